@@ -1,0 +1,90 @@
+"""What an agent is asked, and what comes back. Each CLI implements `Agent` in a file of its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from agents.sandbox import Sandbox
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+class StepKind(StrEnum):
+    SAID = "said"  # the model's prose
+    TOOL = "tool"  # a tool call, in a readable line: "Bash: pytest -q"
+    RESULT = "result"  # what the tool answered
+    NOTICE = "notice"  # from the CLI and not the model: a retry, an API error
+
+
+@dataclass(frozen=True)
+class Step:
+    """One readable, redacted and bounded entry of a transcript."""
+
+    kind: StepKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Request(Generic[Reply]):
+    system: str
+    prompt: str
+    reply_type: type[Reply]
+    model: str
+    sandbox: Sandbox  # where it is not writable, the agent gets read-only tools
+    state_dir: Path  # private to the agent; conversations are kept here between runs
+    total_seconds: float
+    silence_seconds: float
+    max_usd: float
+    session: str = ""  # a UUID under which to keep the conversation; empty keeps none
+    resume: bool = False
+    on_step: Callable[[Step], None] = lambda step: None
+    should_stop: Callable[[], bool] = lambda: False  # asked a few times a second
+
+
+class Ending(StrEnum):
+    REPLIED = "replied"
+    NO_REPLY = "no_reply"  # it ended without a valid reply: none given, turns spent, prompt too long, a crash
+    OVER_BUDGET = "over_budget"
+    TIMED_OUT = "timed_out"  # total time or silence
+    STOPPED = "stopped"  # by `should_stop`, or killed from outside
+    SESSION_GONE = "session_gone"  # nothing to resume
+    OVERLOADED = "overloaded"  # a passing fault of the API or the network
+    USAGE_LIMIT = "usage_limit"
+    LOGIN = "login"
+    CREDIT = "credit"
+    UNKNOWN_MODEL = "unknown_model"
+    CANNOT_START = "cannot_start"  # the program or the sandbox is missing, or rejects its flags
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Reply]):
+    ending: Ending
+    reply: Reply | None = None  # set exactly when it replied
+    detail: str = ""  # one line for the owner: the cause, and the remedy where there is one
+    cost_usd: float | None = None  # of this run alone; None when unknown
+    input_tokens: int = 0
+    output_tokens: int = 0
+    resets_at: datetime | None = None  # of a usage limit
+
+
+@dataclass(frozen=True)
+class Health:
+    """What `doctor` shows of an agent."""
+
+    problem: str = ""  # with its remedy; empty when it can run
+    version: str = ""
+    payer: str = ""  # which credential pays, in plain words
+
+
+class Agent(Protocol):
+    def run(self, request: Request[Reply]) -> Outcome[Reply]: ...
+
+    def missing(self) -> str:
+        """Why the program cannot be started, with the remedy, or nothing. It starts no process."""
+
+    def health(self) -> Health: ...

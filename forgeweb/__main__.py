@@ -1,0 +1,3 @@
+from forgeweb.cli import main
+
+main()

@@ -1,0 +1,84 @@
+"""Reads Forge's environment variables, and names the one that is wrong."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+
+class Environment(BaseModel, allow_inf_nan=False):
+    FORGE_HOME: Path = Path(platformdirs.user_data_dir("forge"))
+    FORGE_PUBLIC_URL: str = ""
+    FORGE_WORKTREES: int = Field(6, ge=1, le=64)
+    FORGE_CLAUDE_BIN: str = "claude"
+    FORGE_SANDBOX: Annotated[Literal["auto", "on", "off"], BeforeValidator(str.lower)] = "auto"
+    FORGE_DAILY_USD: float | None = Field(None, gt=0)
+    FORGE_MIN_FREE_GB: float = Field(2, ge=0)
+    FORGE_KEEP_DAYS: float = Field(30, gt=0)
+    DATABASE_URL: str = ""
+
+    @field_validator("FORGE_HOME")
+    @classmethod
+    def absolute_folder(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @field_validator("FORGE_CLAUDE_BIN")
+    @classmethod
+    def program_found_from_any_folder(cls, program: str) -> str:
+        return str(Path(program).expanduser().absolute()) if os.sep in program else program
+
+    @field_validator("FORGE_PUBLIC_URL")
+    @classmethod
+    def web_origin(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
+            raise ValueError("give an address with no path, such as https://forge.example.com")
+        return f"{parts.scheme}://{parts.netloc.lower()}"
+
+    @field_validator("DATABASE_URL")
+    @classmethod
+    def supported_database(cls, url: str) -> str:
+        if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
+            raise ValueError("give a postgres:// or sqlite:// address")
+        return url
+
+    def database(self) -> dict[str, object]:
+        sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": self.FORGE_HOME / "forge.sqlite3"}
+        database = environ.Env.db_url_config(self.DATABASE_URL) if self.DATABASE_URL else sqlite
+        if database["ENGINE"] == sqlite["ENGINE"]:
+            pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
+            database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
+        return {**database, "CONN_MAX_AGE": None}
+
+
+def read_environment() -> Environment:
+    try:
+        return Environment.model_validate({name: value.strip() for name, value in os.environ.items() if value.strip()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        remedy = problem["msg"].removeprefix("Value error, ")
+        raise ImproperlyConfigured(f"{problem['loc'][0]} is not valid: {remedy}.") from None
+
+
+def open_home(home: Path) -> str:
+    """Make the data folder private to its owner, and return the secret key that it keeps."""
+    key_file = home / "secret_key"
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.chmod(0o700)
+        with FileLock(home / "secret_key.lock", mode=0o600):
+            if not key_file.exists():
+                draft = key_file.with_suffix(".new")
+                draft.touch(mode=0o600)
+                draft.write_text(secrets.token_urlsafe(48))
+                draft.rename(key_file)
+        return key_file.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours.") from None

@@ -1,0 +1,109 @@
+"""Django's settings. The owner changes them through the environment: see docs/settings.md."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from forgeweb.environment import open_home, read_environment
+
+_env = read_environment()
+_package = Path(__file__).resolve().parent
+
+FORGE_HOME = _env.FORGE_HOME
+FORGE_PUBLIC_URL = _env.FORGE_PUBLIC_URL
+FORGE_WORKTREES = _env.FORGE_WORKTREES
+FORGE_CLAUDE_BIN = _env.FORGE_CLAUDE_BIN
+FORGE_SANDBOX = _env.FORGE_SANDBOX
+FORGE_DAILY_USD = _env.FORGE_DAILY_USD
+FORGE_MIN_FREE_GB = _env.FORGE_MIN_FREE_GB
+FORGE_KEEP_DAYS = _env.FORGE_KEEP_DAYS
+FORGE_WORKER = "main"
+FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
+FORGE_ERRANDS = 6  # short steps at once: calls to a host, and clean-up
+
+SECRET_KEY = open_home(FORGE_HOME)
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if FORGE_PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(FORGE_PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [FORGE_PUBLIC_URL]
+
+INSTALLED_APPS = [
+    "forgeweb",
+    "tickets",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "django_q",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "forgeweb.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_package.parent / "templates"],  # in a wheel they are in the app's own folder
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+DATABASES = {"default": _env.database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+AUTHENTICATION_BACKENDS = ["sesame.backends.ModelBackend", "django.contrib.auth.backends.ModelBackend"]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "/"
+SESAME_ONE_TIME = True
+SESAME_MAX_AGE = 15 * 60
+
+Q_CLUSTER = {
+    "name": FORGE_WORKER,
+    "orm": "default",
+    # The planner caps every kind of step, so two workers are always free for ticks.
+    "workers": FORGE_WORKTREES + FORGE_CHECKOUTS + FORGE_ERRANDS + 2,
+    "poll": 0.05,
+    # Steps keep their own deadlines, and recovery is Forge's: redelivery would only make duplicates.
+    "timeout": 30 * 86400,
+    "retry": 31 * 86400,
+    "max_attempts": 1,
+    "ack_failures": True,
+    "queue_limit": 4,
+    "bulk": 4,
+    "save_limit": -1,
+    "scheduler": False,
+    "recycle": 5000,
+    "log_level": "WARNING",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"()": "tickets.logs.RedactingFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django-q": {"handlers": ["console"], "propagate": False}, "waitress.queue": {"level": "ERROR"}},
+}
