@@ -1,0 +1,403 @@
+"""Gitea, through its REST API."""
+
+import base64
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urljoin
+
+from tickets.core.checks import CI, Check
+from tickets.hosts import address, joblog
+from tickets.hosts.base import (
+    ChangeRequest,
+    Changes,
+    Comment,
+    Host,
+    HostError,
+    Impossible,
+    Issue,
+    Labelling,
+    Merged,
+    MergeResult,
+    NeedsPerson,
+    NotFound,
+    NotYet,
+    Protection,
+    Pull,
+    PullState,
+    Repository,
+)
+from tickets.hosts.http import Api, Params, Reply, segment
+
+PAGE = {"limit": 50}  # the most that Gitea gives by default
+LABEL_COLOUR = "#6e7781"
+WEB_PAGES = frozenset(
+    {"actions", "activity", "blame", "branches", "commit", "commits", "compare", "issues", "labels", "milestone"}
+    | {"milestones", "packages", "projects", "pulls", "raw", "releases", "settings", "src", "tags", "wiki"}
+)
+MERGE_METHODS = {"rebase": "allow_rebase", "squash": "allow_squash_merge", "merge": "allow_merge_commits"}
+STATES = {"success": CI.GREEN, "skipped": CI.GREEN, "warning": CI.GREEN, "failure": CI.RED, "error": CI.RED}
+ACTIONS_JOB = re.compile(r"/actions/runs/(\d+)/jobs/(\d+)$")
+
+# Gitea tells its refusals apart by their words alone. The first match counts.
+MERGE_REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
+    ("try again later", NotYet("Gitea is still checking the pull request, or it has a conflict")),
+    ("head out of date", NotYet("the pull request's head has moved")),
+    ("behind the base", NotYet("the branch is behind its base")),
+    ("status checks", NotYet("a required check has not passed")),
+    ("work in progress", NeedsPerson("the pull request's title marks it as work in progress")),
+    ("enough approvals", NeedsPerson("Gitea requires an approving review")),
+    ("requested changes", NeedsPerson("a reviewer on Gitea has requested changes")),
+    ("review requests", NeedsPerson("a review that was requested on Gitea is outstanding")),
+    ("dependenc", NeedsPerson("the pull request depends on an issue that is still open")),
+    ("not allowed to merge", Impossible("the token's user may not merge; add it to the branch's merge allowlist")),
+    ("merge style", Impossible("the repository does not allow this merge method; allow it, or set merge_method")),
+    ("sign", Impossible("the branch requires signed commits, and Gitea has no key to sign the merge with")),
+)
+
+
+class Gitea(Host):
+    label = "Gitea"
+
+    def __init__(self, source: str, token: str) -> None:
+        super().__init__(source, token)
+        self._address = address.parse(source, WEB_PAGES)
+        *sub_path, owner, name = self._address.path
+        self._api = Api(self.label, "/".join([self._address.origin, *sub_path, "api/v1"]), token)
+        self._repo = f"/repos/{owner}/{name}"
+
+    @classmethod
+    def normalise(cls, source: str) -> str:
+        return address.canonical(source, WEB_PAGES)
+
+    # The repository
+
+    @property
+    def git_url(self) -> str:
+        return f"{self._address.url}.git"
+
+    @property
+    def git_authorization(self) -> str:
+        # Gitea finds the user by the token, and ignores the name.
+        return "Basic " + base64.b64encode(f"forge:{self.token}".encode()).decode()
+
+    def repository(self) -> Repository:
+        repo, user = self._details(), self._user()
+        if not repo["has_issues"] or repo.get("external_tracker") or not repo["has_pull_requests"]:
+            raise HostError(f"{repo['full_name']} has issues or pull requests off. Turn both on in its settings.")
+        name = user.get("full_name") or user.get("login") or "Forge"
+        return Repository(
+            default_branch=repo["default_branch"],
+            can_push=repo["permissions"]["push"] and not repo["archived"] and not repo["mirror"],
+            can_read_rights=repo["permissions"]["admin"],
+            merge_methods=frozenset(method for method, setting in MERGE_METHODS.items() if repo[setting]),
+            login=user.get("login", ""),
+            commit_author=f"{name} <{user.get('email') or 'forge@noreply.invalid'}>",
+        )
+
+    def protection(self, branch: str) -> Protection:
+        reply = self._api.request("GET", f"{self._repo}/branches/{segment(branch)}", allow=[404])
+        if reply.status == 404:
+            raise NotFound(f"{self._details()['full_name']} has no branch {branch}. Push it, or set another base.")
+        found = reply.data
+        if not found["protected"]:
+            return Protection(up_to_date=False)
+        rule = self._protection_rule(found["effective_branch_protection_name"])
+        patterns = (found["status_check_contexts"] or ()) if found["enable_status_check"] else ()
+        return Protection(
+            protected=True,
+            # Gitea's globs have {a,b}, and Forge's do not. Gitea still holds the merge to the exact pattern.
+            required_checks=tuple(re.sub(r"\{[^{}]*,[^{}]*\}", "*", pattern) for pattern in patterns),
+            up_to_date=rule["block_on_outdated_branch"] if rule else None,
+            token_can_bypass=found["user_can_push"] or bool(rule and not rule.get("block_admin_merge_override")),
+        )
+
+    def can_write(self, login: str) -> bool:
+        if not re.fullmatch(r"\w[\w.-]*", login):
+            return False
+        reply = self._api.request("GET", f"{self._repo}/collaborators/{segment(login)}/permission", allow=[403, 404])
+        if reply.status != 403:
+            return reply.status == 200 and reply.data["permission"] in ("write", "admin", "owner")
+        # Only an admin may ask about others. Two writers are known without asking.
+        repo = self._details()
+        if _same(login, repo["owner"]["login"]):
+            return True
+        return bool(repo["permissions"]["push"]) and _same(login, self._user().get("login", ""))
+
+    def labels(self) -> set[str]:
+        return {label["name"] for label in self._all_labels()}
+
+    def _details(self) -> dict[str, Any]:
+        reply = self._api.request("GET", self._repo, allow=[404])
+        if not isinstance(reply.data, dict) or "default_branch" not in reply.data:
+            raise HostError(
+                f"Gitea has no repository at {self._address.url}. Check the address and the token's access."
+            )
+        return reply.data
+
+    def _user(self) -> dict[str, Any]:
+        """Empty for a token without the read:user scope."""
+        reply = self._api.request("GET", "/user", allow=[403])
+        return dict(reply.data) if reply.status == 200 else {}
+
+    def _protection_rule(self, name: str) -> dict[str, Any]:
+        """Empty unless the token's user is an admin of the repository."""
+        if not name:
+            return {}
+        reply = self._api.request("GET", f"{self._repo}/branch_protections/{segment(name)}", allow=[403, 404])
+        return dict(reply.data) if reply.status == 200 else {}
+
+    def _all_labels(self) -> list[Any]:
+        labels, owner = self._counted(f"{self._repo}/labels"), self._details()["owner"]["login"]
+        # 404: the owner is a person. 403: the token lacks read:organization.
+        return labels + self._counted(f"/orgs/{owner}/labels", allow=[403, 404])
+
+    # Issues
+
+    def issues(self, since: datetime | None) -> Changes:
+        query: dict[str, str | int] = {"type": "issues", "state": "all" if since else "open", **PAGE}
+        if since:
+            query["since"] = since.astimezone(UTC).isoformat(timespec="seconds")
+        pages = list(self._api.pages(f"{self._repo}/issues", query))
+        # An issue that is opened between two pages pushes another onto both.
+        found = {item["number"]: item for page in pages for item in page.data if not item.get("pull_request")}
+        return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at)
+
+    def issue(self, number: int) -> Issue:
+        found = self._numbered("issues", number)
+        if found.get("pull_request"):
+            raise NotFound(f"#{number} is a pull request, not an issue.")
+        return _issue(found)
+
+    def create_issue(self, title: str, body: str) -> Issue:
+        return _issue(self._api.request("POST", f"{self._repo}/issues", {"title": title, "body": body}).data)
+
+    def set_issue_open(self, number: int, is_open: bool) -> None:
+        state = {"state": "open" if is_open else "closed"}
+        if self._api.request("PATCH", f"{self._repo}/issues/{number}", state, allow=[412]).status == 412:
+            raise HostError(f"Gitea keeps #{number} open while it depends on open issues. Close or unlink those.")
+
+    def labelling(self, number: int, label: str) -> Labelling | None:
+        events: list[Any] = []
+        # The timeline has no links and no total, and hidden events leave its pages short.
+        for page in self._api.numbered_pages(f"{self._repo}/issues/{number}/timeline", PAGE):
+            if not page.data:
+                break
+            events += [event for event in page.data if event["type"] == "label" and event["body"] == "1"]
+        matching = [event for event in events if event["label"] and _same(event["label"]["name"], label)]
+        last = max(matching, key=lambda event: event["id"], default=None)
+        return Labelling(str(last["id"]), _author(last)) if last else None
+
+    def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
+        if not add and not remove:
+            return
+        path = f"{self._repo}/issues/{number}/labels"
+        # Adding by name needs no look-up and answers with the issue's labels, but it skips an unknown name in silence.
+        present = (self._api.request("POST", path, {"labels": list(add)}).data if add else self._api.get(path)) or []
+        if skipped := [name for name in add if not _named(present, name)]:
+            self._api.request("POST", path, {"labels": self._label_ids(skipped)})
+        for name in remove:
+            for label in _named(present, name):
+                self._api.request("DELETE", f"{path}/{label['id']}")
+
+    def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
+        # This list ignores paging and comes whole.
+        found = sorted(self._api.items(f"{self._repo}/issues/{number}/comments"), key=lambda item: item["id"])
+        return [Comment(str(item["id"]), _author(item), item["body"]) for item in found]
+
+    def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
+        self._api.request("POST", f"{self._repo}/issues/{number}/comments", {"body": body})
+
+    def _label_ids(self, names: Sequence[str]) -> list[int]:
+        """Creates those that exist in no spelling, for Gitea would accept a duplicate."""
+        known = self._all_labels()
+        for name in names:
+            if not _named(known, name):
+                label = {"name": name, "color": LABEL_COLOUR}
+                known.append(self._api.request("POST", f"{self._repo}/labels", label).data)
+        return [_named(known, name)[0]["id"] for name in names]
+
+    # Pull requests
+
+    def find_pull(self, branch: str, base: str) -> Pull | None:
+        reply = self._api.request("GET", f"{self._repo}/pulls/{segment(base)}/{segment(branch)}", allow=[404])
+        if reply.status == 404:
+            return None
+        if _is_open_from(reply.data, branch, base):
+            return _pull(reply.data)
+        # That look-up gives one pull request of any state, so a closed one can hide the open one.
+        candidates = self._api.items(f"{self._repo}/pulls", {"state": "open", "base_branch": base, **PAGE})
+        return next((_pull(item) for item in candidates if _is_open_from(item, branch, base)), None)
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[409])
+        if reply.status != 409:
+            return _pull(reply.data)
+        if existing := self.find_pull(branch, base):
+            return existing
+        raise HostError(f"Gitea refused a pull request from {branch} ({reply.message}).")
+
+    def pull(self, number: int) -> Pull:
+        return _pull(self._numbered("pulls", number))
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
+
+    def close_pull(self, number: int) -> None:
+        reply = self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"}, allow=[412])
+        if reply.status == 412 and self.pull(number).state is PullState.OPEN:
+            raise HostError(f"Gitea keeps pull request #{number} open ({reply.message}). Close it by hand.")
+
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        standing: list[Any] = []
+        for review in sorted(self._counted(f"{self._repo}/pulls/{number}/reviews"), key=lambda item: item["id"]):
+            if review["state"] == "APPROVED":
+                standing = [earlier for earlier in standing if _author(earlier) != _author(review)]
+            elif review["state"] == "REQUEST_CHANGES" and not review["dismissed"]:
+                standing.append(review)
+        return [ChangeRequest(str(item["id"]), _author(item), self._review_text(number, item)) for item in standing]
+
+    def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        if not head:
+            raise ValueError("Gitea takes an empty pin as leave to merge any head")
+        subject, _, body = message.partition("\n")
+        fields = {"Do": method, "head_commit_id": head, "MergeTitleField": subject, "MergeMessageField": body.strip()}
+        reply = self._api.request("POST", f"{self._repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 423])
+        if reply.status in (405, 409):
+            for words, result in MERGE_REFUSALS:
+                if words in reply.message.lower():
+                    return result
+        pull = self.pull(number)
+        if pull.state is PullState.MERGED:
+            return Merged(pull.merge_sha)
+        if pull.state is PullState.CLOSED:
+            return NeedsPerson("the pull request is closed")
+        return _unlisted_refusal(reply)
+
+    def _review_text(self, number: int, review: Any) -> str:
+        path = f"{self._repo}/pulls/{number}/reviews/{review['id']}/comments"
+        notes = sorted(self._api.items(path), key=lambda note: note["id"]) if review["comments_count"] else []
+        lines = [f"{note['path']}:{note['position'] or note['original_position']}: {note['body']}" for note in notes]
+        return "\n".join([review["body"], *lines]).strip()
+
+    # CI
+
+    def checks(self, sha: str, pull: int | None = None) -> list[Check]:
+        # The combined status judges one page only, so read the history, in an order that holds still between pages.
+        history = self._counted(f"{self._repo}/commits/{sha}/statuses", {"sort": "highestindex"})
+        latest = {status["context"]: status for status in sorted(history, key=lambda status: status["id"])}
+        return [self._check(sha, latest[context]) for context in sorted(latest)]
+
+    def job_log(self, check: Check) -> str:
+        if not check.job_id:
+            return ""
+        sha, run_number = check.job_id.split("/")
+        run_id = self._run_id(sha, run_number)
+        jobs = self._api.items(f"{self._repo}/actions/runs/{run_id}/jobs", PAGE, key="jobs") if run_id else []
+        # An Actions status is named "WORKFLOW / JOB (EVENT)".
+        job = next((job for job in jobs if check.name.rpartition(" (")[0].endswith(f" / {job['name']}")), None)
+        try:
+            return joblog.excerpt(self._api.download(f"{self._repo}/actions/jobs/{job['id']}/logs")) if job else ""
+        except NotFound:
+            return ""
+
+    def _check(self, sha: str, status: Any) -> Check:
+        link = status["target_url"] or ""
+        job = ACTIONS_JOB.search(link)
+        return Check(
+            name=status["context"],
+            state=STATES.get(status["status"], CI.PENDING),
+            description=status["description"] or "",
+            url=urljoin(self._address.origin, link) if link.startswith("/") else link,
+            job_id=f"{sha}/{job[1]}" if job else "",
+        )
+
+    def _run_id(self, sha: str, run_number: str) -> int | None:
+        """A status links to a run's number, but the API wants its id, and only the owner may list runs."""
+        listed = self._api.request("GET", f"{self._repo}/actions/runs", params={"head_sha": sha}, allow=[403, 404])
+        if listed.status == 200:
+            runs = listed.data["workflow_runs"] or []
+        else:
+            guessed = self._api.request("GET", f"{self._repo}/actions/runs/{run_number}", allow=[403, 404])
+            runs = [guessed.data] if guessed.status == 200 else []
+        matching = (run for run in runs if run["head_sha"] == sha and run["html_url"].endswith(f"/{run_number}"))
+        return next((run["id"] for run in matching), None)
+
+    # Reading
+
+    def _numbered(self, kind: str, number: int) -> Any:
+        try:
+            return self._api.get(f"{self._repo}/{kind}/{number}")
+        except NotFound:
+            # Lost access is a 404 too, and must not pass for a deletion.
+            self._details()
+            raise
+
+    def _counted(self, path: str, params: Params | None = None, allow: Sequence[int] = ()) -> list[Any]:
+        """A whole list, for those that give a total but no links."""
+        items: list[Any] = []
+        for page in self._api.numbered_pages(path, {**PAGE, **(params or {})}, allow=allow):
+            if page.status != 200 or not page.data:
+                break
+            items += page.data
+            if len(items) >= float(page.headers.get("x-total-count", "inf")):
+                break
+        return items
+
+
+def _same(name: str, other: str) -> bool:
+    return name.casefold() == other.casefold()
+
+
+def _named(labels: Sequence[Any], name: str) -> list[Any]:
+    return [label for label in labels if _same(label["name"], name)]
+
+
+def _author(item: Any) -> str:
+    # What was migrated from another host is filed under whoever ran the migration, whose trust it must not borrow.
+    if original := item.get("original_author"):
+        return f"{original} (migrated)"
+    return str((item.get("user") or {}).get("login", ""))
+
+
+def _issue(item: Any) -> Issue:
+    return Issue(
+        number=item["number"],
+        title=item["title"],
+        body=item["body"] or "",
+        author=_author(item),
+        labels=tuple(dict.fromkeys(label["name"] for label in item["labels"] or ())),
+        is_open=item["state"] == "open",
+        url=item["html_url"],
+    )
+
+
+def _pull(item: Any) -> Pull:
+    return Pull(
+        number=item["number"],
+        url=item["html_url"],
+        state=PullState.MERGED if item["merged"] else PullState(item["state"]),
+        branch=item["head"]["label"],  # `ref` changes once the branch is deleted
+        base=item["base"]["label"],
+        head=item["head"]["sha"],
+        merge_sha=(item["merge_commit_sha"] or "") if item["merged"] else "",
+        conflicted=False,  # `mergeable` is false for a conflict and during a check alike
+    )
+
+
+def _is_open_from(item: Any, branch: str, base: str) -> bool:
+    head, target = item["head"], item["base"]
+    is_ours = head["repo_id"] == target["repo_id"]
+    return bool(item["state"] == "open" and is_ours and (head["ref"], target["ref"]) == (branch, base))
+
+
+def _unlisted_refusal(reply: Reply) -> MergeResult:
+    if reply.status == 200:
+        return NotYet("Gitea accepted the merge, but does not show it yet")
+    if reply.status == 409 and "reject" not in reply.message.lower():
+        return NotYet(f"the merge met a conflict or a moving base ({reply.message})")
+    if reply.status == 405:
+        return NeedsPerson(f"Gitea refuses to merge ({reply.message})")
+    return Impossible(f"Gitea refuses to merge ({reply.message}); check the token's rights and the branch's rules")
