@@ -1,0 +1,94 @@
+"""A ticket's whole lifecycle: its statuses, the legal moves between them, and why it can stop."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    BACKLOG = "backlog"
+    READY = "ready"
+    IN_PROGRESS = "in_progress"
+    IN_REVIEW = "in_review"
+    AWAITING_APPROVAL = "awaiting_approval"
+    BLOCKED = "blocked"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
+S = Status
+# A person can merge or close on the host at any moment, so every started status leads to both ends.
+TRANSITIONS: dict[Status, set[Status]] = {
+    S.BACKLOG: {S.READY, S.CLOSED, S.MERGED},
+    S.READY: {S.IN_PROGRESS, S.BACKLOG, S.BLOCKED, S.MERGED, S.CLOSED},
+    S.IN_PROGRESS: {S.IN_REVIEW, S.READY, S.BLOCKED, S.MERGED, S.CLOSED},
+    S.IN_REVIEW: {S.IN_PROGRESS, S.READY, S.AWAITING_APPROVAL, S.BLOCKED, S.MERGED, S.CLOSED},
+    S.AWAITING_APPROVAL: {S.IN_REVIEW, S.IN_PROGRESS, S.READY, S.BLOCKED, S.MERGED, S.CLOSED},
+    S.BLOCKED: {S.READY, S.IN_PROGRESS, S.IN_REVIEW, S.MERGED, S.CLOSED},
+    S.MERGED: {S.BACKLOG},
+    S.CLOSED: {S.BACKLOG, S.READY, S.MERGED},
+}
+MAY_HOLD_WORKTREE = {S.IN_PROGRESS, S.IN_REVIEW}
+FINISHED = {S.MERGED, S.CLOSED}
+ACTIVE = set(Status) - FINISHED - {S.BACKLOG}
+
+
+class IllegalMove(Exception):
+    pass
+
+
+def check_move(old: Status, new: Status) -> None:
+    if new not in TRANSITIONS[old]:
+        raise IllegalMove(f"A ticket that is {old} cannot become {new}.")
+
+
+class Stage(StrEnum):
+    """How far development has come. It is stored after each stage, so a crash repeats one at most."""
+
+    PREPARE = "prepare"
+    AGENT = "agent"
+    GATES = "gates"
+    PUBLISH = "publish"
+
+
+class Repair(StrEnum):
+    CI = "ci"
+    REVIEW = "review"
+    CONFLICT = "conflict"
+
+
+class Budget(StrEnum):
+    """The counted budgets. Each value names a setting."""
+
+    ATTEMPTS = "dev_attempts"
+    GATE_FIXES = "gate_fixes"
+    ROUNDS = "review_rounds"
+    CONFLICTS = "conflict_fixes"
+    RESUMES = "resumes"
+    RUNS = "ticket_runs"
+    DOLLARS = "ticket_usd"
+
+
+def budget_for(repair: Repair | None) -> Budget:
+    """What a piece of development is paid from."""
+    if repair is None:
+        return Budget.ATTEMPTS
+    return Budget.CONFLICTS if repair is Repair.CONFLICT else Budget.ROUNDS
+
+
+class Cause(StrEnum):
+    """Why a ticket is blocked."""
+
+    QUESTION = "question"
+    ATTEMPTS = "attempts"
+    ROUNDS = "rounds"
+    CONFLICTS = "conflicts"
+    TIMEOUTS = "timeouts"
+    SPEND = "spend"
+    CI = "ci"
+    STALLED = "stalled"
+    VERDICT = "verdict"
+    MERGE = "merge"
+    ERROR = "error"
+    OWNER = "owner"
+
+
+CAUSE_WHEN_SPENT = {Budget.ATTEMPTS: Cause.ATTEMPTS, Budget.ROUNDS: Cause.ROUNDS, Budget.CONFLICTS: Cause.CONFLICTS}

@@ -1,0 +1,145 @@
+"""What an open pull request needs next. Ordered guards: the first that applies decides, and says why."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tickets.core.checks import CI
+from tickets.core.lifecycle import Cause, Repair
+from tickets.core.steps import Step
+
+
+@dataclass(frozen=True)
+class Rules:
+    ask_owner: bool = True
+    ci_is_gates: bool = False
+    ci_timeout: timedelta = timedelta(seconds=1800)
+    ci_waits: int = 3
+    stall: timedelta = timedelta(seconds=7200)
+
+
+@dataclass(frozen=True)
+class PullFacts:
+    """Everything here is about the pull request's present head."""
+
+    rules: Rules
+    queue: tuple[int, str]  # the project and the base branch
+    name: str  # as a reason mentions it: "#12"
+    seen_at: datetime  # the last look at the host; clocks run on this, so an outage never times anything out
+    ci_since: datetime
+    ci: CI = CI.PENDING
+    ci_summary: str = ""
+    ci_needs_person: bool = False
+    ci_waits_used: int = 0
+    replayed: bool = False
+    idle_since: datetime | None = None
+    conflicted: bool = False
+    reviewed: bool = False
+    approved: bool = False
+    owner_reason: str = ""  # why the owner must decide, whatever the merge setting
+    held_reason: str = ""  # who the host is waiting for
+    refusal: str = ""  # why the host last said "not yet"
+    enqueued: bool = False
+    queued_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    reason: str
+    for_nobody: bool = False  # the stall clock runs
+    park: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    step: Step
+    reason: str
+    for_nobody: bool = False
+    park: bool = False
+
+
+@dataclass(frozen=True)
+class Arm:
+    repair: Repair
+
+
+@dataclass(frozen=True)
+class Ask:
+    reason: str
+
+
+@dataclass(frozen=True)
+class TimeOut:
+    """CI took too long: wait again, at the back of the queue."""
+
+
+@dataclass(frozen=True)
+class Block:
+    cause: Cause
+    reason: str
+
+
+Decision = Wait | Run | Arm | Ask | TimeOut | Block
+
+
+def needs_owner(pull: PullFacts) -> bool:
+    return (pull.rules.ask_owner or bool(pull.owner_reason)) and not pull.approved
+
+
+def is_judged(pull: PullFacts) -> bool:
+    return pull.reviewed and not needs_owner(pull)
+
+
+def may_merge(pull: PullFacts) -> bool:
+    return pull.ci is CI.GREEN and is_judged(pull)
+
+
+def queue_position(pull: PullFacts) -> tuple[bool, datetime] | None:
+    """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
+    if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued:
+        return None
+    return bool(pull.held_reason), pull.queued_at or pull.seen_at
+
+
+def decide(pull: PullFacts, ahead: str = "") -> Decision:
+    """`ahead` names the pull request at the front of the queue, if that is another one."""
+    if pull.enqueued:
+        return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
+    if pull.ci is CI.RED:
+        return Arm(Repair.CI)
+    if pull.ci is CI.PENDING:
+        return _while_pending(pull)
+    if not pull.reviewed:
+        return Run(Step.REVIEW, "Being reviewed.")
+    if needs_owner(pull):
+        return Ask(pull.owner_reason or "Green and approved by the reviewer. Approve it, or send it back.")
+    if pull.held_reason:
+        return Wait(pull.held_reason, park=True) if ahead else Run(Step.MERGE, pull.held_reason, park=True)
+    if ahead:
+        return Wait(f"In the merge queue, behind {ahead}.")
+    reason = f"The host cannot merge it yet: {pull.refusal}" if pull.refusal else "Merging."
+    return _unless_stalled(pull, Run(Step.MERGE, reason, for_nobody=True))
+
+
+def _while_pending(pull: PullFacts) -> Decision:
+    if pull.rules.ci_is_gates:
+        return Run(Step.CHECK, "Running the gates on a clean checkout.")
+    if pull.conflicted:
+        return Run(Step.UPDATE, "It conflicts with its base, so CI cannot start.")
+    reason = f"Waiting for CI: {pull.ci_summary or 'no check has started'}."
+    if pull.ci_needs_person:
+        return Wait(reason, park=True)
+    if pull.ci_waits_used >= pull.rules.ci_waits:
+        return _replay_or_block(pull, Cause.CI, f"CI did not finish, even after a replay: {pull.ci_summary}.")
+    if pull.seen_at - pull.ci_since >= pull.rules.ci_timeout:
+        return TimeOut()
+    return _unless_stalled(pull, Wait(reason, for_nobody=True))
+
+
+def _unless_stalled(pull: PullFacts, decision: Wait | Run) -> Decision:
+    if pull.idle_since and pull.seen_at - pull.idle_since >= pull.rules.stall:
+        return _replay_or_block(pull, Cause.STALLED, f"The pull request has stopped moving. {decision.reason}")
+    return decision
+
+
+def _replay_or_block(pull: PullFacts, cause: Cause, reason: str) -> Decision:
+    return Block(cause, reason) if pull.replayed else Run(Step.REPLAY, "Starting CI again.", for_nobody=True)

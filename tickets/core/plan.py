@@ -1,0 +1,208 @@
+"""The whole scheduling policy: a pure function from a snapshot and the time to steps and reasons."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import assert_never
+
+from tickets.core import merge_policy
+from tickets.core.classify import ArmedFix, IdleResume, Mode, New
+from tickets.core.lifecycle import Stage, Status
+from tickets.core.merge_policy import Run, Wait
+from tickets.core.snapshot import Hold, OpenPull, Plan, Reach, Snapshot, Start, TicketFacts
+from tickets.core.steps import OFFLINE, Pool, Step, pool_of
+
+UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
+
+
+def plan(snapshot: Snapshot, now: datetime) -> Plan:
+    """What comes first here gets the free workers first."""
+    planner = Planner(snapshot, now)
+    planner.reclaim_worktrees()
+    planner.advance_pulls()
+    planner.develop()
+    planner.triage()
+    planner.talk_to_hosts()
+    return planner.plan
+
+
+def takes_a_slot(mode: Mode) -> bool:
+    """The worktree budget, by mode."""
+    match mode:
+        case ArmedFix() | IdleResume():
+            return False
+        case New():
+            return True
+        case _:
+            assert_never(mode)
+
+
+def rank(mode: Mode) -> tuple[int, bool, int]:
+    """Lowest goes first."""
+    match mode:
+        case ArmedFix():
+            return 0, False, 0
+        case IdleResume():
+            return 1, False, 0
+        case New(parked, priority):
+            return 2, not parked, -priority
+        case _:
+            assert_never(mode)
+
+
+def held_by(mode: Mode) -> Reach:
+    """The narrowest pause that stops it."""
+    match mode:
+        case ArmedFix():
+            return Reach.AGENTS
+        case IdleResume(stage):
+            return Reach.EVERYTHING if stage in (Stage.GATES, Stage.PUBLISH) else Reach.AGENTS
+        case New():
+            return Reach.WORKTREES
+        case _:
+            assert_never(mode)
+
+
+class Planner:
+    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+        self.snapshot, self.now, self.plan = snapshot, now, Plan()
+        self.projects = {project.id: project for project in snapshot.projects}
+        self.tickets = {ticket.id: ticket for ticket in snapshot.tickets}
+        self.mine = [ticket for ticket in snapshot.tickets if not ticket.elsewhere]
+        self.running = [start for start in snapshot.running if not self.is_elsewhere(start)]
+        self.busy = {start.lane for start in snapshot.running}
+        self.slots = {ticket.id: ticket.slot for ticket in self.mine if ticket.slot}
+        self.leftovers = [folder for folder in snapshot.folders if folder.ticket not in self.slots]
+
+    def reclaim_worktrees(self) -> None:
+        """A folder whose ticket holds no slot is saved and removed. That is parking, clean-up and orphans alike."""
+        for folder in self.leftovers:
+            self.start(Start(Step.RELEASE, folder.project, folder.ticket, folder=folder.name))
+        on_disk = {folder.ticket for folder in self.snapshot.folders}
+        for ticket in self.mine:
+            if ticket.taken_over and ticket.id not in on_disk:
+                self.start(Start(Step.RESTORE, ticket.project, ticket.id))
+
+    def advance_pulls(self) -> None:
+        pulls = [pull for pull in self.snapshot.pulls if self.tickets[pull.ticket].status in UNDER_REVIEW]
+        fronts = self.queue_fronts(pulls)
+        for pull in pulls:
+            ticket = self.tickets[pull.ticket]
+            if ticket.elsewhere or self.is_busy(ticket):
+                continue
+            front = fronts.get(pull.facts.queue, pull)
+            decision = merge_policy.decide(pull.facts, ahead="" if front is pull else front.facts.name)
+            self.plan.decisions[pull.id] = decision
+            if isinstance(decision, Run):
+                self.plan.reasons[ticket.id] = self.run_on_pull(pull, decision.step) or decision.reason
+            elif isinstance(decision, Wait):
+                self.plan.reasons[ticket.id] = ticket.error or decision.reason
+
+    def queue_fronts(self, pulls: list[OpenPull]) -> dict[tuple[int, str], OpenPull]:
+        merging = {start.pull for start in self.snapshot.running if start.step is Step.MERGE}
+        queued = [(place, pull.id, pull) for pull in pulls if (place := merge_policy.queue_position(pull.facts))]
+        last_to_first = [pull for *_, pull in sorted(queued, reverse=True)]
+        # A merge under way stays at the front whatever has changed, which keeps merges serial.
+        under_way = [pull for pull in self.snapshot.pulls if pull.id in merging]
+        return {pull.facts.queue: pull for pull in last_to_first + under_way}
+
+    def run_on_pull(self, pull: OpenPull, step: Step) -> str:
+        if step is Step.MERGE and not self.is_due(pull.merge_at):
+            return ""
+        reach = Reach.AGENTS if step is Step.REVIEW else Reach.EVERYTHING
+        return self.start(Start(step, self.tickets[pull.ticket].project, pull.ticket, pull.id), reach)
+
+    def develop(self) -> None:
+        due = [(ticket, ticket.mode) for ticket in self.mine if ticket.mode and not self.is_busy(ticket)]
+        for ticket, mode in sorted(due, key=lambda pair: (rank(pair[1]), pair[0].number, pair[0].project)):
+            self.plan.reasons[ticket.id] = self.start_development(ticket, mode) or "Being developed."
+
+    def start_development(self, ticket: TicketFacts, mode: Mode) -> str:
+        start, reach = Start(Step.DEVELOP, ticket.project, ticket.id), held_by(mode)
+        if not takes_a_slot(mode):
+            return self.start(start, reach)
+        if obstacle := self.obstacle(start, reach):
+            return obstacle
+        project = self.projects[ticket.project]
+        if project.preflight_due:
+            if self.is_due(project.preflight_at):
+                self.start(Start(Step.PREFLIGHT, project.id), Reach.EVERYTHING)
+            return project.problem or "Waiting for the preflight: setup and the gates on the untouched base."
+        if len(self.slots) + len(self.leftovers) >= self.snapshot.slots:
+            return f"Waiting for a worktree: all {self.snapshot.slots} are in use."
+        self.slots[ticket.id] = min(set(range(1, self.snapshot.slots + 1)) - set(self.slots.values()))
+        return self.start(replace(start, slot=self.slots[ticket.id]), reach)
+
+    def triage(self) -> None:
+        for ticket in self.mine:
+            if ticket.status is Status.BLOCKED and ticket.triage_at and self.is_due(ticket.triage_at):
+                self.start(Start(Step.TRIAGE, ticket.project, ticket.id), Reach.AGENTS)
+
+    def talk_to_hosts(self) -> None:
+        """Longest overdue first, so that no project or pull request is starved."""
+        errands = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
+        errands += [(p.deliver_at, Start(Step.DELIVER, p.id)) for p in self.snapshot.projects if p.deliver_at]
+        for pull in self.snapshot.pulls:
+            ticket = self.tickets[pull.ticket]
+            # A ticket that the plan moves on is watched at the next tick, in its new state.
+            if not ticket.elsewhere and isinstance(self.plan.decisions.get(pull.id), Wait | Run | merge_policy.Ask | None):
+                errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
+        if self.snapshot.tidy_at:
+            errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))
+        for due_at, start in sorted(errands, key=lambda errand: errand[0]):
+            if start.lane not in self.busy and self.is_due(due_at):
+                self.start(start)
+
+    def start(self, start: Start, reach: Reach | None = None) -> str:
+        """Add a step to the plan, or say why it must wait."""
+        if obstacle := self.obstacle(start, reach):
+            return obstacle
+        start = replace(start, probes=tuple(hold.id for hold in self.holds_on(start, reach)))
+        self.plan.starts.append(start)
+        self.running.append(start)
+        self.busy.add(start.lane)
+        return ""
+
+    def obstacle(self, start: Start, reach: Reach | None) -> str:
+        if start.lane in self.busy:
+            return "Waiting for its last step to end."
+        for hold in self.holds_on(start, reach):
+            probed = any(hold.id in other.probes for other in self.plan.starts)
+            if probed or not hold.probe_at or not self.is_due(hold.probe_at):
+                return hold.reason
+        ticket = self.tickets.get(start.ticket or 0)
+        if ticket and not self.is_due(ticket.not_before):
+            return ticket.error or "About to try again."
+        project = self.projects.get(start.project or 0)
+        if project and start.step not in OFFLINE and not self.is_due(project.quiet_until):
+            return project.problem or "The host asked Forge to wait."
+        return "" if self.has_room(start) else "Waiting for a free worker."
+
+    def holds_on(self, start: Start, reach: Reach | None) -> list[Hold]:
+        return [h for h in self.snapshot.holds if reach and h.reach >= reach and h.project in (None, start.project)]
+
+    def has_room(self, start: Start) -> bool:
+        pool = pool_of(start.step)
+        peers = [other for other in self.running if pool_of(other.step) is pool]
+        if pool is Pool.WORKTREE:
+            return True
+        if pool is Pool.CHECKOUT:
+            return len(peers) < self.snapshot.checkouts
+        if len(peers) >= self.snapshot.errands:
+            return False
+        if start.project is None or start.step in OFFLINE:
+            return True
+        # A host that hangs must leave workers for the others.
+        share = 1 if self.projects[start.project].problem else max(1, self.snapshot.errands // 2)
+        return sum(other.project == start.project and other.step not in OFFLINE for other in peers) < share
+
+    def is_due(self, moment: datetime | None) -> bool:
+        if moment is None or moment <= self.now:
+            return True
+        self.plan.wake_at = min(moment, self.plan.wake_at or moment)
+        return False
+
+    def is_busy(self, ticket: TicketFacts) -> bool:
+        return Start(Step.DEVELOP, ticket=ticket.id).lane in self.busy
+
+    def is_elsewhere(self, start: Start) -> bool:
+        return start.ticket in self.tickets and self.tickets[start.ticket].elsewhere

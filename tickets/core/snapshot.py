@@ -1,0 +1,115 @@
+"""What the planner is told, and what it answers."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+from tickets.core.classify import Mode
+from tickets.core.lifecycle import Status
+from tickets.core.merge_policy import Decision, PullFacts
+from tickets.core.steps import Step
+
+
+class Reach(IntEnum):
+    """How much a pause holds back. Each level includes the ones before it."""
+
+    WORKTREES = 1
+    AGENTS = 2
+    EVERYTHING = 3
+
+
+@dataclass(frozen=True)
+class Hold:
+    id: int
+    reach: Reach
+    reason: str
+    project: int | None = None  # None holds every project
+    probe_at: datetime | None = None  # when one agent may try whether the outage is over
+
+
+@dataclass(frozen=True)
+class ProjectFacts:
+    id: int
+    sync_at: datetime
+    deliver_at: datetime | None = None  # when the first entry of its outbox is due
+    preflight_due: bool = False
+    preflight_at: datetime | None = None  # after a failure that was not the gates'
+    problem: str = ""  # why the host cannot be reached
+    quiet_until: datetime | None = None  # the host asked for no requests before this
+
+
+@dataclass(frozen=True)
+class TicketFacts:
+    id: int
+    project: int
+    number: int
+    status: Status
+    mode: Mode | None = None
+    slot: int | None = None
+    taken_over: bool = False
+    not_before: datetime | None = None
+    error: str = ""  # why it is backing off
+    triage_at: datetime | None = None
+    elsewhere: bool = False  # another worker holds its work
+
+
+@dataclass(frozen=True)
+class OpenPull:
+    id: int
+    ticket: int
+    facts: PullFacts
+    poll_at: datetime
+    merge_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A worktree on this worker's disk."""
+
+    name: str
+    ticket: int | None = None
+    project: int | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    """A step to start, or one that is running."""
+
+    step: Step
+    project: int | None = None
+    ticket: int | None = None
+    pull: int | None = None
+    folder: str = ""
+    slot: int | None = None  # given to a `new` ticket
+    probes: tuple[int, ...] = ()  # the holds that this step tests
+
+    @property
+    def lane(self) -> str:
+        """Steps in one lane never run at the same time."""
+        if self.ticket:
+            return f"ticket:{self.ticket}"
+        # Sync and the outbox share a lane, so that sync never reads labels that are being written.
+        step = Step.SYNC if self.step is Step.DELIVER else self.step
+        return f"{step}:{self.folder or self.project}"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    slots: int
+    checkouts: int
+    errands: int
+    projects: tuple[ProjectFacts, ...] = ()
+    tickets: tuple[TicketFacts, ...] = ()
+    pulls: tuple[OpenPull, ...] = ()
+    folders: tuple[Folder, ...] = ()
+    holds: tuple[Hold, ...] = ()
+    running: tuple[Start, ...] = ()
+    tidy_at: datetime | None = None
+
+
+@dataclass
+class Plan:
+    starts: list[Start] = field(default_factory=list)
+    decisions: dict[int, Decision] = field(default_factory=dict)  # by pull request
+    reasons: dict[int, str] = field(default_factory=dict)  # by ticket
+    wake_at: datetime | None = None  # when the next thing falls due

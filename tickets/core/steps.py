@@ -1,0 +1,40 @@
+"""The kinds of step, and what each one occupies while it runs."""
+
+from enum import Enum, StrEnum, auto
+
+
+class Step(StrEnum):
+    SYNC = "sync"
+    DELIVER = "deliver"
+    PREFLIGHT = "preflight"
+    DEVELOP = "develop"
+    RESTORE = "restore"
+    RELEASE = "release"
+    WATCH = "watch"
+    CHECK = "check"
+    REVIEW = "review"
+    MERGE = "merge"
+    UPDATE = "update"
+    REPLAY = "replay"
+    TRIAGE = "triage"
+    TIDY = "tidy"
+
+
+class Pool(Enum):
+    WORKTREE = auto()  # capped by the slots
+    CHECKOUT = auto()  # slow work in a temporary checkout
+    ERRAND = auto()  # over in seconds
+
+
+def pool_of(step: Step) -> Pool:
+    if step is Step.DEVELOP:
+        return Pool.WORKTREE
+    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, Step.REVIEW, Step.TRIAGE) else Pool.ERRAND
+
+
+OFFLINE = {Step.RESTORE, Step.RELEASE, Step.TIDY}
+LONGEST_BACKOFF = 60
+
+
+def backoff_seconds(failures: int) -> float:
+    return float(min(2 ** min(failures - 1, 10), LONGEST_BACKOFF))

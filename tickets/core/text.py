@@ -1,0 +1,80 @@
+"""Text crossing the boundary: issue text on its way to an agent, and model text on its way to a host."""
+
+import re
+import unicodedata
+
+from markdown_it import MarkdownIt
+
+BREAK = "\u200b"  # a zero-width space: it spoils a mention, a tag or a command, and nothing for a reader
+COMMIT_TYPES = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert"
+LONGEST_SUBJECT = 100
+
+_BLANK_GLYPHS = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0d\U000e0000-\U000e0fff]")
+_CODE_OR_HIDDEN = re.compile(
+    r"(?P<code>(?<![\\`])(?P<ticks>`++)[^`\n]+(?P=ticks)(?!`))"
+    r"|<!--.*?(?:-->|\Z)"
+    r"|^ {0,3}\[[^\]\n]*\]: *(?:#|<>)[ \t][^\n]*",  # a link definition used as a comment
+    re.DOTALL | re.MULTILINE,
+)
+_CLOSING = re.compile(
+    r"\b((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?):?\s+"
+    r"(?:issues?\s+)?)(?:(?:[\w./-]*[#!]|GH-)|https?://\S+/(?:issues|work_items|pulls?)/)(\d+)",
+    re.IGNORECASE,
+)
+_SKIP_CI = re.compile(r"\[(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]|^skip-checks:.*", re.I | re.M)
+_SUBJECT = re.compile(rf"({COMMIT_TYPES})(\([^()\n]+\))?(!)?\s*:\s*(\S.*)", re.IGNORECASE)
+
+
+def visible(text: str) -> str:
+    """Without control and invisible characters, and with plain line ends."""
+    text = _BLANK_GLYPHS.sub("", re.sub(r"\r\n?", "\n", text))
+    return "".join(c for c in text if c in "\n\t" or unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
+
+
+def as_seen(markdown: str) -> str:
+    """What a person saw of this text on the host's page. Comments in code are shown there, so they stay."""
+    lines = visible(markdown).split("\n")
+    parts, done = [], 0
+    for token in MarkdownIt().disable("inline").parse("\n".join(lines)):
+        if token.type in ("fence", "code_block") and token.map:
+            first, end = token.map
+            parts += [_drop_hidden(lines[done:first]), "".join(f"{line}\n" for line in lines[first:end])]
+            done = end
+    return "".join([*parts, _drop_hidden(lines[done:])]).strip()
+
+
+def _drop_hidden(lines: list[str]) -> str:
+    return _CODE_OR_HIDDEN.sub(lambda found: found["code"] or "", "".join(f"{line}\n" for line in lines))
+
+
+def one_line(text: str, limit: int = 250) -> str:
+    return shorten(" ".join(visible(text).split()), limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def inert(text: str) -> str:
+    """Safe to post: no HTML, remote image, mention, closing keyword or quick action."""
+    text = re.sub(r"<(?=\S)|!(?=\[)|&(?=#?\w+;)", rf"\g<0>{BREAK}", _without_effects(text))
+    return re.sub(r"(?m)^([ \t]*)/", rf"\1{BREAK}/", text)
+
+
+def _without_effects(text: str) -> str:
+    text = _CLOSING.sub(r"\1no. \2", visible(text))
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{BREAK}", text)
+
+
+def conventional(message: str, fallback: str) -> str:
+    """The message in Conventional Commits form. It closes no issue and skips no CI."""
+    text = _SKIP_CI.sub("", visible(message)).strip() or _SKIP_CI.sub("", one_line(fallback)).strip() or "update"
+    subject, _, body = text.partition("\n")
+    if found := _SUBJECT.fullmatch(subject.strip()):
+        prefix, summary = f"{found[1].lower()}{found[2] or ''}{found[3] or ''}", found[4]
+    else:
+        prefix, summary = "fix" if re.match(r"(?i)(bug|hot)?fix", subject) else "feat", subject.strip()
+        if summary[1:2].islower():
+            summary = summary[0].lower() + summary[1:]
+    subject = _without_effects(f"{prefix}: {summary.rstrip('. ') or 'update'}")
+    return f"{shorten(subject, LONGEST_SUBJECT)}\n\n{shorten(_without_effects(body).strip(), 5000)}".strip()

@@ -1,0 +1,217 @@
+"""A folder on disk as a host. Issues and pull requests are rows, and a merge fast-forwards the owner's branch."""
+
+import getpass
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import unquote
+
+from django.db.models import Max
+from django.utils import timezone
+
+from agents.git import Git, GitError, complaint
+from tickets.core.checks import Check
+from tickets.hosts import base
+from tickets.hosts.base import HostError, NotFound, PullState, Unavailable
+from tickets.models import LocalComment, LocalIssue, LocalPull, locked
+from tickets.models.fields import lines
+
+OWNER = "owner"
+
+
+class Local(base.Host):
+    label = "Local folder"
+    has_ci = False
+
+    @classmethod
+    def normalise(cls, source: str) -> str:
+        path = unquote(source.removeprefix("file://")) if source.startswith("file://") else source
+        folder = Path(path).expanduser().resolve()
+        if not folder.is_dir():
+            raise HostError(f"There is no folder {folder}. Give a git repository's folder, or its web address.")
+        found = Git(folder.parent if folder.name == ".git" else folder).attempt("rev-parse", "--show-toplevel")
+        if found.returncode == 0:
+            return found.stdout.removesuffix("\n")
+        if Git(folder).attempt("rev-parse", "--is-bare-repository").stdout.strip() == "true":
+            return str(folder)
+        if "dubious ownership" in found.stderr:
+            raise HostError(f"{folder} belongs to another user. Run Forge as that user.")
+        raise HostError(f"{folder} is not a git repository. Run `git init` there, and commit something.")
+
+    @property
+    def git_url(self) -> str:
+        return self.source
+
+    @property
+    def git(self) -> Git:
+        if not Path(self.source).is_dir():
+            raise Unavailable(f"The folder {self.source} is gone. Put it back, or change the project's source.")
+        return self._as_owner(Path(self.source))
+
+    def _as_owner(self, folder: Path) -> Git:
+        """In the owner's folder, the owner's own settings apply, such as line ends and filters. Hooks never do."""
+        return Git(folder, env={"GIT_CONFIG_GLOBAL": str(Path.home() / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "0"})
+
+    def repository(self) -> base.Repository:
+        branch = self.git.attempt("symbolic-ref", "--short", "HEAD").stdout.strip()
+        name = self.git.attempt("config", "user.name").stdout.strip() or getpass.getuser()
+        email = self.git.attempt("config", "user.email").stdout.strip() or "forge@localhost"
+        return base.Repository(
+            default_branch=branch or "main",
+            can_push=os.access(self.source, os.W_OK),
+            can_read_rights=True,
+            merge_methods=frozenset({"rebase", "squash", "merge"}),
+            login=OWNER,
+            commit_author=f"{name} <{email}>",
+        )
+
+    def protection(self, branch: str) -> base.Protection:
+        return base.Protection()
+
+    def can_write(self, login: str) -> bool:
+        return login.casefold() == OWNER
+
+    def labels(self) -> set[str]:
+        in_use = LocalIssue.objects.filter(folder=self.source).values_list("labels", flat=True).distinct()
+        return {label for labels in in_use for label in lines(labels)}
+
+    def issues(self, since: datetime | None) -> base.Changes:
+        as_of, rows = timezone.now(), LocalIssue.objects.filter(folder=self.source)
+        rows = rows.filter(updated_at__gte=since) if since else rows.filter(is_open=True)
+        return base.Changes([_issue(row) for row in rows], as_of)
+
+    def issue(self, number: int) -> base.Issue:
+        return _issue(self._issue_row(number))
+
+    def _issue_row(self, number: int) -> LocalIssue:
+        if row := LocalIssue.objects.filter(folder=self.source, number=number).first():
+            return row
+        raise NotFound(f"There is no issue {number}.")
+
+    def _next_number(self, model: type[LocalIssue | LocalPull]) -> int:
+        return int(model.objects.filter(folder=self.source).aggregate(last=Max("number"))["last"] or 0) + 1
+
+    def create_issue(self, title: str, body: str) -> base.Issue:
+        with locked():
+            number = self._next_number(LocalIssue)
+            return _issue(LocalIssue.objects.create(folder=self.source, number=number, title=title, body=body))
+
+    def set_issue_open(self, number: int, is_open: bool) -> None:
+        row = self._issue_row(number)
+        row.is_open = is_open
+        row.save()
+
+    def labelling(self, number: int, label: str) -> base.Labelling | None:
+        return None  # only Forge labels here, and the owner starts tickets directly
+
+    def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
+        row = self._issue_row(number)
+        labels = {label.casefold(): label for label in [*add, *lines(row.labels)]}
+        for label in remove:
+            labels.pop(label.casefold(), None)
+        row.labels = "\n".join(sorted(labels.values()))
+        row.save()
+
+    def comments(self, number: int, *, on_pull: bool = False) -> list[base.Comment]:
+        rows = LocalComment.objects.filter(folder=self.source, number=number, on_pull=on_pull)
+        return [base.Comment(str(row.pk), OWNER, row.body) for row in rows]
+
+    def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
+        LocalComment.objects.create(folder=self.source, number=number, on_pull=on_pull, body=body)
+        if not on_pull:
+            self._issue_row(number).save()
+
+    def find_pull(self, branch: str, base: str) -> base.Pull | None:
+        row = LocalPull.objects.filter(folder=self.source, branch=branch, base=base, state=PullState.OPEN).first()
+        return self.pull(row.number) if row else None
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> base.Pull:
+        if not (head := self._tip(branch)):
+            raise NotFound(f"There is no branch {branch}.")
+        if self.find_pull(branch, base):
+            raise HostError(f"A pull request from {branch} is already open.")
+        with locked():
+            number = self._next_number(LocalPull)
+            row = LocalPull.objects.create(
+                folder=self.source, number=number, branch=branch, base=base, title=title, body=body, head=head
+            )
+        return _pull(row)
+
+    def pull(self, number: int) -> base.Pull:
+        row = self._pull_row(number)
+        if row.state == PullState.OPEN:
+            tip = self._tip(row.branch)
+            row.head = tip or row.head
+            if self.git.contains(f"refs/heads/{row.base}", row.head):
+                row.state, row.merge_sha = PullState.MERGED, self._tip(row.base)
+            elif not tip:
+                row.state = PullState.CLOSED
+            row.save(update_fields=["head", "state", "merge_sha"])
+        return _pull(row)
+
+    def _pull_row(self, number: int) -> LocalPull:
+        if row := LocalPull.objects.filter(folder=self.source, number=number).first():
+            return row
+        raise NotFound(f"There is no pull request {number}.")
+
+    def _tip(self, branch: str) -> str:
+        return self.git.resolve(f"refs/heads/{branch}")
+
+    def describe_pull(self, number: int, body: str) -> None:
+        LocalPull.objects.filter(folder=self.source, number=number).update(body=body)
+
+    def close_pull(self, number: int) -> None:
+        if self.pull(number).state is PullState.OPEN:
+            LocalPull.objects.filter(folder=self.source, number=number).update(state=PullState.CLOSED)
+
+    def change_requests(self, number: int) -> list[base.ChangeRequest]:
+        return []
+
+    def checks(self, sha: str, pull: int | None = None) -> list[Check]:
+        return []
+
+    def merge(self, number: int, head: str, method: str, message: str) -> base.MergeResult:
+        pull = self.pull(number)
+        if pull.state is PullState.MERGED:
+            return base.Merged(pull.merge_sha)
+        old_tip = self._tip(pull.base)
+        if pull.state is PullState.CLOSED or pull.head != head or not self.git.contains(head, old_tip):
+            return base.NotYet("the branch or its base has moved")
+        new_tip = head
+        if method != "rebase":
+            author = self.git("log", "-1", "--format=%an <%ae>", head)
+            parents = [old_tip] if method == "squash" else [old_tip, head]
+            new_tip = self.git.commit(f"{head}^{{tree}}", parents, message, author)
+        if refusal := self._fast_forward(pull.base, old_tip, new_tip):
+            return refusal
+        LocalPull.objects.filter(folder=self.source, number=number).update(state=PullState.MERGED, merge_sha=new_tip)
+        return base.Merged(new_tip)
+
+    def _fast_forward(self, branch: str, old_tip: str, new_tip: str) -> base.NotYet | base.NeedsPerson | None:
+        checkouts = [entry.split("\0") for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0")]
+        for entry in checkouts:
+            folder = Path(entry[0].removeprefix("worktree "))
+            if f"branch refs/heads/{branch}" in entry and folder.is_dir():
+                flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
+                done = self._as_owner(folder).attempt("merge", "--quiet", *flags, new_tip)
+                if done.returncode == 0:
+                    return None
+                if self._tip(branch) != old_tip:
+                    return base.NotYet("its base has moved")
+                return base.NeedsPerson(
+                    f"Merging would touch uncommitted work in {folder}. Commit or stash it. ({complaint(done)})"
+                )
+        try:
+            self.git("update-ref", "-m", "merge by Forge", f"refs/heads/{branch}", new_tip, old_tip)
+        except GitError as error:
+            return base.NotYet(str(error))
+        return None
+
+
+def _issue(row: LocalIssue) -> base.Issue:
+    return base.Issue(row.number, row.title, row.body, OWNER, tuple(lines(row.labels)), row.is_open, url="")
+
+
+def _pull(row: LocalPull) -> base.Pull:
+    return base.Pull(row.number, "", PullState(row.state), row.branch, row.base, row.head, row.merge_sha)

@@ -1,0 +1,28 @@
+from tickets.models.local import LocalComment, LocalIssue, LocalPull
+from tickets.models.project import Project
+from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
+from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
+from tickets.models.scheduling import Installation, Job, Pause, Worker, locked
+from tickets.models.ticket import Note, Ticket
+
+__all__ = [
+    "AgentRun",
+    "ChangedFile",
+    "Criterion",
+    "Event",
+    "HostWrite",
+    "Installation",
+    "Job",
+    "LocalComment",
+    "LocalIssue",
+    "LocalPull",
+    "Note",
+    "Pause",
+    "Project",
+    "PullRequest",
+    "Review",
+    "Ticket",
+    "TranscriptStep",
+    "Worker",
+    "locked",
+]

@@ -1,0 +1,44 @@
+"""Column types that the models share."""
+
+import base64
+from enum import StrEnum
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.db import models
+from django.utils.crypto import salted_hmac
+
+if TYPE_CHECKING:
+    TextField = models.TextField[str, str]
+else:
+    TextField = models.TextField
+
+
+def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
+    return [(member.value, member.value.replace("_", " ")) for member in enum]
+
+
+def lines(text: str) -> list[str]:
+    """The entries of a column that holds one per line."""
+    return [line for line in text.split("\n") if line]
+
+
+@cache
+def _cipher(secret_key: str) -> Fernet:
+    key = salted_hmac("tickets.EncryptedField", "", secret_key, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))
+
+
+class EncryptedField(TextField):
+    """Text that the database holds only in encrypted form."""
+
+    def get_prep_value(self, value: str) -> str:
+        return _cipher(settings.SECRET_KEY).encrypt(value.encode()).decode() if value else ""
+
+    def from_db_value(self, value: str | None, *args: Any) -> str:
+        try:
+            return _cipher(settings.SECRET_KEY).decrypt(value).decode() if value else ""
+        except InvalidToken:
+            return ""  # the secret key was lost: the project asks for its token again, and the others go on

@@ -1,0 +1,117 @@
+import hashlib
+from pathlib import Path
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from tickets.models.fields import EncryptedField, lines
+
+A_MONTH = 30 * 86400
+DURATION = [MinValueValidator(0.05), MaxValueValidator(A_MONTH)]
+AT_LEAST_ONE = [MinValueValidator(1)]
+
+
+class Budgets(models.Model):
+    """A project's budgets are copied to each ticket, where the owner can raise them."""
+
+    dev_attempts = models.PositiveSmallIntegerField(
+        default=3, validators=AT_LEAST_ONE, help_text="Tries at a first change that passes the gates"
+    )
+    gate_fixes = models.PositiveSmallIntegerField(default=2, help_text="Fix runs after a red gate, in each attempt")
+    review_rounds = models.PositiveSmallIntegerField(default=4, help_text="Repairs after red CI or a rejection")
+    conflict_fixes = models.PositiveSmallIntegerField(default=2, help_text="Repairs after a conflict")
+    resumes = models.PositiveSmallIntegerField(default=3, help_text="Resumes after a timeout")
+    ticket_runs = models.PositiveSmallIntegerField(default=30, validators=AT_LEAST_ONE, help_text="Agent runs")
+    ticket_usd = models.FloatField(default=20, validators=[MinValueValidator(0.001)], help_text="Dollars")
+
+    class Meta:
+        abstract = True
+
+
+class Project(Budgets):
+    class Merge(models.TextChoices):
+        ASK = "ask"
+        AUTO = "auto"
+
+    class MergeMethod(models.TextChoices):
+        REBASE = "rebase"
+        SQUASH = "squash"
+        MERGE = "merge"
+
+    class CISource(models.TextChoices):
+        HOST = "host"
+        GATES = "gates"
+
+    name = models.SlugField(unique=True)
+    host = models.CharField(max_length=20)
+    source = models.TextField(help_text="The repository's web address, or its folder")
+    token = EncryptedField(blank=True)
+    login = models.CharField(max_length=255, blank=True, help_text="The token's user")
+
+    base = models.CharField(max_length=255, help_text="The branch that changes are merged into")
+    merge = models.CharField(max_length=10, choices=Merge, default=Merge.ASK, help_text="Whether you approve merges")
+    merge_method = models.CharField(max_length=10, choices=MergeMethod, default=MergeMethod.REBASE)
+    ci = models.CharField("CI", max_length=10, choices=CISource, default=CISource.HOST)
+    ready_label = models.CharField(max_length=50, default="ready-to-dev")
+    commit_author = models.CharField(max_length=255, help_text="Name <email>")
+    trusted_users = models.TextField(blank=True, help_text="Trusted besides those with write access")
+
+    gates = models.TextField(blank=True, help_text="Lint, test and build commands, one a line")
+    setup = models.TextField(blank=True, help_text="Runs first in each new worktree")
+    env = EncryptedField(blank=True, help_text="NAME=value, one a line")
+    copy_files = models.TextField(blank=True, help_text="Copied into each worktree and never committed")
+    sandbox_paths = models.TextField(blank=True, help_text="Shown inside the sandbox; PATH:rw is writable")
+
+    dev_agent = models.CharField(max_length=20, default="claude")
+    review_agent = models.CharField(max_length=20, default="claude")
+    triage_agent = models.CharField(max_length=20, default="claude")
+    agent_command = models.TextField(blank=True, help_text="The program behind the `command` agent")
+    dev_model = models.CharField(max_length=255, default="sonnet")
+    review_model = models.CharField(max_length=255, default="opus")
+    triage_model = models.CharField(max_length=255, default="opus")
+
+    poll_seconds = models.FloatField(default=10, validators=DURATION)
+    run_timeout_seconds = models.FloatField(default=2700, validators=DURATION)
+    silence_seconds = models.FloatField(default=600, validators=DURATION)
+    gate_timeout_seconds = models.FloatField(default=1800, validators=DURATION)
+    ci_timeout_seconds = models.FloatField(default=1800, validators=DURATION)
+    ci_waits = models.PositiveSmallIntegerField(default=3, validators=AT_LEAST_ONE)
+    ci_settle_seconds = models.FloatField(default=15, validators=[MinValueValidator(0), MaxValueValidator(A_MONTH)])
+    stall_seconds = models.FloatField(default=7200, validators=DURATION)
+    triage_delay_seconds = models.FloatField(default=900, validators=DURATION)
+
+    sync_at = models.DateTimeField(default=timezone.now, editable=False)
+    synced_to = models.DateTimeField(null=True, editable=False, help_text="By the host's clock")
+    full_sync_at = models.DateTimeField(default=timezone.now, editable=False)
+    problem = models.TextField(blank=True, editable=False)
+    failures = models.PositiveIntegerField(default=0, editable=False)
+    quiet_until = models.DateTimeField(null=True, editable=False)
+    preflighted = models.CharField(max_length=64, blank=True, editable=False)
+    preflight_at = models.DateTimeField(null=True, editable=False)
+    blocks_in_a_row = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def gate_commands(self) -> list[str]:
+        return lines(self.gates)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {name: value for name, _, value in (line.partition("=") for line in lines(self.env))}
+
+    @property
+    def files_to_copy(self) -> dict[str, Path]:
+        """Each file's place in a worktree, and where it comes from."""
+        return {place: Path(source) for source, _, place in (line.rpartition(":") for line in lines(self.copy_files))}
+
+    @property
+    def preflight_fingerprint(self) -> str:
+        """Changes with the settings that decide whether the gates can pass."""
+        settings = (self.base, self.gates, self.setup, self.env, self.copy_files, self.sandbox_paths)
+        return hashlib.sha256(repr((settings, self.gate_timeout_seconds * 1.0)).encode()).hexdigest()

@@ -1,0 +1,170 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from tickets.core.checks import CI
+from tickets.core.merge_policy import PullFacts, Rules
+from tickets.hosts.base import PullState
+from tickets.models.fields import choices
+from tickets.models.project import Project
+from tickets.models.ticket import Ticket
+
+
+class PullRequest(models.Model):
+    """A pull request on its way through CI, review and the merge queue.
+
+    `content` is the head that last brought new content. It stays as it is across Forge's own clean updates, and
+    the verdict and the approval name it, so they carry over to those updates and to nothing else.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="pulls")
+    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="pulls")
+    number = models.PositiveIntegerField()
+    url = models.TextField(blank=True)
+    title = models.CharField(max_length=255)
+    branch = models.CharField(max_length=255)
+    base = models.CharField(max_length=255)
+    state = models.CharField(max_length=10, choices=choices(PullState), default=PullState.OPEN, db_index=True)
+    opened_at = models.DateTimeField(default=timezone.now)
+
+    head = models.CharField(max_length=64)
+    content = models.CharField(max_length=64)
+    updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
+    reviewed_content = models.CharField(max_length=64, blank=True)
+    approved_content = models.CharField(max_length=64, blank=True)
+    owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
+    verdicts_missed = models.PositiveSmallIntegerField(default=0)
+    requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
+
+    ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
+    ci_summary = models.TextField(blank=True)
+    ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
+    ci_needs_person = models.BooleanField(default=False)
+    ci_since = models.DateTimeField(default=timezone.now)
+    green_since = models.DateTimeField(null=True, blank=True)
+    ci_waits_used = models.PositiveSmallIntegerField(default=0)
+    replayed = models.BooleanField(default=False)
+    conflicted = models.BooleanField(default=False)
+
+    seen_at = models.DateTimeField(default=timezone.now)
+    poll_at = models.DateTimeField(default=timezone.now)
+    idle_since = models.DateTimeField(null=True, blank=True)
+    queued_at = models.DateTimeField(null=True, blank=True)
+    merge_at = models.DateTimeField(null=True, blank=True)
+    held_reason = models.TextField(blank=True)
+    refusal = models.TextField(blank=True)
+    enqueued = models.BooleanField(default=False)
+    merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
+    merge_sha = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        ordering = ("-id",)
+        constraints = (models.UniqueConstraint("project", "number", name="one_row_per_pull_request"),)
+
+    def __str__(self) -> str:
+        return f"{self.project} pull request {self.number}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == PullState.OPEN
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.reviewed_content == self.content
+
+    def move_head(self, head: str) -> None:
+        """Forget what was known of the old head."""
+        if head != self.updating_to:
+            self.content, self.queued_at, self.owner_reason, self.verdicts_missed = head, None, "", 0
+            self.reviewed_content = self.approved_content = ""
+            self.replayed = False
+        self.head, self.updating_to = head, ""
+        self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
+        self.ci_needs_person = self.conflicted = self.enqueued = False
+        self.held_reason = self.refusal = self.merged_onto = ""
+        self.merge_at = None
+        self.wait_afresh()
+
+    def wait_afresh(self) -> None:
+        self.ci_since = self.seen_at = self.poll_at = timezone.now()
+        self.ci_waits_used, self.idle_since = 0, None
+
+    def facts(self) -> PullFacts:
+        project = self.project
+        rules = Rules(
+            ask_owner=project.merge == Project.Merge.ASK,
+            ci_is_gates=project.ci == Project.CISource.GATES,
+            ci_timeout=timedelta(seconds=project.ci_timeout_seconds),
+            ci_waits=project.ci_waits,
+            stall=timedelta(seconds=project.stall_seconds),
+        )
+        return PullFacts(
+            rules=rules,
+            queue=(project.id, self.base),
+            name=f"#{self.ticket.number}",
+            seen_at=self.seen_at,
+            ci_since=self.ci_since,
+            ci=CI(self.ci),
+            ci_summary=self.ci_summary,
+            ci_needs_person=self.ci_needs_person,
+            ci_waits_used=self.ci_waits_used,
+            replayed=self.replayed,
+            idle_since=self.idle_since,
+            conflicted=self.conflicted,
+            reviewed=self.is_reviewed,
+            approved=self.approved_content == self.content,
+            owner_reason=self.owner_reason,
+            held_reason=self.held_reason,
+            refusal=self.refusal,
+            enqueued=self.enqueued,
+            queued_at=self.queued_at,
+        )
+
+
+class ChangedFile(models.Model):
+    """One file of a pull request's present content, kept so that pages need no git."""
+
+    pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="files")
+    path = models.TextField()
+    added = models.PositiveIntegerField()
+    removed = models.PositiveIntegerField()
+    patch = models.TextField(blank=True, help_text="Empty when it is too large to keep")
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Review(models.Model):
+    class Verdict(models.TextChoices):
+        APPROVE = "approve"
+        REQUEST_CHANGES = "request-changes"
+
+    pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="reviews")
+    content = models.CharField(max_length=64)
+    verdict = models.CharField(max_length=20, choices=Verdict)
+    findings = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"{self.verdict} on {self.content[:8]}"
+
+
+class Criterion(models.Model):
+    review = models.ForeignKey(Review, models.CASCADE, related_name="criteria")
+    text = models.TextField()
+    met = models.BooleanField()
+    evidence = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("id",)
+        verbose_name_plural = "criteria"
+
+    def __str__(self) -> str:
+        return self.text

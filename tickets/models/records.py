@@ -1,0 +1,111 @@
+"""What happened, and what the host is still to be told."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from agents.interface import Ending, StepKind
+from tickets.core.classify import ModeName
+from tickets.core.lifecycle import Cause, Status
+from tickets.models.fields import choices
+from tickets.models.project import Project
+from tickets.models.ticket import Ticket
+
+
+class Event(models.Model):
+    """Who moved what, and why. Rows are only ever added."""
+
+    class Kind(models.TextChoices):
+        MOVED = "moved"
+        NOTED = "noted"
+        PAUSED = "paused"
+        RESUMED = "resumed"
+
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="events")
+    ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="events")
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.NOTED)
+    actor = models.CharField(max_length=255, default="forge")
+    old_status = models.CharField(max_length=20, choices=choices(Status), blank=True)
+    new_status = models.CharField(max_length=20, choices=choices(Status), blank=True)
+    cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)
+        indexes = (models.Index(fields=("new_status", "created_at")),)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class AgentRun(models.Model):
+    class Role(models.TextChoices):
+        DEVELOP = "develop"
+        REVIEW = "review"
+        TRIAGE = "triage"
+
+    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="runs")
+    job = models.ForeignKey("Job", models.SET_NULL, null=True, related_name="runs")
+    worker = models.CharField(max_length=50)
+    role = models.CharField(max_length=10, choices=Role)
+    mode = models.CharField(max_length=20, choices=choices(ModeName), blank=True)
+    agent = models.CharField(max_length=20)
+    model = models.CharField(max_length=255)
+    started_at = models.DateTimeField(default=timezone.now, db_index=True)
+    finished_at = models.DateTimeField(null=True)
+    ending = models.CharField(max_length=20, choices=choices(Ending), blank=True)
+    detail = models.TextField(blank=True)
+    cost_usd = models.FloatField(null=True, help_text="Empty when the agent did not say")
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"{self.role} run {self.pk}"
+
+    @property
+    def seconds(self) -> float:
+        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
+
+
+class TranscriptStep(models.Model):
+    run = models.ForeignKey(AgentRun, models.CASCADE, related_name="steps")
+    kind = models.CharField(max_length=10, choices=choices(StepKind))
+    text = models.TextField()
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class HostWrite(models.Model):
+    """The outbox: a write that mirrors the database. It is tried until it goes through, and changes no state."""
+
+    class Kind(models.TextChoices):
+        LABELS = "labels"
+        COMMENT = "comment"
+        PULL_COMMENT = "pull_comment"
+        CLOSE_ISSUE = "close_issue"
+        CLOSE_PULL = "close_pull"
+        DELETE_BRANCH = "delete_branch"
+
+    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="writes")
+    pull = models.ForeignKey("PullRequest", models.CASCADE, null=True, related_name="writes")
+    kind = models.CharField(max_length=20, choices=Kind)
+    text = models.TextField(blank=True)
+    key = models.UUIDField(default=uuid.uuid4, help_text="Marks the comment, so that it is posted once")
+    tries = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    due_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"{self.kind} for {self.ticket}"

@@ -1,0 +1,120 @@
+"""Who is doing what now, and what is held back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import connection, models, transaction
+from django.utils import timezone
+
+from tickets.core.snapshot import Reach, Start
+from tickets.core.steps import Step
+from tickets.models.fields import choices
+from tickets.models.project import Project
+from tickets.models.pull import PullRequest
+from tickets.models.ticket import Ticket
+
+SILENT_SECONDS = 30
+
+
+class Installation(models.Model):
+    """A single row."""
+
+    url = models.TextField(blank=True, help_text="Where `serve` last listened")
+
+    def __str__(self) -> str:
+        return "Forge"
+
+    @classmethod
+    def public_url(cls) -> str:
+        listening = cls.objects.values_list("url", flat=True).first()
+        return str(settings.FORGE_PUBLIC_URL or listening or "http://127.0.0.1:8000")
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """A short transaction beside which no other changes state. Nothing in it may call git or the network."""
+    with transaction.atomic():
+        if connection.features.has_select_for_update:  # SQLite's transactions are exclusive as they are
+            Installation.objects.select_for_update().get_or_create(pk=1)
+        yield
+
+
+class Worker(models.Model):
+    """A machine that holds worktrees and runs steps."""
+
+    name = models.SlugField(unique=True)
+    slots = models.PositiveSmallIntegerField(default=0)
+    sandbox_problem = models.TextField(blank=True, help_text="Why its agents are not confined")
+    ticked_at = models.DateTimeField(null=True)
+    wake_at = models.DateTimeField(null=True)
+    tick_asked_at = models.DateTimeField(null=True)
+    tidy_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def here(cls) -> "Worker":
+        return cls.objects.get_or_create(name=settings.FORGE_WORKER, defaults={"slots": settings.FORGE_WORKTREES})[0]
+
+    @property
+    def is_ticking(self) -> bool:
+        return bool(self.ticked_at and (timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS)
+
+
+class Job(models.Model):
+    """A step that is queued or running. The row is the right to act: it goes when the step ends or is lost."""
+
+    lane = models.CharField(max_length=300, unique=True)
+    step = models.CharField(max_length=20, choices=choices(Step))
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="jobs")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="jobs")
+    ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="jobs")
+    pull = models.ForeignKey(PullRequest, models.CASCADE, null=True, related_name="jobs")
+    folder = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    enqueued_at = models.DateTimeField(default=timezone.now)
+    process = models.CharField(max_length=50, blank=True, help_text="The identity of the process that claimed it")
+    stop_asked = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.step} {self.ticket or self.project or self.folder}".strip()
+
+    def as_start(self) -> Start:
+        return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder)
+
+
+class Pause(models.Model):
+    class Cause(models.TextChoices):
+        OWNER = "owner"
+        USAGE_LIMIT = "usage_limit"
+        LOGIN = "login"
+        CREDIT = "credit"
+        UNKNOWN_MODEL = "unknown_model"
+        CANNOT_START = "cannot_start"
+        DAILY_CAP = "daily_cap"
+        DISK = "disk"
+        PREFLIGHT = "preflight"
+        BLOCKS = "blocks"
+
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="pauses", help_text="Empty for all")
+    cause = models.CharField(max_length=20, choices=Cause)
+    reason = models.TextField()
+    model = models.CharField(max_length=300, blank=True, help_text="The agent and model that met the outage")
+    until = models.DateTimeField(null=True)
+    probe_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.reason
+
+    @property
+    def reach(self) -> Reach:
+        if self.cause == self.Cause.OWNER:
+            return Reach.EVERYTHING
+        narrow = (self.Cause.DISK, self.Cause.PREFLIGHT, self.Cause.BLOCKS)
+        return Reach.WORKTREES if self.cause in narrow else Reach.AGENTS

@@ -1,0 +1,145 @@
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.utils import timezone
+
+from tickets.core.classify import ModeName
+from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
+from tickets.models.fields import choices, lines
+from tickets.models.project import Budgets, Project
+
+if TYPE_CHECKING:
+    from tickets.models.pull import PullRequest
+
+
+class Ticket(Budgets):
+    """An issue, and all that Forge has done about it. Only tickets.lifecycle changes its status."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tickets")
+    number = models.PositiveIntegerField()
+    title = models.CharField(max_length=255)
+    body = models.TextField(blank=True)
+    priority = models.SmallIntegerField(default=0, help_text="Higher starts sooner")
+
+    status = models.CharField(max_length=20, choices=choices(Status), default=Status.BACKLOG)
+    mode = models.CharField(max_length=20, choices=choices(ModeName), blank=True)
+    reason = models.TextField(blank=True)
+    changed_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True, blank=True)
+
+    # The issue as the host last showed it. Sync acts on differences from this.
+    url = models.TextField(blank=True)
+    author = models.CharField(max_length=255, blank=True)
+    labels = models.TextField(blank=True)
+    issue_open = models.BooleanField(default=True)
+    text_digest = models.CharField(max_length=64, blank=True)
+    last_labelling = models.CharField(max_length=100, blank=True)
+
+    worker = models.ForeignKey("Worker", models.SET_NULL, null=True, blank=True, related_name="tickets")
+    slot = models.PositiveSmallIntegerField(null=True, blank=True)
+    taken_over = models.BooleanField(default=False)
+
+    # The piece of development that is due, if any.
+    stage = models.CharField(max_length=10, choices=choices(Stage), blank=True)
+    repair = models.CharField(max_length=10, choices=choices(Repair), blank=True)
+    feedback = models.TextField(blank=True, help_text="What the repair must act on")
+    setback = models.TextField(blank=True, help_text="Why the last run's work was not accepted")
+    conflicts = models.TextField(blank=True, help_text="Files that were left with conflict markers")
+    session = models.CharField(max_length=36, blank=True, help_text="The conversation that was interrupted")
+    commit_message = models.TextField(blank=True)
+    pr_body = models.TextField(blank=True)
+    known_tip = models.CharField(max_length=64, blank=True, help_text="The pushed commit that the work includes")
+    pushing = models.CharField(max_length=64, blank=True, help_text="A commit that may have been pushed")
+
+    cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)
+    options = models.TextField(blank=True, help_text="The answers that the agent offered")
+    waits_for = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="waiters")
+    triage_at = models.DateTimeField(null=True, blank=True)
+    triage_trigger = models.TextField(blank=True)
+    triage_passes = models.PositiveSmallIntegerField(default=0)
+    triage_granted = models.BooleanField(default=False)
+
+    not_before = models.DateTimeField(null=True, blank=True)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0, help_text="Steps that failed in a row")
+    faults = models.PositiveIntegerField(default=0, help_text="Those of them that were no outage")
+
+    dev_attempts_used = models.PositiveSmallIntegerField(default=0)
+    gate_fixes_used = models.PositiveSmallIntegerField(default=0)
+    review_rounds_used = models.PositiveSmallIntegerField(default=0)
+    conflict_fixes_used = models.PositiveSmallIntegerField(default=0)
+    resumes_used = models.PositiveSmallIntegerField(default=0)
+    ticket_runs_used = models.PositiveSmallIntegerField(default=0)
+    ticket_usd_used = models.FloatField(default=0)
+    spend_usd = models.FloatField(default=0, help_text="In all, across renewed budgets")
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint("project", "number", name="one_ticket_per_issue"),
+            models.UniqueConstraint(
+                "worker", "slot", condition=models.Q(slot__isnull=False), name="one_ticket_per_slot"
+            ),
+        )
+        indexes = (models.Index(fields=("status", "-changed_at")),)
+
+    def __str__(self) -> str:
+        return f"{self.project} #{self.number}"
+
+    def get_absolute_url(self) -> str:
+        return f"/t/{self.project.name}/{self.number}/"
+
+    @property
+    def branch(self) -> str:
+        return f"feat/{self.number}"
+
+    @property
+    def label_names(self) -> list[str]:
+        return lines(self.labels)
+
+    @property
+    def offered_answers(self) -> list[str]:
+        return lines(self.options)
+
+    @property
+    def armed_repair(self) -> Repair | None:
+        return Repair(self.repair) if self.repair else None
+
+    def open_pull(self) -> "PullRequest | None":
+        return self.pulls.filter(state="open").first()
+
+    def has_label(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.label_names)
+
+    def limit(self, budget: Budget) -> float:
+        return float(getattr(self, budget))
+
+    def used(self, budget: Budget) -> float:
+        return float(getattr(self, f"{budget}_used"))
+
+    def is_spent(self, budget: Budget) -> bool:
+        return self.used(budget) >= self.limit(budget)
+
+    def charge(self, budget: Budget, amount: float = 1) -> None:
+        setattr(self, f"{budget}_used", getattr(self, f"{budget}_used") + amount)
+
+    def renew_budgets(self) -> None:
+        for budget in Budget:
+            setattr(self, f"{budget}_used", 0)
+            setattr(self, budget, max(getattr(self, budget), getattr(self.project, budget)))
+
+
+class Note(models.Model):
+    """Words from a trusted person that every later prompt carries: a comment or an answer."""
+
+    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="notes")
+    author = models.CharField(max_length=255)
+    text = models.TextField()
+    host_id = models.CharField(max_length=100, blank=True)
+    unread = models.BooleanField(default=True, help_text="No agent has been shown it")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"Note by {self.author}"
