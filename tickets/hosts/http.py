@@ -243,7 +243,7 @@ def _encode(body: object) -> bytes | None:
 
 def _is_from_something_else(response: httpx.Response, reply: Reply) -> bool:
     """A sign-in page, or a proxy whose backend is away. Its 404 must not read as "the issue was deleted"."""
-    if reply.data is not None or not response.content:
+    if reply.data is not None or response.content.strip() in (b"", b"null"):
         return False
     is_html = "html" in response.headers.get("content-type", "")
     return response.is_success or reply.status == 404 or (is_html and reply.status in (401, 403, 405))
