@@ -1,9 +1,28 @@
 """Where untrusted commands run: agents, gates and setup."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from agents import toolchains
+from agents.environment import certificate_paths, command_environment
+from agents.mounts import Mounts
+from agents.process import Launch
+
+ISOLATION = ("--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
+SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/var/run"))
+
+
+class SandboxError(Exception):
+    """Nothing can run here. The message is one line, with the remedy."""
 
 
 @dataclass(frozen=True)
@@ -17,3 +36,75 @@ class Sandbox:
     hidden: tuple[Path, ...] = ()  # besides the owner's HOME and /run; the paths above may lie inside them
     extra_paths: tuple[str, ...] = ()  # shown read-only, or writable when written "PATH:rw"
     env: Mapping[str, str] = field(default_factory=dict)
+
+
+def launch_in(
+    sandbox: Sandbox,
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    programs: Sequence[Path] = (),
+    state: Path | None = None,
+) -> Launch:
+    """How to start `argv` in the sandbox. An agent adds its own variables, programs and writable state folder."""
+    if sandbox.mode == "on" and (problem := confinement_problem()):
+        raise SandboxError(f"FORGE_SANDBOX is on, but {problem}")
+    for folder in (sandbox.home, sandbox.cache):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), **(env or {})}
+    if sandbox.mode == "off" or confinement_problem():
+        return Launch(argv, sandbox.workdir, env)
+
+    # bubblewrap itself runs unconfined, so it must not load libraries from where a project points the loader.
+    loader = [word for name in list(env) if name.startswith("LD_") for word in ("--setenv", name, env.pop(name))]
+    view = _view(sandbox, programs, state).arguments()
+    bwrap = [shutil.which("bwrap") or "bwrap", *ISOLATION, *view, *loader, "--chdir", str(sandbox.workdir.resolve())]
+    return Launch([*bwrap, "--", *argv], sandbox.workdir, env, wrappers=2)  # bubblewrap, and its init process
+
+
+@functools.cache
+def confinement_problem() -> str:
+    """Why bubblewrap does not work here, with the remedy, or nothing."""
+    if sys.platform != "linux":
+        return "bubblewrap exists only on Linux. Run Forge in a Linux virtual machine to confine agents."
+    if not (bwrap := shutil.which("bwrap")):
+        return "bubblewrap is not installed. Install it (apt install bubblewrap) and restart Forge."
+    probe = [bwrap, *ISOLATION, *Mounts().arguments(), "--", "/bin/sh", "-c", ":"]
+    try:
+        subprocess.run(probe, env={}, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        cause = " ".join(str(getattr(error, "stderr", None) or error).split())
+        return f"bubblewrap does not work here ({cause}). Allow it to create user namespaces and restart Forge."
+    return ""
+
+
+def _view(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) -> Mounts:
+    mounts, homes = Mounts(), _owners_homes()
+    for folder in (*SHARED_FOLDERS, *homes):
+        mounts.hide(folder)
+    for folder in sorted({folder for home in homes for folder in toolchains.folders(home)}):
+        if mounts.reveal(folder):
+            for file in toolchains.credentials_in(folder):
+                mounts.hide(file)
+    for folder in (*sandbox.hidden, Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")):
+        mounts.hide(folder)
+
+    needed = [path for program in programs for path in toolchains.needed_by(program)]
+    for path in (*needed, *certificate_paths(), Path("/etc/resolv.conf")):  # the last often links into /run
+        mounts.reveal(path)
+    for entry in sandbox.extra_paths:
+        mounts.show(Path(entry.removesuffix(":rw").removesuffix(":ro")).expanduser(), writable=entry.endswith(":rw"))
+    for folder in filter(None, (sandbox.home, sandbox.cache, state)):
+        mounts.show(folder, writable=True)
+    mounts.show(sandbox.workdir, writable=sandbox.writable)
+    mounts.show(sandbox.git_dir)
+    if not (sandbox.workdir / ".git").is_symlink():  # a planted link would uncover its target
+        mounts.show(sandbox.workdir / ".git")
+    return mounts
+
+
+def _owners_homes() -> set[Path]:
+    homes = {Path.home()}
+    with contextlib.suppress(KeyError):  # a container's user may have no entry
+        homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    return homes

@@ -1,0 +1,89 @@
+"""Lends the owner's stored `claude` login to a run, which never sees the owner's own Claude folder."""
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from agents.redaction import remember_secret
+
+FILE, SECTION = ".credentials.json", "claudeAiOauth"
+TOKENS = ("accessToken", "refreshToken")
+CREDENTIAL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+@contextlib.contextmanager
+def lent_login(config_dir: Path, env: Mapping[str, str]) -> Iterator[Callable[[], None]]:
+    """Keeps a copy of the login in `config_dir`, unless `env` has a credential. Call what it yields often.
+
+    A refresh makes the old tokens useless, so whichever side has the newer ones passes them to the other.
+    """
+    copy = config_dir / FILE
+    owners = (Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / FILE).resolve()
+
+    def share() -> None:
+        _share(owners, copy)
+
+    def take_back() -> None:
+        share()
+        with contextlib.suppress(OSError):
+            copy.unlink()
+
+    if any(env.get(name) for name in CREDENTIAL_VARIABLES):
+        if copy.exists():  # left by a run that was killed
+            take_back()
+        yield lambda: None
+        return
+    try:
+        share()
+        yield share
+    finally:
+        take_back()
+
+
+def _share(owners: Path, copy: Path) -> None:
+    stored = _read(owners)
+    theirs, ours = _login_in(stored), _login_in(_read(copy))
+    with contextlib.suppress(OSError):  # the next call tries again
+        if not theirs:  # the owner has signed out
+            copy.unlink()
+        elif ours and _expiry(ours) > _expiry(theirs):
+            _write(owners, {**stored, SECTION: {**theirs, **ours}})
+        elif not ours or _expiry(theirs) > _expiry(ours):
+            _write(copy, {SECTION: theirs})  # the file's other sections hold logins to other services
+
+
+def _login_in(stored: dict[str, Any]) -> dict[str, Any]:
+    login = stored.get(SECTION)
+    if not isinstance(login, dict) or not login.get("accessToken"):
+        return {}
+    for name in TOKENS:
+        remember_secret(str(login.get(name) or ""))
+    return login
+
+
+def _expiry(login: dict[str, Any]) -> float:
+    expiry = login.get("expiresAt")
+    return expiry if isinstance(expiry, int | float) else 0
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """The agent can put anything in the copy's place: a link, a pipe, a huge file."""
+    try:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
+            stored = json.loads(file.read(1 << 20) or b"")
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return stored if isinstance(stored, dict) else {}
+
+
+def _write(path: Path, stored: dict[str, Any]) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=FILE, delete=False) as draft:
+        json.dump(stored, draft)
+    try:
+        Path(draft.name).replace(path)
+    finally:
+        Path(draft.name).unlink(missing_ok=True)

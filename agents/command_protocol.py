@@ -1,0 +1,87 @@
+"""The lines with which a command agent replies, and how they map to the typed replies."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from agents.replies import DevelopReply, ReviewReply, TriageReply
+
+Fields = dict[str, object]
+
+KEYWORD = re.compile(r"^(COMMIT|PR-BODY|NEEDS-HUMAN|OPTION|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE)
+BULLET = re.compile(r"^(?:[-*]|\d+[.)])\s+")
+PLACE = re.compile(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):?\s+(?P<defect>.+)")
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    keyword: str
+    parse: Callable[[str], Fields | None]
+    instructions: str  # no line starts with a keyword, so that a program that echoes its prompt has not replied
+
+
+def _sections(output: str, keyword: str) -> list[str]:
+    """What follows each use of a keyword, up to the next keyword."""
+    parts = KEYWORD.split(output)
+    return [text.strip() for name, text in zip(parts[1::2], parts[2::2], strict=True) if name.upper() == keyword]
+
+
+def _last(output: str, keyword: str) -> str:
+    return ["", *_sections(output, keyword)][-1]
+
+
+def _develop(output: str) -> Fields | None:
+    commit, question = _last(output, "COMMIT"), _last(output, "NEEDS-HUMAN")
+    if not commit and not question:
+        return None
+    options = [option.splitlines()[0] for option in _sections(output, "OPTION") if option]
+    needs_human = {"question": question, "options": options} if question else None
+    return {"commit": commit, "pr_body": _last(output, "PR-BODY"), "needs_human": needs_human}
+
+
+def _review(output: str) -> Fields | None:
+    if not (sections := [section.splitlines() for section in _sections(output, "VERDICT") if section]):
+        return None
+    # Two different verdicts, such as one quoted from the diff, make an invalid reply and never an approval.
+    verdict = " or ".join(sorted({re.sub(r"[ _]", "-", lines[0].lower().strip(" .")) for lines in sections}))
+    lines = [BULLET.sub("", line.strip()) for line in sections[-1][1:] if line.strip()]
+    findings = [place.groupdict() if (place := PLACE.fullmatch(line)) else {"defect": line} for line in lines]
+    return {"verdict": verdict, "criteria": [], "findings": [] if verdict == "approve" else findings}
+
+
+def _triage(output: str) -> Fields | None:
+    if not (decided := re.match(r"(\w+)[\s:,.-]*(.*)", _last(output, "DECISION"), re.DOTALL)):
+        return None
+    decision, reason, ticket = decided[1].lower(), decided[2], None
+    if decision in ("wait", "duplicate") and (other := re.match(r"#?(\d{1,9})\b[\s:,.-]*(.*)", reason, re.DOTALL)):
+        ticket, reason = other.groups()
+    return {"decision": decision, "ticket": ticket, "reason": reason}
+
+
+ROLES: dict[type[BaseModel], Role] = {
+    DevelopReply: Role(
+        "develop",
+        "COMMIT",
+        _develop,
+        "Reply in plain text, not JSON. End with a line `COMMIT: <Conventional Commits message>`, then "
+        "`PR-BODY: <what changed and why>`, which may go on for several lines. If only the owner can unblock you, "
+        "end with `NEEDS-HUMAN: <question>` instead, then a line `OPTION: <short answer>` for each choice.",
+    ),
+    ReviewReply: Role(
+        "review",
+        "VERDICT",
+        _review,
+        "Reply in plain text, not JSON. The first line is `VERDICT: approve` or `VERDICT: request-changes`. "
+        "Each further line is one blocking finding, worst first, as `<file>:<line>: <defect>`.",
+    ),
+    TriageReply: Role(
+        "triage",
+        "DECISION",
+        _triage,
+        "Reply in plain text, not JSON, with one line: `DECISION: <develop, review or human> <reason>`, or "
+        "`DECISION: <wait or duplicate> <the other ticket's number> <reason>`.",
+    ),
+}

@@ -1,0 +1,213 @@
+"""Runs one program under a keeper, within limits. Nothing that the program started outlives the call."""
+
+import contextlib
+import json
+import math
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import IO
+
+from agents import process_tree
+
+POLL_SECONDS = 0.2
+GRACE_SECONDS = 3  # between the interrupt and the kill
+LINGER_SECONDS = 2  # for a program that has given its result to exit
+KEEPER_SECONDS = 5  # for the keeper to end the tree
+KILLING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+
+Sink = Callable[[bytes], None]
+
+
+class Stopped(Exception):
+    """The run was stopped on request or killed from outside, which says nothing about the work."""
+
+
+class CannotStart(Exception):
+    """The program never ran."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)
+    wrappers: int = 0  # how many generations of sandbox processes stand above the program
+
+
+class Cause(Enum):
+    EXITED = auto()
+    LINGERED = auto()  # it was done, and did not exit
+    TIMED_OUT = auto()
+    SILENT = auto()
+    STOPPED = auto()  # by `should_stop`
+    KILLED = auto()  # the keeper or the sandbox, from outside
+
+
+@dataclass(frozen=True)
+class Exit:
+    cause: Cause
+    code: int | None = None  # as a shell gives it: 128 + N after signal N
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether someone ended the program, as opposed to a limit, a crash or its own choice."""
+        signalled = self.cause is Cause.EXITED and self.code in [128 + number for number in KILLING_SIGNALS]
+        return signalled or self.cause in (Cause.STOPPED, Cause.KILLED)
+
+
+def run(
+    launch: Launch,
+    *,
+    on_stdout: Sink,
+    on_stderr: Sink | None = None,
+    stdin: str = "",
+    total_seconds: float,
+    silence_seconds: float = math.inf,
+    should_stop: Callable[[], bool] = lambda: False,
+    is_done: Callable[[], bool] = lambda: False,
+) -> Exit:
+    """Output goes to the sinks as it arrives, and is not kept. Without `on_stderr`, both streams go to `on_stdout`."""
+    if should_stop():
+        return Exit(Cause.STOPPED)
+    with _kept(launch, stdin, on_stdout, on_stderr) as keeper:
+        deadline = time.monotonic() + total_seconds
+        cause = None
+        while not cause and keeper.listen(POLL_SECONDS, until=is_done):
+            if is_done():
+                cause = Cause.LINGERED if keeper.listen(LINGER_SECONDS) else None
+            elif should_stop():
+                cause = Cause.STOPPED
+            elif time.monotonic() > deadline:
+                cause = Cause.TIMED_OUT
+            elif time.monotonic() > keeper.last_output + silence_seconds:
+                cause = Cause.SILENT
+        if cause:
+            keeper.interrupt()
+            keeper.listen(GRACE_SECONDS)
+            keeper.hang_up()
+            keeper.listen(KEEPER_SECONDS)
+        keeper.drain()
+    return Exit(cause) if cause else _exit_of(keeper, launch)
+
+
+class _Keeper:
+    """The worker's end of a running `agents.keeper`."""
+
+    def __init__(self, process: subprocess.Popen[bytes], line: socket.socket, selector: selectors.BaseSelector) -> None:
+        self.process, self.line, self.selector = process, line, selector
+        self.report = bytearray()
+        self.last_output = time.monotonic()
+        selector.register(line, selectors.EVENT_READ, self.report.extend)
+
+    def pipe(self, stream: IO[bytes] | None, sink: Sink | None) -> None:
+        if stream and sink:
+            self.selector.register(stream, selectors.EVENT_READ, sink)
+
+    def listen(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
+        """Passes output on for a while. Returns whether the keeper is still there."""
+        deadline = time.monotonic() + seconds
+        while self.line in self.selector.get_map():
+            if until() or time.monotonic() >= deadline:
+                return True
+            self._read(deadline - time.monotonic())
+        return False
+
+    def drain(self) -> None:
+        deadline = time.monotonic() + 1  # if the keeper was killed, survivors may still be writing
+        while self._read(0) and time.monotonic() < deadline:
+            pass
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(OSError):
+            self.line.send(b"!")
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self.line.shutdown(socket.SHUT_WR)
+
+    def _read(self, seconds: float) -> bool:
+        ready = self.selector.select(seconds)
+        for key, _ in ready:
+            try:
+                chunk = os.read(key.fd, 1 << 16)
+            except ConnectionError:
+                chunk = b""
+            if chunk:
+                key.data(chunk)
+                self.last_output = time.monotonic()
+            else:
+                self.selector.unregister(key.fileobj)
+        return bool(ready)
+
+
+@contextlib.contextmanager
+def _kept(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
+    mark = uuid.uuid4().hex
+    order = {
+        "argv": list(launch.argv),
+        "cwd": str(launch.cwd),
+        "env": {**launch.env, process_tree.MARK: mark},
+        "wrappers": launch.wrappers,
+        "mark": mark,
+        "worker": os.getpid(),
+    }
+    line, keepers_end = socket.socketpair()
+    with line, selectors.DefaultSelector() as selector, _spawn(keepers_end, stdin, bool(on_stderr)) as process:
+        keeper = _Keeper(process, line, selector)
+        try:
+            keeper.pipe(process.stdout, on_stdout)
+            keeper.pipe(process.stderr, on_stderr)
+            with contextlib.suppress(ConnectionError):
+                line.sendall(json.dumps(order).encode() + b"\n")
+            yield keeper
+        finally:
+            keeper.hang_up()
+            line.settimeout(KEEPER_SECONDS)
+            with contextlib.suppress(OSError):
+                keeper.report += line.recv(4096)
+            if not keeper.report:
+                # The keeper is not reaped yet, so its pid still names this run's session and no other.
+                process_tree.end(lambda: process_tree.marked(mark, session=process.pid))
+
+
+def _spawn(keepers_end: socket.socket, stdin: str, separate_stderr: bool) -> subprocess.Popen[bytes]:
+    # A file, unlike a pipe, takes a prompt of any size whether or not the program reads it.
+    with keepers_end, tempfile.TemporaryFile() as prompt:
+        prompt.write(stdin.encode(errors="replace"))
+        prompt.seek(0)
+        return subprocess.Popen(
+            [sys.executable, "-S", "-P", "-m", "agents.keeper", str(keepers_end.fileno())],
+            env={
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[1])]),
+            },
+            stdin=prompt,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if separate_stderr else subprocess.STDOUT,
+            pass_fds=[keepers_end.fileno()],
+            start_new_session=True,  # it has to survive a kill of the worker's process group
+        )
+
+
+def _exit_of(keeper: _Keeper, launch: Launch) -> Exit:
+    if not keeper.report and keeper.process.returncode > 0:
+        raise CannotStart(f"Forge's process keeper failed with exit code {keeper.process.returncode}")
+    report = json.loads(keeper.report or "{}")
+    if "error" in report:
+        raise CannotStart(report["error"])
+    code = report.get("code")
+    # A sandbox turns its program's signal into an exit code, so a signal here hit the sandbox itself.
+    if code is None or (code < 0 and launch.wrappers):
+        return Exit(Cause.KILLED)
+    return Exit(Cause.EXITED, code if code >= 0 else 128 - code)
