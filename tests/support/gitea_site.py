@@ -1,0 +1,125 @@
+"""A repository on the real Gitea of tests/support/gitea.py."""
+
+import itertools
+
+from tests.support.git import sample_checkout
+from tests.support.sites import READY, Site, SitePull
+from tests.support.waiting import until
+from tickets.hosts.gitea import Gitea
+
+_numbers = itertools.count(1)
+
+
+class GiteaSite(Site):
+    kind = "gitea"
+
+    @classmethod
+    def create(cls, request, folder):
+        return cls(request.getfixturevalue("gitea_server"), folder)
+
+    def __init__(self, server, folder, organisation=None):
+        self.server, self.proxy, self.page_size = server, server.proxy, server.page_size
+        self.name = f"app{next(_numbers)}"
+        self.path = f"{organisation or 'owner'}/{self.name}"
+        self.source, self.token = f"{self.proxy.url}/{self.path}", server.tokens["bot"]
+        self.scratch = sample_checkout(folder)
+        self.git_dir = server.add_repository(self.path, self.scratch)
+        self.api("PUT", "/collaborators/bot", {"permission": "admin"})
+        self.api("PUT", "/collaborators/colleague", {"permission": "write"})
+        self.create_label(READY)
+        self.proxy.reset()
+
+    def host(self, token=None):
+        return Gitea(self.source, self.token if token is None else token)
+
+    def api(self, method, path, body=None, user="owner"):
+        return self.server.call(method, f"/repos/{self.path}{path}", body, user)
+
+    def remote(self, user):
+        return self.server.url.replace("//", f"//{user}:{self.server.tokens[user]}@") + f"/{self.path}.git"
+
+    def create_label(self, name):
+        return self.api("POST", "/labels", {"name": name, "color": "#00aa00"})["id"]
+
+    def issue(self, title="Add a feature", body="", user="owner", labels=()):
+        n = self.api("POST", "/issues", {"title": title, "body": body}, user)["number"]
+        for name in labels:
+            self.label(n, name)
+        return n
+
+    def edit(self, n, body, user="owner"):
+        self.api("PATCH", f"/issues/{n}", {"body": body}, user)
+
+    def label(self, n, name=READY, user="owner"):
+        applied = self.api("POST", f"/issues/{n}/labels", {"labels": [name]}, user)
+        if name not in [label["name"] for label in applied]:
+            self.api("POST", f"/issues/{n}/labels", {"labels": [self.create_label(name)]}, user)
+
+    def unlabel(self, n, name=READY, user="owner"):
+        for label in self.api("GET", f"/issues/{n}/labels"):
+            if label["name"] == name:
+                self.api("DELETE", f"/issues/{n}/labels/{label['id']}", user=user)
+
+    def labels(self, n):
+        return {label["name"] for label in self.api("GET", f"/issues/{n}/labels")}
+
+    def comment(self, n, body, user="owner"):
+        self.api("POST", f"/issues/{n}/comments", {"body": body}, user)
+
+    def bot_comments(self, n, on_pull=False):
+        return [item["body"] for item in self.api("GET", f"/issues/{n}/comments") if item["user"]["login"] == "bot"]
+
+    def close(self, n):
+        self.api("PATCH", f"/issues/{n}", {"state": "closed"})
+
+    def reopen(self, n):
+        self.api("PATCH", f"/issues/{n}", {"state": "open"})
+
+    def is_closed(self, n):
+        return self.api("GET", f"/issues/{n}")["state"] == "closed"
+
+    def pulls(self, branch=None):
+        found = []
+        for page in itertools.count(1):
+            batch = self.api("GET", f"/pulls?state=all&limit={self.page_size}&page={page}")
+            found += batch
+            if len(batch) < self.page_size:
+                break
+        pulls = sorted((_site_pull(item) for item in found), key=lambda pull: pull.number)
+        return [pull for pull in pulls if branch in (None, pull.branch)]
+
+    def merge_by_hand(self, number):
+        until("Gitea finds it mergeable", lambda: self.api("GET", f"/pulls/{number}")["mergeable"])
+        self.api("POST", f"/pulls/{number}/merge", {"Do": "merge", "force_merge": True})
+
+    def close_pull(self, number):
+        self.api("PATCH", f"/pulls/{number}", {"state": "closed"})
+
+    def set_status(self, sha, name, state, description=""):
+        self.api("POST", f"/statuses/{sha}", {"context": name, "state": state, "description": description})
+
+    def request_changes(self, number, body, user="colleague", line_comments=()):
+        comments = [{"path": file, "new_position": line, "body": text} for file, line, text in line_comments]
+        review = {"event": "REQUEST_CHANGES", "body": body, "comments": comments}
+        self.api("POST", f"/pulls/{number}/reviews", review, user)
+
+    def approve(self, number, user="colleague"):
+        self.api("POST", f"/pulls/{number}/reviews", {"event": "APPROVED"}, user)
+
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, **more_settings):
+        rule = {
+            "rule_name": branch,
+            "enable_push": True,
+            "enable_push_whitelist": True,
+            "push_whitelist_usernames": ["owner"],
+            "enable_status_check": bool(checks),
+            "status_check_contexts": list(checks),
+            "required_approvals": approvals,
+            "block_on_outdated_branch": up_to_date,
+        }
+        self.api("POST", "/branch_protections", rule | more_settings)
+
+
+def _site_pull(item):
+    state = "merged" if item["merged"] else item["state"]
+    return SitePull(item["number"], item["head"]["label"], item["head"]["sha"], state, item["title"], item["body"])
