@@ -52,13 +52,14 @@ class Stream(Generic[Reply]):
         self._limit: Event = {}
         self._error: Event = {}  # the API's failure, unless the model has answered since
         self._retry: Event = {}  # likewise, the retry under way
+        self._refusals = 0  # of the credential, in a row
 
     def is_done(self) -> bool:
         return bool(self._result)
 
     def is_refused(self) -> bool:
         """The CLI retries a refused credential for long. One retry is let through, since it may refresh a token."""
-        return self._retry.get("error") == "authentication_failed" and self._retry.get("attempt", 0) >= 2
+        return bool(self._retry) and self._refusals >= 2
 
     def read(self, line: str) -> None:
         try:
@@ -69,7 +70,8 @@ class Stream(Generic[Reply]):
             case {"type": "system", "subtype": "init"}:
                 self._started = True
             case {"type": "system", "subtype": "api_retry"}:
-                self._retry = event
+                earlier = self._refusals if self._retry else 0
+                self._retry, self._refusals = event, earlier + 1 if event.get("error") == "authentication_failed" else 0
                 self._transcript.add(StepKind.NOTICE, f"Retry {event.get('attempt')} after {_retry_cause(event)}")
             case {"type": "stream_event", "event": {"type": "content_block_delta"}}:
                 self._retry = {}

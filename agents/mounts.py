@@ -15,7 +15,7 @@ class Mounts:
         self._links: dict[Path, Path] = {}
 
     def hide(self, path: Path) -> None:
-        if _exists(path) and (real := path.resolve()) != Path("/"):
+        if _exists(path.absolute()) and (real := path.resolve()) != Path("/"):
             self._rules[real] = HIDE
 
     def show(self, path: Path, *, writable: bool = False) -> None:
