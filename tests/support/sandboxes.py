@@ -1,0 +1,81 @@
+"""Sandboxes on a real worktree, for an owner whose HOME is a scratch folder."""
+
+import contextlib
+import os
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+
+from agents.gates import run_commands
+from agents.interface import Request
+from agents.replies import DevelopReply
+from agents.sandbox import Sandbox, confinement_problem
+
+
+@pytest.fixture
+def owner(tmp_path, monkeypatch):
+    """The owner's HOME, in an environment built from nothing."""
+    home = tmp_path / "owner"
+    home.mkdir()
+    path = os.environ["PATH"]
+    for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", path)
+    return home
+
+
+@pytest.fixture
+def unconfined(owner, tmp_path):
+    data, seed = tmp_path / "data", tmp_path / "seed"
+    seed.mkdir()
+    (seed / "README").write_text("hello\n")
+    script = """git init -q && git add . && git -c user.name=A -c user.email=a@example.com commit -qm First &&
+        git clone -q --bare . ../data/clone.git && git -C ../data/clone.git worktree add -qb feat/1 ../work"""
+    subprocess.run(script, shell=True, cwd=seed, check=True)
+    return Sandbox("off", data / "work", True, data / "clone.git", data / "home", data / "cache", hidden=(data,))
+
+
+@pytest.fixture
+def confined(unconfined):
+    if problem := confinement_problem():
+        pytest.skip(problem)
+    return replace(unconfined, mode="on")
+
+
+@pytest.fixture(params=["unconfined", "confined"])
+def sandbox(request):
+    return request.getfixturevalue(request.param)
+
+
+def gate(sandbox, *commands, seconds=60, should_stop=lambda: False):
+    return run_commands(commands, sandbox, seconds=seconds, should_stop=should_stop)
+
+
+def shown_by(sandbox, command):
+    return gate(sandbox, f"({command}); exit 1").output.removesuffix("[exit code 1]").strip()
+
+
+def request_in(sandbox, **changes):
+    state = sandbox.git_dir.parent / "state"
+    return replace(Request("The rules.", "The ticket.", DevelopReply, "sonnet", sandbox, state, 60, 60, 5), **changes)
+
+
+def working_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if Path(process.cwd()).is_relative_to(folder):
+                found.append(process)
+    return found
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
