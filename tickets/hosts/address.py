@@ -32,8 +32,8 @@ class Address:
 def hostname(source: str) -> str:
     """The host's name in lower case; empty for a folder's path. Raises HostError for a malformed address."""
     source = source.strip()
-    is_url = "://" in source
-    looks_remote = SCP_FORM.fullmatch(source) or STARTS_WITH_HOST.match(source)
+    is_url = "://" in source and not source.startswith("file://")
+    looks_remote = "://" not in source and (SCP_FORM.fullmatch(source) or STARTS_WITH_HOST.match(source))
     if is_url or (looks_remote and not os.path.isdir(source)):  # noqa: PTH112 (Path.is_dir raises on a long name)
         return _split(source).hostname or ""
     return ""

@@ -293,15 +293,15 @@ class Gitea(Host):
     def job_log(self, check: Check) -> str:
         if not check.job_id:
             return ""
-        sha, run_number = check.job_id.split("/")
+        sha, run_number, position = check.job_id.split("/")
         run_id = self._run_id(sha, run_number)
         jobs = self._api.items(f"{self._repo}/actions/runs/{run_id}/jobs", PAGE, key="jobs") if run_id else []
         # An Actions status is named "WORKFLOW / JOB (EVENT)".
         job = next((job for job in jobs if check.name.rpartition(" (")[0].endswith(f" / {job['name']}")), None)
-        try:
-            return joblog.excerpt(self._api.download(f"{self._repo}/actions/jobs/{job['id']}/logs")) if job else ""
-        except NotFound:
-            return ""
+        # The web page's own download link needs no id, but serves public repositories only.
+        public_link = f"{self._address.url}/actions/runs/{run_number}/jobs/{position}/logs"
+        path = f"{self._repo}/actions/jobs/{job['id']}/logs" if job else public_link
+        return joblog.excerpt(self._api.download(path))
 
     def _check(self, sha: str, status: Any) -> Check:
         link = status["target_url"] or ""
@@ -311,7 +311,7 @@ class Gitea(Host):
             state=STATES.get(status["status"], CI.PENDING),
             description=status["description"] or "",
             url=urljoin(self._address.origin, link) if link.startswith("/") else link,
-            job_id=f"{sha}/{job[1]}" if job else "",
+            job_id=f"{sha}/{job[1]}/{job[2]}" if job else "",
         )
 
     def _run_id(self, sha: str, run_number: str) -> int | None:

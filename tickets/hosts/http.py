@@ -92,8 +92,10 @@ class Api:
         return [item for page in self.pages(path, params) for item in (page.data[key] if key else page.data) or ()]
 
     def download(self, path: str) -> str:
-        """The end of a text such as a job's log. It may redirect to another origin, which gets no token."""
+        """The end of a text such as a job's log; empty if there is none. A redirect elsewhere gets no token."""
         with self._open("GET", self._url(path), None, {"Accept": "*/*"}, may_leave=True) as response:
+            if response.status_code in (404, 410) or (response.is_success and _is_html(response)):
+                return ""
             if not response.is_success:
                 response.read()
                 raise self._refusal(response, self._reply(response, response.headers, 0))
@@ -102,10 +104,6 @@ class Api:
                 tail += chunk
                 del tail[:-DOWNLOAD_TAIL_BYTES]
         return tail.decode(errors="replace")
-
-    def close(self) -> None:
-        if client := self.__dict__.pop("_client", None):
-            client.close()
 
     # Sending
 
@@ -245,8 +243,11 @@ def _is_from_something_else(response: httpx.Response, reply: Reply) -> bool:
     """A sign-in page, or a proxy whose backend is away. Its 404 must not read as "the issue was deleted"."""
     if reply.data is not None or response.content.strip() in (b"", b"null"):
         return False
-    is_html = "html" in response.headers.get("content-type", "")
-    return response.is_success or reply.status == 404 or (is_html and reply.status in (401, 403, 405))
+    return response.is_success or reply.status == 404 or (_is_html(response) and reply.status in (401, 403, 405))
+
+
+def _is_html(response: httpx.Response) -> bool:
+    return "html" in response.headers.get("content-type", "")
 
 
 def _is_rate_limit(reply: Reply) -> bool:
