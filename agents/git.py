@@ -99,7 +99,10 @@ class Git:
     def commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
         name, _, email = author.removesuffix(">").partition("<")
         git = self.but(
-            GIT_AUTHOR_NAME=name.strip(), GIT_AUTHOR_EMAIL=email, GIT_COMMITTER_NAME=COMMITTER, GIT_COMMITTER_EMAIL=email
+            GIT_AUTHOR_NAME=name.strip(),
+            GIT_AUTHOR_EMAIL=email,
+            GIT_COMMITTER_NAME=COMMITTER,
+            GIT_COMMITTER_EMAIL=email,
         )
         return git("commit-tree", tree, *(f"-p{parent}" for parent in parents), stdin=f"{message}\n")
 

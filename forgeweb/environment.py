@@ -81,4 +81,6 @@ def open_home(home: Path) -> str:
                 draft.rename(key_file)
         return key_file.read_text().strip()
     except OSError as error:
-        raise ImproperlyConfigured(f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours.") from None
+        raise ImproperlyConfigured(
+            f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours."
+        ) from None

@@ -144,7 +144,9 @@ class Planner:
         for pull in self.snapshot.pulls:
             ticket = self.tickets[pull.ticket]
             # A ticket that the plan moves on is watched at the next tick, in its new state.
-            if not ticket.elsewhere and isinstance(self.plan.decisions.get(pull.id), Wait | Run | merge_policy.Ask | None):
+            if not ticket.elsewhere and isinstance(
+                self.plan.decisions.get(pull.id), Wait | Run | merge_policy.Ask | None
+            ):
                 errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
             errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))

@@ -10,6 +10,8 @@ from tickets.models.fields import choices
 from tickets.models.project import Project
 from tickets.models.ticket import Ticket
 
+NO_GATES = "This project has neither gates nor CI, so only a model has judged the change. Approve it, or send it back."
+
 
 class PullRequest(models.Model):
     """A pull request on its way through CI, review and the merge queue.
@@ -114,7 +116,7 @@ class PullRequest(models.Model):
             conflicted=self.conflicted,
             reviewed=self.is_reviewed,
             approved=self.approved_content == self.content,
-            owner_reason=self.owner_reason,
+            owner_reason=self.owner_reason or (NO_GATES if rules.ci_is_gates and not project.gates else ""),
             held_reason=self.held_reason,
             refusal=self.refusal,
             enqueued=self.enqueued,

@@ -19,6 +19,7 @@ class Event(models.Model):
     class Kind(models.TextChoices):
         MOVED = "moved"
         NOTED = "noted"
+        TROUBLE = "trouble"  # a fault that has lasted, and that Forge still retries
         PAUSED = "paused"
         RESUMED = "resumed"
 

@@ -45,6 +45,7 @@ class Worker(models.Model):
 
     name = models.SlugField(unique=True)
     slots = models.PositiveSmallIntegerField(default=0)
+    serving = models.BooleanField(default=False, help_text="Off while it stops, so that no new step starts")
     sandbox_problem = models.TextField(blank=True, help_text="Why its agents are not confined")
     ticked_at = models.DateTimeField(null=True)
     wake_at = models.DateTimeField(null=True)
@@ -60,7 +61,8 @@ class Worker(models.Model):
 
     @property
     def is_ticking(self) -> bool:
-        return bool(self.ticked_at and (timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS)
+        recent = self.ticked_at and (timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS
+        return bool(self.serving and recent)
 
 
 class Job(models.Model):
@@ -75,8 +77,9 @@ class Job(models.Model):
     folder = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     enqueued_at = models.DateTimeField(default=timezone.now)
-    process = models.CharField(max_length=50, blank=True, help_text="The identity of the process that claimed it")
+    claimed = models.BooleanField(default=False)
     stop_asked = models.BooleanField(default=False)
+    spare_slot = models.PositiveSmallIntegerField(null=True, help_text="FORGE_SLOT in its temporary checkout")
 
     def __str__(self) -> str:
         return f"{self.step} {self.ticket or self.project or self.folder}".strip()

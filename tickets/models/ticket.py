@@ -34,9 +34,11 @@ class Ticket(Budgets):
     issue_open = models.BooleanField(default=True)
     text_digest = models.CharField(max_length=64, blank=True)
     last_labelling = models.CharField(max_length=100, blank=True)
+    refused_labelling = models.CharField(max_length=100, blank=True, help_text="It counts once its people are trusted")
 
     worker = models.ForeignKey("Worker", models.SET_NULL, null=True, blank=True, related_name="tickets")
     slot = models.PositiveSmallIntegerField(null=True, blank=True)
+    has_work = models.BooleanField(default=False, help_text="Its worker has saved work on it")
     taken_over = models.BooleanField(default=False)
 
     # The piece of development that is due, if any.
@@ -61,6 +63,7 @@ class Ticket(Budgets):
 
     not_before = models.DateTimeField(null=True, blank=True)
     error = models.TextField(blank=True)
+    failed_step = models.CharField(max_length=20, blank=True)
     failures = models.PositiveIntegerField(default=0, help_text="Steps that failed in a row")
     faults = models.PositiveIntegerField(default=0, help_text="Those of them that were no outage")
 

@@ -1,0 +1,152 @@
+"""Forge's own bare clone of a repository: fetching, pushing, and merging without a checkout."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from agents.git import COMMITTER, Git, GitError, complaint, printable
+
+PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
+LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
+
+
+class RemoteDown(GitError):
+    """The remote could not be reached. A push may still have gone through."""
+
+
+class BranchMoved(GitError):
+    """The branch is not where the lease expected it."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """A change as it stands: its files, and the parents that its next commit will have."""
+
+    tree: str
+    parents: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str  # with markers in the files that conflict
+    conflicts: list[str]
+
+
+class Clone:
+    def __init__(self, path: Path, url: str, authorization: str, author: str) -> None:
+        self.path, self.url, self.author = path, url, author
+        self.git = Git(path, LFS_CONFIG if shutil.which("git-lfs") else {}, {"GIT_DIR": str(path)})
+        self.anonymous = self.git.but({"remote.origin.url": url})
+        origin = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
+        header = {f"http.{origin}.extraHeader": f"Authorization: {authorization}"} if authorization else {}
+        self.online = self.anonymous.but(header)
+        self._lock = FileLock(path.with_suffix(".lock"))
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """For changes to refs and worktrees. On entry the clone exists, with no stale lock and no planted setting."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self._lock:
+            for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
+                stale.unlink(missing_ok=True)
+            if not all((self.path / part).exists() for part in ("HEAD", "objects", "refs")):
+                self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=unused")
+            config = self.path / "config"
+            if not config.exists() or config.read_bytes() != PLAIN_CONFIG.encode():
+                draft = self.path / "config.plain"
+                draft.write_text(PLAIN_CONFIG)
+                draft.replace(config)
+            yield
+
+    def fetch(self, *branches: str) -> list[str]:
+        """Each branch's tip on the remote; empty for one that is not there."""
+        # A pattern, unlike a name, may match nothing.
+        refspecs = [f"+refs/heads/{branch}*:refs/remotes/origin/{branch}*" for branch in branches]
+        with self.exclusive():
+            done = self.online.attempt("fetch", "--quiet", "--prune", "--no-tags", "origin", *refspecs)
+            if done.returncode:
+                raise RemoteDown(f"Cannot fetch {self.url}: {complaint(done)}")
+            return [self.tip(branch) for branch in branches]
+
+    def tip(self, branch: str) -> str:
+        """As of the last fetch."""
+        return self.git.resolve(f"refs/remotes/origin/{branch}")
+
+    def push(self, commit: str, branch: str, lease: str) -> None:
+        """Move the branch only if it is still at `lease`, or absent when that is empty. No commit deletes it."""
+        with self.exclusive():
+            has_lfs = bool(commit) and self.uses_lfs(commit)
+        if has_lfs and (done := self.online.attempt("lfs", "push", "origin", commit)).returncode:
+            raise RemoteDown(f"Cannot push LFS files to {self.url}: {complaint(done)}")
+        ref = f"refs/heads/{branch}"
+        # A folder's hooks would run here as the owner, and a merged change can have edited them.
+        no_hooks = [] if urlsplit(self.url).netloc else ["--receive-pack=git -c core.hooksPath=/dev/null receive-pack"]
+        lease_option = f"--force-with-lease={ref}:{lease}"
+        done = self.online.attempt("push", "--porcelain", *no_hooks, lease_option, "origin", f"{commit}:{ref}")
+        if done.returncode == 0:
+            return
+        refusal = next((line.split("\t")[-1] for line in done.stdout.splitlines() if line.startswith("!")), "")
+        if "stale info" in refusal:
+            raise BranchMoved(f"{branch} has moved.")
+        if refusal or "error: 403" in done.stderr:
+            raise GitError(f"The host refused the push to {branch}: {printable(refusal)} {complaint(done)}")
+        raise RemoteDown(f"Cannot push to {self.url}: {complaint(done)}")
+
+    def uses_lfs(self, tree: str) -> bool:
+        git = self.git.but(GIT_LITERAL_PATHSPECS="0")
+        if git.attempt("grep", "-qE", "^[^#]*filter=lfs", tree, "--", ":(glob)**/.gitattributes").returncode:
+            return False
+        if not shutil.which("git-lfs"):
+            raise GitError("This repository uses Git LFS. Install git-lfs.")
+        return True
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def read(self, commit: str, path: str) -> str | None:
+        """A file's text. A link is followed only inside the repository."""
+        header, _, text = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n").partition(
+            "\n"
+        )
+        return printable(text) if header.split()[1:2] == ["blob"] else None
+
+    def merge_base(self, *commits: str) -> str:
+        return self.git("merge-base", *commits)
+
+    def commit(self, work: Work, message: str) -> str:
+        return self.git.commit(work.tree, list(work.parents), message, self.author)
+
+    def merge(self, ancestor: str, ours: str, theirs: str) -> Merge:
+        """Merge two trees or commits against an ancestor of the caller's choice."""
+        sides = [self.commit(Work(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
+        done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+        tree, *conflicts = done.stdout.rstrip("\0").split("\0")
+        if done.returncode > 1 or not tree:
+            raise GitError(f"git merge-tree failed: {complaint(done)}")
+        return Merge(tree, [printable(path) for path in conflicts])
+
+    def has_others_commits(self, base: str, tip: str) -> bool:
+        return any(name != COMMITTER for name in self.git("log", "--format=%cn", f"{base}..{tip}").splitlines())
+
+    def summary(self, base: str, tip: str) -> str:
+        """One message for a branch's commits: Forge's first, then the subjects of the rest."""
+        log = self.git.names("log", "--reverse", "--no-merges", "--format=%cn%n%B", f"{base}..{tip}")
+        entries = sorted((entry.partition("\n") for entry in log), key=lambda entry: entry[0] != COMMITTER)
+        first, *rest = [printable(message).strip() or "update" for _, _, message in entries] or [""]
+        return "\n".join([first, "", *(f"* {message.splitlines()[0]}" for message in rest)]).strip()
+
+    def load(self, ref: str) -> Work | None:
+        done = self.git.attempt("log", "-1", "--format=%T %P", ref, "--")
+        if done.returncode:
+            return None
+        tree, *parents = done.stdout.split()
+        return Work(tree, tuple(parents))
+
+    def store(self, ref: str, work: Work) -> None:
+        with self.exclusive():
+            self.git("update-ref", ref, self.commit(work, "Work saved by Forge"))

@@ -1,0 +1,63 @@
+"""What Forge's commands share: a database that is ready, and errors in one line."""
+
+import sys
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from agents.git import GitError
+from agents.redaction import redact
+from tickets.errors import Refused
+
+OWNER = "owner"
+
+
+class OneLineParser(CommandParser):
+    def error(self, message: str) -> NoReturn:
+        if not self.called_from_command_line:
+            super().error(message)
+        self.exit(2, f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.\n")
+
+
+class ForgeCommand(BaseCommand):
+    requires_system_checks = ()
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--no-color",
+        "--force-color",
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
+        parser.__class__ = OneLineParser  # Django offers no other way to choose it, and subparsers inherit it
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            self.prepare()
+            return super().execute(*args, **options)
+        except (Refused, GitError) as error:
+            raise CommandError(" ".join(redact(str(error)).split())) from error
+        except DatabaseError as error:
+            detail = " ".join(str(error).split())
+            raise CommandError(f"The database cannot be used: {detail}. Check DATABASE_URL and the disk.") from error
+        except BrokenPipeError:  # as in `forgeweb status | head`
+            sys.exit(1)
+
+    def prepare(self) -> None:
+        if needs_migrating():
+            with FileLock(settings.FORGE_HOME / "migrate.lock"):
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from forgeweb.management.base import ForgeCommand
+from tickets.doctor import Level, examine
+
+
+class Command(ForgeCommand):
+    help = "Check the machine, the agents and each project, with a remedy for each problem."
+
+    def handle(self, **options: Any) -> None:
+        errors = 0
+        for finding in examine():
+            self.stdout.write(f"{finding.level:8}{finding.subject}: {finding.text}")
+            errors += finding.level is Level.ERROR
+        if errors:
+            raise CommandError(f"Found {errors} error{'s' if errors > 1 else ''}. The remedies are above.")

@@ -1,0 +1,82 @@
+import getpass
+import os
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from forgeweb.management.base import OWNER, ForgeCommand
+from tickets import projects
+from tickets.errors import Refused
+from tickets.hosts.registry import HOSTS
+from tickets.models import Project
+from tickets.project_form import SETTINGS, parse_pairs
+
+
+class Command(ForgeCommand):
+    help = "Add, change and list projects."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        add = verbs.add_parser("add", help="Add a folder or a hosted repository")
+        add.add_argument("name")
+        add.add_argument("source", help="A folder, or the repository's web address")
+        add.add_argument("--host", type=str.lower, choices=sorted(HOSTS))
+        add.add_argument("--set", dest="pairs", action="append", default=[], metavar="KEY=VALUE")
+        change = verbs.add_parser("set", help="Change settings")
+        change.add_argument("name")
+        change.add_argument("pairs", nargs="*", metavar="KEY=VALUE")
+        change.add_argument("--source", default="", help="The repository's new web address")
+        for verb in (add, change):
+            verb.add_argument("--token-env", metavar="VAR", help="The variable that holds the host's token")
+            verb.add_argument("--gate", action="append", metavar="CMD", help="A lint, test or build command")
+        verbs.add_parser("list", help="List the projects")
+        verbs.add_parser("show", help="Show a project's settings").add_argument("name")
+
+    def handle(self, verb: str, **options: Any) -> None:
+        getattr(self, f"do_{verb}")(**options)
+
+    def do_add(self, name: str, source: str, host: str | None, token_env: str | None, **options: Any) -> None:
+        host, values, token = host or projects.infer_host(source), _values(**options), _token(token_env)
+        if HOSTS[host].has_ci and not token and sys.stdin.isatty():
+            token = getpass.getpass(f"{HOSTS[host].label} token: ")
+        project, advice = projects.add(name, source, host, token, values)
+        self.stdout.write("\n".join([f"Added {project}: {project.source}, base {project.base}.", *advice]))
+
+    def do_set(self, name: str, source: str, token_env: str | None, **options: Any) -> None:
+        project, values, token = projects.find(name), _values(**options), _token(token_env)
+        if not (values or token or source):
+            raise Refused("There is nothing to change. Give KEY=VALUE, --gate, --token-env or --source.")
+        projects.change(project, values, OWNER, token=token, source=source)
+        self.stdout.write(f"Changed {project}.")
+
+    def do_list(self, **options: Any) -> None:
+        rows = [
+            f"{p.name}  {p.host}  {p.source}  base={p.base} merge={p.merge} ci={p.ci}" for p in Project.objects.all()
+        ]
+        self.stdout.write("\n".join(rows) or "No projects. Add one with `forgeweb project add NAME SOURCE`.")
+
+    def do_show(self, name: str, **options: Any) -> None:
+        project = projects.find(name)
+        for setting in sorted(SETTINGS):
+            value = (
+                ", ".join(f"{name}=…" for name in project.environment)
+                if setting == "env"
+                else getattr(project, setting)
+            )
+            self.stdout.write(f"{setting}={value}".replace("\n", "\n    "))
+
+
+def _values(pairs: list[str], gate: list[str] | None, **options: Any) -> dict[str, str]:
+    if any("\n" in command.strip() for command in gate or []):
+        raise Refused("A gate is one line. Join its commands with &&, or put them in a script.")
+    return parse_pairs(pairs) | ({"gates": "\n".join(gate)} if gate else {})
+
+
+def _token(variable: str | None) -> str:
+    if variable is None:
+        return ""
+    if token := os.environ.get(variable, "").strip():
+        return token
+    # People pass the token itself by mistake, so only what looks like a name is repeated.
+    name = variable if variable.isidentifier() and variable.isupper() else "that --token-env names"
+    raise Refused(f"The variable {name} is not set. Export the token in it, and pass the variable's name.")

@@ -1,0 +1,39 @@
+import json
+from argparse import ArgumentParser
+from typing import Any
+
+from forgeweb.management.base import ForgeCommand
+from tickets import overview
+from tickets.core.lifecycle import FINISHED
+from tickets.core.text import one_line
+from tickets.models import Pause, Project, Ticket, Worker
+
+FINISHED_SHOWN = 10
+
+
+class Command(ForgeCommand):
+    help = "Show each ticket, and what it is waiting for."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--json", action="store_true", dest="as_json", help="Print every ticket as JSON")
+
+    def handle(self, as_json: bool, **options: Any) -> None:
+        if as_json:
+            self.stdout.write(json.dumps(overview.as_json()))
+            return
+        if not any(worker.is_ticking for worker in Worker.objects.all()):
+            self.stdout.write("Forge is not running. Start it with `forgeweb serve`.")
+        for pause in Pause.objects.all():
+            until = f" Until {pause.until.astimezone():%a %H:%M}." if pause.until else ""
+            self.stdout.write(f"{pause.reason}{until}")
+        for project in Project.objects.exclude(problem=""):
+            self.stdout.write(f"{project}: {project.problem}")
+        tickets = Ticket.objects.select_related("project").defer("body", "pr_body")
+        finished = tickets.filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]
+        shown = [*tickets.exclude(status__in=FINISHED).order_by("project__name", "number"), *finished]
+        for ticket in shown:
+            mode = f" ({ticket.mode})" if ticket.mode else ""
+            self.stdout.write(f"{ticket}  {ticket.status}{mode}  ${ticket.spend_usd:.2f}  {ticket.title}")
+            self.stdout.write(f"    {one_line(ticket.reason, 300)}")
+        if not shown:
+            self.stdout.write("No tickets. Label an issue, or write one with `forgeweb ticket add`.")

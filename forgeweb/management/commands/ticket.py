@@ -1,0 +1,90 @@
+import sys
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from forgeweb.management.base import OWNER, ForgeCommand
+from tickets import actions, jobs, places, projects
+from tickets.errors import Refused
+from tickets.models import Project, Ticket
+
+PLAIN = {
+    "start": (actions.start, "Start a ticket from the backlog"),
+    "approve": (actions.approve, "Let a reviewed change merge"),
+    "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
+    "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
+    "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
+    "handback": (actions.hand_back, "Let Forge go on after a takeover"),
+}
+WITH_TEXT = {
+    "answer": (actions.answer, "Answer a blocked ticket's question"),
+    "reject": (actions.reject, "Send a change back with a note"),
+}
+SECONDS_TO_STOP = 30
+
+
+def number(written: str) -> int:
+    if not 0 < (value := int(written.removeprefix("#"))) < 2**31:
+        raise ValueError(written)
+    return value
+
+
+class Command(ForgeCommand):
+    help = "Write a ticket, or act on one."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        add = verbs.add_parser("add", help="Create a ready ticket, and print its number")
+        add.add_argument("project")
+        add.add_argument("title")
+        add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
+        for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]:
+            verb = verbs.add_parser(name, help=description)
+            verb.add_argument("project")
+            verb.add_argument("number", type=number)
+            if name in WITH_TEXT:
+                verb.add_argument("text")
+
+    def handle(self, verb: str, **options: Any) -> None:
+        project = projects.find(options["project"])
+        if verb == "add":
+            ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER)
+            self.stdout.write(str(ticket.number))
+            return
+        ticket = _find(project, options["number"])
+        if verb in WITH_TEXT:
+            WITH_TEXT[verb][0](ticket, options["text"], OWNER)
+        else:
+            PLAIN[verb][0](ticket, OWNER)
+        ticket.refresh_from_db()
+        self.stdout.write(str(_quiet_worktree(ticket)) if verb == "takeover" else f"{ticket} is {ticket.status}.")
+
+
+def _find(project: Project, number: int) -> Ticket:
+    if ticket := project.tickets.filter(number=number).first():
+        return ticket
+    raise Refused(f"{project} has no ticket {number}. `forgeweb status` lists those that `serve` has read.")
+
+
+def _read(name: str | None) -> str:
+    try:
+        return (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes() if name else b"").decode(
+            "utf-8-sig"
+        )
+    except OSError as error:
+        raise Refused(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise Refused(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _quiet_worktree(ticket: Ticket) -> Path:
+    """Its path, once nothing of Forge's is working in it."""
+    deadline = time.monotonic() + SECONDS_TO_STOP
+    while jobs.is_running(ticket):
+        if time.monotonic() > deadline:
+            raise Refused(f"{ticket} is yours, but its last step has not stopped yet. Run this again in a moment.")
+        time.sleep(0.1)
+    worktree = places.worktree_of(ticket, places.clone_of(ticket.project))
+    worktree.open(worktree.clone.tip(ticket.project.base))
+    return worktree.path

@@ -1,0 +1,163 @@
+"""What the owner can do. Pages, admin actions and commands all come here, and may pass a stale ticket."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from tickets import lifecycle, pauses, wake
+from tickets.core.lifecycle import ACTIVE, Budget, Repair, Stage, Status
+from tickets.core.steps import Step
+from tickets.core.text import one_line, visible
+from tickets.errors import Refused
+from tickets.hosts.base import HostError
+from tickets.hosts.registry import host_of
+from tickets.models import Pause, Project, Ticket, locked
+from tickets.steps.sync import ticket_for
+
+LONGEST_TITLE = 250
+LONGEST_TEXT = 60_000
+
+
+@contextmanager
+def editing(stale: Ticket, verb: str, allowed: Collection[Status]) -> Iterator[Ticket]:
+    with locked():
+        ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
+        if ticket.status not in allowed:
+            statuses = " or ".join(status for status in Status if status in allowed)
+            raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
+        yield ticket
+        wake.ask_for_tick()
+
+
+def _words(text: str, what: str, *, required: bool = True) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise Refused(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
+    if not (text := visible(text).strip()) and required:
+        raise Refused(f"The {what} is empty. Write something.")
+    return text
+
+
+def add_ticket(project: Project, title: str, body: str, actor: str) -> Ticket:
+    """Creates the issue on the host, and starts it."""
+    title, body = one_line(_words(title, "title"), LONGEST_TEXT), _words(body, "body", required=False)
+    if len(title) > LONGEST_TITLE:
+        raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
+    try:
+        issue = host_of(project).create_issue(title, body)
+    except HostError as error:
+        raise Refused(str(error)) from error
+    with locked():
+        ticket = ticket_for(project, issue)
+        start(ticket, actor)
+    return Ticket.objects.get(pk=ticket.pk)
+
+
+def start(stale: Ticket, actor: str) -> None:
+    with editing(stale, "start", [Status.BACKLOG, Status.CLOSED]) as ticket:
+        if not ticket.issue_open:
+            raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
+        lifecycle.start(ticket, "Started by the owner.", actor)
+
+
+def approve(stale: Ticket, actor: str, content: str = "") -> None:
+    """`content` names what the owner was looking at."""
+    with editing(stale, "approve", set(Status)) as ticket:
+        pull = ticket.pulls.first()
+        if pull and content and content != pull.content:
+            raise Refused("The change has moved since you saw it. Look at it again.")
+        if pull and pull.approved_content == pull.content and ticket.status in (Status.IN_REVIEW, Status.MERGED):
+            return  # a double tap
+        if not pull or ticket.status != Status.AWAITING_APPROVAL or not pull.is_reviewed:
+            raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
+        pull.approved_content, pull.queued_at = pull.content, timezone.now()
+        lifecycle.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
+
+
+def reject(stale: Ticket, note: str, actor: str) -> None:
+    note = _words(note, "note")
+    with editing(stale, "send back", [Status.IN_REVIEW, Status.AWAITING_APPROVAL]) as ticket:
+        lifecycle.stop_steps(ticket)
+        ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="")
+        ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too
+        ticket.renew_budgets()
+        ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
+        ticket.charge(Budget.ROUNDS)
+        lifecycle.send_to_development(ticket, f"Sent back: {note}", actor)
+
+
+def answer(stale: Ticket, text: str, actor: str) -> None:
+    text = _words(text, "answer")
+    with editing(stale, "answer", [Status.BLOCKED]) as ticket:
+        lifecycle.stop_steps(ticket)
+        ticket.notes.create(author=actor, text=f"Forge stopped with: {ticket.reason}\n\nAnswer: {text}", unread=False)
+        ticket.stage = ticket.stage or Stage.PREPARE
+        lifecycle.restart(ticket, f"Answered: {text}", actor)
+
+
+def retry(stale: Ticket, actor: str) -> None:
+    with editing(stale, "retry", [Status.BLOCKED]) as ticket:
+        lifecycle.stop_steps(ticket)
+        lifecycle.restart(ticket, "Retried with fresh budgets.", actor)
+
+
+def cancel(stale: Ticket, actor: str) -> None:
+    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG]) as ticket:
+        lifecycle.close(ticket, "Cancelled by the owner.", actor)
+
+
+def set_priority(stale: Ticket, priority: int, actor: str) -> None:
+    with editing(stale, "reorder", [*ACTIVE, Status.BACKLOG]) as ticket:
+        ticket.priority = priority
+        ticket.save()
+        lifecycle.record(ticket, f"Priority set to {priority}.", actor)
+
+
+def take_over(stale: Ticket, actor: str) -> None:
+    """Forge stops its step, and leaves the worktree alone until it is handed back."""
+    with editing(stale, "take over", ACTIVE) as ticket:
+        if ticket.taken_over:
+            return
+        if not (ticket.has_work and ticket.worker):
+            raise Refused(f"{ticket} has no worktree yet. Wait until its agent has started.")
+        if ticket.jobs.filter(step=Step.RELEASE).exists():
+            raise Refused(f"{ticket} is being parked. Try again in a moment.")
+        taken = set(ticket.worker.tickets.exclude(pk=ticket.pk).values_list("slot", flat=True).exclude(slot=None))
+        ticket.slot = ticket.slot or min(set(range(1, ticket.worker.slots + 1)) - taken, default=None)
+        if not ticket.slot:
+            raise Refused(f"All {ticket.worker.slots} worktrees are in use. Wait for one, or cancel a ticket.")
+        lifecycle.stop_steps(ticket)
+        ticket.taken_over, ticket.mode = True, ""
+        ticket.reason = "Taken over by the owner. Forge leaves it alone until it is handed back."
+        if ticket.status == Status.IN_PROGRESS:
+            ticket.save()
+            lifecycle.record(ticket, ticket.reason, actor)
+        else:
+            lifecycle.move(ticket, Status.IN_PROGRESS, ticket.reason, actor)
+
+
+def hand_back(stale: Ticket, actor: str) -> None:
+    with editing(stale, "hand back", ACTIVE) as ticket:
+        if not ticket.taken_over:
+            raise Refused(f"{ticket} has not been taken over, so there is nothing to hand back.")
+        ticket.taken_over, ticket.reason = False, "Handed back."
+        ticket.renew_budgets()
+        if ticket.stage != Stage.PREPARE:
+            ticket.stage = Stage.AGENT if ticket.session else Stage.PREPARE
+        ticket.save()
+        lifecycle.record(ticket, "Handed back.", actor)
+
+
+def pause(project: Project | None, actor: str) -> None:
+    """Runs that are under way finish. No other begins, and nothing is pushed or merged."""
+    with locked():
+        pauses.pause(Pause.Cause.OWNER, f"{project or 'Forge'} is paused by the owner.", project, actor)
+        wake.ask_for_tick()
+
+
+def resume(project: Project | None, actor: str) -> None:
+    """Lifts every pause of one project, or every pause there is."""
+    with locked():
+        pauses.lift(project.pauses.all() if project else Pause.objects.all(), "Resumed by the owner.", actor)
+        (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
+        wake.ask_for_tick()

@@ -1,0 +1,140 @@
+"""Checks what a night's work depends on. Each problem comes with its remedy."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.conf import settings
+from django.db import connection
+
+from agents.git import GitError, git_problem
+from agents.redaction import redact
+from agents.registry import make_agent
+from agents.sandbox import confinement_problem
+from tickets import places, projects
+from tickets.hosts.base import Host, HostError
+from tickets.hosts.registry import host_of
+from tickets.models import HostWrite, Pause, Project, Worker
+from tickets.steps.agent_runs import agents_of
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    subject: str
+    text: str
+
+
+def _finding(subject: str, problem: str, all_is_well: str, level: Level = Level.ERROR) -> Finding:
+    return Finding(level, subject, redact(problem)) if problem else Finding(Level.OK, subject, all_is_well)
+
+
+def examine() -> Iterator[Finding]:
+    yield _finding("git", git_problem(), "Recent enough.")
+    yield from _agents()
+    yield _finding("sandbox", sandbox_problem(), "Agents and gates run under bubblewrap.", _sandbox_level())
+    yield _disk()
+    yield _database()
+    yield from _workers()
+    for pause in Pause.objects.all():
+        yield Finding(Level.WARNING, "pause", f"{pause.reason} `forgeweb resume` lifts it.")
+    for project in Project.objects.all():
+        try:
+            yield from _project(project, host_of(project))
+        except (HostError, GitError) as error:
+            yield Finding(Level.ERROR, project.name, redact(str(error)))
+
+
+def sandbox_problem() -> str:
+    if settings.FORGE_SANDBOX == "off":
+        return "Agents are not confined, as FORGE_SANDBOX is off. Unset it to confine them."
+    return confinement_problem() and f"Agents are not confined. {confinement_problem()}"
+
+
+def _sandbox_level() -> Level:
+    return Level.ERROR if settings.FORGE_SANDBOX == "on" else Level.WARNING
+
+
+def _agents() -> Iterator[Finding]:
+    in_use = {name: agent for project in Project.objects.all() for name, agent in agents_of(project).items()}
+    default = {"claude": make_agent("claude", claude_bin=settings.FORGE_CLAUDE_BIN, command="")}
+    for name, agent in (in_use or default).items():
+        health = agent.health()
+        yield _finding(name, health.problem, f"Version {health.version}." if health.version else "Found.")
+        if health.payer:
+            yield Finding(Level.OK, f"{name} is paid by", health.payer)
+
+
+def _disk() -> Finding:
+    free, floor = shutil.disk_usage(settings.FORGE_HOME).free / 1e9, settings.FORGE_MIN_FREE_GB
+    problem = f"Only {free:.1f} GB is free, so no worktree opens. Free some, or lower FORGE_MIN_FREE_GB ({floor:g})."
+    return _finding("disk", problem if free < floor else "", f"{free:.0f} GB free in {settings.FORGE_HOME}.")
+
+
+def _database() -> Finding:
+    problem = ""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            if (result := cursor.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+                problem = f"It is damaged ({result}). Restore a backup."
+    return _finding("database", problem, f"{connection.display_name}, migrated.")
+
+
+def _workers() -> Iterator[Finding]:
+    Worker.here()
+    for worker in Worker.objects.all():
+        problem = "" if worker.is_ticking else f"{worker} is not running. Start it with `forgeweb serve`."
+        yield _finding("workers", problem, f"{worker} is ticking, with {worker.slots} worktrees.", Level.WARNING)
+
+
+def _project(project: Project, host: Host) -> Iterator[Finding]:
+    repository = host.repository()
+    problem = "" if repository.can_push else "It may not push. Give it write access."
+    yield _finding(f"{project} token", problem, f"Accepted as {repository.login or 'its user'}, and may push.")
+    blind = not (repository.can_read_rights or project.trusted_users)
+    problem = "The token cannot see who has write access. Make its user an admin, or set trusted_users."
+    yield _finding(f"{project} rights", problem if blind else "", "Forge can tell who is trusted.", Level.WARNING)
+    if project.merge_method not in repository.merge_methods:
+        allowed = " or ".join(sorted(repository.merge_methods))
+        yield Finding(
+            Level.ERROR, f"{project} merging", f"{project.merge_method} is not allowed. Set merge_method={allowed}."
+        )
+
+    (tip,) = places.clone_of(project).fetch(project.base)
+    problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
+    yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
+    problem = "" if project.gates else f"There are none. Set them: forgeweb project set {project} gates=..."
+    yield _finding(f"{project} gates", problem, "; ".join(project.gate_commands), Level.WARNING)
+    if stuck := HostWrite.objects.filter(ticket__project=project).exclude(error="").first():
+        yield Finding(Level.WARNING, f"{project} outbox", f"A write to #{stuck.ticket.number} waits: {stuck.error}")
+    if host.has_ci and tip:
+        yield from _hosted(project, host, tip)
+
+
+def _hosted(project: Project, host: Host, tip: str) -> Iterator[Finding]:
+    missing = project.ready_label.casefold() not in map(str.casefold, host.labels())
+    problem = f"There is no label {project.ready_label}. `serve` creates it, or create it yourself."
+    yield _finding(f"{project} labels", problem if missing else "", f"{project.ready_label} exists.", Level.WARNING)
+    unseen = project.ci == Project.CISource.HOST and not projects.has_ci(project, tip)
+    problem = f"No CI was seen on {project.base}, so pull requests would wait. Add CI, or set ci=gates."
+    yield _finding(f"{project} CI", problem if unseen else "", f"ci={project.ci}.", Level.WARNING)
+
+    protection = host.protection(project.base)
+    if not protection.protected:
+        problem = f"{project.base} is not protected. Protect it: require its checks, and an up-to-date branch."
+    elif protection.token_can_bypass:
+        problem = (
+            f"The token could bypass the protection of {project.base}. Apply it to admins too, or use another user."
+        )
+    elif protection.up_to_date is False:
+        problem = f"A push to {project.base} can race a merge. Require an up-to-date branch."
+    else:
+        problem = ""
+    yield _finding(f"{project} protection", problem, f"{project.base} is protected.", Level.WARNING)

@@ -1,0 +1,198 @@
+"""Applies the lifecycle to rows. Call these inside `locked()`, with a ticket read there; each one saves it."""
+
+import logging
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.redaction import redact
+from tickets import outbox, pauses
+from tickets.core.lifecycle import (
+    CAUSE_WHEN_SPENT,
+    FINISHED,
+    MAY_HOLD_WORKTREE,
+    Budget,
+    Cause,
+    Repair,
+    Stage,
+    Status,
+    budget_for,
+    check_move,
+)
+from tickets.core.steps import Step
+from tickets.core.text import shorten, visible
+from tickets.hosts.base import PullState
+from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+
+log = logging.getLogger(__name__)
+
+FORGE = "forge"
+BLOCKS_THAT_PAUSE = 3
+OWN_TRIAGE_PASSES = 3
+REPAIR_CAUSES = {
+    Repair.CI: "CI is red",
+    Repair.REVIEW: "The review asks for changes",
+    Repair.CONFLICT: "It conflicts with its base",
+}
+
+
+def move(ticket: Ticket, status: Status, reason: str, actor: str = FORGE, cause: Cause | None = None) -> None:
+    """The one place where a status changes."""
+    old, reason = Status(ticket.status), shorten(visible(redact(reason)), 4000)
+    check_move(old, status)
+    ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
+    ticket.options = ticket.error = ticket.triage_trigger = ""
+    ticket.not_before = ticket.triage_at = ticket.waits_for = None
+    ticket.failures = ticket.faults = 0
+    if status not in MAY_HOLD_WORKTREE:
+        ticket.slot = None  # the planner now finds a folder without a holder, and parks it
+    if status is not Status.IN_PROGRESS:
+        ticket.mode, ticket.session, ticket.taken_over = "", "", False
+    ticket.save()
+    fields = {"old_status": old, "new_status": status, "cause": ticket.cause, "actor": actor, "text": reason}
+    ticket.events.create(project=ticket.project, kind=Event.Kind.MOVED, **fields)
+    outbox.mirror_labels(ticket)
+    log.info("%s: %s. %s", ticket, status, reason.partition("\n")[0])
+    if status in (Status.AWAITING_APPROVAL, Status.MERGED) or cause is Cause.QUESTION:
+        Project.objects.filter(pk=ticket.project_id).update(blocks_in_a_row=0)
+    if status in FINISHED:
+        for waiter in ticket.waiters.all():
+            ask_for_triage(waiter, f"The ticket it waited for, #{ticket.number}, is now {status}.", always=True)
+
+
+def record(ticket: Ticket, text: str, actor: str = FORGE, kind: Event.Kind = Event.Kind.NOTED) -> None:
+    """An event that changes no status."""
+    text = shorten(visible(redact(text)), 4000)
+    ticket.events.create(project=ticket.project, kind=kind, actor=actor, text=text)
+    log.info("%s: %s", ticket, text.partition("\n")[0])
+
+
+def stop_steps(ticket: Ticket) -> None:
+    ticket.jobs.exclude(step=Step.RELEASE).update(stop_asked=True)
+
+
+def start(ticket: Ticket, reason: str, actor: str) -> None:
+    """From the backlog, or after it was closed. The text that Forge holds is frozen from here on."""
+    if not ticket.started_at:
+        for budget in Budget:
+            setattr(ticket, budget, getattr(ticket.project, budget))
+    ticket.started_at = timezone.now()
+    ticket.triage_passes, ticket.triage_granted = 0, False
+    ticket.last_labelling = ticket.refused_labelling or ticket.last_labelling
+    ticket.renew_budgets()
+    ticket.charge(budget_for(ticket.armed_repair))
+    send_to_development(ticket, reason, actor)
+
+
+def restart(ticket: Ticket, reason: str, actor: str) -> None:
+    """Go on from a block with fresh budgets, where it stopped."""
+    ticket.renew_budgets()
+    Project.objects.filter(pk=ticket.project_id).update(blocks_in_a_row=0)
+    if (pull := ticket.open_pull()) and not ticket.stage:
+        send_to_review(ticket, pull, reason, actor)
+    else:
+        ticket.charge(budget_for(ticket.armed_repair))
+        send_to_development(ticket, reason, actor)
+
+
+def send_to_development(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
+    ticket.stage, ticket.gate_fixes_used = Stage.PREPARE, 0
+    status = Status.IN_PROGRESS if ticket.slot else Status.READY
+    if ticket.status == status:
+        ticket.save()
+        record(ticket, reason, actor)
+    else:
+        move(ticket, status, reason, actor)
+
+
+def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = FORGE) -> None:
+    pull.wait_afresh()
+    pull.replayed, pull.verdicts_missed, pull.merge_at = False, 0, None
+    pull.save()
+    disarm(ticket)
+    move(ticket, Status.IN_REVIEW, reason, actor)
+
+
+def disarm(ticket: Ticket) -> None:
+    """No development is due."""
+    ticket.stage = ticket.repair = ticket.feedback = ticket.setback = ""
+
+
+def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> None:
+    """Pay for a repair and send the ticket to it, or block it if that budget is spent."""
+    ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
+    ticket.stage = Stage.PREPARE
+    what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
+    if pay_for_another_try(ticket, what):
+        send_to_development(ticket, what, actor)
+
+
+def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
+    budget = budget_for(ticket.armed_repair)
+    if ticket.is_spent(budget):
+        block(ticket, CAUSE_WHEN_SPENT[budget], f"{budget} ({ticket.limit(budget):g}) is spent. {what_went_wrong}")
+        return False
+    ticket.charge(budget)
+    ticket.gate_fixes_used = 0
+    return True
+
+
+def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None = None, actor: str = FORGE) -> None:
+    move(ticket, Status.BLOCKED, reason, actor, cause)
+    ticket.options = "\n".join(options or [])
+    ticket.save()
+    outbox.comment(ticket, _block_comment(ticket))
+    if ticket.notes.filter(unread=True).exists():
+        ask_for_triage(ticket, "A trusted person commented while it was being worked on.", always=True)
+    elif cause not in (Cause.QUESTION, Cause.OWNER):
+        ask_for_triage(ticket, "It has been blocked for a while.", seconds=ticket.project.triage_delay_seconds)
+    if cause not in (Cause.QUESTION, Cause.OWNER):
+        _count_block(Project.objects.get(pk=ticket.project_id))
+
+
+def _block_comment(ticket: Ticket) -> str:
+    page, name = f"{Installation.public_url()}{ticket.get_absolute_url()}", f"{ticket.project} {ticket.number}"
+    if ticket.cause == Cause.QUESTION:
+        options = "".join(f"\n- {option}" for option in ticket.offered_answers)
+        how = f'To go on, answer in a comment here, at {page} or with `forgeweb ticket answer {name} "..."`.'
+        return f"**Forge has a question.** {ticket.reason}\n{options}\n\n{how}"
+    how = f"To restart, comment here with guidance, or retry at {page} or with `forgeweb ticket retry {name}`."
+    return f"**Forge is blocked.** {ticket.reason}\n\n{how}"
+
+
+def _count_block(project: Project) -> None:
+    project.blocks_in_a_row += 1
+    project.save(update_fields=["blocks_in_a_row"])
+    if project.blocks_in_a_row >= BLOCKS_THAT_PAUSE:
+        reason = f"{project} is paused after {BLOCKS_THAT_PAUSE} blocks in a row. Look at them, then resume it."
+        pauses.pause(Pause.Cause.BLOCKS, reason, project)
+
+
+def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: bool = False) -> None:
+    if ticket.status == Status.BLOCKED and (always or ticket.triage_passes < OWN_TRIAGE_PASSES):
+        ticket.triage_at, ticket.triage_trigger = timezone.now() + timedelta(seconds=seconds), trigger
+        ticket.save()
+
+
+def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
+    """Its branch and its saved work are kept, and a new start goes on from them."""
+    stop_steps(ticket)
+    if pull := ticket.open_pull():
+        # The row stays open until the host says otherwise: a merge may be landing right now.
+        outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
+    move(ticket, Status.CLOSED, reason, actor)
+
+
+def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> None:
+    """The pull request has merged, by whatever route."""
+    if pull.state == PullState.MERGED:
+        return
+    pull.state, pull.merge_sha = PullState.MERGED, merge_sha
+    pull.save()
+    stop_steps(ticket)
+    disarm(ticket)
+    ticket.has_work = False
+    ticket.known_tip = ticket.pushing = ticket.conflicts = ""
+    outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+    move(ticket, Status.MERGED, reason)
+    outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)

@@ -1,0 +1,38 @@
+"""Queues what the host must be told. The rows are written with the change that they report."""
+
+from agents.redaction import redact
+from tickets.core.text import inert, shorten
+from tickets.models import HostWrite, PullRequest, Ticket
+
+MARKER = "<!-- forge:"
+LONGEST_COMMENT = 10_000
+
+
+def is_forges_own(comment: str) -> bool:
+    """Only a marker at the very start counts: a person may quote one of Forge's comments."""
+    return comment.lstrip().startswith(MARKER)
+
+
+def marker_of(write: HostWrite) -> str:
+    return f"{MARKER}{write.key} -->"
+
+
+def postable(text: str, limit: int = LONGEST_COMMENT) -> str:
+    return shorten(inert(redact(text)), limit)
+
+
+def mirror_labels(ticket: Ticket) -> None:
+    if not ticket.writes.filter(kind=HostWrite.Kind.LABELS, tries=0).exists():
+        ticket.writes.create(kind=HostWrite.Kind.LABELS)
+
+
+def comment(ticket: Ticket, text: str) -> None:
+    ticket.writes.create(kind=HostWrite.Kind.COMMENT, text=postable(text))
+
+
+def comment_on_pull(pull: PullRequest, text: str, limit: int = LONGEST_COMMENT) -> None:
+    pull.writes.create(ticket=pull.ticket, kind=HostWrite.Kind.PULL_COMMENT, text=postable(text, limit))
+
+
+def request(kind: HostWrite.Kind, ticket: Ticket, pull: PullRequest | None = None) -> None:
+    ticket.writes.create(kind=kind, pull=pull)

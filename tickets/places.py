@@ -1,0 +1,59 @@
+"""Where things live in FORGE_HOME."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.clone import Clone
+from agents.redaction import remember_secrets_in
+from agents.sandbox import Sandbox
+from agents.worktree import Worktree
+from tickets.hosts.registry import host_of
+from tickets.models import Project, Ticket
+from tickets.models.fields import lines
+
+FIRST_PORT, PORTS_PER_SLOT = 20000, 100
+WORK_REFS = "refs/forge/work"
+
+
+def folder(*parts: object) -> Path:
+    return Path(settings.FORGE_HOME, *map(str, parts))
+
+
+def clone_of(project: Project) -> Clone:
+    host = host_of(project)
+    return Clone(folder("clones", f"{project.name}.git"), host.git_url, host.git_authorization, project.commit_author)
+
+
+def worktree_name(ticket: Ticket) -> str:
+    return f"{ticket.project.name}/{ticket.number}"
+
+
+def worktree_names() -> list[str]:
+    return [f"{path.parent.name}/{path.name}" for path in folder("worktrees").glob("*/[!.]*") if path.is_dir()]
+
+
+def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
+    path = folder("worktrees", worktree_name(ticket))
+    return Worktree(clone, path, ticket.project.files_to_copy, ticket.branch, f"{WORK_REFS}/{ticket.number}")
+
+
+def state_of(ticket: Ticket) -> Path:
+    """Its conversations and its private HOME."""
+    return folder("state", worktree_name(ticket))
+
+
+def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *, writable: bool = True) -> Sandbox:
+    remember_secrets_in(project.environment)
+    ports = {"FORGE_SLOT": str(slot), "FORGE_PORT": str(FIRST_PORT + slot * PORTS_PER_SLOT)}
+    return Sandbox(
+        mode=settings.FORGE_SANDBOX,
+        workdir=worktree.path,
+        writable=writable,
+        git_dir=worktree.clone.path,
+        home=state / "home",
+        cache=folder("caches", project.name),
+        hidden=(folder(),),
+        extra_paths=tuple(lines(project.sandbox_paths)),
+        env=project.environment | ports,
+    )

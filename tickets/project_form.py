@@ -1,0 +1,159 @@
+"""A project's settings as people type them, in a page or after `--set`."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from agents.git import Git
+from agents.registry import AGENTS
+from tickets.errors import Refused
+from tickets.hosts.registry import HOSTS
+from tickets.models import Project
+
+if TYPE_CHECKING:
+    ModelForm = forms.ModelForm[Project]
+else:
+    ModelForm = forms.ModelForm
+
+CONNECTION = ("id", "name", "host", "source", "token", "login")
+SETTINGS = [field.name for field in Project._meta.fields if field.editable and field.name not in CONNECTION]
+AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
+LOWER_CASE = ("merge", "merge_method", "ci", *AGENT_SETTINGS)
+VARIABLE = r"[A-Za-z_]\w*"
+
+
+def entries(text: str, separators: str = "\n,") -> list[str]:
+    """A list written on lines, with commas, or as JSON."""
+    if re.fullmatch(r'\[\s*(".*")?\s*\]', text, re.DOTALL):
+        text, separators = "\n".join(map(str, _json(text))), "\n"
+    return [entry.strip() for entry in re.split(f"[{separators}]", text) if entry.strip()]
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValidationError(f"It is not valid JSON: {error}.") from None
+
+
+class ProjectForm(ModelForm):
+    """Lists are stored with one entry on a line, and cleaning a stored value leaves it as it is."""
+
+    class Meta:
+        model = Project
+        fields = SETTINGS
+
+    def clean_base(self) -> str:
+        base = str(self.cleaned_data["base"]).removeprefix("refs/heads/")
+        if base.startswith("-") or Git(Path("/")).attempt("check-ref-format", f"refs/heads/{base}").returncode:
+            raise ValidationError("Give a branch's name.")
+        return base
+
+    def clean_ready_label(self) -> str:
+        label = str(self.cleaned_data["ready_label"])
+        if label.lower().startswith("forge:") or re.search("[,\n]", label):
+            raise ValidationError("Give one label, which does not start with forge:.")
+        return label
+
+    def clean_commit_author(self) -> str:
+        if not re.fullmatch(r"[^<>\n]*\w[^<>\n]*<[^<>\s]+>", author := self.cleaned_data["commit_author"]):
+            raise ValidationError("Write it as Name <email>.")
+        return str(author)
+
+    def clean_gates(self) -> str:
+        return "\n".join(entries(self.cleaned_data["gates"], "\n"))
+
+    def clean_trusted_users(self) -> str:
+        return "\n".join(login.removeprefix("@") for login in entries(self.cleaned_data["trusted_users"], "\n, "))
+
+    def clean_env(self) -> str:
+        text = self.cleaned_data["env"]
+        if text.startswith("{"):
+            pairs = [f"{name}={value}" for name, value in _json(text).items()]
+        elif "\n" in text or text == self.instance.env:
+            pairs = entries(text, "\n")
+        else:
+            pairs = list(filter(None, re.split(rf"(?:,\s*|\s+)(?={VARIABLE}=)", text)))
+        if not all(re.fullmatch(rf"{VARIABLE}=.*", pair) for pair in pairs):
+            raise ValidationError("Write it as NAME=value,OTHER=value.")  # without the text, which may be a secret
+        return "\n".join(pairs)
+
+    def clean_copy_files(self) -> str:
+        return "\n".join(map(self._file_to_copy, entries(self.cleaned_data["copy_files"])))
+
+    def _file_to_copy(self, entry: str) -> str:
+        written, _, place = entry.partition(":")
+        given = Path(written).expanduser()
+        # A relative path is in the project's folder, if it has one, or else where the command runs.
+        home = Path(self.instance.source) if self.instance.host == "local" else Path.cwd()
+        if not (source := home / given).is_file():
+            raise ValidationError(f"There is no file {source}. Give its path, or PATH:PLACE to put it elsewhere.")
+        inside = source.is_relative_to(home) and (self.instance.host == "local" or not given.is_absolute())
+        default = source.relative_to(home) if inside and ".." not in given.parts else source.name
+        target = PurePosixPath(place or default)
+        if target.is_absolute() or not target.parts or {"..", ".git"} & set(target.parts):
+            raise ValidationError(f"{target} is not a place inside the worktree.")
+        return f"{source}:{target}"
+
+    def clean_sandbox_paths(self) -> str:
+        paths = []
+        for entry in entries(self.cleaned_data["sandbox_paths"]):
+            if not (path := Path(entry.removesuffix(":rw")).expanduser().absolute()).exists():
+                raise ValidationError(f"There is no {path}.")
+            paths.append(f"{path}:rw" if entry.endswith(":rw") else str(path))
+        return "\n".join(paths)
+
+    def clean(self) -> dict[str, Any]:
+        settings = {name: self.cleaned_data.get(name, getattr(self.instance, name)) for name in SETTINGS}
+        for name in AGENT_SETTINGS:
+            if settings[name] not in AGENTS:
+                raise ValidationError(f"There is no agent {settings[name]!r}. Use {' or '.join(AGENTS)}.")
+            if settings[name] == "command" and not settings["agent_command"]:
+                raise ValidationError("The command agent needs a program. Set agent_command too.")
+        if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
+            raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
+        return self.cleaned_data
+
+    def __init__(self, data: Mapping[str, str] | None = None, **options: Any) -> None:
+        super().__init__(data and {name: _tidy(name, value) for name, value in data.items()}, **options)
+
+
+def _tidy(name: str, value: str) -> str:
+    value = value.replace("\r\n", "\n").strip()
+    return value.lower() if name in LOWER_CASE else value
+
+
+def parse_pairs(pairs: list[str]) -> dict[str, str]:
+    """KEY=VALUE words. `agent` stands for the agents of all roles."""
+    values: dict[str, str] = {}
+    for pair in pairs:
+        written, equals, value = pair.partition("=")
+        name = written.strip().lower().replace("-", "_")
+        if not equals:
+            raise Refused(f"{shlex.quote(pair)} has no value. Write it as KEY=VALUE.")
+        if name not in (*SETTINGS, "agent"):
+            close = get_close_matches(name, SETTINGS, n=1)
+            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists the settings."
+            raise Refused(f"There is no setting {written.strip()!r}. {hint}")
+        values |= dict.fromkeys(AGENT_SETTINGS if name == "agent" else [name], value)
+    return values
+
+
+def apply_settings(project: Project, values: Mapping[str, str]) -> None:
+    """Change the project in memory, or refuse with the first problem."""
+    if not values:
+        return
+    form = forms.modelform_factory(Project, form=ProjectForm, fields=list(values))(values, instance=project)
+    for name, problems in form.errors.items():
+        if name not in values:
+            raise Refused(str(problems[0]))
+        options = [str(option) for option, _ in getattr(form.fields[name], "choices", []) if option]
+        remedy = f"Use {' or '.join(options)}." if options else problems[0]
+        raise Refused(f"{name if name == 'env' else f'{name}={values[name]!r}'} is not valid. {remedy}")

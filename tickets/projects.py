@@ -1,0 +1,165 @@
+"""Adding a project and changing it. Everything is checked against the host before anything is stored."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from agents.git import GitError, git_problem
+from agents.proposals import propose_gates
+from agents.worktree import remove_folder
+from tickets import pauses, places, wake
+from tickets.errors import Refused
+from tickets.hosts.address import hostname
+from tickets.hosts.base import HostError, Repository
+from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
+from tickets.models import Pause, Project, locked
+from tickets.project_form import apply_settings
+from tickets.steps.agent_runs import agents_of
+
+CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
+LIFTED_BY_SETTINGS = (Pause.Cause.PREFLIGHT, Pause.Cause.UNKNOWN_MODEL, Pause.Cause.CANNOT_START)
+
+
+def find(name: str) -> Project:
+    if project := Project.objects.filter(name__iexact=name.strip()).first():
+        return project
+    names = ", ".join(Project.objects.values_list("name", flat=True))
+    remedy = f"Use one of: {names}." if names else "Add it with `forgeweb project add`."
+    raise Refused(f"There is no project {name!r}. {remedy}")
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (HostError, GitError) as error:
+        raise Refused(str(error)) from error
+
+
+def infer_host(source: str) -> str:
+    with _refusing():
+        name = hostname(source.strip())
+    if kind := WELL_KNOWN.get(name.removeprefix("www.")) if name else "local":
+        return kind
+    raise Refused(f"Forge cannot tell what {name} runs. Name it with --host: {', '.join(sorted(HOSTS))}.")
+
+
+def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[str]]:
+    """Returns the project, and advice for its owner. Without `gates` among the values, gates are proposed."""
+    with examined(name, source, host, token, values) as (project, advice), locked():
+        _check_is_new(project)
+        project.save()
+        project.events.create(text=f"Added the project {project}.", actor="owner")
+        wake.ask_for_tick()
+    return project, advice
+
+
+@contextmanager
+def examined(
+    name: str, source: str, host: str, token: str, values: Mapping[str, str]
+) -> Iterator[tuple[Project, list[str]]]:
+    """A project that would work, unsaved. Unless the caller saves it, nothing is left behind."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
+        raise Refused(f"{name!r} cannot be a project's name. Use up to 50 ASCII letters, digits, - and _.")
+    if problem := git_problem():
+        raise Refused(problem)
+    with _refusing():
+        project = Project(name=name, host=host, source=HOSTS[host].normalise(source.strip()), token=_token(token))
+        project.ci = Project.CISource.HOST if HOSTS[host].has_ci else Project.CISource.GATES
+        _check_is_new(project)
+        apply_settings(project, values)
+        repository = _connect(project)
+    project.base = project.base or repository.default_branch
+    project.commit_author = project.commit_author or repository.commit_author
+    if "merge_method" not in values:
+        project.merge_method = next((m for m in Project.MergeMethod if m in repository.merge_methods), "rebase")
+    clone = places.clone_of(project)
+    try:
+        with _refusing():
+            tip = _check_fit(project, repository)
+            if "gates" not in values:
+                project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
+            advice = list(_advice(project, repository, tip, proposed="gates" not in values))
+        yield project, advice
+    finally:
+        if not Project.objects.filter(name=name).exists():
+            remove_folder(clone.path)
+            remove_folder(clone.path.with_suffix(".lock"))
+
+
+def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
+    project = Project.objects.get(pk=stale.pk)
+    apply_settings(project, values)
+    changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
+    with _refusing():
+        if source:
+            if project.host == "local":
+                raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
+            project.source = HOSTS[project.host].normalise(source.strip())
+        project.token = _token(token) or project.token
+        if {"token", "source", "base", "merge_method"} & set(changed):
+            _check_fit(project, _connect(project))
+    with locked():
+        project.sync_at = project.full_sync_at = timezone.now()
+        project.preflight_at = project.quiet_until = None
+        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "preflight_at", "quiet_until"])
+        if "ci" in values:  # what one kind of CI said does not count for the other
+            project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
+        project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
+        pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
+        wake.ask_for_tick()
+
+
+def _token(written: str) -> str:
+    if not re.fullmatch(r"[!-~]*", token := written.strip()):
+        raise Refused("The token has a space or an unusual character in it. Copy it again.")
+    return token
+
+
+def _check_is_new(project: Project) -> None:
+    if Project.objects.filter(name__iexact=project.name).exists():
+        raise Refused(f"The project {project} exists already. Change it with `project set`, or pick another name.")
+    if other := Project.objects.filter(source__iexact=project.source).first():
+        raise Refused(f"{project.source} is already the project {other}. Change that one with `project set`.")
+
+
+def _connect(project: Project) -> Repository:
+    if HOSTS[project.host].has_ci and not project.token:
+        raise Refused(
+            f"{HOSTS[project.host].label} needs a token. Put it in a variable, and name that with --token-env."
+        )
+    repository = host_of(project).repository()
+    if not repository.can_push:
+        raise Refused(f"Forge may not push to {project.source}. Give it, or its token, write access.")
+    project.login = repository.login
+    return repository
+
+
+def _check_fit(project: Project, repository: Repository) -> str:
+    """Returns the base's tip."""
+    if project.merge_method not in repository.merge_methods:
+        allowed = " or ".join(sorted(repository.merge_methods))
+        raise Refused(f"The repository does not allow merge_method={project.merge_method}. Use {allowed}.")
+    (tip,) = places.clone_of(project).fetch(project.base)
+    if not tip:
+        raise Refused(f"{project.source} has no branch {project.base}. Commit to it first, or set another `base`.")
+    return tip
+
+
+def _advice(project: Project, repository: Repository, tip: str, *, proposed: bool) -> Iterator[str]:
+    if not project.gates:
+        yield f'It has no gates. Add them: forgeweb project set {project} gates="make test"'
+    elif proposed:
+        yield f"Gates proposed from its files: {'; '.join(project.gate_commands)}"
+    if project.ci == Project.CISource.HOST and not has_ci(project, tip):
+        yield f"No CI was seen on {project.base}. If there is none: forgeweb project set {project} ci=gates"
+    if not (repository.can_read_rights or project.trusted_users):
+        yield f"The token cannot see who has write access. Name them: forgeweb project set {project} trusted_users=..."
+    yield from filter(None, (agent.missing() for agent in agents_of(project).values()))
+
+
+def has_ci(project: Project, tip: str) -> bool:
+    git = places.clone_of(project).git
+    return any(git.resolve(f"{tip}:{path}") for path in CI_FILES) or bool(host_of(project).checks(tip))

@@ -1,0 +1,180 @@
+"""The tick: classify, take a snapshot, plan, and carry the plan out."""
+
+from datetime import datetime
+from typing import assert_never
+
+from django.conf import settings
+from django.db.models import Min, Q
+from django.utils import timezone
+
+from tickets import jobs, lifecycle, pauses, places, wake
+from tickets.core import merge_policy as policy
+from tickets.core.classify import Mode, Work, classify, name_of
+from tickets.core.lifecycle import ACTIVE, Stage, Status
+from tickets.core.plan import plan
+from tickets.core.snapshot import Folder, Hold, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
+from tickets.core.steps import Step
+from tickets.models import HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
+
+
+def tick() -> None:
+    again = True
+    while again:  # a ticket that one tick moves is classified and planned by the next
+        with locked():
+            worker, now = Worker.here(), timezone.now()
+            if not worker.serving:
+                return
+            jobs.recover(worker, now)
+            pauses.review_pauses(now)
+            again = Tick(worker, now).run()
+
+
+class Tick:
+    def __init__(self, worker: Worker, now: datetime) -> None:
+        self.worker, self.now = worker, now
+        self.projects = Project.objects.in_bulk()
+        self.pulls = PullRequest.objects.filter(state="open").in_bulk()
+        self.jobs = list(Job.objects.all())
+        in_play = Q(status__in=ACTIVE) | Q(pk__in=[pull.ticket_id for pull in self.pulls.values()])
+        self.tickets = Ticket.objects.filter(in_play).defer("body", "pr_body").in_bulk()
+        self.folders = [self.folder(name) for name in places.worktree_names()]
+        for ticket in self.tickets.values():
+            ticket.project = self.projects[ticket.project_id]
+        for pull in self.pulls.values():
+            pull.project, pull.ticket = self.projects[pull.project_id], self.tickets[pull.ticket_id]
+
+    def run(self) -> bool:
+        """Says whether a decision changed a ticket."""
+        modes = {ticket.pk: self.classify(ticket) for ticket in self.tickets.values()}
+        made = plan(self.snapshot(modes), self.now)
+        for start in made.starts:
+            self.dispatch(start)
+        changed = [self.decide(self.pulls[pull], decision) for pull, decision in made.decisions.items()]
+        if not any(changed):
+            self.explain(made)
+        Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
+        return any(changed)
+
+    def folder(self, name: str) -> Folder:
+        project, _, number = name.partition("/")
+        known = (
+            t for t in self.tickets.values() if (self.projects[t.project_id].name, str(t.number)) == (project, number)
+        )
+        ticket = next(known, None)
+        if not ticket and number.isascii() and number.isdecimal() and len(number) < 10:
+            ticket = Ticket.objects.filter(project__name=project, number=int(number)).first()
+        if not ticket or str(ticket.number) != number:
+            return Folder(name)
+        self.tickets[ticket.pk] = ticket
+        return Folder(name, ticket.pk, ticket.project_id)
+
+    def classify(self, ticket: Ticket) -> Mode | None:
+        mode = classify(
+            Work(
+                status=Status(ticket.status),
+                stage=Stage(ticket.stage or Stage.PREPARE),
+                repair=ticket.armed_repair,
+                has_worktree=bool(ticket.slot),
+                has_saved_work=ticket.has_work,
+                taken_over=ticket.taken_over,
+                priority=ticket.priority,
+            )
+        )
+        name = name_of(mode) if mode else ""
+        developing = any(job.ticket_id == ticket.pk and job.step == Step.DEVELOP for job in self.jobs)
+        if name != ticket.mode and not (developing and mode):  # a running step keeps the mode it started with
+            ticket.mode = name
+            ticket.save(update_fields=["mode"])
+        return mode
+
+    def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
+        deliveries = dict(HostWrite.objects.order_by().values_list("ticket__project").annotate(Min("due_at")))
+        return Snapshot(
+            slots=self.worker.slots,
+            checkouts=settings.FORGE_CHECKOUTS,
+            errands=settings.FORGE_ERRANDS,
+            projects=tuple(
+                ProjectFacts(
+                    id=project.pk,
+                    sync_at=project.sync_at,
+                    deliver_at=deliveries.get(project.pk),
+                    preflight_due=project.preflighted != project.preflight_fingerprint,
+                    preflight_at=project.preflight_at,
+                    problem=project.problem,
+                    quiet_until=project.quiet_until,
+                )
+                for project in self.projects.values()
+            ),
+            tickets=tuple(
+                TicketFacts(
+                    id=ticket.pk,
+                    project=ticket.project_id,
+                    number=ticket.number,
+                    status=Status(ticket.status),
+                    mode=modes[ticket.pk],
+                    slot=ticket.slot,
+                    taken_over=ticket.taken_over,
+                    not_before=ticket.not_before,
+                    error=ticket.error,
+                    triage_at=ticket.triage_at,
+                    elsewhere=ticket.worker_id not in (None, self.worker.pk),
+                )
+                for ticket in self.tickets.values()
+            ),
+            pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
+            folders=tuple(self.folders),
+            holds=tuple(Hold(p.pk, p.reach, p.reason, p.project_id, p.probe_at) for p in Pause.objects.all()),
+            running=tuple(job.as_start() for job in self.jobs),
+            tidy_at=self.worker.tidy_at,
+        )
+
+    def dispatch(self, start: Start) -> None:
+        if start.slot and start.ticket:
+            ticket = self.tickets[start.ticket]
+            ticket.worker, ticket.slot = self.worker, start.slot
+            lifecycle.move(ticket, Status.IN_PROGRESS, f"Took worktree {start.slot}.")
+        if start.probes:
+            Pause.objects.filter(pk__in=start.probes).update(probe_at=self.now + pauses.PROBE_EVERY)
+        subject = {"project_id": start.project, "ticket_id": start.ticket, "pull_id": start.pull}
+        wake.enqueue(self.worker.jobs.create(lane=start.lane, step=start.step, folder=start.folder, **subject))
+
+    def decide(self, pull: PullRequest, decision: policy.Decision) -> bool:
+        ticket, was = pull.ticket, pull.ticket.status
+        match decision:
+            case policy.Wait() | policy.Run():
+                self.keep_waiting(pull, decision)
+            case policy.Ask(reason):
+                if was != Status.AWAITING_APPROVAL:
+                    lifecycle.move(ticket, Status.AWAITING_APPROVAL, reason)
+            case policy.Arm(repair):
+                lifecycle.arm(ticket, repair, pull.ci_report or pull.ci_summary)
+            case policy.Block(cause, reason):
+                lifecycle.block(ticket, cause, reason)
+            case policy.TimeOut():
+                pull.ci_waits_used, pull.ci_since, pull.queued_at = pull.ci_waits_used + 1, self.now, self.now
+                pull.save()
+                lifecycle.record(
+                    ticket, f"CI has not finished in time ({pull.ci_waits_used} of {pull.project.ci_waits})."
+                )
+                return True
+            case _:
+                assert_never(decision)
+        return ticket.status != was
+
+    def keep_waiting(self, pull: PullRequest, decision: policy.Wait | policy.Run) -> None:
+        ticket = pull.ticket
+        if ticket.status == Status.AWAITING_APPROVAL:
+            lifecycle.move(ticket, Status.IN_REVIEW, decision.reason)
+        if decision.park and ticket.slot:
+            ticket.slot = None
+            ticket.save(update_fields=["slot"])
+        # Only a look at the host moves `seen_at`, but a pause would leave this clock running.
+        idle = decision.for_nobody and not pauses.affecting(pull.project).filter(cause=Pause.Cause.OWNER).exists()
+        if idle != bool(pull.idle_since):
+            pull.idle_since = self.now if idle else None
+            pull.save(update_fields=["idle_since"])
+
+    def explain(self, made: Plan) -> None:
+        for ticket_id, reason in made.reasons.items():
+            if self.tickets[ticket_id].reason != reason:
+                Ticket.objects.filter(pk=ticket_id).update(reason=reason)

@@ -1,0 +1,128 @@
+"""What a running step holds: its rows, its host and clone, and the right to write."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from django.conf import settings
+
+from agents.clone import Clone, Work
+from agents.git import GitError
+from agents.process import Stopped
+from agents.sandbox import Sandbox
+from agents.worktree import Worktree, remove_folder
+from tickets import places
+from tickets.core.lifecycle import Cause
+from tickets.core.steps import Pool, Step, pool_of
+from tickets.hosts.base import Host
+from tickets.hosts.registry import host_of
+from tickets.models import Job, Project, PullRequest, Ticket, locked
+
+
+class Interrupted(Exception):
+    """The step must end here. Nothing has failed, and the planner decides what comes next."""
+
+
+class Blocked(Exception):
+    def __init__(self, cause: Cause, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+class Assignment:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._asked_at = 0.0
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.objects.get(jobs=self.job)
+
+    @cached_property
+    def ticket(self) -> Ticket:
+        return self.project.tickets.get(pk=self.job.ticket_id or 0)
+
+    @cached_property
+    def pull(self) -> PullRequest:
+        return self.ticket.pulls.get(pk=self.job.pull_id or 0)
+
+    @cached_property
+    def host(self) -> Host:
+        return host_of(self.project)
+
+    @cached_property
+    def clone(self) -> Clone:
+        return places.clone_of(self.project)
+
+    @cached_property
+    def worktree(self) -> Worktree:
+        return places.worktree_of(self.ticket, self.clone)
+
+    @contextmanager
+    def writing(self, *, even_if_stopped: bool = False) -> Iterator[None]:
+        """Change `ticket` and `pull` here: they are read afresh on the way in, and saved on the way out.
+
+        A step that was told to stop may record only what has already happened outside.
+        """
+        with locked():
+            stop_asked = Job.objects.filter(pk=self.job.pk).values_list("stop_asked", flat=True).first()
+            if stop_asked is None or (stop_asked and not even_if_stopped):
+                raise Interrupted
+            for row in ("ticket", "pull"):
+                vars(self).pop(row, None)
+            yield
+            for row in ("ticket", "pull"):
+                if row in vars(self):
+                    vars(self)[row].save()
+
+    def say(self, reason: str) -> None:
+        """What the step is doing now."""
+        with self.writing():
+            self.ticket.reason = reason
+
+    def should_stop(self) -> bool:
+        if time.monotonic() - self._asked_at < 0.25:
+            return False
+        if Job.objects.filter(pk=self.job.pk, stop_asked=False).exists():
+            self._asked_at = time.monotonic()
+            return False
+        return True
+
+    def stopped(self) -> Exception:
+        """What to raise when a command ended early: Forge stopped it, or something else killed it."""
+        self._asked_at = 0
+        return Interrupted() if self.should_stop() else Stopped("Its process was killed from outside Forge.")
+
+    def fetch(self, *branches: str, base: str = "") -> list[str]:
+        """The tips of the base, and of these branches."""
+        base = base or self.project.base
+        tips = self.clone.fetch(base, *branches)
+        if not tips[0]:
+            raise GitError(f"The branch {base} is gone. Restore it, or set another `base`.")
+        return tips
+
+    def worktree_sandbox(self) -> Sandbox:
+        return places.sandbox_for(self.project, self.worktree, places.state_of(self.ticket), self.ticket.slot or 0)
+
+    @contextmanager
+    def checkout(self, commit: str, *, writable: bool) -> Iterator[Sandbox]:
+        """A temporary checkout. One that is only read gets no `copy_files`."""
+        folder = places.folder("checkouts", self.job.pk)
+        worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
+        try:
+            worktree.build(Work(commit, (commit,)), self.clone.tip(self.project.base))
+            yield places.sandbox_for(self.project, worktree, folder, self._spare_slot(), writable=writable)
+        finally:
+            worktree.remove()
+            remove_folder(folder)
+
+    def _spare_slot(self) -> int:
+        """A number past the worktrees', so that gates in a checkout have ports of their own."""
+        with locked():
+            peers = [job for job in self.job.worker.jobs.all() if pool_of(Step(job.step)) is Pool.CHECKOUT]
+            taken = {job.spare_slot for job in peers if job.pk != self.job.pk}
+            first = settings.FORGE_WORKTREES + 1
+            slot = min(set(range(first, first + len(peers) + 1)) - taken)
+            Job.objects.filter(pk=self.job.pk).update(spare_slot=slot)
+        return slot

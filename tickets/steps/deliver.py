@@ -1,0 +1,106 @@
+"""Empties a project's outbox. Each write is safe to repeat, and one that fails changes nothing but its own row."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import assert_never
+
+from django.utils import timezone
+
+from agents.clone import BranchMoved, RemoteDown
+from agents.redaction import redact
+from tickets import lifecycle, outbox
+from tickets.core.lifecycle import Status
+from tickets.core.steps import backoff_seconds
+from tickets.hosts.base import BadToken, NotFound, Unavailable
+from tickets.models import HostWrite, PullRequest, Ticket, locked
+from tickets.steps.assignment import Assignment
+
+WRITES_PER_STEP = 20  # then sync gets its turn
+TRIES_BEFORE_SLOWING = 30
+SLOW_RETRY_SECONDS = 1800
+
+
+def status_label(status: str) -> str:
+    return f"forge:{status.replace('_', '-')}"
+
+
+def deliver(work: Assignment) -> None:
+    due = HostWrite.objects.filter(ticket__project=work.project, due_at__lte=timezone.now())
+    for write in due[:WRITES_PER_STEP]:
+        write.tries += 1
+        write.save(update_fields=["tries"])  # first, so that after a crash the next try looks before it writes
+        try:
+            _write(work, write)
+        except Exception as error:
+            is_outage = isinstance(error, Unavailable | BadToken | RemoteDown)
+            _postpone(write, error, is_outage)
+            if is_outage:
+                due.update(due_at=write.due_at)
+                raise
+        else:
+            write.delete()
+
+
+def _postpone(write: HostWrite, error: Exception, is_outage: bool) -> None:
+    slow = write.tries > TRIES_BEFORE_SLOWING and not is_outage
+    write.due_at = timezone.now() + timedelta(seconds=SLOW_RETRY_SECONDS if slow else backoff_seconds(write.tries))
+    is_news, write.error = not write.error and not is_outage, redact(str(error))
+    write.save()
+    if is_news:
+        with locked():
+            lifecycle.record(write.ticket, f"The host refused a write ({write.kind}). It will be tried again. {error}")
+
+
+def _write(work: Assignment, write: HostWrite) -> None:
+    ticket, kind = write.ticket, HostWrite.Kind(write.kind)
+    try:
+        match kind:
+            case HostWrite.Kind.LABELS:
+                _mirror_labels(work, ticket)
+            case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
+                _comment(work, write)
+            case HostWrite.Kind.CLOSE_ISSUE:
+                if ticket.status in (Status.MERGED, Status.CLOSED):
+                    work.host.set_issue_open(ticket.number, False)
+                    Ticket.objects.filter(pk=ticket.pk).update(issue_open=False)
+            case HostWrite.Kind.CLOSE_PULL:
+                if write.pull and ticket.status in (Status.MERGED, Status.CLOSED):
+                    work.host.close_pull(write.pull.number)
+                    PullRequest.objects.filter(pk=write.pull.pk).update(poll_at=timezone.now())
+            case HostWrite.Kind.DELETE_BRANCH:
+                if write.pull:
+                    with suppress(BranchMoved):  # it is gone already, or has a commit that was not merged
+                        work.clone.push("", write.pull.branch, lease=write.pull.head)
+            case _:
+                assert_never(kind)
+    except NotFound:
+        if ticket.issue_open:
+            raise
+
+
+def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
+    ready = work.project.ready_label
+    ours = {status_label(status) for status in Status}
+    if ticket.status == Status.READY and ticket.has_label(ready):
+        wanted = []
+    else:
+        wanted = [] if ticket.status == Status.BACKLOG else [status_label(ticket.status)]
+        if ticket.status != Status.BACKLOG or ticket.last_labelling:
+            ours.add(ready.casefold())
+    # What the host has is read and not remembered: an earlier try may have gone half way.
+    present = work.host.issue(ticket.number).labels
+    remove = [label for label in present if label.casefold() in ours and label.casefold() not in wanted]
+    if not ticket.has_label(ready):  # a ready label that sync has not seen yet is somebody's new labelling
+        remove = [label for label in remove if label.casefold() != ready.casefold()]
+    add = [label for label in wanted if label not in map(str.casefold, present)]
+    if add or remove:
+        work.host.change_labels(ticket.number, add, remove)
+    kept = [label for label in ticket.label_names if label.casefold() not in ours]
+    Ticket.objects.filter(pk=ticket.pk).update(labels="\n".join([*kept, *wanted]))
+
+
+def _comment(work: Assignment, write: HostWrite) -> None:
+    number, on_pull = write.pull.number if write.pull else write.ticket.number, bool(write.pull)
+    marker = outbox.marker_of(write)
+    if write.tries == 1 or not any(marker in posted.body for posted in work.host.comments(number, on_pull=on_pull)):
+        work.host.comment(number, f"{marker}\n\n{write.text}", on_pull=on_pull)

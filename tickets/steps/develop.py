@@ -1,0 +1,177 @@
+"""Takes a ticket from its worktree through the agent and the gates to a pull request."""
+
+import uuid
+from typing import assert_never
+
+from agents.diffs import files_with_markers
+from agents.interface import Ending
+from agents.redaction import redact
+from agents.replies import DevelopReply, Question
+from tickets import lifecycle, pauses
+from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
+from tickets.core.text import conventional, one_line, shorten, visible
+from tickets.models import AgentRun, Pause
+from tickets.models.fields import lines
+from tickets.steps import agent_runs, checks
+from tickets.steps.assignment import Assignment, Blocked, Interrupted
+from tickets.steps.prepare import prepare
+from tickets.steps.publish import publish
+from tickets.steps.trust import Trust
+
+MOST_OPTIONS = 6
+
+
+def develop(work: Assignment) -> None:
+    if work.ticket.stage != Stage.PREPARE and not work.worktree.saved():
+        _go_to(work, Stage.PREPARE)  # the clone was lost, so it starts again from what was pushed
+    while work.ticket.status == Status.IN_PROGRESS:
+        stage = Stage(work.ticket.stage)
+        match stage:
+            case Stage.PREPARE:
+                work.say("Preparing its worktree.")
+                Trust(work.project, work.host).read_comments(work.ticket)
+                prepare(work)
+                _go_to(work, Stage.AGENT)
+            case Stage.AGENT:
+                _set_up(work)
+                _run_developer(work)
+            case Stage.GATES:
+                _set_up(work)
+                _run_gates(work)
+            case Stage.PUBLISH:
+                if pauses.affecting(work.project).filter(cause=Pause.Cause.OWNER).exists():
+                    raise Interrupted
+                publish(work)
+            case _:
+                assert_never(stage)
+
+
+def _go_to(work: Assignment, stage: Stage) -> None:
+    with work.writing():
+        work.ticket.stage = stage
+
+
+def _set_up(work: Assignment) -> None:
+    worktree = work.worktree
+    worktree.open(work.clone.tip(work.project.base))
+    if worktree.is_set_up or not work.project.setup:
+        return
+    work.say("Running setup.")
+    failure = checks.first_failure(work, [work.project.setup], work.worktree_sandbox())
+    if not failure:
+        worktree.mark_set_up()
+        return
+    worktree.disown(modified_too=True)
+    saved = worktree.save()
+    if saved.tree == work.clone.tree_of(work.clone.merge_base(work.clone.tip(work.project.base), *saved.parents)):
+        raise Blocked(Cause.ERROR, f"Setup fails before any change: {checks.report(failure)}")
+    # The change itself can be the cause, with a conflict in a manifest for one, so its developer gets to see it.
+    if work.ticket.stage == Stage.GATES:
+        _after_red_gate(work, f"The setup command {checks.report(failure)}")
+
+
+def _run_developer(work: Assignment) -> None:
+    with work.writing():
+        resume = bool(work.ticket.session)
+        session = work.ticket.session = work.ticket.session or str(uuid.uuid4())
+        work.ticket.reason = "The agent is at work."
+    sandbox = work.worktree_sandbox()
+    try:
+        outcome = agent_runs.ask(work, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume)
+    finally:
+        work.worktree.save()
+
+    with work.writing():
+        ticket, reply = work.ticket, outcome.reply
+        if outcome.ending is Ending.TIMED_OUT:
+            _after_timeout(work, outcome.detail)
+        else:
+            ticket.session = ""
+        if reply and reply.needs_human:
+            _ask_owner(work, reply.needs_human)
+        elif reply:
+            _keep_reply(work, reply)
+        elif outcome.ending is Ending.NO_REPLY:
+            _try_again(work, f"The agent ended without a valid reply. {outcome.detail}")
+    if outcome.ending is Ending.TIMED_OUT:
+        raise Interrupted  # the classifier will find it idle, and the same conversation goes on
+
+
+def _after_timeout(work: Assignment, detail: str) -> None:
+    ticket = work.ticket
+    if ticket.is_spent(Budget.RESUMES):
+        lifecycle.block(
+            ticket, Cause.TIMEOUTS, f"The agent timed out, and resumes ({ticket.resumes}) is spent. {detail}"
+        )
+    else:
+        ticket.charge(Budget.RESUMES)
+        lifecycle.record(ticket, f"The agent timed out, and will be resumed. {detail}")
+
+
+def _ask_owner(work: Assignment, question: Question) -> None:
+    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(redact(text), 200))]
+    lifecycle.block(work.ticket, Cause.QUESTION, question.question, options)
+
+
+def _keep_reply(work: Assignment, reply: DevelopReply) -> None:
+    ticket = work.ticket
+    ticket.stage = Stage.GATES
+    if ticket.gate_fixes_used and ticket.commit_message:
+        return  # a fix run describes only its fix, and the commit is about the whole change
+    written = redact(reply.commit).strip()
+    ticket.commit_message = conventional(written, fallback=ticket.title)
+    ticket.pr_body = shorten(visible(redact(reply.pr_body)), 20_000)
+    old, new = (one_line(message.partition("\n")[0]) for message in (written, ticket.commit_message))
+    if old != new:
+        lifecycle.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
+
+
+def _run_gates(work: Assignment) -> None:
+    if work.ticket.stage != Stage.GATES or work.ticket.status != Status.IN_PROGRESS:
+        return  # setup has already sent it back
+    work.say("Running the gates.")
+    if _changes_nothing(work):
+        with work.writing():
+            _try_again(work, "The agent changed nothing.")
+    elif problem := _first_problem(work):
+        _after_red_gate(work, problem)
+    else:
+        _go_to(work, Stage.PUBLISH)
+
+
+def _changes_nothing(work: Assignment) -> bool:
+    ticket, clone, saved = work.ticket, work.clone, work.worktree.saved()
+    unchanged = [clone.merge_base(clone.tip(work.project.base), *saved.parents)] if saved else []
+    if ticket.known_tip and ticket.repair in (Repair.CI, Repair.REVIEW):
+        unchanged.append(ticket.known_tip)
+    return not saved or saved.tree in map(clone.tree_of, unchanged)
+
+
+def _first_problem(work: Assignment) -> str:
+    saved = work.worktree.saved()
+    if saved and (marked := files_with_markers(work.clone, saved.tree, lines(work.ticket.conflicts))):
+        return f"Conflict markers are left in {', '.join(marked)}."
+    try:
+        failure = checks.first_failure(work, work.project.gate_commands, work.worktree_sandbox())
+    finally:
+        work.worktree.disown()
+    return f"The gate {checks.report(failure)}" if failure else ""
+
+
+def _after_red_gate(work: Assignment, problem: str) -> None:
+    with work.writing():
+        ticket = work.ticket
+        if ticket.is_spent(Budget.GATE_FIXES):
+            _try_again(work, problem)
+        else:
+            ticket.charge(Budget.GATE_FIXES)
+            ticket.stage, ticket.setback = Stage.AGENT, problem
+            lifecycle.record(ticket, f"A fix run follows. {problem.splitlines()[0]}")
+
+
+def _try_again(work: Assignment, problem: str) -> None:
+    """This attempt or repair has failed. The next one starts from its files."""
+    ticket, summary = work.ticket, problem.splitlines()[0]
+    ticket.stage, ticket.setback = Stage.AGENT, problem
+    if lifecycle.pay_for_another_try(ticket, summary):
+        lifecycle.record(ticket, f"Trying again. {summary}")

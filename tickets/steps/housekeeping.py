@@ -1,0 +1,74 @@
+"""Frees disk space, and never deletes work that is neither merged nor saved."""
+
+import time
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django_q.models import Task
+
+from agents.worktree import remove_folder
+from tickets import places
+from tickets.core.lifecycle import FINISHED, Status
+from tickets.models import ChangedFile, Event, Job, Project, Ticket, TranscriptStep, Worker
+from tickets.steps.assignment import Assignment
+
+TIDY_EVERY = timedelta(hours=1)
+
+
+def restore(work: Assignment) -> None:
+    """For an owner who takes over a parked ticket."""
+    work.worktree.open(work.clone.tip(work.project.base))
+
+
+def release(work: Assignment) -> None:
+    if not (work.job.ticket_id and (work.worktree.saved() or not work.worktree.holds_work)):
+        _rescue(work.job.folder)
+        return
+    if work.worktree.holds_work:
+        work.worktree.save()
+    work.worktree.remove()
+    remove_folder(places.state_of(work.ticket))
+    if work.ticket.status == Status.MERGED:
+        work.worktree.forget()
+
+
+def _rescue(name: str) -> None:
+    """A folder that no saved work explains is moved aside whole."""
+    target = places.folder("rescued", f"{name}-{time.time_ns()}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    places.folder("worktrees", name).rename(target)
+    Event.objects.create(text=f"The worktree {name} belongs to no ticket. It was moved to {target}.")
+
+
+def tidy(work: Assignment) -> None:
+    now = timezone.now()
+    Worker.objects.filter(pk=work.job.worker_id).update(tidy_at=now + TIDY_EVERY)
+    cutoff = now - timedelta(days=settings.FORGE_KEEP_DAYS)
+    old = Ticket.objects.filter(status__in=FINISHED, changed_at__lt=cutoff)
+    TranscriptStep.objects.filter(run__finished_at__lt=cutoff).delete()
+    ChangedFile.objects.filter(pull__ticket__in=old).exclude(patch="").update(patch="")
+    Task.objects.filter(stopped__lt=cutoff).delete()
+
+    checkouts = list(places.folder("checkouts").glob("*"))
+    in_use = {str(job_id) for job_id in Job.objects.values_list("pk", flat=True)}
+    for folder in checkouts:
+        if folder.name not in in_use:
+            remove_folder(folder)
+    for project in Project.objects.all():
+        _tidy_clone(project)
+
+
+def _tidy_clone(project: Project) -> None:
+    """Tickets that merged while parked had no worktree to release, so their refs go here."""
+    clone = places.clone_of(project)
+    if not clone.path.exists():
+        return
+    with clone.exclusive():
+        numbers = clone.git("for-each-ref", "--format=%(refname:lstrip=3)", places.WORK_REFS).split()
+        for ticket in project.tickets.filter(number__in=numbers, status=Status.MERGED, jobs=None):
+            worktree = places.worktree_of(ticket, clone)
+            if not worktree.path.exists():
+                worktree.forget()
+        clone.git("worktree", "prune")
+        clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false"})("gc", "--auto", "--quiet")

@@ -1,0 +1,102 @@
+"""Merges the pull request at the front of the queue, after checking everything again."""
+
+from datetime import timedelta
+from typing import assert_never
+
+from django.utils import timezone
+
+from tickets import lifecycle, outbox
+from tickets.core.lifecycle import Cause, Status
+from tickets.core.merge_policy import may_merge
+from tickets.core.text import conventional, one_line
+from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
+from tickets.models import Event, HostWrite, Project
+from tickets.steps import watch
+from tickets.steps.assignment import Assignment, Blocked
+from tickets.steps.update import bring_up_to_date
+
+SOONEST_RETRY, LATEST_RETRY = timedelta(seconds=0.2), timedelta(seconds=30)
+
+
+def merge(work: Assignment) -> None:
+    if not watch.watch(work, before_merge=True):
+        _retry_soon(work, "it has not seen the last push")
+        return
+    base, tip = work.fetch(work.pull.branch, base=work.pull.base)
+    if _finish_if_landed(work, base):
+        return
+    watch.follow_head(work, tip)
+    if not _is_cleared(work):
+        return
+    if not work.host.issue(work.ticket.number).is_open:
+        with work.writing():
+            lifecycle.close(work.ticket, "Its issue was closed.")
+    elif not work.clone.git.contains(work.pull.head, base):
+        bring_up_to_date(work, base)
+    else:
+        _merge(work, base)
+
+
+def _is_cleared(work: Assignment) -> bool:
+    pull = work.pull
+    return work.ticket.status == Status.IN_REVIEW and pull.is_open and not pull.enqueued and may_merge(pull.facts())
+
+
+def _merge(work: Assignment, base: str) -> None:
+    head, method = work.pull.head, work.project.merge_method
+    if method == Project.MergeMethod.REBASE and work.clone.git("rev-list", "--merges", f"{base}..{head}"):
+        method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
+    message = conventional(work.clone.summary(base, head), fallback=work.pull.title)
+    with work.writing():  # the owner's last chance to have stopped it
+        if not _is_cleared(work):
+            return
+        work.pull.merged_onto = base
+    _follow(work, work.host.merge(work.pull.number, head, method, message))
+
+
+def _follow(work: Assignment, result: MergeResult) -> None:
+    match result:
+        case Merged(sha):
+            with work.writing(even_if_stopped=True):
+                lifecycle.finish(work.ticket, work.pull, sha, "Merged.")
+        case Enqueued():
+            with work.writing(even_if_stopped=True):
+                work.pull.enqueued, work.pull.held_reason = True, ""
+        case NotYet(reason):
+            _retry_soon(work, reason)
+        case NeedsPerson(reason):
+            with work.writing():
+                pull, now = work.pull, timezone.now()
+                if not pull.held_reason:
+                    lifecycle.record(work.ticket, reason, kind=Event.Kind.TROUBLE)
+                pull.held_reason, pull.queued_at = one_line(reason, 700), now
+                pull.merge_at = now + timedelta(seconds=work.project.poll_seconds)
+        case Impossible(reason):
+            if watch.watch(work):  # a refusal can hide a merge that has just landed
+                raise Blocked(Cause.MERGE, f"The host refuses the merge: {reason}")
+        case _:
+            assert_never(result)
+
+
+def _retry_soon(work: Assignment, refusal: str) -> None:
+    with work.writing():
+        pull, now = work.pull, timezone.now()
+        waited = now - (pull.idle_since or now)
+        pull.refusal, pull.held_reason = one_line(refusal, 500), ""
+        pull.merge_at = now + min(max(waited / 4, SOONEST_RETRY), LATEST_RETRY)
+
+
+def _finish_if_landed(work: Assignment, base: str) -> bool:
+    """After an error, the change can be on the base while its pull request still reads open."""
+    pull, clone = work.pull, work.clone
+    if not pull.merged_onto or pull.merged_onto == base:
+        return False
+    tree = clone.tree_of(pull.head)
+    since = clone.git("log", "--first-parent", "--format=%T %H", f"{pull.merged_onto}..{base}").splitlines()
+    landed = next((line.split()[1] for line in since if line.startswith(tree)), "")
+    if not landed and clone.merge(pull.merged_onto, base, tree).tree != clone.tree_of(base):
+        return False
+    with work.writing(even_if_stopped=True):
+        lifecycle.finish(work.ticket, work.pull, landed or base, "Merged, though the host answered with an error.")
+        outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, work.pull)
+    return True

@@ -1,0 +1,122 @@
+"""Runs one step, and turns whatever it raises into a back-off or a block."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.clone import RemoteDown
+from agents.git import GitError
+from agents.process import Stopped
+from agents.redaction import redact
+from agents.sandbox import SandboxError
+from tickets import jobs, lifecycle
+from tickets.core.lifecycle import ACTIVE, Cause, Status
+from tickets.core.steps import OFFLINE, Step, backoff_seconds
+from tickets.core.text import one_line
+from tickets.hosts.base import BadToken, HostError, Unavailable
+from tickets.models import Event, Project
+from tickets.steps import checks, deliver, develop, housekeeping, merge, review, sync, triage, update, watch
+from tickets.steps.assignment import Assignment, Blocked, Interrupted
+
+log = logging.getLogger(__name__)
+
+STEPS: dict[Step, Callable[[Assignment], object]] = {
+    Step.SYNC: sync.sync,
+    Step.DELIVER: deliver.deliver,
+    Step.PREFLIGHT: checks.preflight,
+    Step.DEVELOP: develop.develop,
+    Step.RESTORE: housekeeping.restore,
+    Step.RELEASE: housekeeping.release,
+    Step.WATCH: watch.watch,
+    Step.CHECK: checks.check_head,
+    Step.REVIEW: review.review,
+    Step.MERGE: merge.merge,
+    Step.UPDATE: update.update_conflicted,
+    Step.REPLAY: update.replay,
+    Step.TRIAGE: triage.triage,
+    Step.TIDY: housekeeping.tidy,
+}
+OUTAGES = (Unavailable, BadToken, RemoteDown)  # retried for ever, and never held against a ticket
+EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError)
+FAULTS_THAT_BLOCK = 5
+FAILURES_THAT_ALERT = 8  # about three minutes
+
+
+def run(job_id: int) -> None:
+    with jobs.claim(job_id) as job, suppress(Interrupted):
+        if job and not job.stop_asked:
+            _run(Assignment(job))
+
+
+def _run(work: Assignment) -> None:
+    try:
+        STEPS[Step(work.job.step)](work)
+    except Interrupted:
+        raise
+    except Blocked as blocked:
+        with work.writing():
+            lifecycle.block(work.ticket, blocked.cause, str(blocked))
+    except Exception as error:
+        log.warning("%s failed: %s", work.job, error, exc_info=not isinstance(error, EXPECTED))
+        message = one_line(redact(str(error) if isinstance(error, EXPECTED) else repr(error)), 700)
+        with work.writing():
+            _back_off(work, error, message)
+    else:
+        with work.writing(even_if_stopped=True):
+            _forget_failures(work)
+
+
+def _back_off(work: Assignment, error: Exception, message: str) -> None:
+    if isinstance(error, Unavailable) and error.retry_after:
+        until = timezone.now() + timedelta(seconds=error.retry_after)
+        Project.objects.filter(pk=work.project.pk).update(quiet_until=until, problem=message)
+    if work.job.ticket_id:
+        _back_off_ticket(work, error, message)
+    elif work.job.project_id:
+        _back_off_project(work, error, message)
+
+
+def _back_off_ticket(work: Assignment, error: Exception, message: str) -> None:
+    ticket = work.ticket
+    if ticket.failed_step != work.job.step:
+        ticket.failed_step, ticket.failures, ticket.faults = work.job.step, 0, 0
+    ticket.failures += 1
+    ticket.faults += not isinstance(error, OUTAGES)
+    ticket.error = f"Will try again. {message}"
+    ticket.not_before = timezone.now() + timedelta(seconds=backoff_seconds(ticket.failures))
+    if isinstance(error, OUTAGES):
+        jobs.restart_clocks(ticket.pulls.all())
+    can_block = ticket.status in ACTIVE - {Status.BLOCKED} and work.job.step not in OFFLINE and not ticket.taken_over
+    if ticket.faults >= FAULTS_THAT_BLOCK and can_block:
+        lifecycle.block(ticket, Cause.ERROR, f"The {work.job.step} step keeps failing. {message}")
+    elif ticket.failures == FAILURES_THAT_ALERT and not work.project.problem:
+        lifecycle.record(ticket, f"The {work.job.step} step keeps failing. {message}", kind=Event.Kind.TROUBLE)
+
+
+def _back_off_project(work: Assignment, error: Exception, message: str) -> None:
+    project = Project.objects.get(pk=work.project.pk)
+    project.problem, project.failures = message, project.failures + 1
+    retry_at = timezone.now() + timedelta(seconds=backoff_seconds(project.failures))
+    if work.job.step == Step.PREFLIGHT:
+        project.preflight_at = retry_at
+    else:
+        project.sync_at = retry_at
+    project.save()
+    if project.failures == (1 if isinstance(error, BadToken) else FAILURES_THAT_ALERT):
+        project.events.create(kind=Event.Kind.TROUBLE, text=f"{project}: {message}")
+
+
+def _forget_failures(work: Assignment) -> None:
+    if work.job.ticket_id:
+        work.ticket.error = ""
+        if work.ticket.failed_step == work.job.step:
+            work.ticket.failures = work.ticket.faults = 0
+    elif work.job.step == Step.PREFLIGHT:
+        Project.objects.filter(pk=work.project.pk).update(problem="", failures=0, preflight_at=None)
+    elif work.job.step == Step.SYNC and work.project.problem and not work.project.preflight_at:
+        Project.objects.filter(pk=work.project.pk).update(problem="", failures=0)
+        # The host is back, so nobody sits out the rest of a back-off.
+        work.project.tickets.exclude(not_before=None).update(not_before=None)

@@ -1,0 +1,164 @@
+"""Reads what has changed on the host's issues, and acts on what trusted people did."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from django.utils import timezone
+
+from tickets import lifecycle
+from tickets.core.lifecycle import ACTIVE, FINISHED, Status
+from tickets.core.text import as_seen, one_line
+from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
+from tickets.models import HostWrite, Project, Ticket
+from tickets.steps.assignment import Assignment
+from tickets.steps.deliver import status_label
+from tickets.steps.trust import Trust
+
+OVERLAP = timedelta(seconds=2)
+FULL_PASS_EVERY = timedelta(minutes=30)
+STARTABLE = (Status.BACKLOG, Status.BLOCKED, Status.CLOSED)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What had to be asked of the host before the ticket is locked."""
+
+    author_trusted: bool = False
+    labelling: Labelling | None = None
+    labeller_trusted: bool = False
+    merge_sha: str | None = None  # its pull request has merged
+
+
+def sync(work: Assignment) -> None:
+    project, started = work.project, timezone.now()
+    full = not project.synced_to or project.full_sync_at <= started
+    changes = work.host.issues(project.synced_to)
+    issues = {issue.number: issue for issue in changes.issues}
+    if full and project.synced_to:
+        issues |= _all_issues(work)
+    trust, refusal = Trust(project, work.host), None
+    tickets = {t.number: t for t in (project.tickets.all() if full else project.tickets.filter(number__in=issues))}
+    for issue in sorted(issues.values(), key=lambda issue: issue.number):
+        try:
+            _sync_issue(work, trust, issue, tickets.get(issue.number))
+        except (Unavailable, BadToken):
+            raise
+        except HostError as error:  # one issue that cannot be read holds up no other
+            refusal = error
+    if refusal:
+        raise refusal
+    # An owner's change to the settings during this step has asked for another one.
+    Project.objects.filter(pk=project.pk, sync_at=project.sync_at).update(
+        synced_to=changes.as_of - OVERLAP,
+        sync_at=started + timedelta(seconds=project.poll_seconds),
+        full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
+    )
+
+
+def _all_issues(work: Assignment) -> dict[int, Issue]:
+    """Also finds issues that were deleted or moved, which no list of changes shows."""
+    issues = {issue.number: issue for issue in work.host.issues(None).issues}
+    for ticket in work.project.tickets.filter(issue_open=True).exclude(status__in=FINISHED):
+        if ticket.number not in issues:
+            try:
+                issues[ticket.number] = work.host.issue(ticket.number)
+            except NotFound:
+                issues[ticket.number] = Issue(ticket.number, ticket.title, ticket.body, ticket.author, (), False, "")
+    return issues
+
+
+def text_digest(issue: Issue) -> str:
+    return hashlib.sha256(ascii((issue.title, issue.body)).encode()).hexdigest()
+
+
+def ticket_for(project: Project, issue: Issue) -> Ticket:
+    fields = {"url": issue.url, "author": issue.author, "reason": "Nobody has started it."}
+    text = {"title": one_line(issue.title), "body": as_seen(issue.body), "text_digest": text_digest(issue)}
+    return project.tickets.get_or_create(number=issue.number, defaults=fields | text)[0]
+
+
+def _sync_issue(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
+    if not (ticket or issue.is_open):
+        return
+    findings = _look_into(work, trust, issue, ticket)
+    seen = (text_digest(issue), issue.labels, issue.is_open)
+    if not ticket or findings.labelling or seen != (ticket.text_digest, tuple(ticket.label_names), ticket.issue_open):
+        with work.writing():
+            ticket = ticket_for(work.project, issue)
+            _apply(ticket, issue, findings)
+    # Comments on a ticket that has not begun are read when it does.
+    if ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY):
+        trust.read_comments(ticket)
+
+
+def _look_into(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
+    findings, label = Findings(), work.project.ready_label
+    if issue.is_open and label.casefold() in map(str.casefold, issue.labels):
+        labelling = work.host.labelling(issue.number, label)
+        if labelling and not (ticket and labelling.id == ticket.last_labelling):
+            findings = Findings(issue.author in trust, labelling, labelling.actor in trust)
+    if ticket and ticket.text_digest != text_digest(issue):
+        findings = replace(findings, author_trusted=issue.author in trust)
+    if ticket and not issue.is_open and (pull := ticket.open_pull()):
+        seen = work.host.pull(pull.number)
+        findings = replace(findings, merge_sha=seen.merge_sha if seen.state is PullState.MERGED else None)
+    return findings
+
+
+def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
+    was_open, was_labelled = ticket.issue_open, _is_labelled_ready(ticket)
+    ticket.issue_open, ticket.labels, ticket.url = issue.is_open, "\n".join(issue.labels), issue.url or ticket.url
+    if issue.is_open and not was_open and ticket.status in FINISHED:
+        lifecycle.move(ticket, Status.BACKLOG, "Its issue was reopened.")
+    _follow_text(ticket, issue, findings)
+
+    if findings.merge_sha is not None and (pull := ticket.open_pull()):
+        lifecycle.finish(ticket, pull, findings.merge_sha, "Merged.")
+    elif not issue.is_open and ticket.status not in FINISHED:
+        lifecycle.close(ticket, "Its issue was closed.")
+    elif findings.labelling:
+        _follow_labelling(ticket, findings.labelling, findings)
+    elif ticket.status == Status.READY and was_labelled and not _is_labelled_ready(ticket):
+        _follow_unlabelling(ticket)
+    ticket.save()
+
+
+def _is_labelled_ready(ticket: Ticket) -> bool:
+    return ticket.has_label(ticket.project.ready_label) or ticket.has_label(status_label(Status.READY))
+
+
+def _follow_unlabelling(ticket: Ticket) -> None:
+    # A write of Forge's own may have gone through without its reply.
+    if not ticket.writes.filter(kind=HostWrite.Kind.LABELS, tries__gt=0).exists():
+        lifecycle.move(ticket, Status.BACKLOG, "Its ready label was removed.")
+
+
+def _follow_text(ticket: Ticket, issue: Issue, findings: Findings) -> None:
+    if ticket.text_digest == text_digest(issue):
+        return
+    ticket.text_digest = text_digest(issue)
+    if findings.author_trusted or not ticket.started_at:
+        ticket.title, ticket.body = one_line(issue.title), as_seen(issue.body)
+        if ticket.status in ACTIVE:
+            lifecycle.record(ticket, "The issue's text was edited.")
+            lifecycle.ask_for_triage(ticket, "The issue's text was edited.")
+
+
+def _follow_labelling(ticket: Ticket, labelling: Labelling, findings: Findings) -> None:
+    if ticket.status in STARTABLE and (stranger := _stranger(ticket, labelling, findings)):
+        ticket.refused_labelling = labelling.id
+        if ticket.status == Status.BACKLOG:
+            ticket.reason = f"{stranger} has no write access that Forge can see, and is not in trusted_users."
+        return
+    ticket.last_labelling, ticket.refused_labelling = labelling.id, ""
+    if ticket.status == Status.BLOCKED:
+        lifecycle.restart(ticket, f"Labelled {ticket.project.ready_label} again.", labelling.actor)
+    elif ticket.status in STARTABLE:
+        lifecycle.start(ticket, f"Labelled {ticket.project.ready_label}.", labelling.actor)
+
+
+def _stranger(ticket: Ticket, labelling: Labelling, findings: Findings) -> str:
+    if not (findings.author_trusted or ticket.started_at):
+        return f"Only you can start it: its author, {ticket.author},"
+    return "" if findings.labeller_trusted else f"Only you can start it: {labelling.actor}, who labelled it,"

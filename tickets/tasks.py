@@ -1,0 +1,17 @@
+"""The two django-q tasks. Running either twice is harmless."""
+
+from django.conf import settings
+
+from tickets import scheduler
+from tickets.models import Worker
+from tickets.steps import runner
+
+
+def tick() -> None:
+    Worker.objects.filter(name=settings.FORGE_WORKER).update(tick_asked_at=None)
+    scheduler.tick()
+
+
+def run_step(job_id: int) -> None:
+    runner.run(job_id)
+    scheduler.tick()  # at once, and without another trip through the queue

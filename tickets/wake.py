@@ -1,0 +1,19 @@
+"""The queue only wakes workers: what there is to do is in the tables."""
+
+from django.utils import timezone
+from django_q.tasks import async_task
+
+from tickets.models import Job, Worker, locked
+
+
+def ask_for_tick() -> None:
+    """On every worker that runs, unless one is already on its way."""
+    with locked():
+        for worker in Worker.objects.filter(serving=True, tick_asked_at=None):
+            worker.tick_asked_at = timezone.now()
+            worker.save(update_fields=["tick_asked_at"])
+            async_task("tickets.tasks.tick", cluster=worker.name)
+
+
+def enqueue(job: Job) -> None:
+    async_task("tickets.tasks.run_step", job.pk, cluster=job.worker.name)
