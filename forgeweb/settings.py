@@ -1,7 +1,10 @@
 """Django's settings. The owner changes them through the environment: see docs/settings.md."""
 
+import hashlib
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from django.http.request import split_domain_port
 
 from forgeweb.environment import open_home, read_environment
 
@@ -24,13 +27,13 @@ SECRET_KEY = open_home(FORGE_HOME)
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if FORGE_PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(FORGE_PUBLIC_URL).hostname or "")
-    CSRF_TRUSTED_ORIGINS = [FORGE_PUBLIC_URL]
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(FORGE_PUBLIC_URL).netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [FORGE_PUBLIC_URL, FORGE_PUBLIC_URL.removesuffix(":443").removesuffix(":80")]
 
 INSTALLED_APPS = [
     "forgeweb",
     "tickets",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # the URLs load the admin, so commands do not
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -41,12 +44,14 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "forgeweb.middleware.protective_headers",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.gzip.GZipMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "forgeweb.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -74,11 +79,13 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-AUTHENTICATION_BACKENDS = ["sesame.backends.ModelBackend", "django.contrib.auth.backends.ModelBackend"]
 LOGIN_URL = "sign-in"
-LOGIN_REDIRECT_URL = "/"
-SESAME_ONE_TIME = True
-SESAME_MAX_AGE = 15 * 60
+LOGOUT_REDIRECT_URL = "sign-in"
+SESSION_COOKIE_AGE = 6 * 7 * 86400
+# Cookies ignore ports, so a demo or another Django site on this machine would otherwise sign the owner out.
+SESSION_COOKIE_NAME = f"forge_sessionid_{hashlib.sha256(bytes(FORGE_HOME)).hexdigest()[:8]}"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FORGE_PUBLIC_URL.startswith("https:")
+CSRF_COOKIE_HTTPONLY = True
 
 Q_CLUSTER = {
     "name": FORGE_WORKER,

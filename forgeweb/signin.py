@@ -1,28 +1,47 @@
-"""Single-use sign-in links for the owner."""
+"""Single-use sign-in links for the owner. Each is independent: making or using one leaves the others valid."""
 
+import hashlib
 import io
+import secrets
+from datetime import timedelta
 
 import segno
-import sesame.utils
-from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
-from django.urls import reverse
+from django.utils import timezone
 
+from forgeweb.models import SignInLink
 from tickets.models import Installation
+
+LINK_PATH = "sign-in/link/"
+LINK_MINUTES = 15
+OWNER = "owner"
 
 
 def owner() -> User:
     rights = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
-    return User.objects.get_or_create(username="owner", defaults=rights)[0]
+    return User.objects.get_or_create(username=OWNER, defaults=rights)[0]
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
 
 
 def new_link() -> str:
-    return f"{Installation.public_url()}{reverse('sign-in-link')}{sesame.utils.get_query_string(owner())}"
+    key, now = secrets.token_hex(16), timezone.now()
+    SignInLink.objects.filter(expires_at__lte=now).delete()
+    SignInLink.objects.create(digest=_digest(key), expires_at=now + timedelta(minutes=LINK_MINUTES))
+    return f"{Installation.public_url()}/{LINK_PATH}?key={key}"
+
+
+def redeem(key: str) -> bool:
+    """True for one caller only, however many present the key at once."""
+    deleted, _ = SignInLink.objects.filter(digest=_digest(key), expires_at__gt=timezone.now()).delete()
+    return bool(deleted)
 
 
 def invitation() -> str:
     """For a terminal: the link, then its QR code."""
     link, code = new_link(), io.StringIO()
     segno.make(link).terminal(code, compact=True, border=2)
-    return f"{link}\n\n{code.getvalue()}It works once, for {settings.SESAME_MAX_AGE // 60} minutes."
+    return f"{link}\n\n{code.getvalue()}It works once, for {LINK_MINUTES} minutes."

@@ -1,9 +1,13 @@
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
-from sesame.views import LoginView
+from django.urls import include, path
+from django.views.generic import RedirectView
 
+import tickets.admin  # noqa: F401  registers the models
+from forgeweb.signin import LINK_PATH
+from forgeweb.views import acts, board, signin, ticket
 from tickets.models import Worker
 
 
@@ -14,8 +18,24 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ticks have stopped\n", content_type="text/plain", status=503)
 
 
+ticket_urls = [
+    path("", ticket.ticket, name="ticket"),
+    path("file/", ticket.changed_file, name="file"),
+    path("runs/<int:run_id>/", ticket.run, name="run"),
+    path("do/<slug:verb>/", acts.act, name="act"),
+]
+
 urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="board"), name="home"),
+    path("board/", board.board, name="board"),
+    path("new/", board.new_ticket, name="new-ticket"),
+    path("t/<slug:project>/<int:number>/", include(ticket_urls)),
+    path("pause/", acts.pause, name="pause"),
+    path("resume/", acts.resume, name="resume"),
+    path("sign-in/", signin.sign_in, name="sign-in"),
+    path(LINK_PATH, signin.follow_link, name="sign-in-link"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("healthz", healthz),
-    path("sign-in/link/", login_not_required(LoginView.as_view()), name="sign-in-link"),
+    path("admin/login/", signin.sign_in),
     path("admin/", admin.site.urls),
 ]

@@ -1,0 +1,98 @@
+"""Syntax highlighting, for code blocks and for diffs."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from pygments.lexer import Lexer
+from pygments.lexers import TextLexer, get_lexer_by_name, get_lexer_for_filename
+from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.util import ClassNotFound
+
+LONGEST_HIGHLIGHTED_PATCH, LONGEST_HIGHLIGHTED_LINE = 100_000, 1000
+CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f", Name.Tag: "k"}
+HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+NOT_WORTH_SHOWING = ("diff --git ", "index ", "--- ", "+++ ", "similarity index", "new file mode 100644")
+PLAIN = TextLexer(stripnl=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: str  # added, removed, same or note
+    html: SafeString
+    number: int | None = None
+
+
+def lexer_named(language: str) -> Lexer:
+    try:
+        return get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return PLAIN
+
+
+def _lexer_for(path: str) -> Lexer:
+    try:
+        return get_lexer_for_filename(PurePosixPath(path).name, stripnl=False)
+    except ClassNotFound:
+        return PLAIN
+
+
+def _exposed(line: str) -> str:
+    """Characters that hide or reorder code are spelled out, so that the owner reads what would run."""
+    if line.isascii() and line.isprintable():
+        return line
+    hidden = ("Cc", "Cf", "Zl", "Zp")
+    return "".join(f"<U+{ord(c):04X}>" if c != "\t" and unicodedata.category(c) in hidden else c for c in line)
+
+
+def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
+    lines = [_exposed(line.removesuffix("\r")) for line in lines]
+    source = "".join(f"{line}\n" for line in lines)
+    tokens = list(lexer.get_tokens(source)) if max(map(len, lines), default=0) <= LONGEST_HIGHLIGHTED_LINE else []
+    if "".join(text for _, text in tokens) != source:  # a lexer may drop text
+        return [escape(line) for line in lines]
+    parts = []
+    for kind, text in tokens:
+        name = next((name for family, name in CLASSES.items() if kind in family), "")
+        pieces = escape(text).split("\n")
+        parts.append("\n".join(f'<span class="{name}">{piece}</span>' if name and piece else piece for piece in pieces))
+    return [mark_safe(line) for line in "".join(parts).split("\n")[:-1]]
+
+
+@lru_cache(maxsize=64)
+def diff_rows(path: str, patch: str) -> list[Row]:
+    lexer = _lexer_for(path) if len(patch) <= LONGEST_HIGHLIGHTED_PATCH else PLAIN
+    rows: list[Row] = []
+    for section in re.split(r"\n(?=@@ |diff --git )", patch.rstrip("\n")):
+        first, *lines = section.split("\n")
+        if start := HUNK.match(first):
+            if int(start[2]) > 1:
+                rows.append(_note(first))
+            rows += _hunk(lines, int(start[1]), int(start[2]), lexer)
+        else:
+            rows += [_note(line) for line in (first, *lines) if line and not line.startswith(NOT_WORTH_SHOWING)]
+    return rows
+
+
+def _hunk(lines: list[str], old_number: int, new_number: int, lexer: Lexer) -> Iterator[Row]:
+    """Each side is highlighted as a whole, so that strings and comments can span lines."""
+    old = enumerate(highlighted([line[1:] for line in lines if line[:1] in " -"], lexer), old_number)
+    new = enumerate(highlighted([line[1:] for line in lines if line[:1] in " +"], lexer), new_number)
+    for line in lines:
+        if line[:1] not in (" ", "+", "-", ""):
+            yield _note(line.removeprefix("\\ "))
+            continue
+        if not line.startswith("+"):
+            number, html = next(old)
+        if not line.startswith("-"):
+            number, html = next(new)
+        yield Row({"+": "added", "-": "removed"}.get(line[:1], "same"), html, number)
+
+
+def _note(text: str) -> Row:
+    return Row("note", format_html("{}", _exposed(text)))

@@ -1,0 +1,115 @@
+"""What the pages say about tickets."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+
+from tickets.core.checks import CI
+from tickets.core.lifecycle import Budget, Stage, Status
+from tickets.core.merge_policy import needs_owner
+from tickets.core.steps import Step
+from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
+
+STAGES = {Stage.PREPARE: "Preparing", Stage.AGENT: "Coding", Stage.GATES: "Gates", Stage.PUBLISH: "Pushing"}
+STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}
+BUDGETS = {
+    Budget.DOLLARS: "Spend",
+    Budget.RUNS: "Agent runs",
+    Budget.ATTEMPTS: "Attempts",
+    Budget.GATE_FIXES: "Gate fixes",
+    Budget.ROUNDS: "Repairs",
+    Budget.CONFLICTS: "Conflict fixes",
+    Budget.RESUMES: "Resumes",
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    number: int
+    ticket: Ticket | None
+    step: str = ""
+    is_running: bool = False
+
+
+@dataclass(frozen=True)
+class Milestone:
+    name: str
+    state: str  # done, current, stuck or ahead
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    used: float
+    limit: float
+    is_money: bool
+
+    @property
+    def is_spent(self) -> bool:
+        return self.used >= self.limit
+
+
+def listed() -> QuerySet[Ticket]:
+    """Tickets for a list, without their long texts or their projects' secrets."""
+    long_texts = ("body", "pr_body", "feedback", "setback", "project__token", "project__env")
+    return Ticket.objects.select_related("project").defer(*long_texts)
+
+
+def pulls() -> QuerySet[PullRequest]:
+    """Newest first, each with its size and whether a model, and not only the owner, has judged it."""
+    approvals = Review.objects.filter(pull=OuterRef("pk"), content=OuterRef("content"), verdict=Review.Verdict.APPROVE)
+    size = {"file_count": Count("files"), "added": Sum("files__added"), "removed": Sum("files__removed")}
+    return PullRequest.objects.annotate(is_judged=Exists(approvals), **size).order_by("-id")
+
+
+def slots() -> list[Slot]:
+    holders = {(ticket.worker_id, ticket.slot): ticket for ticket in listed().filter(slot__isnull=False)}
+    jobs = dict(Job.objects.filter(step__in=[Step.DEVELOP, *STEPS]).values_list("ticket", "step"))
+    found = []
+    for worker in Worker.objects.order_by("pk"):
+        # A worker that was restarted with fewer slots may still hold higher ones.
+        numbers = {*range(1, worker.slots + 1), *(slot for holder, slot in holders if holder == worker.pk and slot)}
+        for number in sorted(numbers):
+            if ticket := holders.get((worker.pk, number)):
+                found.append(Slot(number, ticket, _step(ticket, jobs.get(ticket.pk)), ticket.pk in jobs))
+            else:
+                found.append(Slot(number, None))
+    return found
+
+
+def _step(ticket: Ticket, running: str | None) -> str:
+    if ticket.taken_over:
+        return "Taken over"
+    if running == Step.DEVELOP and ticket.stage:
+        return STAGES[Stage(ticket.stage)]
+    return STEPS.get(Step(running), "Waiting") if running else "Waiting"
+
+
+def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
+    if ticket.status in (Status.BACKLOG, Status.CLOSED):
+        return []
+    asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
+    was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))
+    names = ["Ready", "Develop", "Checks", "Review", *(["Approval"] if asks or was_asked else []), "Merged"]
+    if ticket.status == Status.MERGED:
+        return [Milestone(name, "done") for name in names]
+    reached = names.index(_milestone(ticket, pull))
+    here = "stuck" if ticket.status == Status.BLOCKED else "current"
+    states = ["done"] * reached + [here] + ["ahead"] * (len(names) - reached - 1)
+    return [Milestone(*pair) for pair in zip(names, states, strict=True)]
+
+
+def _milestone(ticket: Ticket, pull: PullRequest | None) -> str:
+    if ticket.status == Status.READY:
+        return "Ready"
+    if ticket.status == Status.AWAITING_APPROVAL:
+        return "Approval"
+    if ticket.stage or not pull or not pull.is_open:
+        return "Develop"
+    if not pull.is_reviewed:
+        return "Review" if pull.ci == CI.GREEN else "Checks"
+    return "Approval" if needs_owner(pull.facts()) else "Merged"
+
+
+def budgets(ticket: Ticket) -> list[Bar]:
+    return [Bar(name, ticket.used(b), ticket.limit(b), is_money=b is Budget.DOLLARS) for b, name in BUDGETS.items()]

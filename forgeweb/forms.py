@@ -1,0 +1,39 @@
+import re
+from typing import Any
+
+from django import forms
+
+from tickets.actions import LONGEST_TITLE
+from tickets.models import Project
+
+BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
+
+
+def prose(placeholder: str, rows: int = 3) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "placeholder": placeholder, "data-draft": True})
+
+
+class TicketForm(forms.Form):
+    project = forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None)
+    title = forms.CharField(
+        max_length=LONGEST_TITLE,
+        widget=forms.TextInput({"placeholder": "Export orders as CSV", "autocomplete": "off", "data-draft": True}),
+    )
+    goal = forms.CharField(required=False, widget=prose("What should change, and why", rows=4))
+    criteria = forms.CharField(
+        label="Acceptance criteria",
+        required=False,
+        help_text="One a line. The reviewer judges each.",
+        widget=prose("Each order is one row\nDates are in ISO 8601"),
+    )
+    done = forms.CharField(label="Definition of done", required=False, widget=prose("Tests cover it", rows=2))
+
+    def body(self) -> str:
+        written: dict[str, Any] = self.cleaned_data
+        criteria = [BULLET.sub("", line).strip() for line in written["criteria"].splitlines() if line.strip()]
+        sections = {
+            "Goal": written["goal"],
+            "Acceptance criteria": "\n".join(f"- {criterion}" for criterion in criteria),
+            "Definition of done": written["done"],
+        }
+        return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items() if text)

@@ -1,0 +1,70 @@
+// Everything here is an improvement on pages that work without it.
+(() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const on = (type, listener) => document.addEventListener(type, listener);
+  const isPoll = (event) => event.detail.elt.id === "poller";
+
+  // Updates
+  on("htmx:configRequest", (event) => {
+    if (!isPoll(event)) return;
+    if (document.hidden) event.preventDefault();
+    event.detail.headers["Forge-Digest"] = document.getElementById("live").dataset.digest;
+  });
+  on("htmx:afterRequest", (event) => {
+    const { status } = event.detail.xhr;
+    document.getElementById("offline").hidden = status > 0 && status < 500;
+  });
+
+  // A button that has just moved under the thumb, or changed its meaning, takes no tap for a moment.
+  const decisions = () => all(".decision").map((card) => `${card.id} ${card.dataset.state}`).join();
+  let shown = decisions();
+  on("htmx:afterSwap", () => {
+    if (shown !== (shown = decisions())) {
+      for (const form of all(".decision form")) form.animate({ pointerEvents: ["none", "none"] }, 700);
+    }
+    restoreDrafts();
+  });
+
+  // Forms
+  on("submit", (event) => {
+    const form = event.target;
+    if (form.method !== "post") return;
+    if (form.ariaBusy) return event.preventDefault();
+    form.ariaBusy = "true";
+    event.submitter?.classList.add("pressed");
+    sessionStorage.sent = [...form.querySelectorAll("[data-draft]")].map((field) => field.id);
+  });
+  addEventListener("pageshow", () => {
+    for (const form of all("form[aria-busy]")) form.ariaBusy = null;
+  });
+  on("change", (event) => event.target.matches("[data-submits]") && event.target.form.requestSubmit());
+  on("click", (event) => event.target.closest(".toast:not(#offline)")?.remove());
+
+  // Typed text outlives a reload, another form's redirect and a sign-in. It goes once Forge has accepted it.
+  function restoreDrafts() {
+    for (const field of all("[data-draft]")) field.value ||= sessionStorage[`draft:${field.id}`] ?? "";
+  }
+  on("input", ({ target }) => {
+    if (target.matches("[data-draft]")) sessionStorage[`draft:${target.id}`] = target.value;
+  });
+  if (document.querySelector(".toast.success")) {
+    for (const id of (sessionStorage.sent ?? "").split(",")) sessionStorage.removeItem(`draft:${id}`);
+  }
+  sessionStorage.removeItem("sent");
+  restoreDrafts();
+
+  // Clocks, worded as the `duration` and `ago` filters word them.
+  function duration(seconds) {
+    const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+    if (!minutes) return `${Math.floor(seconds)}s`;
+    return !hours ? `${minutes}m` : hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
+  }
+  setInterval(() => {
+    for (const clock of document.hidden ? [] : all("[data-clock]")) {
+      const seconds = Math.max(0, (Date.now() - Date.parse(clock.dateTime)) / 1000);
+      const ago = seconds < 60 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
+      const text = clock.className === "ago" ? ago : duration(seconds);
+      if (clock.textContent !== text) clock.textContent = text;
+    }
+  }, 1000);
+})();

@@ -1,0 +1,120 @@
+import hashlib
+import re
+from datetime import datetime
+
+from django import template
+from django.template import Context
+from django.templatetags.static import static
+from django.utils import dateformat, timezone
+from django.utils.html import format_html
+
+from forgeweb.display import code, markdown
+from tickets.core.lifecycle import Cause, Status
+from tickets.models import ChangedFile
+
+register = template.Library()
+register.filter("markdown", markdown.markdown)
+register.filter("sentence", markdown.sentence)
+
+STATUS_NAMES = {Status.AWAITING_APPROVAL: "Needs approval"}
+CAUSE_NAMES = {
+    Cause.QUESTION: "Question",
+    Cause.ATTEMPTS: "Attempts spent",
+    Cause.ROUNDS: "Repairs spent",
+    Cause.CONFLICTS: "Conflicts",
+    Cause.TIMEOUTS: "Timeouts",
+    Cause.SPEND: "Budget spent",
+    Cause.CI: "CI did not finish",
+    Cause.STALLED: "Stalled",
+    Cause.VERDICT: "No verdict",
+    Cause.MERGE: "Merge refused",
+    Cause.ERROR: "Error",
+    Cause.OWNER: "Held by you",
+}
+
+
+@register.simple_block_tag(takes_context=True)  # type: ignore[misc, unused-ignore]
+def live(context: Context, content: str) -> str:
+    return str(context["live"].wrap(content)) if "live" in context else content
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("forge/icons.svg"), name
+    )
+
+
+@register.filter
+def status_name(status: str) -> str:
+    return STATUS_NAMES.get(Status(status), status.replace("_", " ").capitalize())
+
+
+@register.filter
+def cause_name(cause: str) -> str:
+    return CAUSE_NAMES.get(Cause(cause), cause.capitalize()) if cause else "Blocked"
+
+
+@register.filter
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+@register.filter
+def other_lines(text: str) -> str:
+    return text.strip().partition("\n")[2].strip("\n")
+
+
+@register.filter
+def usd(amount: float | None) -> str:
+    return "cost unknown" if amount is None else f"${amount:,.2f}"
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    """app.js words it the same way."""
+    minutes, hours = int(max(seconds, 0) // 60), int(max(seconds, 0) // 3600)
+    if not minutes:
+        return f"{max(int(seconds), 0)}s"
+    return f"{minutes}m" if not hours else f"{hours}h {minutes % 60}m" if hours < 24 else f"{hours // 24}d"
+
+
+@register.filter
+def elapsed(since: datetime) -> str:
+    return _clock(since, "elapsed", duration((timezone.now() - since).total_seconds()))
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    seconds = (timezone.now() - moment).total_seconds()
+    return _clock(moment, "ago", "just now" if seconds < 60 else f"{duration(seconds).split()[0]} ago")
+
+
+def _clock(moment: datetime, kind: str, text: str) -> str:
+    exact = dateformat.format(timezone.localtime(moment), "j M Y, H:i T")
+    time = '<time class="{}" datetime="{}" title="{}" data-clock>{}</time>'
+    return format_html(time, kind, moment.isoformat(timespec="seconds"), exact, text)
+
+
+@register.filter
+def diff_rows(file: ChangedFile) -> list[code.Row]:
+    return code.diff_rows(file.path, file.patch)
+
+
+@register.filter
+def anchor(text: str) -> str:
+    """Any text as part of an element's id."""
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+@register.filter
+def web_address(address: str) -> str:
+    """A host's link, if a browser can safely follow it."""
+    return address if re.match(r"https?://", address) else ""
+
+
+@register.simple_tag(takes_context=True)
+def page_link(context: Context, parameter: str, number: int) -> str:
+    query = context["request"].GET.copy()
+    query[parameter] = str(number)
+    return f"?{query.urlencode()}"

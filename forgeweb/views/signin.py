@@ -1,0 +1,57 @@
+import re
+
+from django.contrib import auth
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from forgeweb import signin
+from forgeweb.views.common import local_url
+
+BACKEND = "django.contrib.auth.backends.ModelBackend"
+RETURN_COOKIE = "forge_return"  # a link knows nothing of the page that asked for a sign-in
+PREVIEWERS = re.compile(r"bot\b|preview|crawler|spider|facebookexternalhit|whatsapp|mattermost|synapse|slack", re.I)
+SPENT = "That link has been used, or has expired. Get a new one."
+
+
+@login_not_required
+@never_cache
+def sign_in(request: HttpRequest) -> HttpResponse:
+    wanted = local_url(request.GET.get("next", ""))
+    if request.user.is_staff:
+        return redirect(wanted or "home")
+    response = _page(request)
+    if wanted:
+        response.set_cookie(
+            RETURN_COOKIE, wanted, max_age=3600, httponly=True, samesite="Lax", secure=request.is_secure()
+        )
+    return response
+
+
+@login_not_required
+@never_cache
+def follow_link(request: HttpRequest) -> HttpResponse:
+    """Takes the link as it is opened, or pasted into an installed app, which has no address bar."""
+    if request.method != "POST" and _is_preview(request):
+        return render(request, "sign_in_confirm.html")
+    written = request.POST.get("link") or request.GET.get("key", "")
+    if signin.redeem(written.rpartition("key=")[2].strip()):
+        auth.login(request, signin.owner(), BACKEND)
+    return _go_on(request) if request.user.is_authenticated else _page(request, SPENT, status=403)
+
+
+def _is_preview(request: HttpRequest) -> bool:
+    """Chat apps and browsers fetch a link before anybody taps it, and that must not use it up."""
+    ahead_of_time = any(name in request.headers for name in ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz", "Range"))
+    return request.method != "GET" or ahead_of_time or bool(PREVIEWERS.search(request.headers.get("User-Agent", "")))
+
+
+def _page(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:
+    return render(request, "sign_in.html", {"problem": problem}, status=status)
+
+
+def _go_on(request: HttpRequest) -> HttpResponse:
+    response = redirect(local_url(request.COOKIES.get(RETURN_COOKIE, "")) or "home")
+    response.delete_cookie(RETURN_COOKIE)
+    return response

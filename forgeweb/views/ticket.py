@@ -1,0 +1,72 @@
+"""A ticket's page, and the parts of it that are too long for one page."""
+
+from django.core.paginator import Paginator
+from django.db.models.functions import Length
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from forgeweb.display import tickets as display
+from forgeweb.views.common import find_ticket, is_update, live_page
+from tickets import places
+from tickets.core.lifecycle import FINISHED
+from tickets.models import ChangedFile, PullRequest
+
+FILES_PER_PAGE, EVENTS_PER_PAGE, STEPS_PER_PAGE = 50, 30, 200
+RUNS_SHOWN, STEPS_SHOWN = 50, 40
+LINES_SENT_AT_ONCE, LONGEST_PATCH_SENT_AT_ONCE = 300, 20_000
+
+
+def ticket(request: HttpRequest, project: str, number: int) -> HttpResponse:
+    ticket = find_ticket(project, number)
+    pull = (
+        display.pulls().filter(ticket=ticket).first()
+    )  # before its files: if they are newer than it, the approval is refused
+    runs = list(ticket.runs.all()[:RUNS_SHOWN])
+    context = {
+        "ticket": ticket,
+        "pull": pull,
+        "progress": display.progress(ticket, pull),
+        "budgets": display.budgets(ticket),
+        "runs": runs,
+        "steps": list(runs[0].steps.order_by("-id")[:STEPS_SHOWN])[::-1] if runs else [],
+        "events": Paginator(ticket.events.all(), EVENTS_PER_PAGE).get_page(request.GET.get("events")),
+        "worktree": places.folder("worktrees", places.worktree_name(ticket)),
+        "is_stopping": ticket.taken_over and ticket.jobs.exists(),
+    }
+    if pull:
+        context |= _change(pull, request.GET.get("files"))
+    return live_page(request, "ticket/page.html", context, seconds=15 if ticket.status in FINISHED else 2)
+
+
+def _change(pull: PullRequest, page_number: str | None) -> dict[str, object]:
+    """Small files come with the page, and the others when they are opened."""
+    files = Paginator(pull.files.defer("patch"), FILES_PER_PAGE).get_page(page_number)
+    room, small = LINES_SENT_AT_ONCE, []
+    for file in files:
+        if file.added + file.removed <= room:
+            room -= file.added + file.removed
+            small.append(file.pk)
+    short = ChangedFile.objects.alias(size=Length("patch")).filter(pk__in=small, size__lte=LONGEST_PATCH_SENT_AT_ONCE)
+    sent = short.in_bulk()
+    return {
+        "files": files,
+        "diffs": [(sent.get(file.pk, file), file.pk in sent) for file in files],
+        "review": pull.reviews.prefetch_related("criteria").first(),
+    }
+
+
+def changed_file(request: HttpRequest, project: str, number: int) -> HttpResponse:
+    ticket = find_ticket(project, number)
+    # The content is named, so that a newer change's file never appears among an older one's.
+    wanted = {"pull__content": request.GET.get("content", ""), "path": request.GET.get("path", "")}
+    file = ChangedFile.objects.select_related("pull").filter(pull__ticket=ticket, **wanted).last()
+    template = "ticket/patch.html" if is_update(request) else "ticket/file.html"
+    return render(request, template, {"ticket": ticket, "file": file, "pull": file and file.pull})
+
+
+def run(request: HttpRequest, project: str, number: int, run_id: int) -> HttpResponse:
+    ticket = find_ticket(project, number)
+    run = get_object_or_404(ticket.runs, pk=run_id)
+    steps = Paginator(run.steps.all(), STEPS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {"ticket": ticket, "run": run, "steps": steps}
+    return live_page(request, "ticket/run.html", context, seconds=30 if run.finished_at else 2)

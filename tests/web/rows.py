@@ -1,0 +1,66 @@
+"""Rows in the states that the loop leaves them in, for pages to show."""
+
+from django.utils import timezone
+
+from tickets.models import Project, Ticket, Worker
+
+CONTENT = "a1b2c3d4" * 5
+PATCH = """diff --git a/cart.py b/cart.py
+index 1111111..2222222 100644
+--- a/cart.py
++++ b/cart.py
+@@ -10,2 +10,2 @@
+ def total(prices):
+-    return sum(prices)
++    return sum(prices) + 490
+"""
+
+
+def a_project(name="app", **fields):
+    defaults = {"host": "local", "source": f"/nowhere/{name}", "base": "main", "ci": "gates", "gates": "make test"}
+    defaults["commit_author"] = "Owner <owner@example.invalid>"
+    return Project.objects.get_or_create(name=name, defaults=defaults | fields)[0]
+
+
+def a_ticket(status="ready", project=None, **fields):
+    project = project or a_project()
+    number = project.tickets.count() + 1
+    defaults = {"number": number, "title": f"Ticket {number}", "reason": "It waits."}
+    if status != "backlog":
+        defaults["started_at"] = timezone.now()
+    if status in ("ready", "in_progress"):
+        defaults["stage"] = "prepare"
+    if status in ("in_progress", "in_review"):
+        worker = Worker.here()
+        defaults |= {"worker": worker, "has_work": True, "slot": worker.tickets.exclude(slot=None).count() + 1}
+    return Ticket.objects.create(project=project, status=status, **defaults | fields)
+
+
+def a_pull(ticket, **fields):
+    defaults = {"title": ticket.title, "branch": ticket.branch, "base": "main", "head": CONTENT, "content": CONTENT}
+    pull = ticket.pulls.create(project=ticket.project, number=ticket.number, **defaults | fields)
+    pull.files.create(path="cart.py", added=1, removed=1, patch=PATCH)
+    return pull
+
+
+def an_approval(**fields):
+    ticket = a_ticket("awaiting_approval", **{"has_work": True, "worker": Worker.here()} | fields)
+    review = a_pull(ticket, ci="green", reviewed_content=CONTENT).reviews.create(content=CONTENT, verdict="approve")
+    review.criteria.create(text="Shipping is added", met=True, evidence="tests/test_cart.py:8")
+    return ticket
+
+
+def a_question(**fields):
+    asked = {"cause": "question", "reason": "Round up or down?", "options": "Up\nDown", "stage": "agent"}
+    return a_ticket("blocked", **asked | fields)
+
+
+def a_run(ticket, *steps, **fields):
+    run = ticket.runs.create(**{"worker": "main", "role": "develop", "agent": "claude", "model": "sonnet"} | fields)
+    for kind, text in steps:
+        run.steps.create(kind=kind, text=text)
+    return run
+
+
+def fresh(row):
+    return type(row).objects.get(pk=row.pk)
