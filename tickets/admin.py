@@ -19,9 +19,11 @@ from tickets.models import AgentRun, Criterion, Event, HostWrite, Pause, Project
 from tickets.project_form import SETTINGS
 
 if TYPE_CHECKING:
-    ModelAdmin, Inline = admin.ModelAdmin[Any], admin.StackedInline[Any, Any]
+    ModelAdmin = admin.ModelAdmin[Any]
+    Inline = admin.StackedInline[Any, Any]
 else:
-    ModelAdmin, Inline = admin.ModelAdmin, admin.StackedInline
+    ModelAdmin = admin.ModelAdmin
+    Inline = admin.StackedInline
 
 MOST_AT_ONCE = 200
 
@@ -115,7 +117,7 @@ class TicketAdmin(Records):
         if values := {name: form.cleaned_data[name] for name in form.changed_data}:
             overrides.edit(obj, values, request.user.get_username())
 
-    def view_on_site(self, ticket: Ticket) -> str:  # type: ignore[override]
+    def view_on_site(self, ticket: Ticket) -> str:
         return ticket.get_absolute_url()
 
     def records(self, ticket: Ticket) -> str:

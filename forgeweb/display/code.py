@@ -18,7 +18,7 @@ LONGEST_HIGHLIGHTED_PATCH, LONGEST_HIGHLIGHTED_LINE = 100_000, 1000
 CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f", Name.Tag: "k"}
 HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 NOT_WORTH_SHOWING = ("diff --git ", "index ", "--- ", "+++ ", "similarity index", "new file mode 100644")
-PLAIN = TextLexer(stripnl=False)
+PLAIN: Lexer = TextLexer(stripnl=False)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
         return [escape(line) for line in lines]
     parts = []
     for kind, text in tokens:
-        name = next((name for family, name in CLASSES.items() if kind in family), "")
+        name = next((name for family, name in CLASSES.items() if kind[: len(family)] == family), "")
         pieces = escape(text).split("\n")
         parts.append("\n".join(f'<span class="{name}">{piece}</span>' if name and piece else piece for piece in pieces))
     return [mark_safe(line) for line in "".join(parts).split("\n")[:-1]]

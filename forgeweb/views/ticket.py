@@ -22,7 +22,7 @@ def ticket(request: HttpRequest, project: str, number: int) -> HttpResponse:
         display.pulls().filter(ticket=ticket).first()
     )  # before its files: if they are newer than it, the approval is refused
     runs = list(ticket.runs.all()[:RUNS_SHOWN])
-    context = {
+    context: dict[str, object] = {
         "ticket": ticket,
         "pull": pull,
         "progress": display.progress(ticket, pull),

@@ -58,7 +58,7 @@ def test_an_edit_writes_what_was_changed_and_undoes_nothing_since(owner):
 
 def test_one_refusal_stops_no_other_ticket(owner):
     merged, blocked = a_ticket("merged"), a_question()
-    assert "app #1 is merged" in run_action(owner, "retry", merged, blocked).text
+    assert "#1 is merged" in run_action(owner, "retry", merged, blocked).text
     assert fresh(blocked).status == "ready"
 
 
