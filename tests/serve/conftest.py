@@ -1,0 +1,3 @@
+from tests.support.served import served
+
+__all__ = ["served"]
