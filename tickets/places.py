@@ -1,5 +1,6 @@
 """Where things live in FORGE_HOME."""
 
+import time
 from pathlib import Path
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from agents.redaction import remember_secrets_in
 from agents.sandbox import Sandbox
 from agents.worktree import Worktree
 from tickets.hosts.registry import host_of
-from tickets.models import Project, Ticket
+from tickets.models import Event, Project, Ticket
 from tickets.models.fields import lines
 
 FIRST_PORT, PORTS_PER_SLOT = 20000, 100
@@ -57,3 +58,12 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
         extra_paths=tuple(lines(project.sandbox_paths)),
         env=project.environment | ports,
     )
+
+
+def rescue(name: str) -> None:
+    """A worktree that no saved work explains is moved aside whole."""
+    target = folder("rescued", f"{name}-{time.time_ns()}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    folder("worktrees", name).rename(target)
+    text = f"Forge has no record of the work in the worktree {name}. It was moved to {target}."
+    Event.objects.create(kind=Event.Kind.TROUBLE, text=text)

@@ -37,7 +37,7 @@ class ForgeCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
-        parser.__class__ = OneLineParser  # Django offers no other way to choose it, and subparsers inherit it
+        parser.__class__ = OneLineParser  # Django offers no other way to choose it
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:

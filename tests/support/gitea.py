@@ -28,6 +28,7 @@ ROOT_URL = {public_url}/
 LOCAL_ROOT_URL = http://127.0.0.1:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+LFS_START_SERVER = true
 [database]
 DB_TYPE = sqlite3
 PATH = {root}/gitea.db

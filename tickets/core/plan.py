@@ -204,7 +204,8 @@ class Planner:
         return False
 
     def is_busy(self, ticket: TicketFacts) -> bool:
-        return Start(Step.DEVELOP, ticket=ticket.id).lane in self.busy
+        """Its running step tells its own reason."""
+        return any(start.ticket == ticket.id and start.step is not Step.RELEASE for start in self.running)
 
     def is_elsewhere(self, start: Start) -> bool:
         return start.ticket in self.tickets and self.tickets[start.ticket].elsewhere

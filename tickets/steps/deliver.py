@@ -35,7 +35,6 @@ def deliver(work: Assignment) -> None:
             is_outage = isinstance(error, Unavailable | BadToken | RemoteDown)
             _postpone(write, error, is_outage)
             if is_outage:
-                due.update(due_at=write.due_at)
                 raise
         else:
             write.delete()

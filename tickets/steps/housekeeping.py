@@ -1,6 +1,5 @@
 """Frees disk space, and never deletes work that is neither merged nor saved."""
 
-import time
 from datetime import timedelta
 
 from django.conf import settings
@@ -10,7 +9,7 @@ from django_q.models import Task
 from agents.worktree import remove_folder
 from tickets import places
 from tickets.core.lifecycle import FINISHED, Status
-from tickets.models import ChangedFile, Event, Job, Project, Ticket, TranscriptStep, Worker
+from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
 from tickets.steps.assignment import Assignment
 
 TIDY_EVERY = timedelta(hours=1)
@@ -23,7 +22,7 @@ def restore(work: Assignment) -> None:
 
 def release(work: Assignment) -> None:
     if not (work.job.ticket_id and (work.worktree.saved() or not work.worktree.holds_work)):
-        _rescue(work.job.folder)
+        places.rescue(work.job.folder)
         return
     if work.worktree.holds_work:
         work.worktree.save()
@@ -31,14 +30,6 @@ def release(work: Assignment) -> None:
     remove_folder(places.state_of(work.ticket))
     if work.ticket.status == Status.MERGED:
         work.worktree.forget()
-
-
-def _rescue(name: str) -> None:
-    """A folder that no saved work explains is moved aside whole."""
-    target = places.folder("rescued", f"{name}-{time.time_ns()}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    places.folder("worktrees", name).rename(target)
-    Event.objects.create(text=f"The worktree {name} belongs to no ticket. It was moved to {target}.")
 
 
 def tidy(work: Assignment) -> None:

@@ -1,6 +1,7 @@
 """Puts a ticket's work on the right commits: the base, or whatever has been pushed to its branch."""
 
 from agents.clone import Clone, Work
+from tickets import places
 from tickets.core.lifecycle import Repair
 from tickets.models.fields import lines
 from tickets.steps.assignment import Assignment
@@ -17,6 +18,8 @@ def prepare(work: Assignment) -> None:
             change, conflicts = onto_tip(clone, change, work.ticket.known_tip, tip, base)
     else:
         work.worktree.forget()
+        if work.worktree.holds_work:
+            places.rescue(places.worktree_name(ticket))
         change = Work(clone.tree_of(tip or base), (tip or base,))
     if ticket.repair == Repair.CONFLICT or not tip:
         change, more = onto_base(clone, change, base, tip)

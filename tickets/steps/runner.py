@@ -75,7 +75,7 @@ def _back_off(work: Assignment, error: Exception, message: str) -> None:
         Project.objects.filter(pk=work.project.pk).update(quiet_until=until, problem=message)
     if work.job.ticket_id:
         _back_off_ticket(work, error, message)
-    elif work.job.project_id:
+    elif work.job.step in (Step.SYNC, Step.PREFLIGHT):  # each write in the outbox keeps its own back-off
         _back_off_project(work, error, message)
 
 

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from forgeweb.management.base import OWNER, ForgeCommand
+from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from tickets import projects
 from tickets.errors import Refused
 from tickets.hosts.registry import HOSTS
@@ -16,7 +16,7 @@ class Command(ForgeCommand):
     help = "Add, change and list projects."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True)
+        verbs = parser.add_subparsers(dest="verb", required=True, parser_class=OneLineParser)
         add = verbs.add_parser("add", help="Add a folder or a hosted repository")
         add.add_argument("name")
         add.add_argument("source", help="A folder, or the repository's web address")

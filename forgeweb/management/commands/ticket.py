@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from forgeweb.management.base import OWNER, ForgeCommand
+from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from tickets import actions, jobs, places, projects
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
@@ -34,7 +34,7 @@ class Command(ForgeCommand):
     help = "Write a ticket, or act on one."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True)
+        verbs = parser.add_subparsers(dest="verb", required=True, parser_class=OneLineParser)
         add = verbs.add_parser("add", help="Create a ready ticket, and print its number")
         add.add_argument("project")
         add.add_argument("title")

@@ -1,0 +1,158 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tickets.core.checks import CI
+from tickets.core.classify import ArmedFix, IdleResume, New
+from tickets.core.lifecycle import Repair, Stage, Status
+from tickets.core.merge_policy import PullFacts, Rules
+from tickets.core.plan import plan
+from tickets.core.snapshot import Folder, Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts
+from tickets.core.steps import Step, backoff_seconds
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+LATER = NOW + timedelta(minutes=1)
+PROJECTS = (ProjectFacts(1, LATER), ProjectFacts(2, LATER))
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+
+
+def snapshot(*tickets, **facts):
+    return Snapshot(**{"slots": 6, "checkouts": 2, "errands": 4, "projects": PROJECTS, "tickets": tickets, **facts})
+
+
+def new(n, project=1, parked=False, priority=0):
+    return TicketFacts(n, project, n, Status.READY, New(parked, priority))
+
+
+def holding(n, mode):
+    return TicketFacts(n, 1, n, Status.IN_PROGRESS, mode, slot=n)
+
+
+def in_review(n, project=1, reviewed=True, queued=0):
+    facts = PullFacts(Rules(ask_owner=False), (project, "main"), f"#{n}", NOW, NOW, CI.GREEN, reviewed=reviewed)
+    facts = replace(facts, queued_at=NOW + timedelta(seconds=queued))
+    return TicketFacts(n, project, n, Status.IN_REVIEW), OpenPull(n, n, facts, poll_at=LATER)
+
+
+def with_pulls(*pairs, **facts):
+    tickets, pulls = zip(*pairs, strict=True)
+    return snapshot(*tickets, pulls=pulls, **facts)
+
+
+def started(state, step=Step.DEVELOP):
+    return [start.ticket for start in plan(state, NOW).starts if start.step is step]
+
+
+def test_new_work_goes_parked_first_then_by_priority_then_by_number():
+    assert started(snapshot(new(2), new(1), new(3, priority=1), new(4, parked=True))) == [4, 3, 1, 2]
+
+
+def test_projects_share_the_slots_and_the_rest_are_told_why_they_wait():
+    state = snapshot(new(1), new(2, project=2), new(3), slots=2)
+    assert started(state) == [1, 2] and "all 2 are in use" in plan(state, NOW).reasons[3]
+
+
+def test_a_folder_without_a_holder_is_released_and_takes_a_slot_until_then():
+    state = snapshot(new(1), slots=1, folders=(Folder("app/9"),))
+    assert plan(state, NOW).starts == [Start(Step.RELEASE, folder="app/9")]
+
+
+def test_one_preflight_comes_before_a_projects_tickets_and_holds_no_other_project():
+    projects = (ProjectFacts(1, LATER, preflight_due=True), PROJECTS[1])
+    starts = plan(snapshot(new(1), new(2), new(3, project=2), projects=projects), NOW).starts
+    assert [(start.step, start.ticket) for start in starts] == [(Step.PREFLIGHT, None), (Step.DEVELOP, 3)]
+
+
+def test_an_outage_holds_agents_but_not_gates_or_merges():
+    holds = (Hold(1, Reach.AGENTS, "Limit reached."),)
+    state = snapshot(new(1), holding(2, ArmedFix(Repair.CI)), holding(3, IdleResume(Stage.GATES)), holds=holds)
+    assert started(state) == [3] and plan(state, NOW).reasons[1] == "Limit reached."
+    reviewing = with_pulls(in_review(1), in_review(2, reviewed=False), holds=holds)
+    assert started(reviewing, Step.MERGE) == [1] and not started(reviewing, Step.REVIEW)
+
+
+def test_one_agent_probes_an_outage():
+    (start,) = plan(snapshot(new(1), new(2), holds=(Hold(7, Reach.AGENTS, "Limit.", probe_at=NOW),)), NOW).starts
+    assert (start.ticket, start.probes) == (1, (7,))
+
+
+def test_a_projects_pause_holds_that_project_alone():
+    assert started(snapshot(new(1), new(2, project=2), holds=(Hold(1, Reach.EVERYTHING, "Paused.", project=1),))) == [2]
+
+
+def test_merges_are_serial_for_each_base():
+    pairs = in_review(1, queued=5), in_review(2), in_review(3, project=2)
+    assert started(with_pulls(*pairs), Step.MERGE) == [2, 3]
+    assert started(with_pulls(*pairs, running=(Start(Step.MERGE, 1, 1, 1),)), Step.MERGE) == [3]
+
+
+def test_reviews_take_no_slot_and_have_a_cap_of_their_own():
+    assert started(with_pulls(*(in_review(n, reviewed=False) for n in (1, 2, 3)), slots=0), Step.REVIEW) == [1, 2]
+
+
+def test_a_failing_host_gets_one_worker():
+    projects = (ProjectFacts(1, NOW, problem="Down."), ProjectFacts(2, NOW))
+    state = with_pulls(in_review(1), projects=projects, running=(Start(Step.WATCH, 1, 9, 9),))
+    assert plan(state, NOW).starts == [Start(Step.SYNC, 2)]
+
+
+def test_a_back_off_is_explained_and_wakes_the_planner():
+    soon = NOW + timedelta(seconds=2)
+    made = plan(snapshot(replace(new(1), not_before=soon, error="The host is down.")), NOW)
+    assert (made.starts, made.reasons[1], made.wake_at) == ([], "The host is down.", soon)
+    assert [backoff_seconds(failures) for failures in (1, 2, 6, 7, 10_000)] == [1, 2, 32, 60, 60]
+
+
+@st.composite
+def snapshots(draw):
+    slots = draw(st.integers(1, 6))
+    exempt = st.builds(ArmedFix, st.sampled_from(Repair)) | st.builds(IdleResume, st.sampled_from(Stage))
+    holders = [holding(n, draw(exempt | st.none())) for n in draw(st.sets(st.integers(1, slots)))]
+    waiting = [
+        new(n, draw(st.integers(1, 2)), draw(st.booleans()), draw(st.integers(-1, 1)))
+        for n in draw(st.sets(st.integers(10, 20)))
+    ]
+    tickets = draw(st.permutations(holders + waiting))
+    folders = [
+        Folder(f"app/{t.id}", t.id, t.project)
+        for t in tickets
+        if draw(st.booleans() if t.slot else st.sampled_from([0, 0, 0, 1]))
+    ]
+    return snapshot(*tickets, slots=slots, folders=tuple(folders))
+
+
+@quick
+@given(snapshots())
+def test_there_are_never_more_worktrees_than_slots(state):
+    given_out = [start.slot for start in plan(state, NOW).starts if start.slot]
+    held = [ticket.slot for ticket in state.tickets if ticket.slot]
+    existing = {ticket.id for ticket in state.tickets if ticket.slot} | {folder.ticket for folder in state.folders}
+    assert not given_out or len(existing) + len(given_out) <= state.slots
+    assert len(set(held + given_out)) == len(held + given_out) and set(given_out) <= set(range(1, state.slots + 1))
+
+
+@quick
+@given(snapshots(), st.integers(0, 6))
+def test_a_ticket_with_its_worktree_is_never_refused_for_budget_or_reclaimed(state, slots):
+    state = replace(state, slots=slots)
+    holders = {ticket.id: ticket.mode for ticket in state.tickets if ticket.slot}
+    assert {n for n, mode in holders.items() if mode} <= set(started(state))
+    assert not holders.keys() & started(state, Step.RELEASE)
+
+
+@quick
+@given(snapshots())
+def test_repairs_go_before_resumes_and_those_before_new_work(state):
+    kinds = {ticket.id: type(ticket.mode) for ticket in state.tickets}
+    order = [[ArmedFix, IdleResume, New].index(kinds[n]) for n in started(state)]
+    assert order == sorted(order)
+
+
+@quick
+@given(snapshots())
+def test_every_due_ticket_has_a_reason_and_no_lane_is_used_twice(state):
+    made = plan(state, NOW)
+    assert all(made.reasons.get(ticket.id) for ticket in state.tickets if ticket.mode)
+    assert len({start.lane for start in made.starts}) == len(made.starts)

@@ -1,0 +1,29 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support.claude_cli import DUMMY_KEY, bundled_claude
+from tests.support.model_api import ModelApi
+from tests.support.world import Clock, World
+
+
+@pytest.fixture
+def world(transactional_db, site, tmp_path, settings, monkeypatch):
+    settings.FORGE_HOME = tmp_path / "data"
+    settings.FORGE_HOME.mkdir()
+    settings.FORGE_MIN_FREE_GB = 0
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("django.utils.timezone.datetime", Clock)
+    monkeypatch.setattr(Clock, "ahead", timedelta())
+    return World(site, tmp_path / "agent")
+
+
+@pytest.fixture
+def model(world, settings, monkeypatch):
+    """For a project whose agent is the real CLI. Set its `script`."""
+    settings.FORGE_CLAUDE_BIN = str(bundled_claude())
+    with ModelApi() as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
+        yield api

@@ -1,0 +1,176 @@
+"""Only what was judged is merged."""
+
+import pytest
+
+from tests.support.git import git
+from tests.support.world import APPROVE, FEATURE, asks, does, rejects
+from tickets import actions
+from tickets.errors import Refused
+from tickets.steps import runner
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
+
+
+def test_two_changes_that_are_red_together_do_not_both_land(world):
+    world.start()
+    for n, other in ((1, 2), (2, 1)):
+        world.issue(develop=[does(f"{FEATURE}; echo '[ ! -e src/f{other}.sh ]' > tests/test_a{n}.sh"), asks("Which?")])
+    world.until(lambda: {world.ticket(n).status for n in (1, 2)} == {"merged", "blocked"})
+    loser = 1 if world.ticket(1).status == "blocked" else 2
+    assert "FAILED" in world.prompts("develop", loser)[1] and f"src/f{loser}.sh" not in world.site.files()
+
+
+@pytest.mark.parametrize(("method", "commits", "merges"), [("rebase", 3, 0), ("squash", 2, 0), ("merge", 4, 1)])
+def test_each_merge_method_leaves_its_history(world, method, commits, merges):
+    world.start(merge_method=method)
+    world.lands(world.issue(develop=[does(), does("echo x > src/x", "fix: x")], review=[rejects("x"), APPROVE]))
+
+    assert world.site.git("rev-list", "--count", "main") == str(commits)
+    assert world.site.git("rev-list", "--count", "--merges", "main") == str(merges)
+    assert (world.site.folder / "src/x").exists() and not git(world.site.folder, "status", "--porcelain")
+
+
+def test_a_merge_waits_for_the_owners_uncommitted_work(world):
+    mine = world.site.folder / "src/f1.sh"
+    mine.write_text("mine")
+    n = world.start().issue()
+    world.until(lambda: "uncommitted work" in world.ticket(n).reason)
+    world.idle()
+    assert mine.read_text() == "mine" and not world.worktree(n).exists()
+
+    mine.unlink()
+    world.lands(n)
+
+
+def test_a_branch_that_is_not_checked_out_is_moved_without_touching_the_folder(world):
+    world.start()
+    git(world.site.folder, "checkout", "-qb", "mine")
+    world.lands(world.issue())
+    assert "src/f1.sh" in world.site.files() and not (world.site.folder / "src/f1.sh").exists()
+
+
+def test_the_owners_hooks_never_run(world, tmp_path):
+    for hook in ("post-merge", "pre-receive", "reference-transaction"):
+        path = world.site.folder / ".git/hooks" / hook
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+        path.chmod(0o755)
+    world.lands(world.start().issue())
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("meanwhile", ["closed", "pushed", "cancelled", "sent back"])
+def test_the_merge_step_checks_everything_again(world, meanwhile):
+    n = world.start().issue()
+    job = world.until_due("merge", n)
+    match meanwhile:
+        case "closed":
+            world.site.close(n)
+        case "pushed":
+            world.site.push(f"feat/{n}", {"late": "late\n"})
+        case "cancelled":
+            world.owner(actions.cancel, n)
+        case "sent back":
+            world.owner(actions.reject, n, "No.")
+    runner.run(job.pk)
+    assert f"src/f{n}.sh" not in world.site.files() and world.ticket(n).status != "merged"
+
+
+def test_an_approval_names_its_content_and_a_double_tap_acts_once(world):
+    n = world.start(merge="ask").issue()
+    seen = world.settles(n, "awaiting_approval").pulls.get().content
+    newer = world.site.push(f"feat/{n}", {"late": "late\n"})
+    world.until(lambda: world.roles(n).count("review") == 2)
+    world.reaches(n, "awaiting_approval")
+    with pytest.raises(Refused, match="has moved"):
+        world.owner(actions.approve, n, content=seen)
+
+    for _ in range(2):
+        world.owner(actions.approve, n, content=newer)
+    assert world.events(n).count("Approved") == 1
+
+
+def test_the_owners_note_goes_to_the_developer_and_the_reviewer(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("echo x > src/x")])
+    world.settles(n, "awaiting_approval")
+    world.owner(actions.reject, n, "Add x too.")
+    world.settles(n, "awaiting_approval")
+    assert "Add x too." in world.prompts("develop", n)[1] and "Add x too." in world.prompts("review", n)[1]
+
+
+def test_a_push_during_a_repair_is_built_upon(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("echo x > src/x")], review=[rejects("x"), APPROVE])
+    world.until(lambda: world.roles(n) == ["develop", "review"])
+    world.site.push(f"feat/{n}", {"before": "b\n"})
+    push = f"git -C {world.site.scratch} push -q origin HEAD:feat/{n}"
+    git(world.site.scratch, "commit", "--allow-empty", "-qm", "chore: during the run")
+    world.script(n, develop=[does(), does(f"echo x > src/x; {push}")])
+    world.set(sandbox_paths=f"{world.folder}:rw,{world.site.folder.parent}:rw")
+    world.settles(n, "awaiting_approval")
+
+    subjects = world.site.git("log", "--format=%s", f"main..feat/{n}").splitlines()
+    assert subjects == [f"feat: add f{n}", "chore: during the run", "chore: by a person", f"feat: add f{n}"]
+    assert {"before", "src/x"} <= set(world.site.files(f"feat/{n}")) and world.roles(n).count("develop") == 2
+
+
+def test_a_conflict_on_a_shared_branch_merges_the_base_in_and_squashes(world):
+    n = world.start(merge="ask").issue(develop=[does(f"{FEATURE}; echo ours > NOTES"), does("echo both > NOTES")])
+    world.settles(n, "awaiting_approval")
+    theirs = world.site.push(f"feat/{n}", {"late": "late\n"})
+    world.site.push("main", {"NOTES": "theirs\n"})
+    world.set(merge="auto")
+    world.lands(n)
+
+    assert theirs in world.site.git("rev-list", world.ticket(n).pulls.get().head)
+    assert world.site.git("show", "main:NOTES") == "both" and "late" in world.site.files()
+    assert not world.site.git("rev-list", "--merges", "main")
+
+
+def test_a_cancelled_ticket_can_be_started_again_from_its_work(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("echo x > src/x")])
+    world.settles(n, "awaiting_approval")
+    world.owner(actions.cancel, n)
+    world.settles(n, "closed")
+    world.owner(actions.start, n)
+    world.settles(n, "awaiting_approval")
+
+    assert [pull.state for pull in world.site.pulls()] == ["closed", "open"]
+    assert {"src/x", f"src/f{n}.sh"} <= set(world.site.files(f"feat/{n}"))
+
+
+@pytest.mark.hosts("gitea")
+def test_ci_that_never_starts_is_replayed_once_then_blocks_without_spending_a_round(world):
+    world.ci_runs = lambda branch: False
+    n = world.start(ci_timeout_seconds=5, ci_waits=2).issue()
+    ticket = world.settles(n, "blocked")
+
+    assert (ticket.cause, ticket.review_rounds_used, world.roles(n)) == ("ci", 0, ["develop"])
+    assert world.events(n).count("restart CI") == 1
+    world.ci_runs = lambda branch: True
+    world.owner(actions.retry, n)
+    world.lands(n)
+
+
+@pytest.mark.hosts("gitea")
+def test_a_stuck_pull_request_steps_aside(world):
+    world.start(merge="ask", ci_timeout_seconds=20)
+    stuck, other = world.issue(), world.issue()
+    for n in (stuck, other):
+        world.settles(n, "awaiting_approval")
+    world.site.push("main", {"OTHER": "other\n"})
+    world.ci_runs = lambda branch: branch != f"feat/{stuck}"
+    for n in (stuck, other):
+        world.owner(actions.approve, n)
+    world.idle(6)
+    assert world.ticket(other).reason == f"In the merge queue, behind #{stuck}."
+    world.lands(other)
+    assert world.ticket(stuck).status == "in_review"
+
+
+@pytest.mark.hosts("gitea")
+def test_a_late_check_is_waited_for(world):
+    n = world.start(ci_settle_seconds=30).issue(develop=[does(), asks("What now?")])
+    world.until(lambda: (ticket := world.ticket(n)) and "late ones" in ticket.reason)
+    world.site.set_status(world.pull(n).head, "ci/slow", "failure")
+    world.reaches(n, "blocked")
+    assert "review" not in world.roles(n)
