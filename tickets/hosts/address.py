@@ -13,6 +13,13 @@ HAS_CREDENTIALS = "The address holds a user name or a token. Remove it, and pass
 DEFAULT_PORTS = {"http": 80, "https": 443}
 SSH_SCHEMES = {"ssh", "git+ssh"}
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+# Other names of the public services, which serve no API.
+ALIASES = {
+    "www.github.com": "github.com",
+    "ssh.github.com": "github.com",
+    "www.gitlab.com": "gitlab.com",
+    "altssh.gitlab.com": "gitlab.com",
+}
 SCP_FORM = re.compile(r"(?P<host>[\w.-]+@[\w.-]+(?=:)|[\w.-]+(?=:(?!\d+(?:/|$)))):/?(?P<path>[^@]*)")
 STARTS_WITH_HOST = re.compile(r"(?:localhost|\w[^/]*[.:@][^/]+|\[[^/]+)/")
 HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?|[0-9a-f:]+")
@@ -75,7 +82,9 @@ def _split(source: str) -> SplitResult:
 
 
 def _web_origin(parts: SplitResult) -> str:
-    name = parts.hostname or ""
+    name = ALIASES.get(parts.hostname or "", parts.hostname or "")
+    if name in ALIASES.values():
+        return f"https://{name}"
     scheme = parts.scheme if parts.scheme in DEFAULT_PORTS else "http" if name in LOOPBACK else "https"
     host = f"[{name}]" if ":" in name else name
     if parts.scheme in SSH_SCHEMES or parts.port in (None, DEFAULT_PORTS[scheme]):

@@ -1,7 +1,7 @@
 """What Forge needs from a code host. Every adapter passes tests/hosts/test_contract.py."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -142,6 +142,42 @@ class Impossible:
 MergeResult = Merged | Enqueued | NotYet | NeedsPerson | Impossible
 
 
+@dataclass(frozen=True)
+class Move:
+    """The last time that somebody moved a card to Todo."""
+
+    id: str  # differs for each move
+    actor: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Card:
+    """An open issue of this repository in a board's Todo column."""
+
+    number: int
+    is_current: bool  # in the current iteration, or on a board that has none
+    move: Move | None  # None until the host tells who moved it
+
+
+class Board(ABC):
+    """A planning board. Making one sends no request. Columns compare without case."""
+
+    name: str  # the canonical form of what people paste
+
+    @abstractmethod
+    def todo(self) -> list[Card]:
+        """May lag a move by seconds."""
+
+    @abstractmethod
+    def is_in_todo(self, number: int) -> bool:
+        """Does not lag."""
+
+    @abstractmethod
+    def move(self, number: int, columns: Sequence[str]) -> None:
+        """To the first of these columns that exists. An issue that is not on the board stays off it."""
+
+
 class Host(ABC):
     """One repository on one host. Making one sends no request. Logins and labels compare without case."""
 
@@ -240,6 +276,10 @@ class Host(ABC):
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         """Merge exactly `head`, now: one attempt, no auto-merge, no override. `message` is for a new commit."""
 
+    def dequeue(self, number: int) -> None:
+        """Take it out of the host's merge queue, if it is in one."""
+        return
+
     # CI
 
     @abstractmethod
@@ -252,4 +292,14 @@ class Host(ABC):
 
     def rerun(self, checks: Sequence[Check]) -> bool:
         """Run these checks again, and say whether the host could."""
+        return False
+
+    # Optional
+
+    def board(self, written: str) -> Board:
+        """Raises HostError if `written` names no board."""
+        raise HostError("Only GitHub has boards that Forge can use.")
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        """Whether a webhook's sender knows `secret`. `headers` compare without case."""
         return False

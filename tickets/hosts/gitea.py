@@ -1,14 +1,13 @@
 """Gitea, through its REST API."""
 
-import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urljoin
 
 from tickets.core.checks import CI, Check
-from tickets.hosts import address, joblog
+from tickets.hosts import address, joblog, signatures
 from tickets.hosts.base import (
     ChangeRequest,
     Changes,
@@ -28,7 +27,7 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.http import Api, Params, Reply, segment
+from tickets.hosts.http import Api, Params, Reply, basic_authorization, segment
 
 PAGE = {"limit": 50}  # the most that Gitea gives by default
 LABEL_COLOUR = "#6e7781"
@@ -80,7 +79,7 @@ class Gitea(Host):
     @property
     def git_authorization(self) -> str:
         # Gitea finds the user by the token, and ignores the name.
-        return "Basic " + base64.b64encode(f"forge:{self.token}".encode()).decode()
+        return basic_authorization("forge", self.token)
 
     def repository(self) -> Repository:
         repo, user = self._details(), self._user()
@@ -324,6 +323,9 @@ class Gitea(Host):
             runs = [guessed.data] if guessed.status == 200 else []
         matching = (run for run in runs if run["head_sha"] == sha and run["html_url"].endswith(f"/{run_number}"))
         return next((run["id"] for run in matching), None)
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        return signatures.has_hub_signature(secret, headers, body)
 
     # Reading
 

@@ -1,5 +1,6 @@
 """The HTTP client under every remote host. It retries nothing, and sends the token to one origin only."""
 
+import base64
 import json
 import re
 import ssl
@@ -30,9 +31,17 @@ LONGEST_MESSAGE = 300
 Params = Mapping[str, str | int]
 
 
+class Forbidden(HostError):
+    """A 403 that is no rate limit."""
+
+
 def segment(name: str) -> str:
     """A branch, label or login as one segment of a URL's path."""
     return quote(name, safe="")
+
+
+def basic_authorization(user: str, token: str) -> str:
+    return "Basic " + base64.b64encode(f"{user}:{token}".encode()).decode()
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,13 @@ class Api:
     def items(self, path: str, params: Params | None = None, *, key: str = "") -> list[Any]:
         """A whole list, paged by links. `key` names the list where each page is an object."""
         return [item for page in self.pages(path, params) for item in (page.data[key] if key else page.data) or ()]
+
+    def optional_items(self, path: str, params: Params | None = None, *, key: str = "") -> list[Any] | None:
+        """None where the list is beyond the host's version, its plan or the token's rights."""
+        try:
+            return self.items(path, params, key=key)
+        except (Forbidden, NotFound):
+            return None
 
     def download(self, path: str) -> str:
         """The end of a text such as a job's log; empty if there is none. A redirect elsewhere gets no token."""
@@ -192,18 +208,21 @@ class Api:
 
     # Failures, in the owner's words
 
+    def rate_limited(self, reply: Reply) -> Unavailable:
+        wait = _seconds_to_wait(reply) or DEFAULT_RATE_LIMIT_SECONDS
+        return Unavailable(f"{self._name} is limiting requests. Try again in {wait:.0f} s.", wait)
+
     def _refusal(self, response: httpx.Response, reply: Reply) -> HostError:
         action = f"{response.request.method} {response.request.url.path}"
         if _is_rate_limit(reply):
-            wait = _seconds_to_wait(reply) or DEFAULT_RATE_LIMIT_SECONDS
-            return Unavailable(f"{self._name} is limiting requests. Try again in {wait:.0f} s.", wait)
+            return self.rate_limited(reply)
         if reply.status >= 500 or reply.status == 408:
             message = f"{self._name} is failing ({reply.status} {reply.message}). Try again once it is back."
             return Unavailable(message, _seconds_to_wait(reply))
         if reply.status == 401:
             return BadToken(f"{self._name} does not accept the token. Make a new one and give it to the project.")
         if reply.status == 403:
-            return HostError(f"{self._name} forbids {action} ({reply.message}). Check the token's scopes and rights.")
+            return Forbidden(f"{self._name} forbids {action} ({reply.message}). Check the token's scopes and rights.")
         if reply.status == 404:
             return NotFound(f"{self._name} has no {response.request.url.path}, or the token may not see it.")
         return HostError(f"{self._name} refused {action} ({reply.status} {reply.message}).")

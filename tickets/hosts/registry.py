@@ -5,11 +5,20 @@ from functools import lru_cache
 from agents.redaction import remember_secret
 from tickets.hosts.base import Host
 from tickets.hosts.gitea import Gitea
+from tickets.hosts.github import GitHub
+from tickets.hosts.gitlab import GitLab
 from tickets.hosts.local import Local
 from tickets.models import Project
 
-HOSTS: dict[str, type[Host]] = {"local": Local, "gitea": Gitea}
-WELL_KNOWN = {"gitea.com": "gitea", "codeberg.org": "gitea"}
+HOSTS: dict[str, type[Host]] = {"local": Local, "gitea": Gitea, "github": GitHub, "gitlab": GitLab}
+WELL_KNOWN = {
+    "github.com": "github",
+    "ssh.github.com": "github",
+    "gitlab.com": "gitlab",
+    "altssh.gitlab.com": "gitlab",
+    "gitea.com": "gitea",
+    "codeberg.org": "gitea",
+}
 
 
 def host_of(project: Project) -> Host:

@@ -1,0 +1,79 @@
+"""One repository's way into GitHub's REST and GraphQL APIs."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from tickets.hosts.address import Address
+from tickets.hosts.base import HostError, NotFound, Unavailable
+from tickets.hosts.http import LONGEST_MESSAGE, Api
+
+PAGE = {"per_page": 100}
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+
+class GraphQLError(HostError):
+    def __init__(self, kind: str, words: str) -> None:
+        super().__init__(f"GitHub refused a query ({words}). Check the token's scopes and rights.")
+        self.kind, self.words = kind, words
+
+
+class Answer(NamedTuple):
+    data: Any
+    asked_at: datetime
+
+
+def endpoints(origin: str) -> tuple[str, str]:
+    """The URLs of REST and of GraphQL."""
+    name = origin.partition("://")[2]
+    if name == "github.com" or name.endswith(".ghe.com"):
+        return f"https://api.{name}", f"https://api.{name}/graphql"
+    return f"{origin}/api/v3", f"{origin}/api/graphql"
+
+
+def login_of(user: Any) -> str:
+    """An app's name always ends in [bot], so that it cannot pass for a person of that name."""
+    login = str((user or {}).get("login", ""))
+    is_app = login and "Bot" in (user.get("type"), user.get("__typename"))
+    return f"{login.removesuffix('[bot]')}[bot]" if is_app else login
+
+
+class Client(Api):
+    def __init__(self, address: Address, token: str) -> None:
+        rest, self._graphql_url = endpoints(address.origin)
+        super().__init__("GitHub", rest, token, headers=HEADERS, etags=True)
+        self.address = address
+        self.token_is_fine_grained = token.startswith("github_pat_")
+        self.owner, self.name = address.path
+        self.repo = f"/repos/{self.owner}/{self.name}"
+
+    def details(self) -> dict[str, Any]:
+        reply = self.request("GET", self.repo, allow=[404])
+        if reply.status == 404:
+            raise HostError(
+                f"GitHub has no repository at {self.address.url}. Check the address and the token's access."
+            )
+        return dict(reply.data)
+
+    def numbered(self, kind: str, number: int) -> Any:
+        reply = self.request("GET", f"{self.repo}/{kind}/{number}", allow=[404, 410])
+        if reply.status == 200:
+            return reply.data
+        # Lost access is a 404 too, and issues that are turned off a 410. Neither must pass for a deletion.
+        if not self.details()["has_issues"]:
+            raise self.issues_off()
+        raise NotFound(f"{self.owner}/{self.name} has no #{number}.")
+
+    def issues_off(self) -> HostError:
+        return HostError(f"{self.owner}/{self.name} has issues or pull requests off. Turn both on in its settings.")
+
+    def graphql(self, query: str, **variables: object) -> Answer:
+        """Failures come with status 200, and any part of an answer that has one is distrusted."""
+        reply = self.request("POST", self._graphql_url, {"query": query, "variables": variables})
+        if not (errors := reply.data.get("errors")):
+            return Answer(reply.data["data"], reply.asked_at)
+        kind, words = errors[0].get("type", ""), " ".join(errors[0]["message"].split())[:LONGEST_MESSAGE]
+        if kind.startswith("RATE_LIMIT"):
+            raise self.rate_limited(reply)
+        if kind in ("INTERNAL", "SERVICE_UNAVAILABLE") or words.startswith("Something went wrong"):
+            raise Unavailable(f"GitHub is failing ({words}). Try again once it is back.")
+        raise GraphQLError(kind, words)

@@ -1,0 +1,279 @@
+"""GitHub's repository, issues and pull requests."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from tickets.core.checks import Check
+from tickets.hosts import address, signatures
+from tickets.hosts.base import (
+    Board,
+    ChangeRequest,
+    Changes,
+    Comment,
+    Host,
+    HostError,
+    Issue,
+    Labelling,
+    MergeResult,
+    NotFound,
+    Protection,
+    Pull,
+    PullState,
+    Repository,
+)
+from tickets.hosts.github import merging, rules
+from tickets.hosts.github.board import ProjectBoard
+from tickets.hosts.github.checks import Checks
+from tickets.hosts.github.client import PAGE, Client, login_of
+from tickets.hosts.http import basic_authorization, segment
+
+LABEL_COLOUR = "6e7781"
+# Without `since`, the URL never changes, so its ETag makes an idle poll free.
+LATEST_FIRST: dict[str, str | int] = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
+PAGES_WITH_FREE_TEXT = frozenset(
+    {"blame", "blob", "commits", "compare", "issues", "labels", "releases", "tree", "wiki"}
+)
+
+
+class GitHub(Host):
+    label = "GitHub"
+
+    def __init__(self, source: str, token: str) -> None:
+        super().__init__(source, token)
+        self._api = Client(_address(source), token)
+        self._repo = self._api.repo
+        self._checks = Checks(self._api)
+
+    @classmethod
+    def normalise(cls, source: str) -> str:
+        return _address(source).url
+
+    # The repository
+
+    @property
+    def git_url(self) -> str:
+        return f"{self._api.address.url}.git"
+
+    @property
+    def git_authorization(self) -> str:
+        return basic_authorization("x-access-token", self.token)
+
+    def repository(self) -> Repository:
+        repo = self._api.details()
+        if not repo["has_issues"] or not repo.get("has_pull_requests", True):
+            raise self._api.issues_off()
+        if repo["full_name"].lower() != f"{self._api.owner}/{self._api.name}".lower():
+            raise HostError(f"The repository is now {repo['full_name']}. Give its current address.")
+        reply = self._api.request("GET", "/user", allow=[403])  # an app's token has no user
+        user = reply.data if reply.status == 200 else {}
+        # `permissions` are the user's. Only a classic token says what it may do itself.
+        scopes = set(re.findall(r"[\w:]+", reply.headers.get("x-oauth-scopes", "repo")))
+        may_push = bool(repo["permissions"]["push"] and scopes & {"repo", "public_repo"})
+        return Repository(
+            default_branch=repo["default_branch"],
+            can_push=may_push and not repo["archived"],
+            can_read_rights=may_push,
+            merge_methods=rules.merge_methods(repo, rules.Rules(self._api, repo["default_branch"])),
+            login=user.get("login", ""),
+            commit_author=self._commit_author(user),
+        )
+
+    def protection(self, branch: str) -> Protection:
+        return rules.protection(self._api, branch)
+
+    def can_write(self, login: str) -> bool:
+        if not re.fullmatch(r"\w[\w-]*", login):  # which leaves out every app
+            return False
+        reply = self._api.request("GET", f"{self._repo}/collaborators/{segment(login)}/permission", allow=[403, 404])
+        # Maintain reads as write, triage as read, and a custom role as the one that it extends.
+        return reply.status == 200 and reply.data["permission"] in ("write", "admin")
+
+    def labels(self) -> set[str]:
+        return {label["name"] for label in self._api.items(f"{self._repo}/labels", PAGE)}
+
+    def _commit_author(self, user: Mapping[str, Any]) -> str:
+        """The private address, because GitHub can refuse a push that would reveal the real one."""
+        if not user:
+            return "Forge <forge@noreply.invalid>"
+        domain = f"users.noreply.{urlsplit(self._api.address.origin).hostname}"
+        return f"{user['name'] or user['login']} <{user['id']}+{user['login']}@{domain}>"
+
+    # Issues
+
+    def issues(self, since: datetime | None) -> Changes:
+        found: dict[int, Any] = {}
+        times = []
+        for page in self._api.pages(f"{self._repo}/issues", LATEST_FIRST if since else {"state": "open", **PAGE}):
+            times.append(page.asked_at)
+            fresh = [item for item in page.data if not since or _updated(item) >= since.replace(microsecond=0)]
+            found |= {item["number"]: item for item in fresh if not item.get("pull_request")}
+            if len(fresh) < len(page.data):
+                break
+        return Changes([_issue(found[number]) for number in sorted(found)], times[0])
+
+    def issue(self, number: int) -> Issue:
+        found = self._api.numbered("issues", number)
+        if found.get("pull_request"):
+            raise NotFound(f"#{number} is a pull request, not an issue.")
+        # A transferred issue redirects to its new home, just as any issue of a renamed repository does.
+        home = found["repository_url"]
+        if not home.lower().endswith(self._repo.lower()) and home != self._api.details()["url"]:
+            raise NotFound(f"#{number} was transferred to {found['html_url']}.")
+        return _issue(found)
+
+    def create_issue(self, title: str, body: str) -> Issue:
+        return _issue(self._api.request("POST", f"{self._repo}/issues", {"title": title, "body": body}).data)
+
+    def set_issue_open(self, number: int, is_open: bool) -> None:
+        self._write("PATCH", number, "", {"state": "open" if is_open else "closed"})
+
+    def labelling(self, number: int, label: str) -> Labelling | None:
+        events = self._api.items(f"{self._repo}/issues/{number}/events", PAGE)
+        matching = [e for e in events if e["event"] == "labeled" and e["label"]["name"].casefold() == label.casefold()]
+        last = max(matching, key=lambda event: event["id"], default=None)
+        return Labelling(str(last["id"]), login_of(last["actor"])) if last else None
+
+    def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
+        present = {name.casefold(): name for name in self.issue(number).labels}
+        if missing := [self._ensure_label(name) for name in add if name.casefold() not in present]:
+            self._write("POST", number, "/labels", {"labels": missing})
+        for name in filter(None, (present.get(name.casefold()) for name in remove)):
+            self._api.request("DELETE", f"{self._repo}/issues/{number}/labels/{segment(name)}", allow=[404])
+
+    def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
+        found = self._api.items(f"{self._repo}/issues/{number}/comments", PAGE)
+        return [Comment(str(item["id"]), login_of(item["user"]), item["body"] or "") for item in found]
+
+    def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
+        self._write("POST", number, "/comments", {"body": body})
+
+    def _write(self, method: str, number: int, part: str, fields: object) -> None:
+        if self._api.request(method, f"{self._repo}/issues/{number}{part}", fields, allow=[410]).status == 410:
+            raise NotFound(f"#{number} was deleted.")
+
+    def _ensure_label(self, name: str) -> str:
+        """Returns the repository's own spelling."""
+        reply = self._api.request("GET", f"{self._repo}/labels/{segment(name)}", allow=[404])
+        if reply.status == 200:
+            return str(reply.data["name"])
+        self._api.request("POST", f"{self._repo}/labels", {"name": name, "color": LABEL_COLOUR}, allow=[422])
+        return name
+
+    # Pull requests
+
+    def find_pull(self, branch: str, base: str) -> Pull | None:
+        query = {"state": "open", "head": f"{self._api.owner}:{branch}", "base": base}
+        for item in self._api.items(f"{self._repo}/pulls", {**query, **PAGE}):
+            # The owner may have a fork too, and a filter that GitHub cannot resolve is ignored.
+            if item["head"]["ref"] == branch and (item["head"]["repo"] or {}).get("id") == item["base"]["repo"]["id"]:
+                return _pull(item)
+        return None
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[422])
+        if reply.status != 422:
+            return _pull(reply.data)
+        if existing := self.find_pull(branch, base):
+            return existing
+        raise HostError(f"GitHub refused a pull request from {branch} ({reply.message}).")
+
+    def pull(self, number: int) -> Pull:
+        found = self._api.numbered("pulls", number)
+        if found["state"] == "open" and merging.is_enqueued(self._api, number):
+            return _pull(found, enqueued=True)
+        return _pull(found)
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
+
+    def close_pull(self, number: int) -> None:
+        if self._api.numbered("pulls", number)["state"] == "open":
+            self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
+
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        standing: list[Any] = []
+        for review in self._api.items(f"{self._repo}/pulls/{number}/reviews", PAGE):
+            if review["state"] in ("APPROVED", "DISMISSED"):
+                standing = [earlier for earlier in standing if login_of(earlier["user"]) != login_of(review["user"])]
+            elif review["state"] == "CHANGES_REQUESTED":
+                standing.append(review)
+        notes = self._api.items(f"{self._repo}/pulls/{number}/comments", PAGE) if standing else []
+        return [ChangeRequest(str(r["id"]), login_of(r["user"]), _review_text(r, notes)) for r in standing]
+
+    def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        return merging.merge(self._api, number, head, method, message)
+
+    def dequeue(self, number: int) -> None:
+        merging.dequeue(self._api, number)
+
+    # CI
+
+    def checks(self, sha: str, pull: int | None = None) -> list[Check]:
+        return self._checks.of(sha)
+
+    def job_log(self, check: Check) -> str:
+        return self._checks.log(check)
+
+    def rerun(self, checks: Sequence[Check]) -> bool:
+        return self._checks.rerun(checks)
+
+    # Optional
+
+    def board(self, written: str) -> Board:
+        return ProjectBoard(self._api, written)
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        return signatures.has_hub_signature(secret, headers, body)
+
+
+def _address(source: str) -> address.Address:
+    """GitHub has no sub-paths and no groups, so whatever follows the name is a page."""
+    found = address.parse(source, PAGES_WITH_FREE_TEXT)
+    if found.path[0] in ("orgs", "users"):
+        raise HostError(address.NOT_AN_ADDRESS)
+    return address.Address(found.origin, (found.path[0], found.path[1].removesuffix(".git")))
+
+
+def _updated(item: Any) -> datetime:
+    return datetime.fromisoformat(item["updated_at"])
+
+
+def _issue(item: Any) -> Issue:
+    return Issue(
+        number=item["number"],
+        title=item["title"],
+        body=item["body"] or "",
+        author=login_of(item["user"]),
+        labels=tuple(label["name"] for label in item["labels"]),
+        is_open=item["state"] == "open",
+        url=item["html_url"],
+    )
+
+
+def _pull(item: Any, *, enqueued: bool = False) -> Pull:
+    state = PullState.MERGED if item.get("merged") else PullState(item["state"])
+    return Pull(
+        number=item["number"],
+        url=item["html_url"],
+        state=state,
+        branch=item["head"]["ref"],
+        base=item["base"]["ref"],
+        head=item["head"]["sha"],
+        # Until then, it is a trial merge.
+        merge_sha=(item["merge_commit_sha"] or "") if state is PullState.MERGED else "",
+        conflicted=state is PullState.OPEN and item.get("mergeable_state") == "dirty",
+        enqueued=enqueued,
+    )
+
+
+def _review_text(review: Any, notes: list[Any]) -> str:
+    lines = [review["body"] or ""]
+    for note in notes:
+        if note["pull_request_review_id"] == review["id"]:
+            line = note.get("line") or note.get("original_line")  # neither, for a comment on the whole file
+            lines.append(f"{note['path']}{f':{line}' if line else ''}: {note['body']}")
+    return "\n".join(lines).strip()

@@ -1,0 +1,157 @@
+"""Merging on GitHub, directly or through its merge queue."""
+
+from typing import Any
+
+from tickets.hosts import queues
+from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
+from tickets.hosts.github.client import PAGE, Client, GraphQLError
+from tickets.hosts.github.rules import Rules
+from tickets.hosts.http import segment
+
+STANDING = """
+query Standing($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewDecision isMergeQueueEnabled isInMergeQueue
+    reviewThreads(last: 100) { nodes { isResolved } }
+    timelineItems(
+      last: 100, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT]
+    ) { nodes { __typename ... on RemovedFromMergeQueueEvent { reason } } }
+  } }
+}"""
+ENQUEUE = """
+mutation Enqueue($pull: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $pull, expectedHeadOid: $head}) { mergeQueueEntry { state } }
+}"""
+DEQUEUE = "mutation Dequeue($pull: ID!) { dequeuePullRequest(input: {id: $pull}) { clientMutationId } }"
+
+QUEUE_EVENTS = ("added_to_merge_queue", "removed_from_merge_queue")
+# An admin's token merges past protection without being asked, so no other state is ever tried.
+UNOBSTRUCTED = ("clean", "unstable", "has_hooks")
+HEAD_MOVED = NotYet("the pull request's head has moved")
+CHECKING = NotYet("GitHub is still checking the pull request")
+NEEDS_REVIEW = NeedsPerson("GitHub requires an approving review")
+CHANGES_REQUESTED = NeedsPerson("a reviewer on GitHub has requested changes")
+UNRESOLVED = NeedsPerson("a conversation on the pull request is unresolved")
+RULES_FOR_A_PERSON = {
+    "required_deployments": "the branch requires a deployment first",
+    "required_signatures": "the branch requires signed commits, and Forge signs none",
+    "update": "a ruleset restricts who may update the branch",
+}
+# GitHub tells its refusals apart by their words alone. The first match counts.
+REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
+    ("base branch was modified", NotYet("the base has moved")),
+    ("head branch was modified", HEAD_MOVED),
+    ("expected head", HEAD_MOVED),
+    ("out of date", NotYet("the branch is behind its base")),
+    ("status check", NotYet("a required check has not passed")),
+    ("not mergeable", NotYet("GitHub is still checking the pull request, or it has a conflict")),
+    ("conflict", NotYet("it conflicts with its base")),
+    ("already in progress", NotYet("GitHub is already merging it")),
+    ("not authorized", Impossible("the token's user may not merge; let it push to the branch")),
+    ("can't be rebased", Impossible("GitHub cannot rebase this branch; set merge_method=squash")),
+    ("automatically signed", Impossible("GitHub cannot sign a rebase; set merge_method=squash")),
+    ("are not allowed", Impossible("the repository does not allow this merge method; allow it, or set merge_method")),
+    ("conversation", UNRESOLVED),
+    ("review", NEEDS_REVIEW),
+)
+
+
+def is_enqueued(client: Client, number: int) -> bool:
+    """GraphQL says it outright, but this is asked at every poll, and only REST is free when nothing has changed."""
+    timeline = client.items(f"{client.repo}/issues/{number}/timeline", PAGE)
+    return [item["event"] for item in timeline if item.get("event") in QUEUE_EVENTS][-1:] == [QUEUE_EVENTS[0]]
+
+
+def dequeue(client: Client, number: int) -> None:
+    if _standing(client, number)["isInMergeQueue"]:
+        client.graphql(DEQUEUE, pull=client.numbered("pulls", number)["node_id"])
+
+
+def merge(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
+    pull = client.numbered("pulls", number)
+    if result := _ending(pull) or _obstacle(pull, head):
+        return result
+    base, state = pull["base"]["ref"], pull["mergeable_state"]
+    rules = Rules(client, base)
+    if state == "blocked" or rules.all or client.get(f"{client.repo}/branches/{segment(base)}")["protected"]:
+        standing = _standing(client, number)
+        if standing["isInMergeQueue"]:
+            return Enqueued()
+        if standing["isMergeQueueEnabled"]:
+            return _review_missing(standing) or _enqueue(client, pull, head, standing)
+        if state == "blocked":
+            return _review_missing(standing) or _why_blocked(standing, rules)
+    if state not in UNOBSTRUCTED:
+        return NotYet("the branch is behind its base") if state == "behind" else CHECKING
+    return _merge_now(client, number, head, method, message)
+
+
+def _ending(pull: Any) -> MergeResult | None:
+    if pull["merged"]:
+        return Merged(pull["merge_commit_sha"])
+    return NeedsPerson("the pull request is closed") if pull["state"] == "closed" else None
+
+
+def _obstacle(pull: Any, head: str) -> MergeResult | None:
+    if pull["head"]["sha"] != head:
+        return HEAD_MOVED
+    if pull.get("draft"):
+        return NeedsPerson("the pull request is a draft")
+    if pull["mergeable"] is None:
+        return CHECKING
+    return None if pull["mergeable"] else NotYet("it conflicts with its base")
+
+
+def _standing(client: Client, number: int) -> Any:
+    answer = client.graphql(STANDING, owner=client.owner, name=client.name, number=number)
+    return answer.data["repository"]["pullRequest"]
+
+
+def _review_missing(standing: Any) -> NeedsPerson | None:
+    return {"REVIEW_REQUIRED": NEEDS_REVIEW, "CHANGES_REQUESTED": CHANGES_REQUESTED}.get(standing["reviewDecision"])
+
+
+def _why_blocked(standing: Any, rules: Rules) -> MergeResult:
+    reviews = ("required_approving_review_count", "require_code_owner_review", "require_last_push_approval")
+    if standing["reviewDecision"] is None and any(rule.get(r) for rule in rules.of("pull_request") for r in reviews):
+        return NEEDS_REVIEW
+    if not all(thread["isResolved"] for thread in standing["reviewThreads"]["nodes"]):
+        return UNRESOLVED
+    if reason := next((reason for kind, reason in RULES_FOR_A_PERSON.items() if kind in rules), ""):
+        return NeedsPerson(reason)
+    return NotYet("a required check, or another rule of the branch, blocks it")
+
+
+def _enqueue(client: Client, pull: Any, head: str, standing: Any) -> MergeResult:
+    history = standing["timelineItems"]["nodes"]
+    reasons = [(item["reason"] or "no reason given").lower() for item in history if "reason" in item]
+    taken_out = bool(history) and "reason" in history[-1] and reasons[-1] == "manual"
+    drops = [reason.replace("_", " ") for reason in reasons if reason != "manual"]
+    if held := queues.hold("GitHub's merge queue", drops, taken_out):
+        return held
+    try:
+        client.graphql(ENQUEUE, pull=pull["node_id"], head=head)
+    except GraphQLError as error:
+        if error.kind != "UNPROCESSABLE":
+            return Impossible(f"GitHub's merge queue refuses it ({error.words}); check the token's rights")
+        return _listed(error.words) or NotYet(f"GitHub's merge queue does not take it yet ({error.words})")
+    return Enqueued()
+
+
+def _merge_now(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
+    subject, _, body = message.partition("\n")
+    fields = {"sha": head, "merge_method": method, "commit_title": subject, "commit_message": body.strip()}
+    reply = client.request("PUT", f"{client.repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 422])
+    if reply.status == 200:
+        return Merged(reply.data["sha"])
+    if result := _ending(client.numbered("pulls", number)) or _listed(reply.message):
+        return result
+    if reply.status == 409:
+        return HEAD_MOVED
+    if reply.status == 405:
+        return NeedsPerson(f"GitHub refuses to merge ({reply.message})")
+    return Impossible(f"GitHub refuses to merge ({reply.message}); check the token's rights and the branch's rules")
+
+
+def _listed(refusal: str) -> MergeResult | None:
+    return next((result for words, result in REFUSALS if words in refusal.lower()), None)

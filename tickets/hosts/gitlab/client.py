@@ -1,0 +1,100 @@
+"""One project's way into GitLab's REST API. Every write passes here, so none can run a quick action."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+from tickets.core.text import BREAK
+from tickets.hosts.address import Address
+from tickets.hosts.base import BadToken, HostError, NotFound, Unavailable
+from tickets.hosts.http import Api, Reply, segment
+
+PAGE = {"per_page": 100}
+TEXT_FIELDS = ("title", "description", "body")
+# Any word counts, since each version brings new commands. A path such as /usr/bin cannot be one.
+QUICK_ACTION = re.compile(r"^([^\S\n]*)(?=/[^\s/]+(?:\s|$))", re.MULTILINE)
+
+
+def without_quick_actions(text: str) -> str:
+    """Code blocks get no exemption: GitLab's idea of where one ends is not Markdown's."""
+    return QUICK_ACTION.sub(rf"\1{BREAK}", re.sub(r"\r\n?", "\n", text.replace("\0", "")))
+
+
+def author_of(item: Any, field: str = "author") -> str:
+    login = str((item.get(field) or {}).get("username", ""))
+    # What was imported can be filed under whoever ran the import, whose trust it must not borrow.
+    return f"{login} (imported)" if item.get("imported") else login
+
+
+class Client:
+    def __init__(self, address: Address, token: str) -> None:
+        self.address, self._token = address, token
+
+    @property
+    def api(self) -> Api:
+        return self._location[0]
+
+    @property
+    def project(self) -> str:
+        """The project's path in the API."""
+        return self._location[1]
+
+    def details(self) -> dict[str, Any]:
+        return self._details(*self._location)
+
+    def items(self, path: str, **params: str | int) -> list[Any]:
+        return self.api.items(self.project + path, {**params, **PAGE})
+
+    def paid_items(self, path: str) -> list[Any]:
+        """Empty where the tier or the token's role has no such list. GitLab says so with a 401, too."""
+        try:
+            return self.api.optional_items(self.project + path, PAGE) or []
+        except BadToken:
+            self.details()
+            return []
+
+    def numbered(self, kind: str, number: int) -> Any:
+        try:
+            return self.api.get(f"{self.project}/{kind}/{number}")
+        except NotFound:
+            self.details()  # lost access is a 404 too, and must not pass for a deletion
+            raise
+
+    def write(self, method: str, path: str, fields: Mapping[str, Any], allow: Collection[int] = ()) -> Reply:
+        safe = {name: without_quick_actions(value) if name in TEXT_FIELDS else value for name, value in fields.items()}
+        reply = self.api.request(method, self.project + path, safe, allow=[409, *allow])
+        if reply.status == 409 and 409 not in allow:
+            raise Unavailable(f"GitLab is busy with another change to it ({reply.message}).")
+        return reply
+
+    @cached_property
+    def _location(self) -> tuple[Api, str]:
+        """In HOST/a/b/c, `a` is either a group or the folder that GitLab is served from. Only GitLab can tell."""
+        origin, path = self.address.origin, self.address.path
+        candidates = [
+            (
+                Api("GitLab", "/".join([origin, *path[:depth], "api/v4"]), self._token),
+                f"/projects/{segment('/'.join(path[depth:]))}",
+            )
+            for depth in range(len(path) - 1)
+        ]
+        if len(candidates) == 1 or origin == "https://gitlab.com":
+            return candidates[0]
+        failures = []
+        for candidate in candidates:
+            try:
+                self._details(*candidate)
+            except HostError as error:
+                if isinstance(error, BadToken) or (isinstance(error, Unavailable) and error.retry_after):
+                    raise
+                failures.append(error)
+            else:
+                return candidate
+        raise failures[0]
+
+    def _details(self, api: Api, project: str) -> dict[str, Any]:
+        reply = api.request("GET", project, allow=[404])
+        if not isinstance(reply.data, dict) or "path_with_namespace" not in reply.data:
+            raise HostError(f"GitLab has no project at {self.address.url}. Check the address and the token's access.")
+        return reply.data

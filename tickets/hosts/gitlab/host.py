@@ -1,0 +1,259 @@
+"""GitLab's project, issues and merge requests."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.utils.crypto import constant_time_compare
+
+from tickets.core.checks import Check
+from tickets.hosts import address, signatures
+from tickets.hosts.base import (
+    ChangeRequest,
+    Changes,
+    Comment,
+    Host,
+    HostError,
+    Issue,
+    Labelling,
+    MergeResult,
+    NotFound,
+    Protection,
+    Pull,
+    PullState,
+    Repository,
+)
+from tickets.hosts.gitlab import merging, notes, pipelines
+from tickets.hosts.gitlab.client import PAGE, Client, author_of
+from tickets.hosts.http import basic_authorization, segment
+
+DEVELOPER = 30
+WEB_PAGES = frozenset({"-", "issues", "merge_requests"})
+WORK = ("issue", "task")  # not incidents, test cases or Service Desk tickets
+STATES = {"merged": PullState.MERGED, "closed": PullState.CLOSED}  # "locked" is a merge under way
+# A comment or a label within a minute of an issue's last update does not move its `updated_at`.
+UNRECORDED = timedelta(seconds=60)
+
+
+class GitLab(Host):
+    label = "GitLab"
+
+    def __init__(self, source: str, token: str) -> None:
+        super().__init__(source, token)
+        self._client = Client(address.parse(self.normalise(source), WEB_PAGES), token)
+
+    @classmethod
+    def normalise(cls, source: str) -> str:
+        # Before a "/-/", even "issues" is a group's or a project's name.
+        found = address.parse(source, {"-"} if "/-/" in source else WEB_PAGES)
+        return address.canonical(f"{found.url}.git", WEB_PAGES)
+
+    # The project
+
+    @property
+    def git_url(self) -> str:
+        return f"{self._client.address.url}.git"
+
+    @property
+    def git_authorization(self) -> str:
+        return basic_authorization("oauth2", self.token)
+
+    def repository(self) -> Repository:
+        project, user = self._client.details(), self._client.api.get("/user")
+        name = project["path_with_namespace"]
+        if not (project["issues_enabled"] and project["merge_requests_enabled"]):
+            raise HostError(f"{name} has issues or merge requests off. Turn both on in its settings.")
+        if not self._client.address.url.lower().endswith(f"/{name.lower()}"):
+            raise HostError(f"The project is now {name}. Give its current address.")
+        email = user.get("commit_email") or user.get("email") or "forge@noreply.invalid"
+        return Repository(
+            default_branch=project.get("default_branch") or "main",
+            can_push=not project["archived"] and (user.get("is_admin", False) or self._is_developer(user["id"])),
+            can_read_rights=True,
+            merge_methods=merging.methods(project),
+            login=user["username"],
+            commit_author=f"{user['name']} <{email}>",
+        )
+
+    def protection(self, branch: str) -> Protection:
+        client, project = self._client, self._client.details()
+        reply = client.api.request("GET", f"{client.project}/repository/branches/{segment(branch)}", allow=[404])
+        if reply.status == 404:
+            raise NotFound(f"{project['path_with_namespace']} has no branch {branch}. Push it, or set another base.")
+        # Jobs cannot be required by name. External status checks can.
+        is_required = project.get("only_allow_merge_if_all_status_checks_passed")
+        checks = client.paid_items("/external_status_checks") if is_required else []
+        return Protection(
+            protected=reply.data["protected"],
+            required_checks=tuple(check["name"] for check in checks if _applies(check, branch)),
+            up_to_date=project["merge_method"] != "merge" or bool(project.get("merge_trains_enabled")),
+            token_can_bypass=reply.data["protected"] and reply.data["can_push"],
+        )
+
+    def can_write(self, login: str) -> bool:
+        if not re.fullmatch(r"\w[\w.-]*", login):
+            return False
+        api = self._client.api
+        users = api.optional_items("/users", {"username": login}) or []
+        user = next((user for user in users if user["username"].casefold() == login.casefold()), None)
+        if not user or not self._is_developer(user["id"]):
+            return False
+        # Every access token is a member too, and acts on whatever its script is fed. Forge's own is known.
+        return not api.get(f"/users/{user['id']}").get("bot") or api.get("/user")["id"] == user["id"]
+
+    def labels(self) -> set[str]:
+        return {label["name"] for label in self._client.items("/labels")}
+
+    def _is_developer(self, user_id: int) -> bool:
+        reply = self._client.api.request("GET", f"{self._client.project}/members/all/{user_id}", allow=[403, 404])
+        if reply.status != 200:
+            return False
+        is_active = reply.data["state"] == reply.data.get("membership_state", "active") == "active"
+        return bool(is_active and reply.data["access_level"] >= DEVELOPER)
+
+    # Issues
+
+    def issues(self, since: datetime | None) -> Changes:
+        query = {"updated_after": since.astimezone(UTC).isoformat()} if since else {"state": "opened"}
+        pages = list(self._client.api.pages(f"{self._client.project}/issues", {"scope": "all", **query, **PAGE}))
+        found = {item["iid"]: item for page in pages for item in page.data if _is_work(item)}
+        return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at - UNRECORDED)
+
+    def issue(self, number: int) -> Issue:
+        if not _is_work(found := self._client.numbered("issues", number)):
+            raise NotFound(f"#{number} is neither an issue nor a task.")
+        return _issue(found)
+
+    def create_issue(self, title: str, body: str) -> Issue:
+        return _issue(self._client.write("POST", "/issues", {"title": title, "description": body}).data)
+
+    def set_issue_open(self, number: int, is_open: bool) -> None:
+        self._client.write("PUT", f"/issues/{number}", {"state_event": "reopen" if is_open else "close"})
+
+    def labelling(self, number: int, label: str) -> Labelling | None:
+        added = [e for e in self._client.items(f"/issues/{number}/resource_label_events") if e["action"] == "add"]
+        matching = [event for event in added if event["label"] and _same(event["label"]["name"], label)]
+        last = max(matching, key=lambda event: event["id"], default=None)
+        return Labelling(str(last["id"]), author_of(last, "user")) if last else None
+
+    def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
+        # GitLab creates what is missing, and would take another spelling for another label.
+        present = self.issue(number).labels
+        changes = {
+            "add_labels": [self._spelling(name) for name in add if not any(_same(name, p) for p in present)],
+            "remove_labels": [label for label in present if any(_same(label, name) for name in remove)],
+        }
+        if fields := {field: ",".join(names) for field, names in changes.items() if names}:
+            self._client.write("PUT", f"/issues/{number}", fields)
+
+    def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
+        found = notes.read(self._client, _kind(on_pull), number)
+        return [Comment(str(note["id"]), author_of(note), note["body"]) for note in found if not note["system"]]
+
+    def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
+        self._client.write("POST", f"/{_kind(on_pull)}/{number}/notes", {"body": body})
+
+    def _spelling(self, name: str) -> str:
+        known = (label["name"] for label in self._client.items("/labels", search=name))
+        return next((spelling for spelling in known if _same(spelling, name)), name)
+
+    # Merge requests
+
+    def find_pull(self, branch: str, base: str) -> Pull | None:
+        found = self._client.items("/merge_requests", state="opened", source_branch=branch, target_branch=base)
+        return next((_pull(item) for item in found if item["source_project_id"] == item["target_project_id"]), None)
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
+        # The project's defaults for these two would outlast what the merge asks for.
+        choices = {"squash": False, "remove_source_branch": False}
+        reply = self._client.write("POST", "/merge_requests", fields | choices, allow=[409])
+        if reply.status != 409:
+            return _pull(reply.data)
+        if existing := self.find_pull(branch, base):
+            return existing
+        raise HostError(f"GitLab refused a merge request from {branch} ({reply.message}).")
+
+    def pull(self, number: int) -> Pull:
+        found = self._client.numbered("merge_requests", number)
+        return _pull(found, enqueued=found["state"] not in STATES and merging.is_enqueued(self._client, found))
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._client.write("PUT", f"/merge_requests/{number}", {"description": body})
+
+    def close_pull(self, number: int) -> None:
+        if self._client.numbered("merge_requests", number)["state"] not in STATES:
+            self._client.write("PUT", f"/merge_requests/{number}", {"state_event": "close"})
+
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        return notes.change_requests(notes.read(self._client, "merge_requests", number))
+
+    def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        return merging.merge(self._client, number, head, method, message)
+
+    def dequeue(self, number: int) -> None:
+        merging.dequeue(self._client, number)
+
+    # CI
+
+    def checks(self, sha: str, pull: int | None = None) -> list[Check]:
+        return pipelines.checks(self._client, sha, pull)
+
+    def job_log(self, check: Check) -> str:
+        return pipelines.log(self._client, check)
+
+    def rerun(self, checks: Sequence[Check]) -> bool:
+        return pipelines.rerun(self._client, checks)
+
+    # Optional
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        has_secret_token = constant_time_compare(headers.get("X-Gitlab-Token", ""), secret)
+        return has_secret_token or signatures.has_standard_signature(secret, headers, body)
+
+
+def _same(name: str, other: str) -> bool:
+    return name.casefold() == other.casefold()
+
+
+def _kind(on_pull: bool) -> str:
+    return "merge_requests" if on_pull else "issues"
+
+
+def _is_work(item: Any) -> bool:
+    return item.get("issue_type", "issue") in WORK
+
+
+def _applies(status_check: Any, branch: str) -> bool:
+    """A check that names no branch applies to all. In a branch's name, only * is special."""
+    patterns = [re.escape(found["name"]).replace(r"\*", ".*") for found in status_check["protected_branches"]]
+    return not patterns or any(re.fullmatch(pattern, branch) for pattern in patterns)
+
+
+def _issue(item: Any) -> Issue:
+    return Issue(
+        number=item["iid"],
+        title=item["title"],
+        body=item["description"] or "",
+        author=author_of(item),
+        labels=tuple(item["labels"]),
+        is_open=item["state"] == "opened",
+        url=item["web_url"],
+    )
+
+
+def _pull(item: Any, *, enqueued: bool = False) -> Pull:
+    state = STATES.get(item["state"], PullState.OPEN)
+    return Pull(
+        number=item["iid"],
+        url=item["web_url"],
+        state=state,
+        branch=item["source_branch"],
+        base=item["target_branch"],
+        head=item["sha"] or "",
+        merge_sha=merging.merge_sha(item) if state is PullState.MERGED else "",
+        # `detailed_merge_status` gives one reason at a time, and a missing pipeline comes before a conflict.
+        conflicted=state is PullState.OPEN and item["has_conflicts"] and item["merge_status"] == "cannot_be_merged",
+        enqueued=enqueued,
+    )

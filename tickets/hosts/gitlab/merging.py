@@ -1,0 +1,127 @@
+"""Merging on GitLab, directly or through a merge train."""
+
+import re
+from typing import Any
+
+from tickets.hosts import queues
+from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
+from tickets.hosts.gitlab import notes
+from tickets.hosts.gitlab.client import Client
+
+ON_THE_TRAIN = ("idle", "fresh", "stale", "merging")
+LEFT_THE_TRAIN = re.compile(r"removed this merge request from the merge train(?: because (?P<reason>.*))?", re.DOTALL)
+PUSHED = re.compile(r"added \d+ commit")
+HEAD_MOVED = NotYet("the merge request's head has moved")
+CHECKING = NotYet("GitLab is still checking the merge request")
+MAY_NOT_MERGE = Impossible("the token's user may not merge; add its role to the branch's Allowed to merge")
+
+# Every `detailed_merge_status` but "mergeable".
+OBSTACLES: dict[str, NotYet | NeedsPerson] = {
+    **dict.fromkeys(("unchecked", "checking", "preparing", "approvals_syncing"), CHECKING),
+    "ci_still_running": NotYet("a pipeline is still running"),
+    "ci_must_pass": NotYet("the project requires a pipeline that has passed"),
+    "security_policy_pipeline_check": NotYet("a security policy requires every pipeline to pass"),
+    "need_rebase": NotYet("the branch is behind its base"),
+    "conflict": NotYet("it conflicts with its base"),
+    "commits_status": NotYet("GitLab sees no commits on the branch"),
+    "broken_status": NotYet("GitLab sees no commits on the branch, or a conflict"),
+    "not_open": NotYet("GitLab is merging or closing it"),
+    # This wait can last days, and must not count as a stall.
+    "merge_time": NeedsPerson("somebody has scheduled the merge for later"),
+    "draft_status": NeedsPerson("the merge request is a draft"),
+    "not_approved": NeedsPerson("GitLab requires an approval"),
+    "requested_changes": NeedsPerson("a reviewer on GitLab has requested changes"),
+    "discussions_not_resolved": NeedsPerson("a thread on the merge request is unresolved"),
+    **dict.fromkeys(
+        ("merge_request_blocked", "blocked_status"), NeedsPerson("it depends on another merge request, which is open")
+    ),
+    **dict.fromkeys(
+        ("status_checks_must_pass", "external_status_checks"), NeedsPerson("an external status check has not passed")
+    ),
+    **dict.fromkeys(("security_policy_violations", "policies_denied"), NeedsPerson("it violates a security policy")),
+    "jira_association_missing": NeedsPerson("its title or description must name a Jira issue"),
+    "locked_paths": NeedsPerson("it changes a path that somebody has locked"),
+    "locked_lfs_files": NeedsPerson("it changes an LFS file that somebody has locked"),
+    "title_regex": NeedsPerson("its title does not match the project's pattern"),
+}
+
+
+def methods(project: dict[str, Any]) -> frozenset[str]:
+    """The project decides between a merge commit and a fast-forward. A request can only add squashing."""
+    plain = "rebase" if project["merge_method"] == "ff" else "merge"
+    allowed = {"always": ["squash"], "never": [plain]}.get(project.get("squash_option", ""), [plain, "squash"])
+    return frozenset(allowed)
+
+
+def merge_sha(merge_request: Any) -> str:
+    """A fast-forward has no merge commit."""
+    return str(merge_request["merge_commit_sha"] or merge_request.get("squash_commit_sha") or merge_request["sha"])
+
+
+def is_enqueued(client: Client, merge_request: Any) -> bool:
+    # A train is a kind of auto-merge, so without that flag there is no need to ask.
+    if not merge_request.get("merge_when_pipeline_succeeds"):
+        return False
+    path = f"{client.project}/merge_trains/merge_requests/{merge_request['iid']}"
+    reply = client.api.request("GET", path, allow=[403, 404])
+    return reply.status == 200 and reply.data["status"] in ON_THE_TRAIN
+
+
+def dequeue(client: Client, number: int) -> None:
+    if is_enqueued(client, client.numbered("merge_requests", number)):
+        client.write("POST", f"/merge_requests/{number}/cancel_merge_when_pipeline_succeeds", {}, allow=[406])
+
+
+def merge(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
+    if result := _obstacle(client, client.numbered("merge_requests", number), head):
+        return result
+    project = client.details()
+    allowed = methods(project)
+    # Forge squashes where a rebase would drop a merge commit. A fast-forward drops nothing.
+    if method not in allowed and (method, allowed) != ("squash", {"rebase"}):
+        return Impossible(f"the project does not allow this merge method; set merge_method={min(allowed)}")
+    fields = {"sha": head, "squash": method == "squash" and "squash" in allowed}
+    refusals = [400, 401, 403, 405, 406, 409, 422]
+    if project.get("merge_trains_enabled"):
+        if held := _hold(client, number):
+            return held
+        reply = client.write("POST", f"/merge_trains/merge_requests/{number}", fields, refusals)
+        if reply.status < 300:
+            return Enqueued()
+    else:
+        messages = {"merge_commit_message": message, "squash_commit_message": message}
+        reply = client.write("PUT", f"/merge_requests/{number}/merge", fields | messages, refusals)
+
+    # The status of a refusal says little. A 401 here is about the branch: a bad token fails this read.
+    after = client.numbered("merge_requests", number)
+    if result := _obstacle(client, after, head):
+        return result
+    if reply.status in (401, 403):
+        return MAY_NOT_MERGE
+    cause = " ".join((after.get("merge_error") or reply.message or "it does not show as merged").split())
+    return NotYet(f"GitLab did not merge it ({cause})")
+
+
+def _obstacle(client: Client, merge_request: Any, head: str) -> MergeResult | None:
+    if merge_request["state"] == "merged":
+        return Merged(merge_sha(merge_request))
+    if merge_request["state"] == "closed":
+        return NeedsPerson("the merge request is closed")
+    if merge_request["sha"] != head:
+        return HEAD_MOVED
+    if is_enqueued(client, merge_request):
+        return Enqueued()
+    if (status := merge_request["detailed_merge_status"]) != "mergeable":
+        return OBSTACLES.get(status) or NeedsPerson(f"GitLab blocks the merge ({status})")
+    return None if merge_request.get("user", {}).get("can_merge", True) else MAY_NOT_MERGE
+
+
+def _hold(client: Client, number: int) -> NeedsPerson | None:
+    drops, taken_out = [], False
+    for note in notes.read(client, "merge_requests", number):
+        if note["system"] and (left := LEFT_THE_TRAIN.fullmatch(note["body"])):
+            taken_out = not left["reason"]
+            drops += [left["reason"]] if left["reason"] else []
+        elif note["system"] and PUSHED.match(note["body"]):
+            taken_out = False
+    return queues.hold("GitLab's merge train", drops, taken_out)

@@ -1,0 +1,43 @@
+"""Reads a merge request's notes. GitLab keeps reviews and a train's history there, as notes of its own."""
+
+from typing import Any
+
+from tickets.hosts.base import ChangeRequest
+from tickets.hosts.gitlab.client import Client, author_of
+from tickets.outbox import is_forges_own
+
+REQUESTED = "requested changes"
+APPROVED = "approved this merge request"
+
+
+def read(client: Client, kind: str, number: int) -> list[Any]:
+    """Oldest first, so that a note added between two pages shifts no other."""
+    return client.items(f"/{kind}/{number}/notes", order_by="created_at", sort="asc")
+
+
+def change_requests(notes: list[Any]) -> list[ChangeRequest]:
+    """A review has no text of its own: it is what its author wrote since their last verdict, and is unresolved."""
+    written: dict[str, list[str]] = {}
+    standing: list[tuple[str, str, list[str]]] = []
+    for note in notes:
+        author = author_of(note)
+        if not note["system"]:
+            if not (note.get("resolved") or is_forges_own(note["body"])):
+                written.setdefault(author, []).append(_with_place(note))
+        elif note["body"] == REQUESTED:
+            standing.append((str(note["id"]), author, written.pop(author, [])))
+        elif note["body"] == APPROVED:
+            standing = [request for request in standing if request[1] != author]
+            written.pop(author, None)
+    # People also press the button first, and explain afterwards.
+    return [
+        ChangeRequest(note_id, author, "\n".join(texts or written.get(author, ())))
+        for note_id, author, texts in standing
+    ]
+
+
+def _with_place(note: Any) -> str:
+    if not (position := note.get("position")):
+        return str(note["body"])
+    line = position.get("new_line") or position.get("old_line")
+    return f"{position['new_path'] or position['old_path']}{f':{line}' if line else ''}: {note['body']}"

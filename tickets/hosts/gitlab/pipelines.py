@@ -1,0 +1,108 @@
+"""A commit's CI on GitLab: its pipelines, their children, outside statuses and external status checks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tickets.core.checks import CI, Check
+from tickets.hosts import joblog
+from tickets.hosts.gitlab.client import PAGE, Client
+
+# What was cancelled says nothing about the change, so it stays pending until it is run again.
+STATES = {"success": CI.GREEN, "passed": CI.GREEN, "failed": CI.RED}
+DEEPEST = 4  # GitLab nests children two deep, but a pipeline in another project may have its own
+
+
+def checks(client: Client, sha: str, number: int | None) -> list[Check]:
+    """A check's `job_id` is the path in the API of its job, or of its whole pipeline."""
+    merge_request = client.numbered("merge_requests", number) if number else None
+    pipelines = _pipelines(client, sha, merge_request)
+    statuses = client.items(f"/repository/commits/{sha}/statuses") if pipelines else []
+    found = [check for pipeline in pipelines for check in _pipeline_checks(client, pipeline, statuses, "", 0)]
+    if merge_request and client.details().get("only_allow_merge_if_all_status_checks_passed"):
+        for item in client.paid_items(f"/merge_requests/{number}/status_checks"):
+            state = STATES.get(item["status"], CI.PENDING) if merge_request["sha"] == sha else CI.PENDING
+            found.append(Check(item["name"], state, "an external status check"))
+    return found
+
+
+def log(client: Client, check: Check) -> str:
+    return joblog.excerpt(client.api.download(f"{check.job_id}/trace")) if "/jobs/" in check.job_id else ""
+
+
+def rerun(client: Client, checks: Sequence[Check]) -> bool:
+    """GitLab retries only what has ended. For a pipeline that has not, it does nothing and reports success."""
+    paths = sorted({check.job_id for check in checks})
+    if not paths or "" in paths:
+        return False
+    if any(client.api.get(path)["status"] not in ("failed", "canceled") for path in paths):
+        return False
+    return all(client.api.request("POST", f"{path}/retry", allow=[400, 403, 404]).status < 300 for path in paths)
+
+
+def _pipelines(client: Client, sha: str, merge_request: Any) -> list[Any]:
+    """The newest for each ref, since a branch and its merge request can both have one."""
+    listed = client.items("/pipelines", sha=sha)
+    head = merge_request and merge_request.get("head_pipeline")
+    if head and _tests(client, head, sha):
+        # It makes a branch's pipeline redundant, and GitLab may cancel that.
+        listed = [*(p for p in listed if p["status"] not in ("canceled", "skipped")), head]
+    ordered = sorted(listed, key=lambda pipeline: pipeline["id"])
+    return list({(_subject(p["ref"]), p.get("source") == "external"): p for p in ordered}.values())
+
+
+def _subject(ref: str) -> str:
+    """A merge request's pipelines run on its /head, /merge or /train, and each replaces the last."""
+    return ref.rpartition("/")[0] if ref.startswith("refs/merge-requests/") else ref
+
+
+def _tests(client: Client, pipeline: Any, sha: str) -> bool:
+    """Merged results run on a temporary merge of the head. Just after a push, that is still the old head."""
+    if pipeline["sha"] == sha:
+        return True
+    if not pipeline["ref"].endswith(("/merge", "/train")) or not pipeline["ref"].startswith("refs/merge-requests/"):
+        return False
+    reply = client.api.request("GET", f"{client.project}/repository/commits/{pipeline['sha']}", allow=[404])
+    return reply.status == 200 and sha in reply.data["parent_ids"][1:]
+
+
+def _pipeline_checks(client: Client, pipeline: Any, statuses: list[Any], prefix: str, depth: int) -> list[Check]:
+    project = f"/projects/{pipeline['project_id']}"
+    path = f"{project}/pipelines/{pipeline['id']}"
+    # Another project's jobs may be hidden from the token. Its pipeline's status then speaks for them.
+    jobs = client.api.optional_items(f"{path}/jobs", PAGE) or []
+    bridges = client.api.optional_items(f"{path}/bridges", PAGE) or []
+    known = {job["id"] for job in jobs + bridges}
+    outside = [s for s in statuses if s.get("pipeline_id") == pipeline["id"] and s["id"] not in known]
+
+    found = [_check(job, prefix, f"{project}/jobs/{job['id']}") for job in jobs if _counts(job)]
+    found += [_check(status, prefix, "") for status in outside if _counts(status)]
+    for bridge in filter(_counts, bridges):
+        child, below = bridge["downstream_pipeline"], []
+        if child and depth < DEEPEST:
+            below = _pipeline_checks(client, child, [], f"{prefix}{bridge['name']} / ", depth + 1)
+        found += _with_summary(below, _check(bridge, prefix, ""))
+    whole = _check({**pipeline, "name": "pipeline"}, prefix, path)
+    # A skipped child had nothing to do. With a skipped parent, nothing was tested.
+    return found if prefix and pipeline["status"] == "skipped" else _with_summary(found, whole)
+
+
+def _counts(job: Any) -> bool:
+    """A job that is skipped waited on another, whose own state tells why."""
+    return not job["allow_failure"] and job["status"] != "skipped"
+
+
+def _with_summary(parts: list[Check], whole: Check) -> list[Check]:
+    """The whole is a check of its own only where no part tells its state: a broken CI file, a job yet to be made."""
+    return parts if any(part.state is whole.state for part in parts) else [*parts, whole]
+
+
+def _check(item: Any, prefix: str, job_id: str) -> Check:
+    description = item.get("description") or item.get("yaml_errors") or item.get("failure_reason") or item["status"]
+    return Check(
+        name=prefix + item["name"],
+        state=STATES.get(item["status"], CI.PENDING),
+        description=description,
+        url=item.get("web_url") or item.get("target_url") or "",
+        job_id=job_id,
+        needs_person=item["status"] == "manual",
+    )

@@ -1,0 +1,19 @@
+"""When to stop putting a pull request back in the host's merge queue or train."""
+
+from collections.abc import Sequence
+
+from tickets.hosts.base import NeedsPerson
+
+MOST_DROPS = 3
+
+
+def hold(queue: str, drops: Sequence[str], taken_out: bool) -> NeedsPerson | None:
+    """`drops` are the reasons each time the queue let it go. `taken_out` is by a person, since the last push.
+
+    Both come from the host's own history, so neither a restart nor a clean update resets the count.
+    """
+    if taken_out:
+        return NeedsPerson(f"somebody took it out of {queue}; put it back, or push a change")
+    if len(drops) >= MOST_DROPS:
+        return NeedsPerson(f"{queue} dropped it {len(drops)} times ({drops[-1]}); mend that, and queue it by hand")
+    return None
