@@ -6,10 +6,12 @@ import pytest
 
 from tests.support.gitea import running_gitea
 from tests.support.gitea_site import GiteaSite
+from tests.support.github_site import GitHubSite
+from tests.support.gitlab_site import GitLabSite
 from tests.support.local_site import LocalSite
 from tests.support.sites import FEATURES
 
-SITES = {site.kind: site for site in [LocalSite, GiteaSite]}
+SITES = {site.kind: site for site in [LocalSite, GiteaSite, GitHubSite, GitLabSite]}
 
 
 def pytest_configure(config):

@@ -159,7 +159,7 @@ def test_a_change_right_after_a_listing_is_in_the_next_one(site, host):
 @needs("http")
 def test_a_poll_that_finds_nothing_costs_one_request(site, host):
     site.issue()
-    since = host.issues(None).as_of + timedelta(minutes=1)
+    since = host.issues(None).as_of + timedelta(minutes=2)
     site.proxy.requests.clear()
     assert host.issues(since).issues == []
     assert len(site.proxy.requests) == 1

@@ -1,0 +1,279 @@
+"""GitLab, as its API docs and source tell it. It runs quick actions, and keeps a list of those it ran."""
+
+import re
+from datetime import datetime, timedelta
+from urllib.parse import quote
+
+from tests.support.fake_gitlab_ci import Pipelines
+from tests.support.fake_host import FakeHost, Refusal, now, route
+
+PROJECT_ID = 1
+QUICK_ACTION = re.compile(r"^/(merge|close|label|approve|assign)(?: [^\n]*)?(?:\s*\n|$)", re.IGNORECASE | re.MULTILINE)
+APPROVED, REQUESTED = "approved this merge request", "requested changes"
+NOTED = r"~/(issues|merge_requests)/(\d+)/notes"
+
+
+class FakeGitLab(Pipelines, FakeHost):
+    api_root = "/api/v4"
+
+    def __init__(self, path, checkout):
+        super().__init__(path, checkout)
+        self.levels = {"owner": 50, "bot": 40, "colleague": 30, "outsider": None}
+        self.bots, self.blocked_users = {"bot"}, set()
+        self.settings = {"merge_method": "merge", "squash_option": "default_off", "archived": False}
+        self.settings |= {"issues_enabled": True, "merge_requests_enabled": True}
+        self.touch_interval = timedelta(0)  # GitLab's is a minute
+        self.quick_actions = []
+
+    def local_path(self, request):
+        project = rf"(?i)^/projects/({quote(self.path, safe='')}|{PROJECT_ID})(?=/|$)"
+        return re.sub(project, "~", request.path.removeprefix(self.api_root))
+
+    def touch(self, item):
+        if now() - item.updated_at >= self.touch_interval:
+            super().touch(item)
+
+    def interpret(self, text):
+        text = text.replace("\r", "").strip("\0\t\n\v\f ")
+        self.quick_actions += QUICK_ACTION.findall(text)
+        return QUICK_ACTION.sub("", text)
+
+    # The project and its people
+
+    def show_user(self, login):
+        state = "blocked" if login in self.blocked_users else "active"
+        return {"id": list(self.levels).index(login) + 1, "username": login, "name": login.title(), "state": state}
+
+    def login_of(self, user_id):
+        return list(self.levels)[int(user_id) - 1]
+
+    @route("GET", "/user")
+    def get_own_user(self, request):
+        return self.show_user(request.user) | {"commit_email": f"{request.user}@example.invalid"}
+
+    @route("GET", "/users")
+    def list_users(self, request):
+        return [self.show_user(login) for login in self.levels if login == request.query["username"].lower()]
+
+    @route("GET", r"/users/(\d+)")
+    def get_user(self, request, user_id):
+        return self.show_user(login := self.login_of(user_id)) | {"bot": login in self.bots}
+
+    @route("GET", r"~/members/all/(\d+)")
+    def get_member(self, request, user_id):
+        if not (level := self.levels[login := self.login_of(user_id)]):
+            raise Refusal(404, "404 Not found")
+        return self.show_user(login) | {"access_level": level}
+
+    @route("GET", "~")
+    def get_project(self, request):
+        return {"id": PROJECT_ID, "path_with_namespace": self.path, "default_branch": "main", **self.settings}
+
+    @route("GET", "~/repository/branches/([^/]+)")
+    def get_branch(self, request, name):
+        if not self.tip(name):
+            raise Refusal(404, "404 Branch Not Found")
+        return {"protected": name in self.protected, "can_push": name not in self.protected or request.user == "owner"}
+
+    @route("GET", "~/labels")
+    def list_labels(self, request):
+        search = request.query.get("search", "").lower()
+        return self.page(request, [{"name": name} for name in self.labels if search in name.lower()])
+
+    # Issues and notes
+
+    def item(self, kind, number):
+        if kind == "merge_requests":
+            return self.pull(number)
+        if not (issue := self.issues.get(int(number))):
+            raise Refusal(404, "404 Not found")
+        return issue
+
+    def show(self, item, kind):
+        return {
+            "iid": item.number,
+            "title": item.title,
+            "description": item.body or None,
+            "author": {"username": item.author},
+            "labels": list(item.labels),
+            "state": "opened" if item.state == "open" else item.state,
+            "web_url": f"{self.url}/{self.path}/-/{kind}/{item.number}",
+        }
+
+    def show_issue(self, issue):
+        return self.show(issue, "work_items") | {"issue_type": "issue"} | issue.more
+
+    def update(self, item, request):
+        fields = request.json
+        if "description" in fields:
+            self.change(item, body=self.interpret(fields["description"]))
+        if "state_event" in fields and item.state != "merged":
+            self.change(item, state={"close": "closed", "reopen": "open"}[fields["state_event"]])
+        for name in filter(None, fields.get("add_labels", "").split(",")):
+            self.add_label(item, name, request.user)
+        for name in fields.get("remove_labels", "").split(","):
+            self.remove_label(item, name, request.user)
+
+    @route("GET", "~/issues")
+    def list_issues(self, request):
+        issues = list(reversed(self.issues.values()))
+        if after := request.query.get("updated_after"):
+            issues = [issue for issue in issues if issue.updated_at >= datetime.fromisoformat(after)]
+        shown = map(self.show_issue, issues)
+        return self.page(request, [issue for issue in shown if request.query.get("state") in (None, issue["state"])])
+
+    @route("POST", "~/issues")
+    def post_issue(self, request):
+        body = self.interpret(request.json["description"])
+        return self.show_issue(self.add_issue(request.json["title"], body, request.user))
+
+    @route("GET", r"~/issues/(\d+)")
+    def get_issue(self, request, number):
+        return self.show_issue(self.item("issues", number))
+
+    @route("PUT", r"~/issues/(\d+)")
+    def put_issue(self, request, number):
+        self.update(issue := self.item("issues", number), request)
+        return self.show_issue(issue)
+
+    @route("GET", r"~/issues/(\d+)/resource_label_events")
+    def list_label_events(self, request, number):
+        actions = {"labeled": "add", "unlabeled": "remove"}
+        events = [
+            {"id": e.id, "action": actions[e.kind], "user": {"username": e.user}, "label": {"name": e.text}}
+            for e in self.item("issues", number).entries(*actions)
+        ]
+        of_a_deleted_label = {"id": 1, "action": "add", "user": None, "label": None}
+        return self.page(request, [of_a_deleted_label, *events])
+
+    @route("GET", NOTED)
+    def list_notes(self, request, kind, number):
+        notes = [
+            {"id": e.id, "author": {"username": e.user}, "system": e.kind != "comment", **e.more}
+            | {"body": "added 1 commit" if e.kind == "pushed" else e.text}
+            for e in self.item(kind, number).entries("comment", "system", "pushed")
+        ]
+        return self.page(request, notes if request.query.get("sort") == "asc" else notes[::-1])
+
+    @route("POST", NOTED)
+    def post_note(self, request, kind, number):
+        if not (text := self.interpret(request.json["body"])):
+            return {"commands_changes": {}}
+        return {"id": self.note(self.item(kind, number), "comment", request.user, text).id}
+
+    # Merge requests
+
+    def show_pull(self, pull):
+        return self.show(pull, "merge_requests") | {
+            "source_branch": pull.branch,
+            "target_branch": pull.base,
+            "source_project_id": PROJECT_ID,
+            "target_project_id": PROJECT_ID,
+            "sha": pull.head,
+            "merge_commit_sha": None,
+            "squash_commit_sha": None,
+            "has_conflicts": bool(pull.conflicts),
+            "merge_status": {None: "checking", True: "cannot_be_merged", False: "can_be_merged"}[pull.conflicts],
+            "merge_when_pipeline_succeeds": bool(pull.enqueued),
+            **pull.more,
+        }
+
+    @route("GET", "~/merge_requests")
+    def list_pulls(self, request):
+        pulls = self.open_pulls(request.query["source_branch"], request.query["target_branch"])
+        return self.page(request, [self.show_pull(pull) for pull in pulls])
+
+    @route("POST", "~/merge_requests")
+    def post_pull(self, request):
+        fields = request.json
+        branches = fields["source_branch"], fields["target_branch"]
+        if self.open_pulls(*branches):
+            raise Refusal(409, ["Another open merge request already exists for this source branch"])
+        return self.show_pull(
+            self.add_pull(*branches, fields["title"], self.interpret(fields["description"]), request.user)
+        )
+
+    @route("GET", r"~/merge_requests/(\d+)")
+    def get_pull(self, request, number):
+        self.check(pull := self.pull(number))
+        only_here = {"head_pipeline": self.head_pipeline(pull), "user": {"can_merge": self.may_merge(request, pull)}}
+        return only_here | {"detailed_merge_status": self.merge_status(pull)} | self.show_pull(pull)
+
+    @route("PUT", r"~/merge_requests/(\d+)")
+    def put_pull(self, request, number):
+        self.update(pull := self.pull(number), request)
+        return self.show_pull(pull)
+
+    def may_merge(self, request, pull):
+        return (self.levels[request.user] or 0) >= (40 if pull.base in self.protected else 30)
+
+    def merge_status(self, pull):
+        if pull.state != "open":
+            return "not_open"
+        if pull.conflicts is not False or pull.checked != (pull.head, self.tip(pull.base)):
+            return "conflict" if pull.conflicts else "checking"
+        if any(check["status"] != "passed" for check in self.status_checks(pull)):
+            return "status_checks_must_pass"
+        approvers = {entry.user for entry in pull.entries("system") if entry.text == APPROVED}
+        if len(approvers) < self.protected.get(pull.base, {}).get("approvals", 0):
+            return "not_approved"
+        return "need_rebase" if self.settings["merge_method"] != "merge" and self.is_behind(pull) else "mergeable"
+
+    def admit(self, request, number):
+        pull = self.pull(number)
+        if not self.may_merge(request, pull):
+            raise Refusal(401, "401 Unauthorized")
+        if self.merge_status(pull) != "mergeable":
+            raise Refusal(405, "405 Method Not Allowed")
+        if request.json.get("sha", pull.head) != pull.head:
+            raise Refusal(409, "SHA does not match HEAD of source branch")
+        return pull, "squash" if request.json.get("squash") else "plain"
+
+    @route("PUT", r"~/merge_requests/(\d+)/merge")
+    def put_merge(self, request, number):
+        pull, method = self.admit(request, number)
+        if self.settings.get("merge_trains_enabled"):
+            raise Refusal(405, "405 Method Not Allowed")
+        if (method, self.settings["squash_option"]) in (("squash", "never"), ("plain", "always")):
+            raise Refusal(422, "Branch cannot be merged")
+        self.merge(pull, method, request.json["merge_commit_message"])
+        return self.show_pull(pull)
+
+    def merge(self, pull, method, message):
+        base, tip = self.tip(pull.base), pull.head
+        tree = self.merged_tree(base, tip)
+        if method == "squash":
+            tip = pull.more["squash_commit_sha"] = self.commit(tree, [base], message)
+        if self.settings["merge_method"] != "ff":
+            tip = pull.more["merge_commit_sha"] = self.commit(tree, [base, tip], message)
+        self.land(pull, tip)
+
+    def land(self, pull, tip):
+        if tip not in (pull.head, pull.more.get("squash_commit_sha")):
+            pull.more["merge_commit_sha"] = tip
+        super().land(pull, tip)
+
+    # Merge trains
+
+    @route("POST", r"~/merge_trains/merge_requests/(\d+)")
+    def post_car(self, request, number):
+        pull, method = self.admit(request, number)
+        pull.enqueued = method
+        self.note(pull, "system", request.user, "started a merge train")
+        return [{"status": "idle"}]
+
+    @route("GET", r"~/merge_trains/merge_requests/(\d+)")
+    def get_car(self, request, number):
+        if not self.pull(number).enqueued:
+            raise Refusal(404, "404 Merge Train Merge Request Not Found")
+        return {"status": "fresh"}
+
+    @route("POST", r"~/merge_requests/(\d+)/cancel_merge_when_pipeline_succeeds")
+    def post_cancel(self, request, number):
+        self.drop(self.pull(number), by_hand=True)
+        return {"status": "success"}
+
+    def drop(self, pull, by_hand):
+        pull.enqueued = ""
+        cause = "" if by_hand else " because the pipeline did not succeed"
+        self.note(pull, "system", "bot", f"removed this merge request from the merge train{cause}")

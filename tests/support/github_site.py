@@ -1,0 +1,42 @@
+"""A repository on the fake GitHub. Where the schemas are installed, every exchange with it is held to them."""
+
+from tests.support import github_schemas
+from tests.support.fake_github import FakeGitHub
+from tests.support.fake_site import FakeSite
+from tickets.hosts.github import GitHub
+
+
+class GitHubSite(FakeSite):
+    kind, adapter, fake_class, path = "github", GitHub, FakeGitHub, "owner/app"
+
+    def finish(self):
+        super().finish()
+        if github_schemas.are_installed():
+            for exchange in self.fake.exchanges:
+                github_schemas.check(*exchange)
+
+    def set_status(self, sha, name, state, description=""):
+        status = {"context": name, "state": state, "description": description or None, "target_url": None}
+        with self.fake.state_lock:
+            self.fake.statuses.setdefault(sha, {})[name] = status
+
+    def run_job(self, sha, name, passes, log=""):
+        result = "success" if passes else "failure"
+        with self.fake.state_lock:
+            self.fake.add_run(sha, name, result, {name: result}, log=log)
+
+    def request_changes(self, number, body, user="colleague", line_comments=()):
+        with self.fake.state_lock:
+            pull = self.fake.pull(number)
+            review = self.fake.note(pull, "review", user, body, state="CHANGES_REQUESTED")
+            for file, line, text in line_comments:
+                self.fake.note(pull, "line", user, text, path=file, line=line, pull_request_review_id=review.id)
+
+    def approve(self, number, user="colleague"):
+        self.fake.note(self.fake.pulls[number], "review", user, state="APPROVED")
+
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
+        self.fake.protect(branch, checks=list(checks), approvals=approvals, up_to_date=up_to_date)
+
+    def require_queue(self):
+        self.fake.rules.append({"type": "merge_queue"})

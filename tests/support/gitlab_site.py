@@ -1,0 +1,44 @@
+"""A project in a subgroup on the fake GitLab. It merges by fast-forward, which GitLab's default does not."""
+
+from tests.support.fake_gitlab import APPROVED, REQUESTED, FakeGitLab
+from tests.support.fake_site import FakeSite
+from tickets.hosts.gitlab import GitLab
+
+
+class GitLabSite(FakeSite):
+    kind, adapter, fake_class, path = "gitlab", GitLab, FakeGitLab, "group/team/app"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.fake.settings["merge_method"] = "ff"
+
+    def set_status(self, sha, name, state, description=""):
+        """A required name is an external status check, the only kind that GitLab requires by name."""
+        status = {"failure": "failed"}.get(state, state)
+        with self.fake.state_lock:
+            self.fake.check_responses[sha, name] = {"success": "passed"}.get(status, status)
+            if name not in dict(self.fake.required_checks()):
+                self.fake.add_job(self.fake.pipeline_for(sha), name, status, "outside", description=description)
+
+    def run_job(self, sha, name, passes, log=""):
+        with self.fake.state_lock:
+            self.fake.add_job(self.fake.pipeline_for(sha), name, "success" if passes else "failed", log=log)
+
+    def request_changes(self, number, body, user="colleague", line_comments=()):
+        with self.fake.state_lock:
+            pull = self.fake.pull(number)
+            for file, line, text in line_comments:
+                position = {"new_path": file, "old_path": file, "new_line": line, "old_line": None}
+                self.fake.note(pull, "comment", user, text, position=position, resolved=False)
+            self.fake.note(pull, "comment", user, body)
+            self.fake.note(pull, "system", user, REQUESTED)
+
+    def approve(self, number, user="colleague"):
+        self.fake.note(self.fake.pulls[number], "system", user, APPROVED)
+
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
+        self.fake.protect(branch, checks=list(checks), approvals=approvals)
+        self.fake.settings["only_allow_merge_if_all_status_checks_passed"] = bool(checks)
+
+    def require_queue(self):
+        self.fake.settings["merge_trains_enabled"] = True
