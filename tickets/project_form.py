@@ -14,7 +14,8 @@ from django.core.exceptions import ValidationError
 from agents.git import Git
 from agents.registry import AGENTS
 from tickets.errors import Refused
-from tickets.hosts.registry import HOSTS
+from tickets.hosts.base import HostError
+from tickets.hosts.registry import HOSTS, host_of
 from tickets.models import Project
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ CONNECTION = ("id", "name", "host", "source", "token", "login")
 SETTINGS = [field.name for field in Project._meta.fields if field.editable and field.name not in CONNECTION]
 AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
 LOWER_CASE = ("merge", "merge_method", "ci", *AGENT_SETTINGS)
+SECRETS = ("env", "webhook_secret")
 VARIABLE = r"[A-Za-z_]\w*"
 
 
@@ -72,6 +74,19 @@ class ProjectForm(ModelForm):
 
     def clean_trusted_users(self) -> str:
         return "\n".join(login.removeprefix("@") for login in entries(self.cleaned_data["trusted_users"], "\n, "))
+
+    def clean_board(self) -> str:
+        try:
+            return host_of(self.instance).board(board).name if (board := self.cleaned_data["board"]) else ""
+        except HostError as error:
+            raise ValidationError(str(error)) from None
+
+    def clean_webhook_secret(self) -> str:
+        if (secret := self.cleaned_data["webhook_secret"]) and not HOSTS[self.instance.host].has_ci:
+            raise ValidationError("A folder on disk sends no webhooks.")
+        if secret and not re.fullmatch(r"[!-~]{16,}", secret):
+            raise ValidationError("Give 16 or more ASCII characters without spaces, as from `openssl rand -hex 20`.")
+        return str(secret)
 
     def clean_env(self) -> str:
         text = self.cleaned_data["env"]
@@ -156,4 +171,4 @@ def apply_settings(project: Project, values: Mapping[str, str]) -> None:
             raise Refused(str(problems[0]))
         options = [str(option) for option, _ in getattr(form.fields[name], "choices", []) if option]
         remedy = f"Use {' or '.join(options)}." if options else problems[0]
-        raise Refused(f"{name if name == 'env' else f'{name}={values[name]!r}'} is not valid. {remedy}")
+        raise Refused(f"{name if name in SECRETS else f'{name}={values[name]!r}'} is not valid. {remedy}")

@@ -99,7 +99,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
                 raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
             project.source = HOSTS[project.host].normalise(source.strip())
         project.token = _token(token) or project.token
-        if {"token", "source", "base", "merge_method"} & set(changed):
+        if {"token", "source", "base", "merge_method", "board"} & set(changed):
             _check_fit(project, _connect(project))
     with locked():
         project.sync_at = project.full_sync_at = timezone.now()
@@ -142,6 +142,8 @@ def _check_fit(project: Project, repository: Repository) -> str:
     if project.merge_method not in repository.merge_methods:
         allowed = " or ".join(sorted(repository.merge_methods))
         raise Refused(f"The repository does not allow merge_method={project.merge_method}. Use {allowed}.")
+    if project.board:
+        host_of(project).board(project.board).todo()  # raises if the token cannot read it
     (tip,) = places.clone_of(project).fetch(project.base)
     if not tip:
         raise Refused(f"{project.source} has no branch {project.base}. Commit to it first, or set another `base`.")

@@ -56,6 +56,8 @@ class Project(Budgets):
     ready_label = models.CharField(max_length=50, default="ready-to-dev")
     commit_author = models.CharField(max_length=255, help_text="Name <email>")
     trusted_users = models.TextField(blank=True, help_text="Trusted besides those with write access")
+    board = models.CharField(max_length=255, blank=True, help_text="A GitHub project's URL or number")
+    webhook_secret = EncryptedField(blank=True, help_text="Turns on webhooks, which must be signed with it")
 
     gates = models.TextField(blank=True, help_text="Lint, test and build commands, one a line")
     setup = models.TextField(blank=True, help_text="Runs first in each new worktree")

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 class Ticket(Budgets):
     """An issue, and all that Forge has done about it. Only tickets.lifecycle changes its status."""
 
+    class BoardVerdict(models.TextChoices):
+        ACCEPTED = "accepted"  # until the card leaves Todo
+        REFUSED = "refused"  # until its people are trusted
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="tickets")
     number = models.PositiveIntegerField()
     title = models.CharField(max_length=255)
@@ -35,6 +39,8 @@ class Ticket(Budgets):
     text_digest = models.CharField(max_length=64, blank=True)
     last_labelling = models.CharField(max_length=100, blank=True)
     refused_labelling = models.CharField(max_length=100, blank=True, help_text="It counts once its people are trusted")
+    board_move = models.CharField(max_length=100, blank=True, help_text="The last move of its card to Todo")
+    board_verdict = models.CharField(max_length=10, choices=BoardVerdict, blank=True, help_text="On that move")
 
     worker = models.ForeignKey("Worker", models.SET_NULL, null=True, blank=True, related_name="tickets")
     slot = models.PositiveSmallIntegerField(null=True, blank=True)

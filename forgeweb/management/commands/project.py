@@ -63,6 +63,8 @@ class Command(ForgeCommand):
                 if setting == "env"
                 else getattr(project, setting)
             )
+            if setting == "webhook_secret" and value:
+                value = "…"
             self.stdout.write(f"{setting}={value}".replace("\n", "\n    "))
 
 
