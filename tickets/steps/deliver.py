@@ -13,6 +13,7 @@ from tickets.core.lifecycle import Status
 from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
+from tickets.steps import board
 from tickets.steps.assignment import Assignment
 
 WRITES_PER_STEP = 20  # then sync gets its turn
@@ -56,6 +57,7 @@ def _write(work: Assignment, write: HostWrite) -> None:
         match kind:
             case HostWrite.Kind.LABELS:
                 _mirror_labels(work, ticket)
+                board.mirror(work, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
                 _comment(work, write)
             case HostWrite.Kind.CLOSE_ISSUE:

@@ -11,6 +11,7 @@ from tickets.core.lifecycle import ACTIVE, FINISHED, Status
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
+from tickets.steps import board
 from tickets.steps.assignment import Assignment
 from tickets.steps.deliver import status_label
 from tickets.steps.trust import Trust
@@ -54,6 +55,7 @@ def sync(work: Assignment) -> None:
         sync_at=started + timedelta(seconds=project.poll_seconds),
         full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
     )
+    board.follow(work, trust, full=full)  # last, so that a board that cannot be read holds up no issue
 
 
 def _all_issues(work: Assignment) -> dict[int, Issue]:
