@@ -1,0 +1,39 @@
+"""A host's webhook only makes the next poll due. Its body is never parsed, so polling alone stays correct."""
+
+from http import HTTPStatus
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from tickets import wake
+from tickets.hosts.base import PullState
+from tickets.hosts.registry import host_of
+from tickets.models import Project, locked
+
+LARGEST_BODY = 2_000_000
+
+
+@login_not_required
+@csrf_exempt
+@require_POST
+def webhook(request: HttpRequest, name: str) -> HttpResponse:
+    if int(request.headers.get("Content-Length") or 0) > LARGEST_BODY:
+        return _reply(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is over {LARGEST_BODY:,} bytes.")
+    project = Project.objects.filter(name__iexact=name).first()
+    secret = project.webhook_secret if project else ""
+    if not (project and secret and host_of(project).is_signed(secret, request.headers, request.body)):
+        # One answer for all three, so that a stranger learns no project's name.
+        return _reply(HTTPStatus.FORBIDDEN, "Check the project's name in the URL, and its webhook_secret.")
+    with locked():
+        now = timezone.now()
+        Project.objects.filter(pk=project.pk).update(sync_at=now)
+        project.pulls.filter(state=PullState.OPEN, poll_at__gt=now).update(poll_at=now)
+        wake.ask_for_tick()
+    return _reply(HTTPStatus.ACCEPTED, "Forge will look.")
+
+
+def _reply(status: HTTPStatus, text: str) -> HttpResponse:
+    return HttpResponse(f"{text}\n", status=status, content_type="text/plain")
