@@ -8,6 +8,7 @@ from django.views.generic import RedirectView
 import tickets.admin  # noqa: F401  registers the models
 from forgeweb.signin import LINK_PATH
 from forgeweb.views import acts, board, signin, ticket
+from forgeweb.webhooks import webhook
 from tickets.models import Worker
 
 
@@ -36,6 +37,7 @@ urlpatterns = [
     path(LINK_PATH, signin.follow_link, name="sign-in-link"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("healthz", healthz),
+    path("webhooks/<slug:name>", webhook),
     path("admin/login/", signin.sign_in),
     path("admin/", admin.site.urls),
 ]
