@@ -23,17 +23,6 @@ from tickets.hosts.base import (
 needs = pytest.mark.needs
 
 
-@pytest.fixture
-def host(site):
-    return site.host()
-
-
-@pytest.fixture
-def pull(site, host):
-    site.push("feat/1", {"src/one.sh": "echo 1\n"}, "feat: add one")
-    return host.open_pull("feat/1", "main", "feat: add one", "Adds one.")
-
-
 def merge_when_checked(host, pull, method="rebase"):
     """Asks again while the host says "not yet", as Forge does."""
 

@@ -1,16 +1,10 @@
 """The API client, against real sockets."""
 
-import os
-import ssl
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.loopback import LoopbackServer, Response, html_response, json_response
 from tickets.hosts import http
@@ -23,10 +17,7 @@ MOMENT = datetime(2025, 1, 1, tzinfo=UTC)
 RESET = int(MOMENT.timestamp()) + 90
 
 
-@pytest.fixture(autouse=True)
-def plain_network(monkeypatch):
-    for name in [name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith("SSL_CERT_")]:
-        monkeypatch.delenv(name)
+pytestmark = pytest.mark.usefixtures("plain_network")
 
 
 @pytest.fixture
@@ -44,23 +35,6 @@ def serve():
             return server
 
         yield start
-
-
-@pytest.fixture
-def private_tls(tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=test")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, file = serialization.Encoding.PEM, tmp_path / "private.pem"
-    key_pem = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    file.write_bytes(certificate.public_bytes(pem) + key_pem)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(file)
-    return context, file
 
 
 def api(server, token=TOKEN, **options):
@@ -83,7 +57,7 @@ def test_a_request_carries_the_token_and_json(serve):
     ("response", "error", "words"),
     [
         (json_response({"message": f"bad {TOKEN}"}, 401), BadToken, "Make a new one"),
-        (json_response({"message": f"no scope\nfor {TOKEN}"}, 403), HostError, "no scope for"),
+        (json_response({"message": f"no scope\nfor {TOKEN}"}, 403), http.Forbidden, "no scope for"),
         (json_response({}, 404), NotFound, "may not see it"),
         (json_response({"message": "Invalid", "errors": [{"message": "too long"}]}, 422), HostError, "too long"),
         (html_response(502), Unavailable, "502"),

@@ -31,7 +31,7 @@ def check_graphql(query, variables, answer):
     document = _valid_query(query)
     if answer:
         result = graphql.execute_sync(_graphql_schema(), document, answer, variable_values=variables)
-        assert (result.errors, result.data) == (None, answer)
+        assert (result.errors, result.data) == (None, answer), result
 
 
 @cache
@@ -105,7 +105,8 @@ def _rest_schema():
 @cache
 def _valid_query(query):
     document = graphql.parse(query)
-    assert graphql.validate(_graphql_schema(), document) == []
+    errors = graphql.validate(_graphql_schema(), document)
+    assert not errors, errors
     return document
 
 

@@ -9,6 +9,7 @@ from tickets.core.checks import CI, Check
 from tickets.hosts import joblog
 from tickets.hosts.base import HostError
 from tickets.hosts.github.client import PAGE, Client
+from tickets.hosts.http import Params
 
 # What was cancelled or went stale says nothing about the change, so it stays pending until it is run again.
 STATES = {
@@ -27,7 +28,8 @@ class Checks:
         self._ask_for_check_runs_at = 0.0
 
     def of(self, sha: str) -> list[Check]:
-        client, query = self._client, {"head_sha": sha, "exclude_pull_requests": "true", **PAGE}
+        client = self._client
+        query: Params = {"head_sha": sha, "exclude_pull_requests": "true", **PAGE}
         runs = client.optional_items(f"{client.repo}/actions/runs", query, key="workflow_runs")
         check_runs = self._check_runs(sha)
         if runs is None and check_runs is None:

@@ -78,7 +78,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
     project = client.details()
     allowed = methods(project)
     # Forge squashes where a rebase would drop a merge commit. A fast-forward drops nothing.
-    if method not in allowed and (method, allowed) != ("squash", {"rebase"}):
+    if method not in allowed and not (method == "squash" and "rebase" in allowed):
         return Impossible(f"the project does not allow this merge method; set merge_method={min(allowed)}")
     fields = {"sha": head, "squash": method == "squash" and "squash" in allowed}
     refusals = [400, 401, 403, 405, 406, 409, 422]

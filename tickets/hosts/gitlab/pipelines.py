@@ -41,13 +41,12 @@ def rerun(client: Client, checks: Sequence[Check]) -> bool:
 
 def _pipelines(client: Client, sha: str, merge_request: Any) -> list[Any]:
     """The newest for each ref, since a branch and its merge request can both have one."""
-    listed = client.items("/pipelines", sha=sha)
     head = merge_request and merge_request.get("head_pipeline")
-    if head and _tests(client, head, sha):
-        # It makes a branch's pipeline redundant, and GitLab may cancel that.
-        listed = [*(p for p in listed if p["status"] not in ("canceled", "skipped")), head]
-    ordered = sorted(listed, key=lambda pipeline: pipeline["id"])
-    return list({(_subject(p["ref"]), p.get("source") == "external"): p for p in ordered}.values())
+    heads = [head] if head and _tests(client, head, sha) else []
+    ordered = sorted(client.items("/pipelines", sha=sha) + heads, key=lambda pipeline: pipeline["id"])
+    newest = {(_subject(p["ref"]), p.get("source") == "external"): p for p in ordered}.values()
+    # The merge request's pipeline makes the branch's redundant, and GitLab may cancel that.
+    return [p for p in newest if not heads or p["id"] == head["id"] or p["status"] not in ("canceled", "skipped")]
 
 
 def _subject(ref: str) -> str:

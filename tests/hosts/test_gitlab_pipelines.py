@@ -1,0 +1,98 @@
+"""GitLab's CI."""
+
+import pytest
+
+pytestmark = pytest.mark.hosts("gitlab")
+
+
+@pytest.fixture
+def states(site, host, pull):
+    def read():
+        return {check.name: check.state.value for check in host.checks(site.fake.tip("feat/1"), pull.number)}
+
+    return read
+
+
+def pipeline(site, sha, jobs, **options):
+    made = site.fake.add_pipeline(sha, **options)
+    for name, status in jobs.items():
+        site.fake.add_job(made, name, status)
+    return made
+
+
+def merged_result(site, head):
+    parents = [site.fake.tip("main"), head]
+    return site.fake.commit(site.fake.merged_tree(*parents), parents, "Merged result")
+
+
+def test_merged_results_count_only_for_the_head_that_they_merged(site, pull, states):
+    pipeline(site, merged_result(site, pull.head), {"test": "success"}, ref="refs/merge-requests/1/merge")
+    assert states() == {"test": "green"}
+    head = site.push("feat/1", {"more": "more"})
+    assert states() == {}
+    pipeline(site, merged_result(site, head), {"test": "failed"}, ref="refs/merge-requests/1/merge")
+    assert states() == {"test": "red"}
+
+
+def test_the_old_heads_pipeline_says_nothing_of_the_new_head(site, pull, states):
+    pipeline(site, pull.head, {"test": "success"})
+    site.push("feat/1", {"more": "more"})
+    assert states() == {}
+
+
+def test_a_branchs_newest_pipeline_counts_beside_the_merge_requests_unless_it_was_cancelled(site, pull, states):
+    pipeline(site, pull.head, {"old": "failed"})
+    branch = pipeline(site, pull.head, {"lint": "failed"}, source="web")
+    pipeline(site, pull.head, {"test": "success"}, ref="refs/merge-requests/1/head")
+    assert states() == {"lint": "red", "test": "green"}
+    site.fake.add_job(branch, "lint", "canceled")
+    assert states() == {"test": "green"}
+
+
+def test_jobs_that_may_fail_do_not_count_and_a_blocking_manual_one_needs_a_person(site, host, pull, states):
+    made = pipeline(site, pull.head, {"test": "success"})
+    site.fake.add_job(made, "flaky", "failed", allow_failure=True)
+    site.fake.add_job(made, "preview", "manual", allow_failure=True)
+    assert states() == {"test": "green"}
+    site.fake.add_job(made, "deploy", "manual")
+    assert [check.name for check in host.checks(pull.head, pull.number) if check.needs_person] == ["deploy"]
+
+
+@pytest.mark.parametrize(
+    ("status", "jobs", "state"),
+    [("failed", {}, "red"), ("skipped", {"test": "skipped"}, "pending"), ("running", {"build": "success"}, "pending")],
+)
+def test_the_pipeline_speaks_where_its_jobs_do_not(site, pull, states, status, jobs, state):
+    pipeline(site, pull.head, jobs, status=status)
+    assert states()["pipeline"] == state
+
+
+def test_a_childs_failure_is_found_under_a_green_trigger_with_its_trace(site, host, pull, states):
+    grandchild = pipeline(site, pull.head, {}, source="parent_pipeline")
+    site.fake.add_job(grandchild, "unit", "failed", log="\x1b[31mFAILED one\x1b[0m\nERROR: Job failed: exit code 1\n")
+    child, parent = pipeline(site, pull.head, {}, source="parent_pipeline"), pipeline(site, pull.head, {})
+    site.fake.add_job(child, "python", "success", "bridge", child=grandchild)
+    site.fake.add_job(parent, "tests", "success", "bridge", child=child)
+    assert [name for name, state in states().items() if state == "red"] == ["tests / python / unit"]
+    log = host.job_log(host.checks(pull.head, pull.number)[0])
+    assert log == "Executing the script\nFAILED one\nERROR: Job failed: exit code 1"
+
+
+def test_a_pipeline_in_a_hidden_project_counts_by_its_status(site, pull, states):
+    hidden = pipeline(site, "b" * 40, {"secret": "failed"}, project_id=2)
+    site.fake.add_job(pipeline(site, pull.head, {}), "deploy", "failed", "bridge", child=hidden)
+    assert states() == {"deploy / pipeline": "red"}
+
+
+def test_external_status_checks_are_required_by_name(site, pull, states):
+    site.protect(checks=["audit"])
+    assert states() == {"audit": "pending"}
+    site.set_status(pull.head, "audit", "failure")
+    assert states() == {"audit": "red"}
+
+
+def test_only_what_has_ended_is_run_again(site, host, pull):
+    made = pipeline(site, pull.head, {"test": "canceled"})
+    assert host.rerun(host.checks(pull.head, pull.number))
+    assert made["jobs"]["test"]["status"] == "pending"
+    assert not host.rerun(host.checks(pull.head, pull.number))
