@@ -16,7 +16,7 @@ from tickets.core.lifecycle import Budget, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
 from tickets.models import AgentRun, Criterion, Event, HostWrite, Pause, Project, PullRequest, Review, Ticket, Worker
-from tickets.project_form import SETTINGS
+from tickets.project_form import SECRETS, SETTINGS
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -159,7 +159,7 @@ class ProjectAdmin(Records):
 
     list_display = ("name", "host", "base", "merge", "ci")
     search_fields = ("name", "source")
-    fields = ("name", "host", "source", "login", "has_token", "variables", *(n for n in SETTINGS if n != "env"))
+    fields = ("name", "host", "source", "login", "has_token", "variables", *(n for n in SETTINGS if n not in SECRETS))
     actions = ("replace_token",)
 
     @admin.display(boolean=True)
