@@ -56,6 +56,7 @@ def _write(work: Assignment, write: HostWrite) -> None:
     try:
         match kind:
             case HostWrite.Kind.LABELS:
+                _leave_merge_queue(work, ticket)
                 _mirror_labels(work, ticket)
                 board.mirror(work, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
@@ -77,6 +78,12 @@ def _write(work: Assignment, write: HostWrite) -> None:
     except NotFound:
         if ticket.issue_open:
             raise
+
+
+def _leave_merge_queue(work: Assignment, ticket: Ticket) -> None:
+    """Or the host would merge a change that has since been sent back."""
+    if ticket.status != Status.IN_REVIEW and (pull := ticket.open_pull()) and pull.enqueued:
+        work.host.dequeue(pull.number)
 
 
 def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
