@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from django.utils import timezone
+
 from tests.support.fake_host import now, route
 from tests.support.loopback import json_response
 
@@ -34,7 +36,12 @@ class GraphQL:
         item = self.items.setdefault(number, Item(iteration=0))
         actor = {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
         event = {"__typename": "ProjectV2ItemStatusChangedEvent", "id": f"E_{next(self.ids)}", "status": status}
-        event |= {"createdAt": now().isoformat(), "wasAutomated": automated, "actor": actor, "project": PROJECT}
+        event |= {
+            "createdAt": timezone.now().isoformat(),
+            "wasAutomated": automated,
+            "actor": actor,
+            "project": PROJECT,
+        }
         item.moves.append(event)
         item.status = status
         return item

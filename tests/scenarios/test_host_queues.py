@@ -1,0 +1,41 @@
+"""Where the host demands its own merge queue or train."""
+
+import pytest
+
+from tests.support.world import does
+from tickets import actions
+from tickets.hosts.queues import MOST_DROPS
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("github", "gitlab")]
+
+
+@pytest.fixture
+def n(world):
+    world.site.require_queue()
+    return world.start().issue(develop=[does(), does("echo x > src/x")])
+
+
+def test_a_change_that_keeps_being_dropped_waits_for_a_person(world, n):
+    for _ in range(MOST_DROPS):
+        [number] = world.until(world.site.queued)
+        world.site.drop_from_queue(number)
+    world.until(lambda: "queue it by hand" in world.ticket(n).reason)
+    world.idle()
+    assert world.site.queued() == []
+    assert world.ticket(n).events.filter(kind="trouble").count() == 1
+
+    world.site.merge_by_hand(number)
+    world.lands(n)
+
+
+def test_a_change_that_is_sent_back_leaves_the_queue_and_returns_mended(world, n):
+    world.until(world.site.queued)
+    actions.pause(None, "owner")
+    world.owner(actions.reject, n, "Add x too.")
+    world.until(lambda: not world.site.queued())
+
+    actions.resume(None, "owner")
+    [number] = world.until(world.site.queued)
+    world.site.merge_from_queue(number)
+    world.lands(n)
+    assert "src/x" in world.site.files()
