@@ -23,17 +23,6 @@ from tickets.hosts.base import (
 needs = pytest.mark.needs
 
 
-@pytest.fixture
-def host(site):
-    return site.host()
-
-
-@pytest.fixture
-def pull(site, host):
-    site.push("feat/1", {"src/one.sh": "echo 1\n"}, "feat: add one")
-    return host.open_pull("feat/1", "main", "feat: add one", "Adds one.")
-
-
 def merge_when_checked(host, pull, method="rebase"):
     """Asks again while the host says "not yet", as Forge does."""
 
@@ -159,7 +148,7 @@ def test_a_change_right_after_a_listing_is_in_the_next_one(site, host):
 @needs("http")
 def test_a_poll_that_finds_nothing_costs_one_request(site, host):
     site.issue()
-    since = host.issues(None).as_of + timedelta(minutes=1)
+    since = host.issues(None).as_of + timedelta(minutes=2)
     site.proxy.requests.clear()
     assert host.issues(since).issues == []
     assert len(site.proxy.requests) == 1

@@ -13,6 +13,7 @@ from tickets.core.lifecycle import Status
 from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
+from tickets.steps import board
 from tickets.steps.assignment import Assignment
 
 WRITES_PER_STEP = 20  # then sync gets its turn
@@ -55,7 +56,9 @@ def _write(work: Assignment, write: HostWrite) -> None:
     try:
         match kind:
             case HostWrite.Kind.LABELS:
+                _leave_merge_queue(work, ticket)
                 _mirror_labels(work, ticket)
+                board.mirror(work, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
                 _comment(work, write)
             case HostWrite.Kind.CLOSE_ISSUE:
@@ -75,6 +78,12 @@ def _write(work: Assignment, write: HostWrite) -> None:
     except NotFound:
         if ticket.issue_open:
             raise
+
+
+def _leave_merge_queue(work: Assignment, ticket: Ticket) -> None:
+    """Or the host would merge a change that has since been sent back."""
+    if ticket.status != Status.IN_REVIEW and (pull := ticket.open_pull()) and pull.enqueued:
+        work.host.dequeue(pull.number)
 
 
 def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
