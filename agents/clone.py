@@ -1,6 +1,7 @@
 """Forge's own bare clone of a repository: fetching, pushing, and merging without a checkout."""
 
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -129,6 +130,19 @@ class Clone:
         if done.returncode > 1 or not tree:
             raise GitError(f"git merge-tree failed: {complaint(done)}")
         return Merge(tree, [printable(path) for path in conflicts])
+
+    @contextmanager
+    def index_of(self, tree: str) -> Iterator[Git]:
+        with tempfile.TemporaryDirectory() as folder:
+            git = self.git.but(GIT_INDEX_FILE=f"{folder}/index")
+            git("read-tree", tree)
+            yield git
+
+    def graft(self, onto: str, source: str, paths: list[str]) -> str:
+        """The tree of `onto`, with these files as `source` has them."""
+        with self.index_of(onto) as git:
+            git("update-index", "-z", "--index-info", stdin=git("ls-tree", "-z", source, "--", *paths))
+            return git("write-tree")
 
     def has_others_commits(self, base: str, tip: str) -> bool:
         return any(name != COMMITTER for name in self.git("log", "--format=%cn", f"{base}..{tip}").splitlines())

@@ -1,6 +1,7 @@
 """A change, file by file."""
 
-import tempfile
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import groupby
@@ -20,35 +21,47 @@ GENERATED = (
 @dataclass(frozen=True)
 class FileChange:
     path: str
+    old_path: str  # the same, unless it was renamed
+    deleted: bool
     added: int
     removed: int
     patch: str | None  # None when it is too large to read
     generated: bool
 
 
-def changed_files(clone: Clone, base: str, head: str) -> list[FileChange]:
-    """What `head` changes since it left `base`."""
+def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
+    """What a commit or a tree changes since `fork`, where it left its base."""
     git = clone.git.but({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)})
-    diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", f"{base}...{head}")
+    diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", fork, head)
     fields, rows = iter(git.names(*diff, "--numstat")), []
     for entry in fields:
         added, removed, path = entry.split("\t", 2)
-        if not path:  # a rename: the old and the new path follow
-            _, path = next(fields), next(fields)
-        rows.append((path, added, removed))
+        old_path, path = (path, path) if path else (next(fields), next(fields))
+        rows.append((path, old_path, added, removed))
 
-    too_long = sum(int(count) for _, *counts in rows for count in counts if count != "-") > MOST_LINES
-    patches = [None] * len(rows) if too_long else _split(git(*diff))
-    marked = _marked_as_generated(clone, base, [path for path, *_ in rows])
+    too_long = sum(int(count) for row in rows for count in row[2:] if count != "-") > MOST_LINES
+    patches: list[str | None] = [None] * len(rows) if too_long else [*_split(git(*diff))]
+    deleted = set(git.names(*diff, "--name-only", "--diff-filter=D"))
+    marked = _marked_as_generated(clone, fork, [row[0] for row in rows])
     changes = []
-    for (path, added, removed), patch in zip(rows, patches, strict=True):
+    for (path, old_path, added, removed), patch in zip(rows, patches, strict=True):
         generated = path in marked or any(fnmatch(PurePosixPath(path).name, pattern) for pattern in GENERATED)
         if added == "-":  # binary, or too large for git to look at
             size = int(git.attempt("cat-file", "-s", f"{head}:{path}").stdout or 0)
-            changes.append(FileChange(printable(path), 0, 0, patch if size < LARGEST_FILE_BYTES else None, generated))
-        else:
-            changes.append(FileChange(printable(path), int(added), int(removed), patch, generated))
+            added, removed, patch = "0", "0", patch if size < LARGEST_FILE_BYTES else None
+        names = printable(path), printable(old_path)
+        changes.append(FileChange(*names, path in deleted, int(added), int(removed), patch, generated))
     return changes
+
+
+def added_text(clone: Clone, fork: str, head: str) -> Iterator[tuple[str, int, str]]:
+    """Each run of new lines, in binary files too: its file, its first line's number, and its text."""
+    diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", fork, head)
+    patches = _split(clone.git(*diff, "--text", "--unified=0"))
+    for path, patch in zip(clone.git.names(*diff, "--name-only"), patches, strict=True):
+        _, *hunks = re.split(r"(?m)^@@ -\S+ \+(\d+).*\n", patch)
+        for first_line, hunk in zip(hunks[::2], hunks[1::2], strict=True):
+            yield printable(path), int(first_line), "\n".join(re.findall(r"(?m)^\+(.*)", hunk))
 
 
 def _split(diff: str) -> list[str]:
@@ -59,9 +72,7 @@ def _split(diff: str) -> list[str]:
 
 def _marked_as_generated(clone: Clone, base: str, paths: list[str]) -> set[str]:
     """By the base's .gitattributes: a change cannot hide its own files from the reviewer."""
-    with tempfile.TemporaryDirectory() as folder:
-        git = clone.git.but(GIT_INDEX_FILE=f"{folder}/index")
-        git("read-tree", base)
+    with clone.index_of(base) as git:
         answer = git("check-attr", "--cached", "-z", "--stdin", "linguist-generated", stdin="\0".join(paths))
     fields = answer.split("\0")
     return {path for path, value in zip(fields[::3], fields[2::3], strict=False) if value in ("set", "true")}

@@ -1,8 +1,9 @@
 """What the owner can do. Pages, admin actions and commands all come here, and may pass a stale ticket."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from django.db.models import F
 from django.utils import timezone
 
 from tickets import lifecycle, pauses, wake
@@ -26,11 +27,13 @@ def editing(stale: Ticket, verb: str, allowed: Collection[Status]) -> Iterator[T
         if ticket.status not in allowed:
             statuses = " or ".join(status for status in Status if status in allowed)
             raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
+        if ticket.reverting and verb not in ("cancel", "approve"):
+            raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
         yield ticket
         wake.ask_for_tick()
 
 
-def _words(text: str, what: str, *, required: bool = True) -> str:
+def words(text: str, what: str, *, required: bool = True) -> str:
     if len(text) > LONGEST_TEXT:
         raise Refused(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
     if not (text := visible(text).strip()) and required:
@@ -38,13 +41,15 @@ def _words(text: str, what: str, *, required: bool = True) -> str:
     return text
 
 
-def add_ticket(project: Project, title: str, body: str, actor: str) -> Ticket:
+def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequence[str] = ()) -> Ticket:
     """Creates the issue on the host, and starts it."""
-    title, body = one_line(_words(title, "title"), LONGEST_TEXT), _words(body, "body", required=False)
+    title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
     if len(title) > LONGEST_TITLE:
         raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
     try:
         issue = host_of(project).create_issue(title, body)
+        if labels:
+            host_of(project).change_labels(issue.number, labels, ())
     except HostError as error:
         raise Refused(str(error)) from error
     with locked():
@@ -75,7 +80,7 @@ def approve(stale: Ticket, actor: str, content: str = "") -> None:
 
 
 def reject(stale: Ticket, note: str, actor: str) -> None:
-    note = _words(note, "note")
+    note = words(note, "note")
     with editing(stale, "send back", [Status.IN_REVIEW, Status.AWAITING_APPROVAL]) as ticket:
         lifecycle.stop_steps(ticket)
         ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="")
@@ -87,7 +92,7 @@ def reject(stale: Ticket, note: str, actor: str) -> None:
 
 
 def answer(stale: Ticket, text: str, actor: str) -> None:
-    text = _words(text, "answer")
+    text = words(text, "answer")
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
         lifecycle.stop_steps(ticket)
         ticket.notes.create(author=actor, text=f"Forge stopped with: {ticket.reason}\n\nAnswer: {text}", unread=False)
@@ -111,6 +116,14 @@ def set_priority(stale: Ticket, priority: int, actor: str) -> None:
         ticket.priority = priority
         ticket.save()
         lifecycle.record(ticket, f"Priority set to {priority}.", actor)
+
+
+def mark_as_fix(stale: Ticket, actor: str) -> None:
+    """It may merge while its base is red, once its own CI is green."""
+    with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG]) as ticket:
+        ticket.fixes_base = True
+        ticket.save()
+        lifecycle.record(ticket, "Marked as the fix for the red base.", actor)
 
 
 def take_over(stale: Ticket, actor: str) -> None:
@@ -159,5 +172,7 @@ def resume(project: Project | None, actor: str) -> None:
     """Lifts every pause of one project, or every pause there is."""
     with locked():
         pauses.lift(project.pauses.all() if project else Pause.objects.all(), "Resumed by the owner.", actor)
-        (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
+        resumed = Project.objects.filter(pk=project.pk) if project else Project.objects.all()
+        resumed.update(blocks_in_a_row=0)
+        resumed.exclude(base_failures="").update(base_failures="", base_overruled=F("base_checked"))
         wake.ask_for_tick()

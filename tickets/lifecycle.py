@@ -36,7 +36,14 @@ REPAIR_CAUSES = {
 }
 
 
-def move(ticket: Ticket, status: Status, reason: str, actor: str = FORGE, cause: Cause | None = None) -> None:
+def move(
+    ticket: Ticket,
+    status: Status,
+    reason: str,
+    actor: str = FORGE,
+    cause: Cause | None = None,
+    kind: Event.Kind = Event.Kind.MOVED,
+) -> None:
     """The one place where a status changes."""
     old, reason = Status(ticket.status), shorten(visible(redact(reason)), 4000)
     check_move(old, status)
@@ -50,7 +57,7 @@ def move(ticket: Ticket, status: Status, reason: str, actor: str = FORGE, cause:
         ticket.mode, ticket.session, ticket.taken_over = "", "", False
     ticket.save()
     fields = {"old_status": old, "new_status": status, "cause": ticket.cause, "actor": actor, "text": reason}
-    ticket.events.create(project=ticket.project, kind=Event.Kind.MOVED, **fields)
+    ticket.events.create(project=ticket.project, kind=kind, **fields)
     outbox.mirror_labels(ticket)
     log.info("%s: %s. %s", ticket, status, reason.partition("\n")[0])
     if status in (Status.AWAITING_APPROVAL, Status.MERGED) or cause is Cause.QUESTION:
@@ -120,9 +127,12 @@ def disarm(ticket: Ticket) -> None:
 
 def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> None:
     """Pay for a repair and send the ticket to it, or block it if that budget is spent."""
+    what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
+    if ticket.reverting:
+        abandon_revert(ticket, what)
+        return
     ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
     ticket.stage = Stage.PREPARE
-    what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
     if pay_for_another_try(ticket, what):
         send_to_development(ticket, what, actor)
 
@@ -138,6 +148,9 @@ def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
 
 
 def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None = None, actor: str = FORGE) -> None:
+    if ticket.reverting:
+        abandon_revert(ticket, reason)
+        return
     move(ticket, Status.BLOCKED, reason, actor, cause)
     ticket.options = "\n".join(options or [])
     ticket.save()
@@ -174,8 +187,18 @@ def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: 
         ticket.save()
 
 
+def reconsider_block(ticket: Ticket, trigger: str) -> None:
+    if ticket.status == Status.BLOCKED:
+        if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
+            disarm(ticket)  # its feedback was about what is no longer so
+        ask_for_triage(ticket, trigger)
+
+
 def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
     """Its branch and its saved work are kept, and a new start goes on from them."""
+    if ticket.reverting:
+        abandon_revert(ticket, reason, actor)
+        return
     stop_steps(ticket)
     if pull := ticket.open_pull():
         # The row stays open until the host says otherwise: a merge may be landing right now.
@@ -187,12 +210,38 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     """The pull request has merged, by whatever route."""
     if pull.state == PullState.MERGED:
         return
-    pull.state, pull.merge_sha = PullState.MERGED, merge_sha
+    pull.state, pull.merge_sha, pull.merged_at = PullState.MERGED, merge_sha, timezone.now()
     pull.save()
     stop_steps(ticket)
+    watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)
+    Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
     disarm(ticket)
-    ticket.has_work = False
+    ticket.has_work = ticket.fixes_base = ticket.reverting = False
     ticket.known_tip = ticket.pushing = ticket.conflicts = ""
-    outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
-    move(ticket, Status.MERGED, reason)
+    if pull.is_revert:
+        _reopen(ticket, pull)
+    else:
+        outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+        move(ticket, Status.MERGED, reason)
     outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)
+
+
+def _reopen(ticket: Ticket, revert: PullRequest) -> None:
+    reason = f"Its merge was undone. {revert.owner_note}".strip()
+    ticket.proof = ticket.proof_detail = ticket.evidence_tree = ""
+    ticket.coverage = None
+    ticket.notes.create(author="owner", text=f"An earlier change was merged for this ticket. {reason}", unread=False)
+    outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)
+    outbox.comment(ticket, reason)
+    if ticket.status != Status.BACKLOG:
+        move(ticket, Status.BACKLOG, reason)
+
+
+def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
+    """No agent works on a revert, so whatever would need one ends it, and the merge stands."""
+    stop_steps(ticket)
+    if pull := ticket.open_pull():
+        outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
+    ticket.reverting = False
+    kind = Event.Kind.TROUBLE if actor == FORGE else Event.Kind.NOTED
+    move(ticket, Status.MERGED, f"The revert was given up, and the change is still merged. {why}", actor, kind=kind)

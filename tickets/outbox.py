@@ -36,3 +36,16 @@ def comment_on_pull(pull: PullRequest, text: str, limit: int = LONGEST_COMMENT) 
 
 def request(kind: HostWrite.Kind, ticket: Ticket, pull: PullRequest | None = None) -> None:
     ticket.writes.create(kind=kind, pull=pull)
+
+
+def description(ticket: Ticket, concerns: str = "") -> str:
+    facts = "\n".join(f"- {fact}" for fact in [*ticket.evidence, *filter(None, [concerns])])
+    evidence = facts and f"### Established by Forge\n\n{postable(facts)}"
+    # The facts come first, so that nothing in the account can hide them or pass for them.
+    return f"Closes #{ticket.number}\n\n{evidence}\n\n### The agent's account\n\n{postable(ticket.pr_body, 30_000)}"
+
+
+def describe(ticket: Ticket, pull: PullRequest) -> None:
+    if (text := description(ticket, pull.owner_reason)) != pull.description:
+        pull.description = text
+        request(HostWrite.Kind.DESCRIBE_PULL, ticket, pull)

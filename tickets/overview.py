@@ -31,5 +31,5 @@ def _ticket(ticket: Ticket) -> dict[str, object]:
         "reason": ticket.reason,
         "pull_request": next((pull.url or None for pull in ticket.pulls.all()), None),
         "spend_usd": round(ticket.spend_usd, 6),
-        "proof": None,
+        "proof": ticket.proof or None,
     }

@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 
 from agents.git import Git
 from agents.registry import AGENTS
+from tickets.core.evidence import Paths
 from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS, host_of
@@ -26,8 +27,10 @@ else:
 CONNECTION = ("id", "name", "host", "source", "token", "login")
 SETTINGS = [field.name for field in Project._meta.fields if field.editable and field.name not in CONNECTION]
 AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
-LOWER_CASE = ("merge", "merge_method", "ci", *AGENT_SETTINGS)
+LOWER_CASE = ("merge", "merge_method", "ci", "proof", *AGENT_SETTINGS)
 SECRETS = ("env", "webhook_secret")
+PATTERN_SETTINGS = {"test_paths", "protected_paths", "unscanned_paths", "coverage_reports"}
+SWITCH = {"true": "on", "yes": "on", "on": "on", "1": "on", "false": "", "no": "", "off": "", "0": "", "": ""}
 VARIABLE = r"[A-Za-z_]\w*"
 
 
@@ -132,6 +135,14 @@ class ProjectForm(ModelForm):
                 raise ValidationError(f"There is no agent {settings[name]!r}. Use {' or '.join(AGENTS)}.")
             if settings[name] == "command" and not settings["agent_command"]:
                 raise ValidationError("The command agent needs a program. Set agent_command too.")
+        if settings["proof"] == Project.ProofPolicy.REQUIRE and not settings["test_command"]:
+            raise ValidationError("proof=require needs a command that runs the tests. Set test_command too.")
+        for name in PATTERN_SETTINGS & self.cleaned_data.keys():
+            self.cleaned_data[name] = "\n".join(entry.removeprefix("./") for entry in entries(settings[name]))
+            try:
+                Paths(self.cleaned_data[name].splitlines())
+            except ValueError as error:
+                self.add_error(name, f"Write patterns as in .gitignore. {error}")
         if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
             raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
         return self.cleaned_data
@@ -142,6 +153,10 @@ class ProjectForm(ModelForm):
 
 def _tidy(name: str, value: str) -> str:
     value = value.replace("\r\n", "\n").strip()
+    if name == "rerun_flaky":
+        if value.lower() not in SWITCH:
+            raise Refused(f"{name}={value!r} is not valid. Use on or off.")
+        return SWITCH[value.lower()]
     return value.lower() if name in LOWER_CASE else value
 
 

@@ -10,10 +10,10 @@ LEGAL = {
     "backlog": "ready closed merged",
     "ready": "in_progress backlog blocked merged closed",
     "in_progress": "in_review ready blocked merged closed",
-    "in_review": "in_progress ready awaiting_approval blocked merged closed",
+    "in_review": "backlog in_progress ready awaiting_approval blocked merged closed",
     "awaiting_approval": "in_review in_progress ready blocked merged closed",
     "blocked": "ready in_progress in_review merged closed",
-    "merged": "backlog",
+    "merged": "backlog in_review",
     "closed": "backlog ready merged",
 }
 

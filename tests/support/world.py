@@ -1,6 +1,6 @@
 """Forge in the test's own process, stepped by hand on a clock that the test moves.
 
-Git, the host, the sandbox and the agent's process are real. The agent is a `command` agent whose runs are shell scripts.
+Git, the host, the sandbox and the agent's process are real. Each run of the agent is a shell script.
 """
 
 import subprocess

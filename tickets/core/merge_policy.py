@@ -33,6 +33,8 @@ class PullFacts:
     replayed: bool = False
     idle_since: datetime | None = None
     conflicted: bool = False
+    red_base: str = ""  # the checks that fail on its base, unless this is the fix
+    excused: bool = False  # all of its failed checks failed on the base too
     reviewed: bool = False
     approved: bool = False
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
@@ -90,12 +92,12 @@ def is_judged(pull: PullFacts) -> bool:
 
 
 def may_merge(pull: PullFacts) -> bool:
-    return pull.ci is CI.GREEN and is_judged(pull)
+    return pull.ci is CI.GREEN and is_judged(pull) and not pull.red_base
 
 
 def queue_position(pull: PullFacts) -> tuple[bool, datetime] | None:
     """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
-    if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued:
+    if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued or pull.red_base:
         return None
     return bool(pull.held_reason), pull.queued_at or pull.seen_at
 
@@ -105,19 +107,31 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
     if pull.enqueued:
         return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
     if pull.ci is CI.RED:
-        return Arm(Repair.CI)
+        return _when_red(pull)
     if pull.ci is CI.PENDING:
         return _while_pending(pull)
     if not pull.reviewed:
         return Run(Step.REVIEW, "Being reviewed.")
     if needs_owner(pull):
         return Ask(pull.owner_reason or "Green and approved by the reviewer. Approve it, or send it back.")
+    if pull.red_base:
+        return _wait_for_base(pull)
     if pull.held_reason:
         return Wait(pull.held_reason, park=True) if ahead else Run(Step.MERGE, pull.held_reason, park=True)
     if ahead:
         return Wait(f"In the merge queue, behind {ahead}.")
     reason = f"The host cannot merge it yet: {pull.refusal}" if pull.refusal else "Merging."
     return _unless_stalled(pull, Run(Step.MERGE, reason, for_nobody=True))
+
+
+def _when_red(pull: PullFacts) -> Decision:
+    if not pull.excused:
+        return Arm(Repair.CI)
+    return _wait_for_base(pull) if pull.red_base else Run(Step.UPDATE, "Trying again on the mended base.")
+
+
+def _wait_for_base(pull: PullFacts) -> Wait:
+    return Wait(f"Waiting for the base branch {pull.queue[1]}, which is red: {pull.red_base} fails there.", park=True)
 
 
 def _while_pending(pull: PullFacts) -> Decision:

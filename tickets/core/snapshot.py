@@ -13,6 +13,7 @@ from tickets.core.steps import Step
 class Reach(IntEnum):
     """How much a pause holds back. Each level includes the ones before it."""
 
+    NO_STEP = 0  # the merge policy does the holding
     WORKTREES = 1
     AGENTS = 2
     EVERYTHING = 3

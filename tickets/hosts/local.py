@@ -103,7 +103,8 @@ class Local(base.Host):
         row.save()
 
     def labelling(self, number: int, label: str) -> base.Labelling | None:
-        return None  # only Forge labels here, and the owner starts tickets directly
+        has_it = label.casefold() in map(str.casefold, self.issue(number).labels)
+        return base.Labelling(label.casefold(), OWNER) if has_it else None  # nobody else can label here
 
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
         row = self._issue_row(number)

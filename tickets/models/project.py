@@ -5,6 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
 from tickets.models.fields import EncryptedField, lines
 
 A_MONTH = 30 * 86400
@@ -43,6 +44,11 @@ class Project(Budgets):
         HOST = "host"
         GATES = "gates"
 
+    class ProofPolicy(models.TextChoices):
+        SHOW = "show"
+        REQUIRE = "require"
+        OFF = "off"
+
     name = models.SlugField(unique=True)
     host = models.CharField(max_length=20)
     source = models.TextField(help_text="The repository's web address, or its folder")
@@ -64,6 +70,18 @@ class Project(Budgets):
     env = EncryptedField(blank=True, help_text="NAME=value, one a line")
     copy_files = models.TextField(blank=True, help_text="Copied into each worktree and never committed")
     sandbox_paths = models.TextField(blank=True, help_text="Shown inside the sandbox; PATH:rw is writable")
+
+    test_command = models.TextField(blank=True, help_text="Runs the tests, to prove that new ones fail on the base")
+    proof = models.CharField(max_length=10, choices=ProofPolicy, default=ProofPolicy.SHOW)
+    test_paths = models.TextField(blank=True, help_text="Patterns as in .gitignore, in place of the usual ones")
+    protected_paths = models.TextField(blank=True, help_text="A change to these always needs you")
+    unscanned_paths = models.TextField(blank=True, help_text="Files that may hold dummy credentials")
+    max_diff_lines = models.PositiveIntegerField(default=2000, help_text="A larger change always needs you")
+    coverage_reports = models.TextField(blank=True, help_text="Cobertura or LCOV files, in place of the usual ones")
+    min_coverage = models.FloatField(
+        default=0, validators=[MinValueValidator(0), MaxValueValidator(100)], help_text="Percent of the new lines"
+    )
+    rerun_flaky = models.BooleanField(default=False, help_text="Run a failed job once more before a repair")
 
     dev_agent = models.CharField(max_length=20, default="claude")
     review_agent = models.CharField(max_length=20, default="claude")
@@ -91,6 +109,10 @@ class Project(Budgets):
     quiet_until = models.DateTimeField(null=True, editable=False)
     preflighted = models.CharField(max_length=64, blank=True, editable=False)
     preflight_at = models.DateTimeField(null=True, editable=False)
+    base_checked = models.CharField(max_length=64, blank=True, editable=False)
+    base_failures = models.TextField(blank=True, editable=False)
+    base_overruled = models.CharField(max_length=64, blank=True, editable=False)  # a red tip that the owner let pass
+    watch_base_until = models.DateTimeField(null=True, editable=False)
     blocks_in_a_row = models.PositiveIntegerField(default=0, editable=False)
 
     class Meta:
@@ -111,6 +133,11 @@ class Project(Budgets):
     def files_to_copy(self) -> dict[str, Path]:
         """Each file's place in a worktree, and where it comes from."""
         return {place: Path(source) for source, _, place in (line.rpartition(":") for line in lines(self.copy_files))}
+
+    @property
+    def limits(self) -> Limits:
+        tests = Paths(lines(self.test_paths) or USUAL_TEST_PATHS)
+        return Limits(tests, Paths(lines(self.protected_paths)), self.max_diff_lines)
 
     @property
     def preflight_fingerprint(self) -> str:

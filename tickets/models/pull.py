@@ -6,7 +6,7 @@ from django.utils import timezone
 from tickets.core.checks import CI
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.hosts.base import PullState
-from tickets.models.fields import choices
+from tickets.models.fields import choices, lines
 from tickets.models.project import Project
 from tickets.models.ticket import Ticket
 
@@ -25,11 +25,16 @@ class PullRequest(models.Model):
     number = models.PositiveIntegerField()
     url = models.TextField(blank=True)
     title = models.CharField(max_length=255)
+    description = models.TextField(blank=True, help_text="As the host has it, or is about to")
     branch = models.CharField(max_length=255)
     base = models.CharField(max_length=255)
     state = models.CharField(max_length=10, choices=choices(PullState), default=PullState.OPEN, db_index=True)
     opened_at = models.DateTimeField(default=timezone.now)
 
+    is_revert = models.BooleanField(default=False)
+    owner_note = models.TextField(blank=True, help_text="Why the owner undid the merge")
+
+    fork = models.CharField(max_length=64, blank=True, help_text="Where the head leaves its base")
     head = models.CharField(max_length=64)
     content = models.CharField(max_length=64)
     updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
@@ -42,6 +47,8 @@ class PullRequest(models.Model):
     ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
     ci_summary = models.TextField(blank=True)
     ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
+    ci_excused = models.BooleanField(default=False, help_text="Its failed checks failed on the base too")
+    rerun_jobs = models.TextField(blank=True, help_text="This head's failed jobs that were run once more")
     ci_needs_person = models.BooleanField(default=False)
     ci_since = models.DateTimeField(default=timezone.now)
     green_since = models.DateTimeField(null=True, blank=True)
@@ -59,6 +66,7 @@ class PullRequest(models.Model):
     enqueued = models.BooleanField(default=False)
     merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
     merge_sha = models.CharField(max_length=64, blank=True)
+    merged_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ("-id",)
@@ -83,8 +91,8 @@ class PullRequest(models.Model):
             self.replayed = False
         self.head, self.updating_to = head, ""
         self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
-        self.ci_needs_person = self.conflicted = self.enqueued = False
-        self.held_reason = self.refusal = self.merged_onto = ""
+        self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = False
+        self.held_reason = self.refusal = self.rerun_jobs = self.merged_onto = ""
         self.merge_at = None
         self.wait_afresh()
 
@@ -94,6 +102,8 @@ class PullRequest(models.Model):
 
     def facts(self) -> PullFacts:
         project = self.project
+        is_the_fix = self.ticket.fixes_base or self.is_revert
+        red_base = "" if is_the_fix else ", ".join(lines(project.base_failures))
         rules = Rules(
             ask_owner=project.merge == Project.Merge.ASK,
             ci_is_gates=project.ci == Project.CISource.GATES,
@@ -114,6 +124,8 @@ class PullRequest(models.Model):
             replayed=self.replayed,
             idle_since=self.idle_since,
             conflicted=self.conflicted,
+            red_base=red_base,
+            excused=self.ci_excused and not (is_the_fix and self.fork == project.base_checked),
             reviewed=self.is_reviewed,
             approved=self.approved_content == self.content,
             owner_reason=self.owner_reason or (NO_GATES if rules.ci_is_gates and not project.gates else ""),

@@ -93,6 +93,8 @@ class HostWrite(models.Model):
         COMMENT = "comment"
         PULL_COMMENT = "pull_comment"
         CLOSE_ISSUE = "close_issue"
+        REOPEN_ISSUE = "reopen_issue"
+        DESCRIBE_PULL = "describe_pull"
         CLOSE_PULL = "close_pull"
         DELETE_BRANCH = "delete_branch"
 

@@ -100,6 +100,7 @@ class Pause(models.Model):
         DISK = "disk"
         PREFLIGHT = "preflight"
         BLOCKS = "blocks"
+        RED_BASE = "red_base"
 
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="pauses", help_text="Empty for all")
     cause = models.CharField(max_length=20, choices=Cause)
@@ -119,5 +120,7 @@ class Pause(models.Model):
     def reach(self) -> Reach:
         if self.cause == self.Cause.OWNER:
             return Reach.EVERYTHING
+        if self.cause == self.Cause.RED_BASE:
+            return Reach.NO_STEP
         narrow = (self.Cause.DISK, self.Cause.PREFLIGHT, self.Cause.BLOCKS)
         return Reach.WORKTREES if self.cause in narrow else Reach.AGENTS

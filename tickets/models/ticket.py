@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.classify import ModeName
+from tickets.core.evidence import Proof
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.models.fields import choices, lines
 from tickets.models.project import Budgets, Project
@@ -59,6 +60,14 @@ class Ticket(Budgets):
     known_tip = models.CharField(max_length=64, blank=True, help_text="The pushed commit that the work includes")
     pushing = models.CharField(max_length=64, blank=True, help_text="A commit that may have been pushed")
 
+    # What Forge established about its change, and the files that it was established on.
+    proof = models.CharField(max_length=10, choices=choices(Proof), blank=True)
+    proof_detail = models.TextField(blank=True)
+    coverage = models.FloatField(null=True, blank=True, help_text="Percent of the new lines")
+    evidence_tree = models.CharField(max_length=64, blank=True)
+    fixes_base = models.BooleanField(default=False, help_text="It may merge onto a red base")
+    reverting = models.BooleanField(default=False, help_text="Its open pull request undoes its merge")
+
     cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)
     options = models.TextField(blank=True, help_text="The answers that the agent offered")
     waits_for = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="waiters")
@@ -112,6 +121,14 @@ class Ticket(Budgets):
     @property
     def armed_repair(self) -> Repair | None:
         return Repair(self.repair) if self.repair else None
+
+    @property
+    def evidence(self) -> list[str]:
+        """One line for each fact."""
+        proof = self.proof and f"Tests: {self.proof}. {self.proof_detail.splitlines()[0]}"
+        coverage = "" if self.coverage is None else f"Coverage: the tests run {self.coverage:.0f}% of the new lines."
+        secrets = self.evidence_tree and "Secrets: none found in what Forge pushed."
+        return [fact for fact in (proof, coverage, secrets) if fact]
 
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open").first()

@@ -4,9 +4,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.interface import Agent, Ending, Outcome, Reply, Request, Step, StepKind
-from agents.redaction import redact
 from agents.registry import make_agent
 from agents.sandbox import Sandbox
+from agents.secrets import scrub
 from tickets import pauses, places, prompts
 from tickets.core.lifecycle import Budget, Cause
 from tickets.core.snapshot import Reach
@@ -95,7 +95,7 @@ def _spent(ticket: Ticket, budget: Budget) -> Blocked:
 
 
 def _record(ticket: Ticket, run: AgentRun, outcome: Outcome[Reply]) -> None:
-    run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(redact(outcome.detail))
+    run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(scrub(outcome.detail))
     run.cost_usd, run.input_tokens, run.output_tokens = outcome.cost_usd, outcome.input_tokens, outcome.output_tokens
     run.save()
     ticket.spend_usd += outcome.cost_usd or 0
@@ -116,7 +116,7 @@ class Transcript:
     def add(self, step: Step) -> None:
         self.count += 1
         if self.count <= MOST_TRANSCRIPT_STEPS:
-            self.run.steps.create(kind=step.kind, text=visible(step.text))
+            self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
         elif self.count == MOST_TRANSCRIPT_STEPS + 1:
             self.run.steps.create(kind=StepKind.NOTICE, text="The transcript is full. Later steps are not kept.")
         if not self.model_has_answered and step.kind in (StepKind.SAID, StepKind.TOOL):

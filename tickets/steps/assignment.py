@@ -102,23 +102,29 @@ class Assignment:
             raise GitError(f"The branch {base} is gone. Restore it, or set another `base`.")
         return tips
 
+    def fork_of(self, *commits: str) -> str:
+        """Where work on these commits leaves the base."""
+        return self.clone.merge_base(self.clone.tip(self.project.base), *commits)
+
     def worktree_sandbox(self) -> Sandbox:
         return places.sandbox_for(self.project, self.worktree, places.state_of(self.ticket), self.ticket.slot or 0)
 
     @contextmanager
-    def checkout(self, commit: str, *, writable: bool) -> Iterator[Sandbox]:
-        """A temporary checkout. One that is only read gets no `copy_files`."""
+    def checkout(self, commit: str, *, writable: bool, tree: str = "") -> Iterator[Sandbox]:
+        """A temporary checkout, with other files if `tree` is given. One that is only read gets no `copy_files`."""
         folder = places.folder("checkouts", self.job.pk)
         worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
         try:
-            worktree.build(Work(commit, (commit,)), self.clone.tip(self.project.base))
-            yield places.sandbox_for(self.project, worktree, folder, self._spare_slot(), writable=writable)
+            worktree.build(Work(tree or commit, (commit,)), self.clone.tip(self.project.base))
+            yield places.sandbox_for(self.project, worktree, folder, self._slot(), writable=writable)
         finally:
             worktree.remove()
             remove_folder(folder)
 
-    def _spare_slot(self) -> int:
-        """A number past the worktrees', so that gates in a checkout have ports of their own."""
+    def _slot(self) -> int:
+        """For a step without a worktree, a number past theirs, so that its gates have ports of their own."""
+        if self.job.step == Step.DEVELOP:
+            return self.ticket.slot or 0
         with locked():
             peers = [job for job in self.job.worker.jobs.all() if pool_of(Step(job.step)) is Pool.CHECKOUT]
             taken = {job.spare_slot for job in peers if job.pk != self.job.pk}

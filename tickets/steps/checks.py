@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from agents.gates import Failure, run_commands
 from agents.process import Stopped
 from agents.sandbox import Sandbox
+from agents.secrets import scrub
 from tickets import pauses
 from tickets.core.checks import CI
 from tickets.core.text import visible
 from tickets.models import Pause, Project
+from tickets.steps import base_branch
 from tickets.steps.assignment import Assignment
 
 
@@ -21,18 +23,19 @@ def first_failure(work: Assignment, commands: Sequence[str], sandbox: Sandbox) -
 
 
 def report(failure: Failure) -> str:
-    return visible(f"`{failure.command}` {'timed out' if failure.timed_out else 'failed'}.\n\n{failure.output}")
+    ending = "timed out" if failure.timed_out else "failed"
+    return visible(scrub(f"`{failure.command}` {ending}.\n\n{failure.output}"))
 
 
-def _on_clean_checkout(work: Assignment, commit: str) -> Failure | None:
-    with work.checkout(commit, writable=True) as sandbox:
-        return first_failure(work, [work.project.setup, *work.project.gate_commands], sandbox)
+def on_clean_checkout(work: Assignment, commit: str, commands: Sequence[str], tree: str = "") -> Failure | None:
+    with work.checkout(commit, writable=True, tree=tree) as sandbox:
+        return first_failure(work, [work.project.setup, *commands], sandbox)
 
 
 def preflight(work: Assignment) -> None:
     """Gates that fail before any change would spend every ticket's budget."""
     project = work.project
-    failure = _on_clean_checkout(work, work.fetch()[0])
+    failure = on_clean_checkout(work, work.fetch()[0], project.gate_commands)
     with work.writing():
         if Project.objects.get(pk=project.pk).preflight_fingerprint != project.preflight_fingerprint:
             return  # the settings have changed again
@@ -49,9 +52,21 @@ def preflight(work: Assignment) -> None:
 def check_head(work: Assignment) -> None:
     """With `ci=gates`, this is CI."""
     head = work.pull.head
-    failure = _on_clean_checkout(work, head)
+    failure = on_clean_checkout(work, head, work.project.gate_commands)
+    excused = bool(failure and _fails_on_base_too(work, failure))
     with work.writing():
         if work.pull.head == head:
+            work.pull.ci_excused = excused
             work.pull.ci = CI.RED if failure else CI.GREEN
             work.pull.ci_summary = f"{failure.command} failed" if failure else "the gates passed on a clean checkout"
             work.pull.ci_report = report(failure) if failure else ""
+
+
+def _fails_on_base_too(work: Assignment, failure: Failure) -> bool:
+    fork, gates = work.pull.fork, work.project.gate_commands
+    on_base = on_clean_checkout(
+        work, fork, gates[: gates.index(failure.command) + 1] if failure.command in gates else []
+    )
+    if on_base and fork == work.fetch()[0]:
+        base_branch.record(work, fork, {on_base.command})
+    return bool(on_base and on_base.command == failure.command)

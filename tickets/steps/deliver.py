@@ -65,6 +65,12 @@ def _write(work: Assignment, write: HostWrite) -> None:
                 if ticket.status in (Status.MERGED, Status.CLOSED):
                     work.host.set_issue_open(ticket.number, False)
                     Ticket.objects.filter(pk=ticket.pk).update(issue_open=False)
+            case HostWrite.Kind.REOPEN_ISSUE:
+                work.host.set_issue_open(ticket.number, True)
+                Ticket.objects.filter(pk=ticket.pk).update(issue_open=True)
+            case HostWrite.Kind.DESCRIBE_PULL:
+                if write.pull:
+                    work.host.describe_pull(write.pull.number, write.pull.description)
             case HostWrite.Kind.CLOSE_PULL:
                 if write.pull and ticket.status in (Status.MERGED, Status.CLOSED):
                     work.host.close_pull(write.pull.number)

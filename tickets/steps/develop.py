@@ -3,16 +3,14 @@
 import uuid
 from typing import assert_never
 
-from agents.diffs import files_with_markers
 from agents.interface import Ending
-from agents.redaction import redact
 from agents.replies import DevelopReply, Question
+from agents.secrets import scrub
 from tickets import lifecycle, pauses
-from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
+from tickets.core.lifecycle import Budget, Cause, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
 from tickets.models import AgentRun, Pause
-from tickets.models.fields import lines
-from tickets.steps import agent_runs, checks
+from tickets.steps import agent_runs, checks, gates
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 from tickets.steps.prepare import prepare
 from tickets.steps.publish import publish
@@ -63,7 +61,7 @@ def _set_up(work: Assignment) -> None:
         return
     worktree.disown(modified_too=True)
     saved = worktree.save()
-    if saved.tree == work.clone.tree_of(work.clone.merge_base(work.clone.tip(work.project.base), *saved.parents)):
+    if saved.tree == work.clone.tree_of(work.fork_of(*saved.parents)):
         raise Blocked(Cause.ERROR, f"Setup fails before any change: {checks.report(failure)}")
     # The change itself can be the cause, with a conflict in a manifest for one, so its developer gets to see it.
     if work.ticket.stage == Stage.GATES:
@@ -109,8 +107,8 @@ def _after_timeout(work: Assignment, detail: str) -> None:
 
 
 def _ask_owner(work: Assignment, question: Question) -> None:
-    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(redact(text), 200))]
-    lifecycle.block(work.ticket, Cause.QUESTION, question.question, options)
+    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), 200))]
+    lifecycle.block(work.ticket, Cause.QUESTION, scrub(question.question), options)
 
 
 def _keep_reply(work: Assignment, reply: DevelopReply) -> None:
@@ -118,9 +116,10 @@ def _keep_reply(work: Assignment, reply: DevelopReply) -> None:
     ticket.stage = Stage.GATES
     if ticket.gate_fixes_used and ticket.commit_message:
         return  # a fix run describes only its fix, and the commit is about the whole change
-    written = redact(reply.commit).strip()
+    written = scrub(reply.commit).strip()
     ticket.commit_message = conventional(written, fallback=ticket.title)
-    ticket.pr_body = shorten(visible(redact(reply.pr_body)), 20_000)
+    if not ticket.open_pull():  # a repair describes only itself
+        ticket.pr_body = shorten(visible(scrub(reply.pr_body)), 20_000)
     old, new = (one_line(message.partition("\n")[0]) for message in (written, ticket.commit_message))
     if old != new:
         lifecycle.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
@@ -130,32 +129,13 @@ def _run_gates(work: Assignment) -> None:
     if work.ticket.stage != Stage.GATES or work.ticket.status != Status.IN_PROGRESS:
         return  # setup has already sent it back
     work.say("Running the gates.")
-    if _changes_nothing(work):
+    if gates.changes_nothing(work):
         with work.writing():
             _try_again(work, "The agent changed nothing.")
-    elif problem := _first_problem(work):
+    elif problem := gates.first_problem(work):
         _after_red_gate(work, problem)
     else:
         _go_to(work, Stage.PUBLISH)
-
-
-def _changes_nothing(work: Assignment) -> bool:
-    ticket, clone, saved = work.ticket, work.clone, work.worktree.saved()
-    unchanged = [clone.merge_base(clone.tip(work.project.base), *saved.parents)] if saved else []
-    if ticket.known_tip and ticket.repair in (Repair.CI, Repair.REVIEW):
-        unchanged.append(ticket.known_tip)
-    return not saved or saved.tree in map(clone.tree_of, unchanged)
-
-
-def _first_problem(work: Assignment) -> str:
-    saved = work.worktree.saved()
-    if saved and (marked := files_with_markers(work.clone, saved.tree, lines(work.ticket.conflicts))):
-        return f"Conflict markers are left in {', '.join(marked)}."
-    try:
-        failure = checks.first_failure(work, work.project.gate_commands, work.worktree_sandbox())
-    finally:
-        work.worktree.disown()
-    return f"The gate {checks.report(failure)}" if failure else ""
 
 
 def _after_red_gate(work: Assignment, problem: str) -> None:

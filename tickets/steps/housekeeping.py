@@ -12,6 +12,7 @@ from tickets.core.lifecycle import FINISHED, Status
 from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
 from tickets.steps.assignment import Assignment
 
+KEEP_MERGED_HEADS = "1.year.ago"  # undoing a merge needs its head, which no ref holds
 TIDY_EVERY = timedelta(hours=1)
 
 
@@ -62,4 +63,6 @@ def _tidy_clone(project: Project) -> None:
             if not worktree.path.exists():
                 worktree.forget()
         clone.git("worktree", "prune")
-        clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false"})("gc", "--auto", "--quiet")
+        clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})(
+            "gc", "--auto", "--quiet"
+        )

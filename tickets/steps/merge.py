@@ -11,7 +11,7 @@ from tickets.core.merge_policy import may_merge
 from tickets.core.text import conventional, one_line
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
 from tickets.models import Event, HostWrite, Project
-from tickets.steps import watch
+from tickets.steps import base_branch, watch
 from tickets.steps.assignment import Assignment, Blocked
 from tickets.steps.update import bring_up_to_date
 
@@ -26,9 +26,11 @@ def merge(work: Assignment) -> None:
     if _finish_if_landed(work, base):
         return
     watch.follow_head(work, tip)
+    if work.project.ci == Project.CISource.HOST:
+        base_branch.look(work, base)
     if not _is_cleared(work):
         return
-    if not work.host.issue(work.ticket.number).is_open:
+    if not work.pull.is_revert and not work.host.issue(work.ticket.number).is_open:
         with work.writing():
             lifecycle.close(work.ticket, "Its issue was closed.")
     elif not work.clone.git.contains(work.pull.head, base):
@@ -38,7 +40,7 @@ def merge(work: Assignment) -> None:
 
 
 def _is_cleared(work: Assignment) -> bool:
-    pull = work.pull
+    pull = work.ticket.pulls.get(pk=work.pull.pk)  # with the project as it is now
     return work.ticket.status == Status.IN_REVIEW and pull.is_open and not pull.enqueued and may_merge(pull.facts())
 
 

@@ -7,9 +7,8 @@ from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.steps import watch
 from tickets.steps.assignment import Assignment
+from tickets.steps.changes import read_change
 from tickets.steps.prepare import note_earlier_push, note_push, prepare
-
-LONGEST_DESCRIPTION = 30_000
 
 
 def publish(work: Assignment) -> None:
@@ -26,14 +25,15 @@ def publish(work: Assignment) -> None:
         return
     seen = None if pull else _find_or_open(work)
     head = work.ticket.known_tip
-    files = watch.read_files(work, head)
+    change = read_change(work.clone, work.clone.tip(work.project.base), head)
 
     with work.writing(even_if_stopped=True):
         pull = _adopt(work, seen) if seen else work.ticket.pulls.get(state=PullState.OPEN)
+        if seen:
+            pull.description = outbox.description(work.ticket)
         if pull.head != head:
             pull.move_head(head)
-        pull.save()
-        watch.keep_files(pull, files)
+        change.keep_on(pull)
         if not work.ticket.slot:  # cancelled while the pull request was being opened
             outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
     with work.writing():
@@ -61,8 +61,9 @@ def _push(work: Assignment) -> None:
 
 def _find_or_open(work: Assignment) -> Pull:
     ticket, base = work.ticket, work.project.base
-    body = f"Closes #{ticket.number}\n\n{outbox.postable(ticket.pr_body, LONGEST_DESCRIPTION)}"
-    return work.host.find_pull(ticket.branch, base) or work.host.open_pull(ticket.branch, base, _title(work), body)
+    return work.host.find_pull(ticket.branch, base) or work.host.open_pull(
+        ticket.branch, base, _title(work), outbox.description(ticket)
+    )
 
 
 def _title(work: Assignment) -> str:

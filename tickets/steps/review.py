@@ -2,18 +2,20 @@
 
 from django.utils import timezone
 
-from agents.diffs import FileChange
-from agents.redaction import redact
+from agents.diffs import FileChange, changed_files
 from agents.replies import Finding, ReviewReply
+from agents.secrets import scrub
 from tickets import lifecycle, outbox
+from tickets.core.evidence import concerns
 from tickets.core.lifecycle import Cause, Repair
 from tickets.core.text import one_line, shorten
 from tickets.models import AgentRun, Review
-from tickets.steps import agent_runs, watch
+from tickets.steps import agent_runs, proof
 from tickets.steps.assignment import Assignment
 
 LONGEST_DIFF = 300_000
 MOST_FINDINGS = 3
+MOST_CONCERNS = 10
 MOST_CRITERIA = 50
 LONGEST_FINDINGS = 1900  # with its heading and marker, the comment stays under 2,000 characters
 VERDICTS_ASKED_FOR = 3
@@ -21,15 +23,28 @@ VERDICTS_ASKED_FOR = 3
 
 def review(work: Assignment) -> None:
     head, content = work.pull.head, work.pull.content
-    files = watch.read_files(work, head)
+    if work.pull.is_revert:
+        with work.writing():
+            lifecycle.abandon_revert(work.ticket, "Somebody pushed to its branch. Merge that by hand, or undo again.")
+        return
+    files = changed_files(work.clone, work.pull.fork, head)
+    if not _establish_facts(work, files):
+        return
     written = [file for file in files if not file.generated]
     diff = "\n".join(file.patch or "" for file in written)
     if len(diff) > LONGEST_DIFF or any(file.patch is None for file in written):
         _leave_to_owner(work, written)
         return
     with work.checkout(head, writable=False) as sandbox:
-        generated = [file for file in files if file.generated]
-        outcome = agent_runs.ask(work, AgentRun.Role.REVIEW, ReviewReply, sandbox, diff=diff, generated=generated)
+        outcome = agent_runs.ask(
+            work,
+            AgentRun.Role.REVIEW,
+            ReviewReply,
+            sandbox,
+            diff=scrub(diff),
+            generated=[file for file in files if file.generated],
+            concerns=work.pull.owner_reason,
+        )
 
     with work.writing():
         pull = work.pull
@@ -42,6 +57,26 @@ def review(work: Assignment) -> None:
         if pull.verdicts_missed >= VERDICTS_ASKED_FOR:
             reason = f"The reviewer gave no valid verdict in {VERDICTS_ASKED_FOR} tries. {outcome.detail}"
             lifecycle.block(work.ticket, Cause.VERDICT, reason)
+
+
+def _establish_facts(work: Assignment, files: list[FileChange]) -> bool:
+    """Says whether the review goes on. What a person pushed has not been through the gates, so it is proved here."""
+    pull, tree = work.pull, work.clone.tree_of(work.pull.content)
+    is_stale = tree != work.ticket.evidence_tree
+    result = proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else None
+    shortfall = proof.shortfall(work, result)
+    found = list(concerns(files, work.project.limits))
+    with work.writing():
+        ticket = work.ticket
+        if is_stale:
+            ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
+            ticket.coverage, ticket.evidence_tree = None, tree
+        more = f" And {len(found) - MOST_CONCERNS} more." if len(found) > MOST_CONCERNS else ""
+        work.pull.owner_reason = f"It needs you. {' '.join(found[:MOST_CONCERNS])}{more}" if found else ""
+        outbox.describe(ticket, work.pull)
+        if shortfall:
+            lifecycle.arm(ticket, Repair.REVIEW, shortfall)
+    return not shortfall
 
 
 def _leave_to_owner(work: Assignment, files: list[FileChange]) -> None:
@@ -69,7 +104,7 @@ def findings_of(reply: ReviewReply) -> str | None:
 def _sentence(finding: Finding) -> str:
     place = finding.file and f"({finding.file}{f':{finding.line}' if finding.line else ''})"
     expected = finding.expected and f"Expected: {finding.expected}"
-    return one_line(redact(" ".join([finding.defect, place, finding.consequence, expected])), LONGEST_FINDINGS)
+    return one_line(scrub(" ".join([finding.defect, place, finding.consequence, expected])), LONGEST_FINDINGS)
 
 
 def _record(work: Assignment, reply: ReviewReply, findings: str) -> None:
@@ -77,7 +112,7 @@ def _record(work: Assignment, reply: ReviewReply, findings: str) -> None:
     verdict = Review.Verdict.REQUEST_CHANGES if findings else Review.Verdict.APPROVE
     row = pull.reviews.create(content=pull.content, verdict=verdict, findings=findings)
     for criterion in reply.criteria[:MOST_CRITERIA]:
-        text, evidence = (one_line(redact(words), 1000) for words in (criterion.text, criterion.evidence))
+        text, evidence = (one_line(scrub(words), 1000) for words in (criterion.text, criterion.evidence))
         row.criteria.create(text=text, met=criterion.met, evidence=evidence)
     pull.verdicts_missed = 0
     if findings:

@@ -34,7 +34,7 @@ STEPS: dict[Step, Callable[[Assignment], object]] = {
     Step.CHECK: checks.check_head,
     Step.REVIEW: review.review,
     Step.MERGE: merge.merge,
-    Step.UPDATE: update.update_conflicted,
+    Step.UPDATE: update.update,
     Step.REPLAY: update.replay,
     Step.TRIAGE: triage.triage,
     Step.TIDY: housekeeping.tidy,

@@ -11,7 +11,7 @@ from tickets.core.lifecycle import ACTIVE, FINISHED, Status
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
-from tickets.steps import board
+from tickets.steps import base_branch, board
 from tickets.steps.assignment import Assignment
 from tickets.steps.deliver import status_label
 from tickets.steps.trust import Trust
@@ -55,6 +55,7 @@ def sync(work: Assignment) -> None:
         sync_at=started + timedelta(seconds=project.poll_seconds),
         full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
     )
+    base_branch.follow(work)
     board.follow(work, trust, full=full)  # last, so that a board that cannot be read holds up no issue
 
 
@@ -117,13 +118,17 @@ def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
 
     if findings.merge_sha is not None and (pull := ticket.open_pull()):
         lifecycle.finish(ticket, pull, findings.merge_sha, "Merged.")
-    elif not issue.is_open and ticket.status not in FINISHED:
+    elif not issue.is_open and ticket.status not in FINISHED and not _is_being_reopened(ticket):
         lifecycle.close(ticket, "Its issue was closed.")
     elif findings.labelling:
         _follow_labelling(ticket, findings.labelling, findings)
     elif ticket.status == Status.READY and was_labelled and not _is_labelled_ready(ticket):
         _follow_unlabelling(ticket)
     ticket.save()
+
+
+def _is_being_reopened(ticket: Ticket) -> bool:
+    return ticket.reverting or ticket.writes.filter(kind=HostWrite.Kind.REOPEN_ISSUE).exists()
 
 
 def _is_labelled_ready(ticket: Ticket) -> bool:

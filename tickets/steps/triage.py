@@ -2,8 +2,8 @@
 
 from typing import assert_never
 
-from agents.redaction import redact
 from agents.replies import TriageReply
+from agents.secrets import scrub
 from tickets import lifecycle, outbox
 from tickets.core.checks import CI
 from tickets.core.lifecycle import FINISHED, Budget, Cause, Repair, Status, budget_for
@@ -57,7 +57,7 @@ def _ask(work: Assignment) -> TriageReply:
 
 
 def _apply(ticket: Ticket, reply: TriageReply) -> None:
-    reason = one_line(redact(reply.reason), 1000)
+    reason = one_line(scrub(reply.reason), 1000)
     match reply.decision:
         case "develop":
             _develop(ticket, reason)

@@ -23,15 +23,17 @@ def bring_up_to_date(work: Assignment, base: str) -> None:
         _push_same_content(work, clone.commit(change, message), f"Brought up to date with {pull.base}.")
 
 
-def update_conflicted(work: Assignment) -> None:
-    """A host starts no CI on a conflict, so this cannot wait for the front of the queue."""
+def update(work: Assignment) -> None:
+    """For what cannot wait for the front of the queue: a conflict, on which no CI starts, or a base that was red."""
     base, tip = work.fetch(work.pull.branch, base=work.pull.base)
-    if tip != work.pull.head:
+    if tip and tip != work.pull.head:
         watch.follow_head(work, tip)
-    elif not work.clone.git.contains(tip, base):
+    elif not work.clone.git.contains(work.pull.head, base):
         bring_up_to_date(work, base)
+    elif work.pull.ci_excused and not work.pull.replayed:
+        replay(work)
     with work.writing():
-        work.pull.conflicted = False
+        work.pull.conflicted = work.pull.ci_excused = False
 
 
 def replay(work: Assignment) -> None:
@@ -39,13 +41,16 @@ def replay(work: Assignment) -> None:
     if not watch.watch(work):
         return
     pull, clone = work.pull, work.clone
-    unfinished = [check for check in work.host.checks(pull.head, pull.number) if check.state is CI.PENDING]
-    if not (unfinished and work.host.rerun(unfinished)):
+    unfinished = [check for check in work.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
+    is_rerun = bool(unfinished) and work.host.rerun(unfinished)
+    if not is_rerun:
         commit = clone.commit(Work(clone.tree_of(pull.head), (pull.head,)), "ci: run the checks again")
         _push_same_content(work, commit, "Pushed the same content again, to restart CI.")
     with work.writing():
         work.pull.wait_afresh()
-        work.pull.replayed = True
+        work.pull.replayed, work.pull.ci = True, CI.PENDING
+        if is_rerun:
+            work.pull.rerun_jobs += "".join(f"{check.job_id}\n" for check in unfinished if check.state is CI.RED)
 
 
 def _push_same_content(work: Assignment, commit: str, event: str) -> None:
@@ -56,6 +61,6 @@ def _push_same_content(work: Assignment, commit: str, event: str) -> None:
     except BranchMoved:
         watch.follow_head(work, work.fetch(work.pull.branch, base=work.pull.base)[1])
         return
-    with work.writing(even_if_stopped=True):
-        work.pull.move_head(commit)
+    watch.follow_head(work, commit)
+    with work.writing():
         lifecycle.record(work.ticket, event)

@@ -1,37 +1,22 @@
 """Looks at a pull request on the host and records the facts: merged, closed, head moved, CI, people's reviews."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.diffs import FileChange, changed_files
-from agents.redaction import redact
 from tickets import lifecycle
-from tickets.core.checks import CI, Check, combine, describe
 from tickets.core.lifecycle import ACTIVE, Cause, Repair, Status
-from tickets.core.text import as_seen, one_line, shorten, visible
-from tickets.hosts.base import ChangeRequest, HostError, Pull, PullState
-from tickets.models import ChangedFile, Project, PullRequest
+from tickets.core.text import as_seen, shorten
+from tickets.hosts.base import ChangeRequest, Pull, PullState
+from tickets.models import Project, PullRequest
 from tickets.models.fields import lines
+from tickets.steps import host_ci
 from tickets.steps.assignment import Assignment, Blocked
+from tickets.steps.changes import read_change
 from tickets.steps.trust import Trust
 
 IN_FLIGHT_POLL_SECONDS = 3
-MOST_LOGS = 3
-LONGEST_KEPT_PATCH = 300_000
 UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """CI's, on one head."""
-
-    state: CI
-    summary: str
-    report: str
-    needs_person: bool
-    settles: bool  # no check is required, so a late one may still come
 
 
 def watch(work: Assignment, *, before_merge: bool = False) -> bool:
@@ -44,7 +29,9 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
     if seen.head != work.pull.head:  # the host can lag a push, so git has the last word
         follow_head(work, work.fetch(work.pull.branch, base=work.pull.base)[1])
     agreed = seen.head == work.pull.head
-    verdict = _read_ci(work, before_merge) if agreed and work.project.ci == Project.CISource.HOST else None
+    verdict = (
+        host_ci.read(work, before_merge=before_merge) if agreed and work.project.ci == Project.CISource.HOST else None
+    )
     requests = _read_change_requests(work) if work.ticket.status in UNDER_REVIEW else []
 
     with work.writing():
@@ -58,7 +45,7 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
             pull.refusal = "its merge queue dropped it"
         pull.enqueued = seen.enqueued
         if verdict:
-            _record_ci(work, verdict)
+            host_ci.record(work, verdict)
         if requests and ticket.status in UNDER_REVIEW:
             _answer(work, requests)
     return agreed
@@ -71,6 +58,8 @@ def follow_ending(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
         ticket = work.ticket
         pull = ticket.pulls.get(pk=pull.pk)
         if seen.state is PullState.MERGED:
+            if seen.head != pull.head:
+                pull.fork = ""  # more was merged than Forge saw, so it could not undo it all
             by_forge = pull.merged_onto or pull.enqueued
             lifecycle.finish(ticket, pull, seen.merge_sha, "Merged." if by_forge else "Merged by hand.")
         elif pull.is_open:
@@ -85,82 +74,15 @@ def follow_ending(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
 def follow_head(work: Assignment, tip: str) -> None:
     if not tip or tip == work.pull.head:
         return
-    files = read_files(work, tip)
+    change = read_change(work.clone, work.clone.tip(work.pull.base), tip)
     with work.writing():
         pull, ticket = work.pull, work.ticket
         is_forges_own = tip in (pull.updating_to, ticket.pushing, ticket.known_tip)
         pull.move_head(tip)
-        keep_files(pull, files)
+        change.keep_on(pull)
         if not is_forges_own:
             lifecycle.record(ticket, f"Somebody pushed {tip[:8]}. It goes through CI and review like any change.")
-            _reconsider_block(work, "Somebody pushed to its pull request.")
-
-
-def read_files(work: Assignment, head: str) -> list[FileChange]:
-    base = work.pull.base if work.job.pull_id else work.project.base
-    return changed_files(work.clone, work.clone.tip(base), head)
-
-
-def keep_files(pull: PullRequest, files: list[FileChange]) -> None:
-    pull.files.all().delete()
-    ChangedFile.objects.bulk_create(
-        ChangedFile(
-            pull=pull,
-            path=file.path,
-            added=file.added,
-            removed=file.removed,
-            patch=redact(file.patch) if file.patch and len(file.patch) <= LONGEST_KEPT_PATCH else "",
-        )
-        for file in files
-    )
-
-
-def _read_ci(work: Assignment, before_merge: bool) -> Verdict:
-    pull = work.pull
-    checks = work.host.checks(pull.head, pull.number)
-    would_turn_green = combine(checks, ()) is CI.GREEN and (pull.ci != CI.GREEN or before_merge)
-    required = work.host.protection(pull.base).required_checks if would_turn_green else ()
-    state = combine(checks, required)
-    failed = [check for check in checks if check.state is CI.RED]
-    report = pull.ci_report if pull.ci == state else "\n\n".join(_report(work, c) for c in failed[:MOST_LOGS])
-    needs_person = state is CI.PENDING and any(check.needs_person for check in checks)
-    return Verdict(state, one_line(describe(checks, required), 500), report, needs_person, settles=not required)
-
-
-def _report(work: Assignment, check: Check) -> str:
-    try:
-        log = work.host.job_log(check)
-    except HostError as error:  # the repair can do without it
-        log = f"(Its log could not be read: {error})"
-    return visible(redact(f"{check.name} failed. {shorten(check.description, 2000)}\n{check.url}\n\n{log}")).strip()
-
-
-def _record_ci(work: Assignment, verdict: Verdict) -> None:
-    pull, now, was = work.pull, timezone.now(), work.pull.ci
-    pull.green_since = (pull.green_since or now) if verdict.state is CI.GREEN else None
-    pull.ci, pull.ci_summary, pull.ci_report = verdict.state, verdict.summary, verdict.report
-    if pull.green_since and verdict.settles and was != CI.GREEN:
-        settled_at = pull.green_since + timedelta(seconds=work.project.ci_settle_seconds)
-        if now < settled_at:
-            pull.ci, pull.ci_summary = CI.PENDING, "all checks passed, but late ones may still start"
-            pull.poll_at, pull.ci_since = min(pull.poll_at, settled_at), now
-    if (pull.ci == CI.PENDING and was != CI.PENDING) or pull.ci_needs_person:
-        pull.ci_since = now
-    pull.ci_needs_person = verdict.needs_person
-    if pull.ci != was and pull.ci != CI.PENDING:
-        pull.idle_since = None
-        if pull.ci == CI.GREEN and work.ticket.repair in ("", Repair.CI):
-            _reconsider_block(work, "Its pull request's CI is now green.")
-        else:
-            lifecycle.ask_for_triage(work.ticket, f"Its pull request's CI is now {pull.ci}.")
-
-
-def _reconsider_block(work: Assignment, trigger: str) -> None:
-    ticket = work.ticket
-    if ticket.status == Status.BLOCKED:
-        if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
-            lifecycle.disarm(ticket)  # its feedback was about what is no longer so
-        lifecycle.ask_for_triage(ticket, trigger)
+            lifecycle.reconsider_block(ticket, "Somebody pushed to its pull request.")
 
 
 def _read_change_requests(work: Assignment) -> list[ChangeRequest]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from tickets import actions, jobs, places, projects
+from tickets import actions, jobs, places, projects, reverts
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
 
@@ -14,12 +14,14 @@ PLAIN = {
     "approve": (actions.approve, "Let a reviewed change merge"),
     "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
     "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
+    "fixes-base": (actions.mark_as_fix, "Let a ticket merge while its base is red"),
     "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
     "handback": (actions.hand_back, "Let Forge go on after a takeover"),
 }
 WITH_TEXT = {
     "answer": (actions.answer, "Answer a blocked ticket's question"),
     "reject": (actions.reject, "Send a change back with a note"),
+    "revert": (reverts.revert, "Undo a merge, and reopen its issue with a note"),
 }
 SECONDS_TO_STOP = 30
 
@@ -39,17 +41,18 @@ class Command(ForgeCommand):
         add.add_argument("project")
         add.add_argument("title")
         add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
+        add.add_argument("--label", action="append", default=[], help="Such as docs, which needs no proof")
         for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]:
             verb = verbs.add_parser(name, help=description)
             verb.add_argument("project")
             verb.add_argument("number", type=number)
             if name in WITH_TEXT:
-                verb.add_argument("text")
+                verb.add_argument("text", nargs="?" if name == "revert" else None, default="")
 
     def handle(self, verb: str, **options: Any) -> None:
         project = projects.find(options["project"])
         if verb == "add":
-            ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER)
+            ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER, options["label"])
             self.stdout.write(str(ticket.number))
             return
         ticket = _find(project, options["number"])

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import pytest
+
+from agents.diffs import FileChange
+from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths, concerns
+
+LIMITS = Limits(Paths(USUAL_TEST_PATHS), Paths(["billing/", "*.sql"]), most_lines=100)
+
+
+def about(path, **facts):
+    return " ".join(concerns([replace(FileChange(path, path, False, 1, 0, "+x", False), **facts)], LIMITS))
+
+
+@pytest.mark.parametrize(
+    ("path", "facts"),
+    [
+        ("pkg/store_test.go", {"deleted": True}),
+        ("tests/test_a.py", {"patch": "+@pytest.mark.skip(reason='later')"}),
+        ("src/a.spec.ts", {"patch": "-it('adds', f)\n+it.skip('adds', f)"}),
+        ("a.test.js", {"patch": "+test('adds', { skip: true }, f)"}),
+        ("pkg/store_test.go", {"patch": '+\tt.Skip("slow")'}),
+        ("src/lib.rs", {"patch": "+    #[ignore]"}),
+        (".github/workflows/ci.yml", {}),
+        ("docs/CLAUDE.md", {}),
+        ("billing/tax.py", {}),
+        ("db/schema.sql", {}),
+        ("src/big.py", {"added": 101}),
+    ],
+)
+def test_these_changes_need_the_owner_and_the_reason_names_the_file(path, facts):
+    assert path in about(path, **facts)
+
+
+@pytest.mark.parametrize("path", ["attic/a.py", "tests/test_a.py.off", "tests/a.py"])
+def test_renaming_a_test_out_of_sight_is_deleting_it(path):
+    assert "tests/test_a.py" in about(path, old_path="tests/test_a.py")
+
+
+def test_moving_a_file_out_of_a_protected_path_counts():
+    assert "billing/tax.py" in about("tax.py", old_path="billing/tax.py")
+
+
+@pytest.mark.parametrize(
+    ("path", "facts"),
+    [
+        ("src/old.py", {"deleted": True}),
+        ("tests/test_b.py", {"old_path": "tests/test_a.py"}),
+        ("tests/test_a.py", {"patch": "-@pytest.mark.skip\n+    @pytest.mark.skip"}),
+        ("tests/test_a.py", {"patch": "+    skip = 3\n+    exit(0)"}),
+        ("uv.lock", {"added": 5000, "generated": True}),
+    ],
+)
+def test_these_do_not(path, facts):
+    assert about(path, **facts) == ""

@@ -1,0 +1,56 @@
+"""Nothing merges onto a red base, and no ticket pays for it."""
+
+import pytest
+
+from tests.support.world import does
+from tickets import actions
+from tickets.models import Pause
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def waits_for_the_base(world, n):
+    world.until(lambda: (ticket := world.ticket(n)) and "which is red" in ticket.reason)
+    world.until(lambda: not world.worktree(n).exists())
+
+
+@pytest.mark.hosts("gitea", "github")
+def test_tickets_wait_for_a_red_base_while_the_fix_passes(world):
+    world.site.push("main", {"src/ci-only-fault": ""})
+    n = world.start(review_rounds=0).issue()
+    waits_for_the_base(world, n)
+    fix = world.issue(develop=[does("rm src/ci-only-fault")])
+    waits_for_the_base(world, fix)
+    assert "ci/build" in Pause.objects.get().reason
+
+    world.owner(actions.mark_as_fix, fix)
+    for ticket in (fix, n):
+        world.settles(ticket, "merged")
+    assert world.roles(n) == ["develop", "review"] and not Pause.objects.exists()
+
+
+@pytest.mark.hosts("github")
+def test_the_owner_is_told_which_merge_came_before_and_can_overrule(world):
+    world.ci_runs = lambda branch: branch != "main"
+    first = world.start().issue()
+    world.lands(first)
+    world.site.set_status(world.site.git("rev-parse", "main"), "nightly", "failure")
+    assert f"#{first} (feat: add f{first}) came just before" in world.until(Pause.objects.first).reason
+
+    second = world.issue()
+    waits_for_the_base(world, second)
+    actions.resume(world.project, "owner")
+    world.lands(second)
+
+
+@pytest.mark.hosts("local")
+def test_gates_that_fail_on_the_base_too_cost_no_round(world):
+    n = world.start(merge="ask", review_rounds=0).issue()
+    world.settles(n, "awaiting_approval")
+    world.site.push("main", {"src/base.sh": "echo broken\n"})
+    world.owner(actions.approve, n)
+    waits_for_the_base(world, n)
+
+    world.site.push("main", {"src/base.sh": "echo base\n"})
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"]

@@ -1,0 +1,70 @@
+"""A merge is undone through CI and the queue, with no agent."""
+
+import pytest
+
+from tests.support.world import APPROVE, does, rejects
+from tickets import actions
+from tickets.errors import Refused
+from tickets.reverts import revert
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_a_merge_is_undone_and_its_issue_reopens_in_the_backlog(world):
+    n = world.start().issue()
+    world.lands(n)
+    world.site.push("main", {"LATER": "later\n"})
+    world.set(merge="ask")
+    world.owner(revert, n, "It broke the printer.")
+    with pytest.raises(Refused):
+        world.owner(revert, n, "")
+    world.settles(n, "backlog")
+    world.idle(4)
+
+    assert world.site.files() == ["LATER", "check.sh", "src/base.sh", "tests/test_base.sh"]
+    assert world.ticket(n).status == "backlog" and not world.site.is_closed(n) and not world.site.labels(n)
+    assert "It broke the printer." in world.site.bot_comments(n)[-1] and world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+@pytest.mark.parametrize("method", ["rebase", "squash", "merge", "by hand"])
+def test_all_of_a_change_is_undone_however_it_was_merged(world, method):
+    world.start(**{"merge": "ask"} if method == "by hand" else {"merge_method": method})
+    n = world.issue(develop=[does(), does("echo x > src/x"), does()], review=[rejects("x"), APPROVE])
+    if method == "by hand":
+        world.settles(n, "awaiting_approval")
+        world.site.merge_by_hand(world.pull(n).number)
+    world.settles(n, "merged")
+    world.owner(revert, n, "Too soon.")
+    world.settles(n, "backlog")
+    assert world.site.files() == ["check.sh", "src/base.sh", "tests/test_base.sh"]
+
+    world.set(merge="auto")
+    world.owner(actions.start, n)
+    world.settles(n, "merged")
+    assert "Too soon." in world.prompts("develop", n)[2] and "src/x" not in world.site.files()
+
+
+@pytest.mark.hosts("local")
+def test_a_revert_that_conflicts_says_so_and_changes_nothing(world):
+    n = world.start().issue()
+    world.lands(n)
+    world.site.push("main", {"src/f1.sh": "echo 1 # changed\n"})
+    with pytest.raises(Refused, match=r"conflicts .* src/f1\.sh"):
+        world.owner(revert, n, "")
+    assert world.ticket(n).status == "merged" and world.site.branches() == ["main"] and len(world.site.pulls()) == 1
+
+
+@pytest.mark.hosts("local")
+def test_a_red_revert_is_given_up_and_can_be_asked_for_again(world):
+    n = world.start().issue()
+    world.lands(n)
+    world.site.push("main", {"tests/test_needs.sh": "sh src/f1.sh\n"})
+    world.owner(revert, n, "")
+    assert "given up" in world.settles(n, "merged").reason
+    assert world.site.pulls()[-1].state == "closed" and world.roles(n) == ["develop", "review"]
+
+    world.site.push("main", {"tests/test_needs.sh": None})
+    world.idle(4)
+    world.owner(revert, n, "")
+    world.settles(n, "backlog")

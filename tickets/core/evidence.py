@@ -1,0 +1,110 @@
+"""Facts about a change that Forge establishes itself, whatever a model says."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from pathspec import GitIgnoreSpec
+
+
+class Proof(StrEnum):
+    PROVEN = "proven"
+    NOT_PROVEN = "not proven"
+    NO_TESTS = "no tests"
+    NOT_RUN = "not run"
+
+
+EXEMPTING_LABELS = ("docs", "chore", "refactor")
+USUAL_TEST_PATHS = (
+    *("test/", "tests/", "__tests__/", "spec/", "testdata/", "e2e/", "Tests/", "*.Tests/"),
+    *("test_*", "*_test.*", "*_spec.*", "*.test.*", "*.spec.*", "*-test.*", "tests.py", "test.js", "conftest.py"),
+    *("*Test.java", "*Test.kt", "*Test.php", "*Tests.cs", "*Tests.swift"),
+)
+CI_PATHS = (
+    *(".github/workflows/", ".github/actions/", ".gitea/workflows/", ".forgejo/workflows/", ".gitlab-ci.yml"),
+    *(".gitlab/", ".circleci/", ".buildkite/", ".woodpecker*", ".drone.yml", ".travis.yml", "Jenkinsfile"),
+    *("azure-pipelines.yml", "bitbucket-pipelines.yml", ".ci/"),
+)
+INSTRUCTION_PATHS = (
+    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", ".claude/", ".codex/", ".mcp.json"),
+    *(".cursorrules", ".cursor/", ".github/copilot-instructions.md"),
+)
+SKIP = re.compile(
+    r"\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\b|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b"
+    r"|\b(it|test|describe|suite|context|t)\.(skip|only|todo|fixme)\b|\bx(it|test|describe|context)\s*[('\"]"
+    r"|\b(skip|todo)\s*:\s*(true|['\"])|^\s*(skip|pending)\b(?!\s*[=:.])|\b[tb]\.Skip(f|Now)?\(|#\[ignore\b"
+    r"|@(Disabled|Ignore)\b|\[Ignore\b|\(Skip\s*=|markTestSkipped|XCTSkip"
+)
+
+
+class ChangedFile(Protocol):
+    @property
+    def path(self) -> str: ...
+    @property
+    def old_path(self) -> str: ...
+    @property
+    def deleted(self) -> bool: ...
+    @property
+    def added(self) -> int: ...
+    @property
+    def removed(self) -> int: ...
+    @property
+    def patch(self) -> str | None: ...
+    @property
+    def generated(self) -> bool: ...
+
+
+class Paths:
+    """Patterns as in .gitignore."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._spec = GitIgnoreSpec.from_lines(patterns)
+
+    def __contains__(self, path: str) -> bool:
+        return self._spec.match_file(path)
+
+
+@dataclass(frozen=True)
+class Limits:
+    tests: Paths
+    protected: Paths
+    most_lines: int
+
+
+def concerns(files: Sequence[ChangedFile], limits: Limits) -> Iterator[str]:
+    """Why the owner must see this change, even with merge=auto. Each reason names its file."""
+    watched = {
+        "CI configuration": Paths(CI_PATHS),
+        "agent instructions": Paths(INSTRUCTION_PATHS),
+        "a protected path": limits.protected,
+    }
+    for file in files:
+        if file.old_path in limits.tests and (file.deleted or _is_no_longer_collected(file, limits.tests)):
+            yield f"It {'deletes' if file.deleted else 'moves away'} the test file {file.old_path}."
+        elif (file.path in limits.tests or file.path.endswith(".rs")) and _adds_a_skip(file.patch or ""):
+            yield f"It skips a test in {file.path}."
+        for what, paths in watched.items():
+            if path := next((path for path in (file.path, file.old_path) if path in paths), ""):
+                yield f"It changes {what}: {path}."
+    sizes = {file.path: file.added + file.removed for file in files if not file.generated}
+    if (size := sum(sizes.values())) > limits.most_lines:
+        largest = max(sizes, key=sizes.__getitem__)
+        yield f"It changes {size:,} lines, over max_diff_lines ({limits.most_lines:,}), most of all in {largest}."
+
+
+def _is_no_longer_collected(file: ChangedFile, tests: Paths) -> bool:
+    """Renaming tests/test_a.py to tests/test_a.py.off, or to tests/a.py, deletes it too."""
+    old, new = (path.rpartition("/")[2] for path in (file.old_path, file.path))
+    changed_type = old.rpartition(".")[2] != new.rpartition(".")[2]
+    return file.path not in tests or changed_type or (old in tests and new not in tests)
+
+
+def _adds_a_skip(patch: str) -> bool:
+    """A skip that only moved within its file is not new."""
+    lines = patch.split("\n")
+    added, removed = (
+        [line[1:].strip() for line in lines if line[:1] == sign and SKIP.search(line[1:])] for sign in "+-"
+    )
+    return any(added.count(line) > removed.count(line) for line in added)

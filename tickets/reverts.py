@@ -1,0 +1,67 @@
+"""Undoes a merge, with a pull request that takes the usual path through CI and the queue, and no agent."""
+
+from django.utils import timezone
+
+from agents.clone import Clone, Work
+from agents.git import GitError
+from tickets import actions, lifecycle, outbox, places
+from tickets.core.lifecycle import Status
+from tickets.core.text import conventional
+from tickets.errors import Refused
+from tickets.hosts.base import HostError, PullState
+from tickets.hosts.registry import host_of
+from tickets.models import PullRequest, Ticket
+from tickets.steps.changes import read_change
+
+
+def revert(stale: Ticket, note: str, actor: str) -> None:
+    """The owner's word is the approval. Nothing is stored until the pull request is open."""
+    note = actions.words(note, "note", required=False)
+    with actions.editing(stale, "undo", [Status.MERGED]) as ticket:
+        merged = ticket.pulls.filter(state=PullState.MERGED, is_revert=False).first()
+    if not merged:
+        raise Refused(f"{ticket} has no pull request that Forge saw merged. Revert it by hand.")
+    host, clone = host_of(ticket.project), places.clone_of(ticket.project)
+    branch = f"revert/{ticket.number}-{merged.head[:8]}"
+    message = conventional(f"revert: {merged.title}\n\nThis undoes pull request {merged.number}.", "")
+    title = message.partition("\n")[0]
+    try:
+        with clone.exclusive():  # a double tap waits here
+            base, head = _push(clone, merged, branch, message)
+            body = f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
+            seen = host.find_pull(branch, merged.base) or host.open_pull(branch, merged.base, title, body)
+        change = read_change(clone, base, head)
+    except (HostError, GitError) as error:
+        raise Refused(str(error)) from error
+
+    with actions.editing(stale, "undo", [Status.MERGED]) as ticket:
+        place = {"url": seen.url, "title": title, "branch": branch, "base": merged.base, "state": PullState.OPEN}
+        fields = {"ticket": ticket, "is_revert": True, "owner_note": note, **place}
+        pull, _ = PullRequest.objects.update_or_create(project=ticket.project, number=seen.number, defaults=fields)
+        pull.move_head(head)
+        pull.reviewed_content = pull.approved_content = pull.content
+        pull.queued_at = timezone.now()
+        change.keep_on(pull)
+        ticket.reverting = True
+        lifecycle.send_to_review(ticket, pull, f"Being undone by pull request {pull.number}.", actor)
+
+
+def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple[str, str]:
+    """Returns the base's tip and the revert's. It works on content, so the merge method does not matter."""
+    base, tip = clone.fetch(merged.base, branch)
+    if not (base and clone.git.resolve(f"{merged.head}^{{commit}}") and merged.fork):
+        raise Refused("Forge no longer has exactly what was merged. Revert it by hand.")
+    undone = clone.merge(merged.head, base, merged.fork)
+    if undone.conflicts:
+        files = ", ".join(undone.conflicts)
+        raise Refused(f"The revert conflicts with later changes to {files}, so nothing was changed.")
+    if undone.tree == clone.tree_of(base):
+        raise Refused(f"The change is already gone from {merged.base}.")
+    if tip and clone.has_others_commits(base, tip):
+        raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
+    work = Work(undone.tree, (base,))
+    if tip and clone.load(tip) == work and merged.ticket.pulls.first() == merged:
+        return base, tip  # an earlier try got this far
+    commit = clone.commit(work, message)
+    clone.push(commit, branch, lease=tip)
+    return base, commit

@@ -1,0 +1,67 @@
+"""All that a worktree must pass before it is pushed: the project's gates, then Forge's own."""
+
+from pathlib import Path
+
+from agents import coverage
+from agents.diffs import added_text, changed_files, files_with_markers
+from agents.secrets import find_secrets
+from tickets.core.evidence import Paths
+from tickets.core.lifecycle import Repair
+from tickets.core.text import shorten
+from tickets.models.fields import lines
+from tickets.steps import checks, proof
+from tickets.steps.assignment import Assignment
+
+MOST_LEAKS = 10
+
+
+def changes_nothing(work: Assignment) -> bool:
+    ticket, saved = work.ticket, work.worktree.save()
+    unchanged = [work.fork_of(*saved.parents)]
+    if ticket.known_tip and ticket.repair in (Repair.CI, Repair.REVIEW):
+        unchanged.append(ticket.known_tip)
+    return saved.tree in map(work.clone.tree_of, unchanged)
+
+
+def first_problem(work: Assignment) -> str:
+    worktree, project = work.worktree, work.project
+    if marked := files_with_markers(work.clone, worktree.save().tree, lines(work.ticket.conflicts)):
+        return f"Conflict markers are left in {', '.join(marked)}."
+    earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
+    try:
+        failure = checks.first_failure(work, project.gate_commands, work.worktree_sandbox())
+    finally:
+        worktree.disown()
+    if failure:
+        return f"The gate {checks.report(failure)}"
+    stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
+    saved = worktree.save()  # a gate may have reformatted files
+    fork = work.fork_of(*saved.parents)
+    reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
+    return _leaks(work, fork, saved.tree) or _weak_evidence(work, fork, saved.tree, reports)
+
+
+def _leaks(work: Assignment, fork: str, tree: str) -> str:
+    """Forge pushes only its own commit of this tree, so what earlier runs wrote and removed is in no history."""
+    unscanned, places = Paths(lines(work.project.unscanned_paths)), []
+    for path, first_line, text in added_text(work.clone, fork, tree):
+        for secret in () if path in unscanned else find_secrets(text):
+            line = first_line + text.count("\n", 0, secret.start)
+            places.append(f"{secret.kind} in {path}, line {line}")
+    listed = "; ".join(list(dict.fromkeys(places))[:MOST_LEAKS])
+    return listed and f"The change holds what looks like a credential: {listed}. Take it out of the files."
+
+
+def _weak_evidence(work: Assignment, fork: str, tree: str, reports: list[Path]) -> str:
+    covered = coverage.measure(work.worktree, reports, fork, tree) if reports else None
+    least = work.project.min_coverage
+    if covered and least and covered.percent < least:
+        missed = "\n".join(f"{path}: {', '.join(map(str, numbers))}" for path, numbers in covered.missed.items())
+        return f"The tests run {covered.percent:.0f}% of the new lines, under {least:g}%. Not run:\n{shorten(missed, 4000)}"
+    files = changed_files(work.clone, fork, tree) if work.project.test_command else []
+    result = proof.prove(work, fork, tree, files, gates_passed=True)
+    with work.writing():
+        ticket = work.ticket
+        ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
+        ticket.coverage, ticket.evidence_tree = covered.percent if covered else None, tree
+    return proof.shortfall(work, result)
