@@ -20,6 +20,10 @@ class RemoteDown(GitError):
     """The remote could not be reached. A push may still have gone through."""
 
 
+class BranchInUse(RemoteDown):
+    """The owner has the branch checked out in the folder that it is pushed to."""
+
+
 class BranchMoved(GitError):
     """The branch is not where the lease expected it."""
 
@@ -94,6 +98,8 @@ class Clone:
         refusal = next((line.split("\t")[-1] for line in done.stdout.splitlines() if line.startswith("!")), "")
         if "stale info" in refusal:
             raise BranchMoved(f"{branch} has moved.")
+        if "currently checked out" in refusal:
+            raise BranchInUse(f"{branch} is checked out in {self.url}. Switch to another branch there.")
         if refusal or "error: 403" in done.stderr:
             raise GitError(f"The host refused the push to {branch}: {printable(refusal)} {complaint(done)}")
         raise RemoteDown(f"Cannot push to {self.url}: {complaint(done)}")

@@ -49,6 +49,8 @@ def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
         if added == "-":  # binary, or too large for git to look at
             size = int(git.attempt("cat-file", "-s", f"{head}:{path}").stdout or 0)
             added, removed, patch = "0", "0", patch if size < LARGEST_FILE_BYTES else None
+            if patch and size and _is_mostly_text(git("cat-file", "blob", f"{head}:{path}")):
+                patch = printable(clone.git(*diff, "--text", "--", path))
         names = printable(path), printable(old_path)
         changes.append(FileChange(*names, path in deleted, int(added), int(removed), patch, generated))
     return changes
@@ -62,6 +64,11 @@ def added_text(clone: Clone, fork: str, head: str) -> Iterator[tuple[str, int, s
         _, *hunks = re.split(r"(?m)^@@ -\S+ \+(\d+).*\n", patch)
         for first_line, hunk in zip(hunks[::2], hunks[1::2], strict=True):
             yield printable(path), int(first_line), "\n".join(re.findall(r"(?m)^\+(.*)", hunk))
+
+
+def _is_mostly_text(content: str) -> bool:
+    """One NUL makes a script binary to git, and would hide it from the reviewer."""
+    return sum(character.isprintable() or character.isspace() for character in content) > 0.8 * len(content)
 
 
 def _split(diff: str) -> list[str]:

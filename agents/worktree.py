@@ -10,8 +10,8 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.clone import Clone, Work
-from agents.git import Git, GitError
+from agents.clone import Clone, RemoteDown, Work
+from agents.git import Git, GitError, complaint
 
 
 class Worktree:
@@ -23,6 +23,7 @@ class Worktree:
         self._admin = self._notes / "admin"  # a link to git's own folder for this worktree
         self._disposable = self._notes / "disposable"  # present while the folder is being built or removed
         self._litter = self._notes / "litter.json"
+        self._setting_up = self._notes / "setting-up"
         self._set_up = self._notes / "set-up"
 
     @property
@@ -37,9 +38,17 @@ class Worktree:
     def is_set_up(self) -> bool:
         return self._set_up.exists()
 
-    def mark_set_up(self) -> None:
+    def begin_setup(self) -> None:
+        """After a setup that was cut short, what is unsaved is that setup's and not the agent's."""
+        if not self._setting_up.exists():
+            self.save()
+            self._setting_up.touch()
+
+    def end_setup(self, *, succeeded: bool) -> None:
         self.disown(modified_too=True)
-        self._set_up.touch()
+        if succeeded:
+            self._set_up.touch()
+        self._setting_up.unlink()
 
     def saved(self) -> Work | None:
         return self.clone.load(self.ref)
@@ -98,8 +107,10 @@ class Worktree:
         with self.clone.exclusive():
             self.clone.git("worktree", "add", "-qff", "--no-checkout", *place, str(self.path), work.parents[0])
         self._admin.symlink_to((self.path / ".git").read_text().removeprefix("gitdir:").strip())
-        self.clone.uses_lfs(work.tree)
         git = self._as_worktree(self.clone.online)
+        # An outage in a download must not count as a fault of the ticket.
+        if self.clone.uses_lfs(work.tree) and (done := git.attempt("lfs", "fetch", "origin", base)).returncode:
+            raise RemoteDown(f"Cannot fetch LFS files: {complaint(done)}")
         git("read-tree", "--reset", "-u", work.tree)
         shutil.copy2(self._admin / "index", self._index)
         if (self.path / ".gitmodules").exists():
@@ -186,7 +197,9 @@ class Worktree:
         config = {key: value for key, value in git.config.items() if key != "remote.origin.url"}
         with self.clone.exclusive():
             self.clone.git("config", "remote.origin.url", self.clone.url)
-            Git(self.path, config)("submodule", "update", "--quiet", "--init", "--checkout", "--recursive")
+            done = Git(self.path, config).attempt("submodule", "update", "-q", "--init", "--checkout", "--recursive")
+        if done.returncode:
+            raise (RemoteDown if is_the_owners else GitError)(f"Cannot fetch its submodules: {complaint(done)}")
 
     def _copy_files(self) -> None:
         for place, source in self.copies.items():

@@ -58,6 +58,20 @@ def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequ
     return Ticket.objects.get(pk=ticket.pk)
 
 
+def fetch_ticket(project: Project, number: int) -> Ticket:
+    """Its ticket, also for an issue that no sync has read yet."""
+    if ticket := project.tickets.filter(number=number).first():
+        return ticket
+    try:
+        issue = host_of(project).issue(number)
+    except HostError as error:
+        raise Refused(f"{project} has no ticket {number}. {error}") from error
+    if not issue.is_open:
+        raise Refused(f"Issue {number} is closed. Reopen it first.")
+    with locked():
+        return ticket_for(project, issue)
+
+
 def start(stale: Ticket, actor: str) -> None:
     with editing(stale, "start", [Status.BACKLOG, Status.CLOSED]) as ticket:
         if not ticket.issue_open:
@@ -83,7 +97,7 @@ def reject(stale: Ticket, note: str, actor: str) -> None:
     note = words(note, "note")
     with editing(stale, "send back", [Status.IN_REVIEW, Status.AWAITING_APPROVAL]) as ticket:
         lifecycle.stop_steps(ticket)
-        ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="")
+        ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="", refused_content=F("content"))
         ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too
         ticket.renew_budgets()
         ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
@@ -95,7 +109,7 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
     text = words(text, "answer")
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
         lifecycle.stop_steps(ticket)
-        ticket.notes.create(author=actor, text=f"Forge stopped with: {ticket.reason}\n\nAnswer: {text}", unread=False)
+        ticket.notes.create(author=actor, text=text, unread=False)
         ticket.stage = ticket.stage or Stage.PREPARE
         lifecycle.restart(ticket, f"Answered: {text}", actor)
 

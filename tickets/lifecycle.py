@@ -159,7 +159,9 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
         ask_for_triage(ticket, "A trusted person commented while it was being worked on.", always=True)
     elif cause not in (Cause.QUESTION, Cause.OWNER):
         ask_for_triage(ticket, "It has been blocked for a while.", seconds=ticket.project.triage_delay_seconds)
-    if cause not in (Cause.QUESTION, Cause.OWNER):
+    # One ticket that blocks again and again says nothing about its project.
+    blocks = ticket.project.events.filter(new_status=Status.BLOCKED).values_list("ticket", flat=True)
+    if cause not in (Cause.QUESTION, Cause.OWNER) and ticket.pk not in list(blocks[1:BLOCKS_THAT_PAUSE]):
         _count_block(Project.objects.get(pk=ticket.project_id))
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -30,15 +31,24 @@ AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
 LOWER_CASE = ("merge", "merge_method", "ci", "proof", *AGENT_SETTINGS)
 SECRETS = ("env", "webhook_secret")
 PATTERN_SETTINGS = {"test_paths", "protected_paths", "unscanned_paths", "coverage_reports"}
+LISTS = {"env", "gates", "copy_files", "sandbox_paths", "trusted_users", *PATTERN_SETTINGS}
 SWITCH = {"true": "on", "yes": "on", "on": "on", "1": "on", "false": "", "no": "", "off": "", "0": "", "": ""}
 VARIABLE = r"[A-Za-z_]\w*"
 
 
 def entries(text: str, separators: str = "\n,") -> list[str]:
     """A list written on lines, with commas, or as JSON."""
-    if re.fullmatch(r'\[\s*(".*")?\s*\]', text, re.DOTALL):
-        text, separators = "\n".join(map(str, _json(text))), "\n"
+    with suppress(ValueError):  # a gate such as [ "$a" = "b" ] only looks like JSON
+        if text.startswith("["):
+            text, separators = "\n".join(map(str, json.loads(text))), "\n"
     return [entry.strip() for entry in re.split(f"[{separators}]", text) if entry.strip()]
+
+
+def _path(written: str) -> Path:
+    try:
+        return Path(written).expanduser()
+    except RuntimeError:
+        raise ValidationError(f"{written} names no user's home. Did you mean ~/{written[1:]}?") from None
 
 
 def _json(text: str) -> Any:
@@ -98,7 +108,7 @@ class ProjectForm(ModelForm):
         elif "\n" in text or text == self.instance.env:
             pairs = entries(text, "\n")
         else:
-            pairs = list(filter(None, re.split(rf"(?:,\s*|\s+)(?={VARIABLE}=)", text)))
+            pairs = list(filter(None, re.split(rf",\s*(?={VARIABLE}=)", text)))
         if not all(re.fullmatch(rf"{VARIABLE}=.*", pair) for pair in pairs):
             raise ValidationError("Write it as NAME=value,OTHER=value.")  # without the text, which may be a secret
         return "\n".join(pairs)
@@ -108,7 +118,7 @@ class ProjectForm(ModelForm):
 
     def _file_to_copy(self, entry: str) -> str:
         written, _, place = entry.partition(":")
-        given = Path(written).expanduser()
+        given = _path(written)
         # A relative path is in the project's folder, if it has one, or else where the command runs.
         home = Path(self.instance.source) if self.instance.host == "local" else Path.cwd()
         if not (source := home / given).is_file():
@@ -123,7 +133,7 @@ class ProjectForm(ModelForm):
     def clean_sandbox_paths(self) -> str:
         paths = []
         for entry in entries(self.cleaned_data["sandbox_paths"]):
-            if not (path := Path(entry.removesuffix(":rw")).expanduser().absolute()).exists():
+            if not (path := _path(entry.removesuffix(":rw")).absolute()).exists():
                 raise ValidationError(f"There is no {path}.")
             paths.append(f"{path}:rw" if entry.endswith(":rw") else str(path))
         return "\n".join(paths)
@@ -172,6 +182,8 @@ def parse_pairs(pairs: list[str]) -> dict[str, str]:
             close = get_close_matches(name, SETTINGS, n=1)
             hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists the settings."
             raise Refused(f"There is no setting {written.strip()!r}. {hint}")
+        if name in values and name in LISTS:
+            value = "\n".join([values[name], value]) if name in ("env", "gates") else f"{values[name]},{value}"
         values |= dict.fromkeys(AGENT_SETTINGS if name == "agent" else [name], value)
     return values
 

@@ -10,6 +10,8 @@ from agents.git import GitError, git_problem
 from agents.proposals import propose_gates
 from agents.worktree import remove_folder
 from tickets import pauses, places, wake
+from tickets.core.lifecycle import ACTIVE, Status
+from tickets.core.steps import Step
 from tickets.errors import Refused
 from tickets.hosts.address import hostname
 from tickets.hosts.base import HostError, Repository
@@ -91,6 +93,7 @@ def examined(
 
 def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
     project = Project.objects.get(pk=stale.pk)
+    old_base, old_gates = project.base, (project.ci, project.preflight_fingerprint)
     apply_settings(project, values)
     changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
     with _refusing():
@@ -102,14 +105,26 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         if {"token", "source", "base", "merge_method", "board"} & set(changed):
             _check_fit(project, _connect(project))
     with locked():
+        if project.base != old_base:
+            _leave_old_base(project, old_base)
         project.sync_at = project.full_sync_at = timezone.now()
         project.preflight_at = project.quiet_until = None
         project.save(update_fields=[*changed, "sync_at", "full_sync_at", "preflight_at", "quiet_until"])
-        if "ci" in values:  # what one kind of CI said does not count for the other
+        if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
+            # What other checks said does not count.
+            project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)
             project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         wake.ask_for_tick()
+
+
+def _leave_old_base(project: Project, old_base: str) -> None:
+    """Work on the old base would bring all of that branch with it."""
+    if busy := project.tickets.filter(status__in=ACTIVE).exclude(status=Status.READY, has_work=False).first():
+        raise Refused(f"{busy} has work on {old_base}. Let it merge, or cancel it, before you change the base.")
+    project.tickets.filter(has_work=True).update(has_work=False, known_tip="", pushing="", repair="", feedback="")
+    project.tickets.exclude(conflicts="").update(conflicts="")
 
 
 def _token(written: str) -> str:

@@ -27,7 +27,7 @@ class Local(base.Host):
     @classmethod
     def normalise(cls, source: str) -> str:
         path = unquote(source.removeprefix("file://")) if source.startswith("file://") else source
-        folder = Path(path).expanduser().resolve()
+        folder = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111  Path's own raises on an unknown user
         if not folder.is_dir():
             raise HostError(f"There is no folder {folder}. Give a git repository's folder, or its web address.")
         found = Git(folder.parent if folder.name == ".git" else folder).attempt("rev-parse", "--show-toplevel")
@@ -54,6 +54,8 @@ class Local(base.Host):
         return Git(folder, env={"GIT_CONFIG_GLOBAL": str(Path.home() / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "0"})
 
     def repository(self) -> base.Repository:
+        if self.git("rev-parse", "--is-shallow-repository") == "true":
+            raise HostError(f"{self.source} is a shallow clone. Run `git fetch --unshallow` there.")
         branch = self.git.attempt("symbolic-ref", "--short", "HEAD").stdout.strip()
         name = self.git.attempt("config", "user.name").stdout.strip() or getpass.getuser()
         email = self.git.attempt("config", "user.email").stdout.strip() or "forge@localhost"
@@ -193,6 +195,8 @@ class Local(base.Host):
         checkouts = [entry.split("\0") for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0")]
         for entry in checkouts:
             folder = Path(entry[0].removeprefix("worktree "))
+            if "detached" in entry and folder.is_dir() and self._is_rebasing(folder, branch):
+                return base.NeedsPerson(f"{branch} is being rebased in {folder}. Finish that, or abort it.")
             if f"branch refs/heads/{branch}" in entry and folder.is_dir():
                 flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
                 done = self._as_owner(folder).attempt("merge", "--quiet", *flags, new_tip)
@@ -208,6 +212,11 @@ class Local(base.Host):
         except GitError as error:
             return base.NotYet(str(error))
         return None
+
+    def _is_rebasing(self, folder: Path, branch: str) -> bool:
+        """`git rebase --abort` would put the branch back, without the merge."""
+        names = Path(self._as_owner(folder)("rev-parse", "--absolute-git-dir")).glob("rebase-*/head-name")
+        return any(name.read_text().strip() == f"refs/heads/{branch}" for name in names)
 
 
 def _issue(row: LocalIssue) -> base.Issue:

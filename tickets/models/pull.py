@@ -40,6 +40,7 @@ class PullRequest(models.Model):
     updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
     reviewed_content = models.CharField(max_length=64, blank=True)
     approved_content = models.CharField(max_length=64, blank=True)
+    refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
     owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
     requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
@@ -100,6 +101,12 @@ class PullRequest(models.Model):
         self.ci_since = self.seen_at = self.poll_at = timezone.now()
         self.ci_waits_used, self.idle_since = 0, None
 
+    def why_the_owner_decides(self) -> str:
+        if self.refused_content == self.content:
+            return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
+        unchecked = self.project.ci == Project.CISource.GATES and not self.project.gates
+        return self.owner_reason or (NO_GATES if unchecked else "")
+
     def facts(self) -> PullFacts:
         project = self.project
         is_the_fix = self.ticket.fixes_base or self.is_revert
@@ -128,7 +135,7 @@ class PullRequest(models.Model):
             excused=self.ci_excused and not (is_the_fix and self.fork == project.base_checked),
             reviewed=self.is_reviewed,
             approved=self.approved_content == self.content,
-            owner_reason=self.owner_reason or (NO_GATES if rules.ci_is_gates and not project.gates else ""),
+            owner_reason=self.why_the_owner_decides(),
             held_reason=self.held_reason,
             refusal=self.refusal,
             enqueued=self.enqueued,

@@ -12,12 +12,12 @@ from agents.git import GitError
 from agents.process import Stopped
 from agents.sandbox import Sandbox
 from agents.worktree import Worktree, remove_folder
-from tickets import places
+from tickets import pauses, places
 from tickets.core.lifecycle import Cause
 from tickets.core.steps import Pool, Step, pool_of
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
-from tickets.models import Job, Project, PullRequest, Ticket, locked
+from tickets.models import Job, Pause, Project, PullRequest, Ticket, locked
 
 
 class Interrupted(Exception):
@@ -80,6 +80,11 @@ class Assignment:
         """What the step is doing now."""
         with self.writing():
             self.ticket.reason = reason
+
+    def heed_pause(self) -> None:
+        """Before a push or a merge: the owner may have paused Forge since this step began."""
+        if pauses.affecting(self.project).filter(cause=Pause.Cause.OWNER).exists():
+            raise Interrupted
 
     def should_stop(self) -> bool:
         if time.monotonic() - self._asked_at < 0.25:

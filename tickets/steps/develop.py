@@ -6,10 +6,10 @@ from typing import assert_never
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets import scrub
-from tickets import lifecycle, pauses
+from tickets import lifecycle
 from tickets.core.lifecycle import Budget, Cause, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
-from tickets.models import AgentRun, Pause
+from tickets.models import AgentRun
 from tickets.steps import agent_runs, checks, gates
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 from tickets.steps.prepare import prepare
@@ -37,8 +37,7 @@ def develop(work: Assignment) -> None:
                 _set_up(work)
                 _run_gates(work)
             case Stage.PUBLISH:
-                if pauses.affecting(work.project).filter(cause=Pause.Cause.OWNER).exists():
-                    raise Interrupted
+                work.heed_pause()
                 publish(work)
             case _:
                 assert_never(stage)
@@ -55,11 +54,15 @@ def _set_up(work: Assignment) -> None:
     if worktree.is_set_up or not work.project.setup:
         return
     work.say("Running setup.")
-    failure = checks.first_failure(work, [work.project.setup], work.worktree_sandbox())
+    worktree.begin_setup()
+    try:
+        failure = checks.first_failure(work, [work.project.setup], work.worktree_sandbox())
+    except Interrupted:  # the owner may be about to work in it
+        worktree.end_setup(succeeded=False)
+        raise
+    worktree.end_setup(succeeded=not failure)
     if not failure:
-        worktree.mark_set_up()
         return
-    worktree.disown(modified_too=True)
     saved = worktree.save()
     if saved.tree == work.clone.tree_of(work.fork_of(*saved.parents)):
         raise Blocked(Cause.ERROR, f"Setup fails before any change: {checks.report(failure)}")
@@ -109,6 +112,9 @@ def _after_timeout(work: Assignment, detail: str) -> None:
 def _ask_owner(work: Assignment, question: Question) -> None:
     options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), 200))]
     lifecycle.block(work.ticket, Cause.QUESTION, scrub(question.question), options)
+    # The answer may be a bare "Yes", and its reader is a fresh conversation.
+    asked = "\n- ".join([f"I asked the owner: {work.ticket.reason}", *options])
+    work.ticket.notes.create(author="the developer agent", text=asked, unread=False)
 
 
 def _keep_reply(work: Assignment, reply: DevelopReply) -> None:

@@ -57,7 +57,8 @@ def _weak_evidence(work: Assignment, fork: str, tree: str, reports: list[Path]) 
     least = work.project.min_coverage
     if covered and least and covered.percent < least:
         missed = "\n".join(f"{path}: {', '.join(map(str, numbers))}" for path, numbers in covered.missed.items())
-        return f"The tests run {covered.percent:.0f}% of the new lines, under {least:g}%. Not run:\n{shorten(missed, 4000)}"
+        verdict = f"The tests run {covered.percent:.0f}% of the new lines, under {least:g}%."
+        return f"{verdict} Not run:\n{shorten(missed, 4000)}"
     files = changed_files(work.clone, fork, tree) if work.project.test_command else []
     result = proof.prove(work, fork, tree, files, gates_passed=True)
     with work.writing():

@@ -5,6 +5,7 @@ from typing import assert_never
 
 from django.utils import timezone
 
+from agents.clone import BranchInUse
 from tickets import lifecycle, outbox
 from tickets.core.lifecycle import Cause, Status
 from tickets.core.merge_policy import may_merge
@@ -34,7 +35,10 @@ def merge(work: Assignment) -> None:
         with work.writing():
             lifecycle.close(work.ticket, "Its issue was closed.")
     elif not work.clone.git.contains(work.pull.head, base):
-        bring_up_to_date(work, base)
+        try:
+            bring_up_to_date(work, base)
+        except BranchInUse as error:
+            _follow(work, NeedsPerson(str(error)))
     else:
         _merge(work, base)
 
@@ -50,6 +54,7 @@ def _merge(work: Assignment, base: str) -> None:
         method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
     message = conventional(work.clone.summary(base, head), fallback=work.pull.title)
     with work.writing():  # the owner's last chance to have stopped it
+        work.heed_pause()
         if not _is_cleared(work):
             return
         work.pull.merged_onto = base

@@ -2,9 +2,9 @@
 
 from agents.clone import Clone, Work
 from tickets import places
-from tickets.core.lifecycle import Repair
+from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
-from tickets.steps.assignment import Assignment
+from tickets.steps.assignment import Assignment, Blocked
 
 
 def prepare(work: Assignment) -> None:
@@ -20,7 +20,8 @@ def prepare(work: Assignment) -> None:
         work.worktree.forget()
         if work.worktree.holds_work:
             places.rescue(places.worktree_name(ticket))
-        change = Work(clone.tree_of(tip or base), (tip or base,))
+        start = _starting_point(work, base, tip)
+        change = Work(clone.tree_of(start), (start,))
     if ticket.repair == Repair.CONFLICT or not tip:
         change, more = onto_base(clone, change, base, tip)
         conflicts += more
@@ -30,6 +31,18 @@ def prepare(work: Assignment) -> None:
     work.worktree.replace(change, base)
     with work.writing(even_if_stopped=True):
         work.ticket.has_work, work.ticket.known_tip = True, tip
+
+
+def _starting_point(work: Assignment, base: str, tip: str) -> str:
+    ticket = work.ticket
+    if not tip or work.clone.git.contains(base, tip) or ticket.pulls.filter(state="merged", head=tip).exists():
+        return base
+    if ticket.known_tip or ticket.pushing:
+        return tip
+    with work.writing():
+        work.ticket.known_tip = tip
+    remedy = "Retry to build on its commits and merge them too, or rename it first."
+    raise Blocked(Cause.QUESTION, f"The branch {ticket.branch} exists already, and is not Forge's. {remedy}")
 
 
 def note_earlier_push(work: Assignment, tip: str) -> bool:
@@ -49,7 +62,7 @@ def note_push(work: Assignment, commit: str) -> None:
 
 def onto_tip(clone: Clone, change: Work, known_tip: str, tip: str, base: str) -> tuple[Work, list[str]]:
     """Carry what is new since the known tip over to the branch's present tip, which a person may have pushed."""
-    if clone.git.contains(change.parents[0], tip):
+    if tip in change.parents:
         return change, []
     merge = clone.merge(known_tip or clone.merge_base(tip, *change.parents), tip, change.tree)
     # Unpushed work can already include a newer base than the tip does.

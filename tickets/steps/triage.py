@@ -35,6 +35,8 @@ def triage(work: Assignment) -> None:
         if ticket.status != Status.BLOCKED or ticket.triage_at != asked_at:
             return  # something has changed again, and the next pass will know of it
         ticket.triage_at = None
+        if ticket.waits_for and (ticket.waits_for.status in FINISHED or reply.decision == "wait"):
+            ticket.waits_for, ticket.reason = None, ticket.reason.partition("\n\n")[2]
         try:
             _apply(ticket, reply)
         except Declined as declined:
@@ -116,8 +118,9 @@ def _wait(ticket: Ticket, other: Ticket, reason: str) -> None:
         if awaited.pk == ticket.pk:
             raise Declined(f"#{other.number} is itself waiting for this ticket.")
         awaited = awaited.waits_for
-    ticket.waits_for, ticket.reason = other, f"Waiting for #{other.number}. {reason}"
-    lifecycle.record(ticket, ticket.reason, TRIAGE)
+    waiting = f"Waiting for #{other.number}. {reason}"
+    ticket.waits_for, ticket.reason = other, f"{waiting}\n\n{ticket.reason}"
+    lifecycle.record(ticket, waiting, TRIAGE)
 
 
 def _other(ticket: Ticket, reply: TriageReply) -> Ticket:

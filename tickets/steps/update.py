@@ -38,7 +38,8 @@ def update(work: Assignment) -> None:
 
 def replay(work: Assignment) -> None:
     """One more chance for CI or a host that has stopped moving."""
-    if not watch.watch(work):
+    watch.watch(work)
+    if not work.pull.is_open:
         return
     pull, clone = work.pull, work.clone
     unfinished = [check for check in work.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
@@ -55,6 +56,7 @@ def replay(work: Assignment) -> None:
 
 def _push_same_content(work: Assignment, commit: str, event: str) -> None:
     with work.writing():  # first, so that the verdict carries over even if the push's reply is lost
+        work.heed_pause()
         work.pull.updating_to = commit
     try:
         work.clone.push(commit, work.pull.branch, lease=work.pull.head)

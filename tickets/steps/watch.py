@@ -93,7 +93,8 @@ def _read_change_requests(work: Assignment) -> list[ChangeRequest]:
 def _answer(work: Assignment, requests: list[ChangeRequest]) -> None:
     pull = work.pull
     pull.requests_answered += "".join(f"{request.id}\n" for request in requests)
-    pull.reviewed_content = pull.approved_content = ""
+    pull.reviewed_content, pull.approved_content, pull.refused_content = "", "", pull.content
     feedback = "\n\n".join(f"{r.author} requests changes: {shorten(as_seen(r.body), 10_000)}" for r in requests)
+    work.ticket.notes.create(author=requests[0].author, text=feedback, unread=False)  # for the reviewer too
     work.ticket.renew_budgets()  # a person is steering
     lifecycle.arm(work.ticket, Repair.REVIEW, feedback, requests[0].author)

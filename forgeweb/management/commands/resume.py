@@ -3,6 +3,7 @@ from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand
 from tickets import actions, projects
+from tickets.models import Pause
 
 
 class Command(ForgeCommand):
@@ -13,4 +14,7 @@ class Command(ForgeCommand):
 
     def handle(self, project: str | None, **options: Any) -> None:
         actions.resume(projects.find(project) if project else None, OWNER)
-        self.stdout.write(f"{project or 'Forge'} is resumed.")
+        if general := Pause.objects.filter(project=None).first():
+            self.stdout.write(f"{general.reason} That holds every project: `forgeweb resume` lifts it.")
+        else:
+            self.stdout.write(f"{project or 'Forge'} is resumed.")

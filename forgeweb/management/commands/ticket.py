@@ -55,7 +55,9 @@ class Command(ForgeCommand):
             ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER, options["label"])
             self.stdout.write(str(ticket.number))
             return
-        ticket = _find(project, options["number"])
+        ticket = (
+            actions.fetch_ticket(project, options["number"]) if verb == "start" else _find(project, options["number"])
+        )
         if verb in WITH_TEXT:
             WITH_TEXT[verb][0](ticket, options["text"], OWNER)
         else:
