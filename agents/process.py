@@ -18,8 +18,11 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import IO
 
+import psutil
+
 from agents import process_tree
 
+FAMILY = "FORGE_RUN_FAMILY"  # an environment variable of the caller's, with which the marks of its runs begin
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 3  # between the interrupt and the kill
 LINGER_SECONDS = 2  # for a program that has given its result to exit
@@ -101,6 +104,20 @@ def run(
     return Exit(cause) if cause else _exit_of(keeper, launch)
 
 
+def end_family(family: str) -> None:
+    """Ends what is left of a family's runs. Something can be, when a keeper and its worker were both killed."""
+
+    def members() -> list[psutil.Process]:
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(process_tree.MARK, "").startswith(f"{family}/"):
+                    found += [process, *process.children(recursive=True)]
+        return found
+
+    process_tree.end(members)
+
+
 class _Keeper:
     """The worker's end of a running `agents.keeper`."""
 
@@ -153,7 +170,7 @@ class _Keeper:
 
 @contextlib.contextmanager
 def _kept(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
-    mark = uuid.uuid4().hex
+    mark = f"{os.environ.get(FAMILY, '')}/{uuid.uuid4().hex}"
     order = {
         "argv": list(launch.argv),
         "cwd": str(launch.cwd),

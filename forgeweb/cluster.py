@@ -1,14 +1,70 @@
 """Runs django-q's workers for `serve`, which holds the other end of standard input."""
 
+import contextlib
 import gc
 import importlib
 import os
+import pickle
+import select
 import signal
+import socket
 import threading
 import uuid
-from multiprocessing import Event
+from multiprocessing import Event, Process
 
-import django
+import psutil
+from django_q.cluster import Sentinel  # importing it sets Django up
+
+from agents import process_tree
+
+LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
+
+
+class Mailbox:
+    """A queue between processes that has no lock, since the kernel hands each datagram whole to one reader.
+
+    With django-q's own queue, a worker that is killed while it waits takes the lock along, and no task runs again.
+    """
+
+    def __init__(self) -> None:
+        self.reader, self.writer = socket.socketpair(type=socket.SOCK_DGRAM)
+        self.reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, LARGEST_MESSAGE)
+        self.writer.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, LARGEST_MESSAGE)
+
+    def put(self, message: object) -> None:
+        self.writer.send(pickle.dumps(message))
+
+    def get(self) -> object:
+        return pickle.loads(self.reader.recv(2 * LARGEST_MESSAGE))  # Linux doubles the size that it was given
+
+    def empty(self) -> bool:
+        return not select.select([self.reader], [], [], 0)[0]
+
+    def qsize(self) -> int:
+        """A lower bound, for django-q's statistics."""
+        return 0 if self.empty() else 1
+
+
+class Pool(Sentinel):  # type: ignore[misc]
+    """Any of its workers can be killed at any moment, and the others carry on."""
+
+    def __init__(self) -> None:
+        super().__init__(Event(), Event(), uuid.uuid4(), start=False)
+        self.task_queue, self.result_queue = Mailbox(), Mailbox()
+
+    def reincarnate(self, process: Process) -> None:
+        process_tree.end(orphans)
+        super().reincarnate(process)
+
+
+def orphans() -> list[psutil.Process]:
+    """What a dead worker left in the cluster's session, such as git. A keeper has its own, and cleans up by itself."""
+    members = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(OSError):
+            if os.getsid(process.pid) == os.getpid() != process.pid:
+                members.append(process)
+    return list(set(members) - set(process_tree.descendants()))
 
 
 def die_with_serve(lifeline: int) -> None:
@@ -25,11 +81,10 @@ def main() -> None:
     lifeline = os.dup(0)  # multiprocessing closes standard input in its children
     die_with_serve(lifeline)
     os.register_at_fork(after_in_child=lambda: die_with_serve(lifeline))
-    django.setup()
     # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
     importlib.import_module("tickets.tasks")
     gc.freeze()
-    importlib.import_module("django_q.cluster").Sentinel(Event(), Event(), uuid.uuid4())
+    Pool().start()
 
 
 if __name__ == "__main__":

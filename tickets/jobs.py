@@ -91,4 +91,6 @@ def start_afresh(worker: Worker) -> None:
         # The owner may have restarted Forge with another credential or cap.
         Pause.objects.filter(until=None).exclude(probe_at=None).update(probe_at=timezone.now())
         check_daily_cap()
-        Worker.objects.filter(pk=worker.pk).update(serving=True, tick_asked_at=None)
+        Worker.objects.filter(pk=worker.pk).update(
+            serving=True, ticked_at=None, tick_asked_at=None, wake_at=timezone.now()
+        )

@@ -8,7 +8,8 @@ from tickets.steps import runner
 
 
 def tick() -> None:
-    Worker.objects.filter(name=settings.FORGE_WORKER).update(tick_asked_at=None)
+    # Apart from the tick's transaction, so that a tick that fails is not asked for again at once.
+    Worker.objects.filter(name=settings.FORGE_WORKER).update(tick_asked_at=None, wake_at=None)
     scheduler.tick()
 
 

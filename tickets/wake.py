@@ -10,9 +10,13 @@ def ask_for_tick() -> None:
     """On every worker that runs, unless one is already on its way."""
     with locked():
         for worker in Worker.objects.filter(serving=True, tick_asked_at=None):
-            worker.tick_asked_at = timezone.now()
-            worker.save(update_fields=["tick_asked_at"])
-            async_task("tickets.tasks.tick", cluster=worker.name)
+            send_tick(worker)
+
+
+def send_tick(worker: Worker) -> None:
+    with locked():
+        Worker.objects.filter(pk=worker.pk, tick_asked_at=None).update(tick_asked_at=timezone.now())
+        async_task("tickets.tasks.tick", cluster=worker.name)
 
 
 def enqueue(job: Job) -> None:

@@ -97,13 +97,14 @@ class Served:
         """Works on every host. On the local one, a label starts nothing."""
         return int(self.cli("ticket", "add", PROJECT, title))
 
-    def launch(self):
+    def launch(self, *wrapper):
         with self.log.open("a") as log:
             options = {"env": self.env, "cwd": self.folder, "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.process = subprocess.Popen(_command(["serve", "--port", self.port]), start_new_session=True, **options)
+            command = [*wrapper, *_command(["serve", "--port", self.port])]
+            self.process = subprocess.Popen(command, start_new_session=True, **options)
 
-    def serve(self):
-        self.launch()
+    def serve(self, *wrapper):
+        self.launch(*wrapper)
         until("/healthz is fine", lambda: self.process.poll() is not None or self.health() == 200, PATIENCE_SECONDS)
         assert self.process.poll() is None, self.log.read_text()
 
@@ -137,7 +138,7 @@ class Served:
 
     def story(self):
         tickets = [f"{ticket}: {ticket.status}. {ticket.reason} {ticket.error}" for ticket in Ticket.objects.all()]
-        log = [line for line in self.log.read_text().splitlines() if not line.startswith(("█", "▀"))]
+        log = [line for line in self.log.read_text().splitlines() if not line.endswith(("█", "▀", "/healthz"))]
         return "\n".join([*tickets, *log[-60:]])
 
     # Its processes
@@ -163,20 +164,28 @@ class Served:
                     found.append(process)
         return found
 
+    def cluster(self):
+        """The main process of the workers."""
+        return until("the cluster is started", lambda: psutil.Process(self.process.pid).children())[0]
+
     def crash(self):
         """Kills `serve` alone, as the kernel does when memory runs out."""
         self.process.kill()
         self.process.wait()
 
     def power_cut(self):
-        """Kills everything. All are frozen first, so that none gets to react."""
         while processes := self.processes():
-            for act in (psutil.Process.suspend, psutil.Process.kill):
-                for process in processes:
-                    with contextlib.suppress(psutil.Error):
-                        act(process)
+            kill_at_once(processes)
             if self.process:
                 self.crash()
+
+
+def kill_at_once(processes):
+    """All are frozen first, so that none gets to react."""
+    for act in (psutil.Process.suspend, psutil.Process.kill):
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                act(process)
 
 
 def _command(args):
