@@ -162,6 +162,13 @@ def test_labels_are_created_swapped_and_safe_to_change_twice(site, host):
     assert {"bug", "forge/in progress"} <= host.labels()
 
 
+@needs("http")
+def test_a_label_is_ensured_once_whatever_its_case(host):
+    for name in ("à faire", "à faire", READY.upper()):
+        host.ensure_label(name)
+    assert host.labels() == {"à faire", READY}
+
+
 def test_labels_compare_without_case(site, host):
     n = site.issue(labels=["Bug", "Urgent"])
     host.change_labels(n, add=["bug"], remove=["URGENT"])

@@ -80,6 +80,13 @@ class FakeGitLab(Pipelines, FakeHost):
         search = request.query.get("search", "").lower()
         return self.page(request, [{"name": name} for name in self.labels if search in name.lower()])
 
+    @route("POST", "~/labels")
+    def post_label(self, request):
+        if request.json["name"] in self.labels:
+            raise Refusal(409, "Label already exists")
+        self.labels.append(request.json["name"])
+        return request.json
+
     # Issues and notes
 
     def item(self, kind, number):

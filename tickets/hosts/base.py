@@ -219,6 +219,10 @@ class Host(ABC):
     def labels(self) -> set[str]:
         """The labels that exist, a group's or an organisation's included."""
 
+    def ensure_label(self, name: str) -> None:
+        """Creates it unless it exists in some spelling, so that people can pick it."""
+        return
+
     # Issues
 
     @abstractmethod

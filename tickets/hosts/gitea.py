@@ -127,6 +127,9 @@ class Gitea(Host):
     def labels(self) -> set[str]:
         return {label["name"] for label in self._all_labels()}
 
+    def ensure_label(self, name: str) -> None:
+        self._label_ids([name])
+
     def _details(self) -> dict[str, Any]:
         reply = self._api.request("GET", self._repo, allow=[404])
         if not isinstance(reply.data, dict) or "default_branch" not in reply.data:

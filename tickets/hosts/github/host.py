@@ -94,6 +94,9 @@ class GitHub(Host):
     def labels(self) -> set[str]:
         return {label["name"] for label in self._api.items(f"{self._repo}/labels", PAGE)}
 
+    def ensure_label(self, name: str) -> None:
+        self._spelling(name)
+
     def _commit_author(self, user: Mapping[str, Any]) -> str:
         """The private address, because GitHub can refuse a push that would reveal the real one."""
         if not user:
@@ -138,7 +141,7 @@ class GitHub(Host):
 
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
         present = {name.casefold(): name for name in self.issue(number).labels}
-        if missing := [self._ensure_label(name) for name in add if name.casefold() not in present]:
+        if missing := [self._spelling(name) for name in add if name.casefold() not in present]:
             self._write("POST", number, "/labels", {"labels": missing})
         for name in filter(None, (present.get(name.casefold()) for name in remove)):
             self._api.request("DELETE", f"{self._repo}/issues/{number}/labels/{segment(name)}", allow=[404])
@@ -154,8 +157,8 @@ class GitHub(Host):
         if self._api.request(method, f"{self._repo}/issues/{number}{part}", fields, allow=[410]).status == 410:
             raise NotFound(f"#{number} was deleted.")
 
-    def _ensure_label(self, name: str) -> str:
-        """Returns the repository's own spelling."""
+    def _spelling(self, name: str) -> str:
+        """The repository's own, of a label that is created if need be."""
         reply = self._api.request("GET", f"{self._repo}/labels/{segment(name)}", allow=[404])
         if reply.status == 200:
             return str(reply.data["name"])

@@ -29,6 +29,7 @@ from tickets.hosts.gitlab.client import PAGE, Client, author_of
 from tickets.hosts.http import basic_authorization, segment
 
 DEVELOPER = 30
+LABEL_COLOUR = "#6e7781"
 WEB_PAGES = frozenset({"-", "issues", "merge_requests"})
 WORK = ("issue", "task")  # not incidents, test cases or Service Desk tickets
 STATES = {"merged": PullState.MERGED, "closed": PullState.CLOSED}  # "locked" is a merge under way
@@ -105,6 +106,10 @@ class GitLab(Host):
     def labels(self) -> set[str]:
         return {label["name"] for label in self._client.items("/labels")}
 
+    def ensure_label(self, name: str) -> None:
+        if not self._spelling(name):
+            self._client.write("POST", "/labels", {"name": name, "color": LABEL_COLOUR}, allow=[409])
+
     def _is_developer(self, user_id: int) -> bool:
         reply = self._client.api.request("GET", f"{self._client.project}/members/all/{user_id}", allow=[403, 404])
         if reply.status != 200:
@@ -141,7 +146,7 @@ class GitLab(Host):
         # GitLab creates what is missing, and would take another spelling for another label.
         present = self.issue(number).labels
         changes = {
-            "add_labels": [self._spelling(name) for name in add if not any(_same(name, p) for p in present)],
+            "add_labels": [self._spelling(name) or name for name in add if not any(_same(name, p) for p in present)],
             "remove_labels": [label for label in present if any(_same(label, name) for name in remove)],
         }
         if fields := {field: ",".join(names) for field, names in changes.items() if names}:
@@ -155,8 +160,9 @@ class GitLab(Host):
         self._client.write("POST", f"/{_kind(on_pull)}/{number}/notes", {"body": body})
 
     def _spelling(self, name: str) -> str:
+        """Empty for a label that does not exist."""
         known = (label["name"] for label in self._client.items("/labels", search=name))
-        return next((spelling for spelling in known if _same(spelling, name)), name)
+        return next((spelling for spelling in known if _same(spelling, name)), "")
 
     # Merge requests
 
