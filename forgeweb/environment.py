@@ -12,6 +12,8 @@ from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
+from tickets.notify.urls import is_url, split_urls
+
 
 class Environment(BaseModel, allow_inf_nan=False):
     FORGE_HOME: Path = Path(platformdirs.user_data_dir("forge"))
@@ -22,6 +24,7 @@ class Environment(BaseModel, allow_inf_nan=False):
     FORGE_DAILY_USD: float | None = Field(None, gt=0)
     FORGE_MIN_FREE_GB: float = Field(2, ge=0)
     FORGE_KEEP_DAYS: float = Field(30, gt=0)
+    FORGE_NOTIFY_URLS: Annotated[list[str], BeforeValidator(split_urls)] = []
     DATABASE_URL: str = ""
 
     @field_validator("FORGE_HOME")
@@ -41,6 +44,14 @@ class Environment(BaseModel, allow_inf_nan=False):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
             raise ValueError("give an address with no path, such as https://forge.example.com")
         return f"{parts.scheme}://{parts.netloc.lower()}"
+
+    @field_validator("FORGE_NOTIFY_URLS")
+    @classmethod
+    def only_urls(cls, urls: list[str]) -> list[str]:
+        for place, url in enumerate(urls, 1):
+            if not is_url(url):
+                raise ValueError(f"entry {place} is no URL; give Apprise URLs, such as ntfys://ntfy.sh/TOPIC")
+        return urls
 
     @field_validator("DATABASE_URL")
     @classmethod

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents.interface import Ending
 from agents.redaction import redact
-from tickets.models import AgentRun, Event, Pause, Project
+from tickets.models import AgentRun, Event, Pause, Preferences, Project
 
 PROBE_EVERY = timedelta(minutes=30)
 OUTAGES = (Ending.USAGE_LIMIT, Ending.LOGIN, Ending.CREDIT, Ending.UNKNOWN_MODEL, Ending.CANNOT_START)
@@ -51,7 +51,7 @@ def outage_is_over(run: AgentRun) -> None:
 
 
 def check_daily_cap() -> None:
-    midnight = timezone.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = timezone.now().astimezone(Preferences.load().zone).replace(hour=0, minute=0, second=0, microsecond=0)
     cap = settings.FORGE_DAILY_USD
     spent = cap and AgentRun.objects.filter(finished_at__gte=midnight).aggregate(usd=Sum("cost_usd"))["usd"]
     if cap and spent and spent >= cap:

@@ -1,4 +1,5 @@
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
+from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
@@ -17,9 +18,13 @@ __all__ = [
     "LocalIssue",
     "LocalPull",
     "Note",
+    "Notification",
     "Pause",
+    "Preferences",
     "Project",
     "PullRequest",
+    "PushKey",
+    "PushSubscription",
     "Review",
     "Ticket",
     "TranscriptStep",

@@ -1,0 +1,43 @@
+"""What every channel provides. A channel is a module with a Destination class and a line in the registry."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+from django.utils.crypto import salted_hmac
+
+from tickets.notify.message import Message
+
+TIMEOUT_SECONDS = 10
+
+
+class ChannelError(Exception):
+    """A message was not sent. It is `permanent` when this destination will never take one."""
+
+    def __init__(self, message: str, *, permanent: bool = False) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+
+
+class Destination(ABC):
+    """One place that gets every notification."""
+
+    def __init__(self, address: str, label: str, *, removable: bool = True) -> None:
+        self.address = address  # a secret
+        self.label = label  # safe to show
+        self.removable = removable
+
+    @cached_property
+    def key(self) -> str:
+        """Names it in the outbox and in forms."""
+        return salted_hmac("tickets.notify.Destination", self.address, algorithm="sha256").hexdigest()[:32]
+
+    @abstractmethod
+    def send(self, message: Message) -> None:
+        """Raises ChannelError. It runs in a thread of its own, and must not use the database."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """The owner no longer wants it."""
+
+    def retire(self) -> None:  # noqa: B027
+        """After a permanent failure. By default it stays listed with its error, for the owner to correct."""

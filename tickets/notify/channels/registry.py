@@ -1,0 +1,14 @@
+from collections.abc import Callable, Sequence
+
+from tickets.notify.channels import apprise, webpush
+from tickets.notify.channels.base import Destination
+
+CHANNELS: list[Callable[[], Sequence[Destination]]] = [
+    apprise.destinations,
+    webpush.destinations,
+]
+
+
+def destinations() -> dict[str, Destination]:
+    """By key."""
+    return {destination.key: destination for channel in CHANNELS for destination in channel()}

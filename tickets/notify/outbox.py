@@ -1,0 +1,73 @@
+"""Fills the outbox, and tells the scheduler and the Settings page what is in it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Min
+
+from tickets import wake
+from tickets.errors import Refused
+from tickets.models import Event, Notification, Preferences, locked
+from tickets.notify.channels.registry import destinations
+from tickets.notify.message import INBOX, topic_of, wording
+
+
+@dataclass(frozen=True)
+class Health:
+    """A destination as Settings shows it. It holds no secret."""
+
+    key: str
+    label: str
+    removable: bool  # not when it comes from FORGE_NOTIFY_URLS
+    waiting: int
+    sent_at: datetime | None
+    error: str  # of the last try
+
+
+def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
+    """Receives each saved Event, inside the transaction that writes it."""
+    topic = topic_of(instance) if created and not raw else None
+    if topic and Preferences.load().wants(topic):
+        text = wording(instance, topic)
+        Notification.objects.bulk_create(Notification(destination=key, topic=topic, **text) for key in destinations())
+
+
+def queue_test(key: str = "") -> int:
+    """To one destination, or to all. Returns how many. A test ignores quiet hours, and is tried once."""
+    text = {"title": "Test from Forge", "body": "Notifications reach you here.", "path": INBOX}
+    with locked():
+        keys = [known for known in destinations() if key in ("", known)]
+        if not keys:
+            raise Refused("There is nowhere to send it. Add a channel, or turn on push on this device.")
+        for known in keys:  # a double tap sends one
+            Notification.objects.waiting().get_or_create(destination=known, topic=Notification.Topic.TEST, **text)
+        wake.ask_for_tick()
+    return len(keys)
+
+
+def health() -> list[Health]:
+    found = []
+    for key, destination in destinations().items():
+        rows = Notification.objects.filter(destination=key)
+        tried = rows.exclude(tried_at=None).order_by("-tried_at")
+        sent_at = tried.filter(error="").values_list("tried_at", flat=True).first()
+        error = tried.values_list("error", flat=True).first() or ""
+        found.append(Health(key, destination.label, destination.removable, rows.waiting().count(), sent_at, error))
+    return found
+
+
+def remove_destination(key: str) -> None:
+    with locked():
+        if destination := destinations().get(key):
+            if not destination.removable:
+                raise Refused(f"{destination.label} comes from FORGE_NOTIFY_URLS. Remove it there, and restart Forge.")
+            destination.remove()
+            Notification.objects.filter(destination=key).delete()
+
+
+def due_at() -> datetime | None:
+    """When there is next a message or a heartbeat to send."""
+    message = Notification.objects.waiting().aggregate(at=Min("due_at"))["at"]
+    heartbeat = Preferences.objects.values_list("heartbeat_at", flat=True).first()
+    return min(filter(None, [message, heartbeat]), default=None)
