@@ -15,6 +15,7 @@ from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, Hold, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
 from tickets.models import HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
+from tickets.notify import outbox as notifications
 
 
 def tick() -> None:
@@ -126,6 +127,7 @@ class Tick:
             holds=tuple(Hold(p.pk, p.reach, p.reason, p.project_id, p.probe_at) for p in Pause.objects.all()),
             running=tuple(job.as_start() for job in self.jobs),
             tidy_at=self.worker.tidy_at,
+            notify_at=notifications.due_at(),
         )
 
     def dispatch(self, start: Start) -> None:

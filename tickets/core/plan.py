@@ -150,6 +150,8 @@ class Planner:
                 errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
             errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))
+        if self.snapshot.notify_at:
+            errands.append((self.snapshot.notify_at, Start(Step.NOTIFY)))
         for due_at, start in sorted(errands, key=lambda errand: errand[0]):
             if start.lane not in self.busy and self.is_due(due_at):
                 self.start(start)

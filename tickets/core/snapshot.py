@@ -105,6 +105,7 @@ class Snapshot:
     holds: tuple[Hold, ...] = ()
     running: tuple[Start, ...] = ()
     tidy_at: datetime | None = None
+    notify_at: datetime | None = None  # when a notification or the heartbeat is due
 
 
 @dataclass

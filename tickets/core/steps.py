@@ -18,6 +18,7 @@ class Step(StrEnum):
     REPLAY = "replay"
     TRIAGE = "triage"
     TIDY = "tidy"
+    NOTIFY = "notify"
 
 
 class Pool(Enum):

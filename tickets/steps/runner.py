@@ -18,6 +18,7 @@ from tickets.core.steps import OFFLINE, Step, backoff_seconds
 from tickets.core.text import one_line
 from tickets.hosts.base import BadToken, HostError, Unavailable
 from tickets.models import Event, Project
+from tickets.notify import sender
 from tickets.steps import checks, deliver, develop, housekeeping, merge, review, sync, triage, update, watch
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 
@@ -38,6 +39,7 @@ STEPS: dict[Step, Callable[[Assignment], object]] = {
     Step.REPLAY: update.replay,
     Step.TRIAGE: triage.triage,
     Step.TIDY: housekeeping.tidy,
+    Step.NOTIFY: sender.notify,
 }
 OUTAGES = (Unavailable, BadToken, RemoteDown)  # retried for ever, and never held against a ticket
 EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError)
