@@ -41,7 +41,9 @@ def queue_test(key: str = "") -> int:
         if not keys:
             raise Refused("There is nowhere to send it. Add a channel, or turn on push on this device.")
         for known in keys:  # a double tap sends one
-            Notification.objects.waiting().get_or_create(destination=known, topic=Notification.Topic.TEST, **text)
+            Notification.objects.waiting().get_or_create(
+                destination=known, topic=Notification.Topic.TEST, defaults=text
+            )
         wake.ask_for_tick()
     return len(keys)
 

@@ -62,7 +62,7 @@ def _back_off(key: str) -> None:
     """The whole destination waits, so that a long queue costs a dead one no more requests than a short one."""
     waiting = Notification.objects.waiting().filter(destination=key)
     retry_at = _retry_at(waiting.aggregate(tries=Sum("tries"))["tries"] or 1)
-    waiting.filter(due_at__lt=retry_at).update(due_at=retry_at)
+    waiting.filter(due_at__lt=retry_at).exclude(topic=TEST, tries=0).update(due_at=retry_at)
 
 
 def _retry_at(tries: int) -> datetime:

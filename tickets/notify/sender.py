@@ -8,7 +8,6 @@ from functools import partial
 
 from django.utils import timezone
 
-from tickets.core.text import one_line
 from tickets.models import Installation, Notification, locked
 from tickets.notify import heartbeat, retries
 from tickets.notify.channels.base import ChannelError
@@ -37,11 +36,9 @@ class Flight:
 
     def error(self) -> ChannelError | None:
         error = self.future.exception() if self.future.done() else ChannelError("It did not answer in time.")
-        if error is None:
-            return None
-        text = str(error) if isinstance(error, ChannelError) else repr(error)
-        permanent = isinstance(error, ChannelError) and error.permanent
-        return ChannelError(one_line(without_secrets(text, self.address), 300), permanent=permanent)
+        if error is None or isinstance(error, ChannelError):
+            return error
+        return ChannelError(without_secrets(repr(error), self.address))
 
 
 def notify(work: Assignment) -> None:

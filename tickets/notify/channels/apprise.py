@@ -13,7 +13,7 @@ from tickets.models import Preferences, locked
 from tickets.notify.channels.base import TIMEOUT_SECONDS, ChannelError, Destination
 from tickets.notify.message import Message
 from tickets.notify.services import is_ntfy, service_at, validate_urls
-from tickets.notify.urls import masked, split_urls
+from tickets.notify.urls import masked, split_urls, without_secrets
 
 # Apprise escapes text for the formats that it knows a service to read. These read Markdown in plain text too.
 ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Zulip"}
@@ -28,7 +28,7 @@ class AppriseUrl(Destination):
         try:
             service: Any = service_at(self.address)
         except ValidationError as error:
-            raise ChannelError(error.message, permanent=True) from None
+            raise ChannelError(error.messages[0], permanent=True) from None
         if is_ntfy(service):
             service.click = message.url
             title, body = message.title, message.body
@@ -38,7 +38,8 @@ class AppriseUrl(Destination):
             body, title, body_format="text", timeout=2 * TIMEOUT_SECONDS, log_level=logging.WARNING
         ) as result:
             if not result:
-                raise ChannelError(next((line.message for line in result.logs()), "It did not answer in time."))
+                why = next((line.message for line in result.logs()), "It did not answer in time.")
+                raise ChannelError(without_secrets(why, self.address))
 
     def remove(self) -> None:
         preferences = Preferences.load()
@@ -58,7 +59,7 @@ def add_urls(text: str) -> None:
     try:
         validate_urls("\n".join([*Preferences.load().urls, text]))
     except ValidationError as error:
-        raise Refused(error.message) from None
+        raise Refused(error.messages[0]) from None
     with locked():
         preferences = Preferences.load()
         preferences.apprise_urls += f"\n{text}"

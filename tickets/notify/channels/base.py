@@ -5,16 +5,20 @@ from functools import cached_property
 
 from django.utils.crypto import salted_hmac
 
+from tickets.core.text import one_line
 from tickets.notify.message import Message
 
 TIMEOUT_SECONDS = 10
 
 
 class ChannelError(Exception):
-    """A message was not sent. It is `permanent` when this destination will never take one."""
+    """A message was not sent. It is `permanent` when this destination will never take one.
+
+    The owner is shown its text, which must hold no secret.
+    """
 
     def __init__(self, message: str, *, permanent: bool = False) -> None:
-        super().__init__(message)
+        super().__init__(one_line(message, 300))
         self.permanent = permanent
 
 
