@@ -4,7 +4,10 @@ from urllib.parse import urlsplit
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
+
+from tickets.models import Preferences
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -19,7 +22,23 @@ def protective_headers(get_response: Handler) -> Handler:
         response.headers.setdefault(
             "Cache-Control", "no-store" if "HX-Request" in request.headers else "private, no-cache"
         )
+        if request.path.endswith("/worker.js"):
+            response.headers["Service-Worker-Allowed"] = "/"
         return response
+
+    return middleware
+
+
+def owners_habits(get_response: Handler) -> Handler:
+    """Times are in the owner's zone, and a session runs from the last day on which it was used."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return get_response(request)
+        if request.session.get("used_on") != (today := timezone.now().date().isoformat()):
+            request.session["used_on"] = today
+        with timezone.override(Preferences.load().zone or timezone.now().astimezone().tzinfo):
+            return get_response(request)
 
     return middleware
 

@@ -1,6 +1,7 @@
 """Django's settings. The owner changes them through the environment: see docs/settings.md."""
 
 import hashlib
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -29,6 +30,7 @@ DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if FORGE_PUBLIC_URL:
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(FORGE_PUBLIC_URL).netloc)[0])
+    # With the origin known, no X-Forwarded header is needed, and none is believed.
     CSRF_TRUSTED_ORIGINS = [FORGE_PUBLIC_URL, FORGE_PUBLIC_URL.removesuffix(":443").removesuffix(":80")]
 
 INSTALLED_APPS = [
@@ -40,6 +42,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "django_q",
 ]
@@ -53,9 +56,11 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "forgeweb.middleware.SignInRequired",
+    "forgeweb.middleware.owners_habits",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "forgeweb.urls"
 TEMPLATES = [
@@ -74,6 +79,7 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_MIMETYPES = {".webmanifest": "application/manifest+json"}
 
 DATABASES = {"default": _env.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -87,6 +93,21 @@ SESSION_COOKIE_AGE = 6 * 7 * 86400
 SESSION_COOKIE_NAME = f"forge_sessionid_{hashlib.sha256(bytes(FORGE_HOME)).hexdigest()[:8]}"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FORGE_PUBLIC_URL.startswith("https:")
 CSRF_COOKIE_HTTPONLY = True
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+# The password is locked for every address at once. That cannot shut the owner out, as links go on working.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "forgeweb.views.signin.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
 
 Q_CLUSTER = {
     "name": FORGE_WORKER,

@@ -23,6 +23,10 @@ def owner() -> User:
     return User.objects.get_or_create(username=OWNER, defaults=rights)[0]
 
 
+def has_password() -> bool:
+    return any(user.has_usable_password() for user in User.objects.filter(username=OWNER))
+
+
 def _digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 

@@ -3,11 +3,10 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
-from django.views.generic import RedirectView
 
 import tickets.admin  # noqa: F401  registers the models
 from forgeweb.signin import LINK_PATH
-from forgeweb.views import acts, board, signin, ticket
+from forgeweb.views import activity, acts, board, devices, inbox, notifications, projects, settings, signin, ticket
 from tickets.models import Worker
 
 
@@ -25,11 +24,31 @@ ticket_urls = [
     path("do/<slug:verb>/", acts.act, name="act"),
 ]
 
+settings_urls = [
+    path("", settings.index, name="settings"),
+    path("health/", settings.health, name="health"),
+    path("health/check/", settings.check, name="check"),
+    path("add-project/", projects.add, name="add-project"),
+    path("add-samples/", projects.add_samples, name="add-samples"),
+    path("projects/<slug:name>/", projects.edit, name="project"),
+    path("projects/<slug:name>/remove/", projects.remove, name="remove-project"),
+    path("notifications/", notifications.notifications, name="notifications"),
+    path("notifications/test/", notifications.send_test, name="send-test"),
+    path("notifications/remove/", notifications.remove_channel, name="remove-channel"),
+    path("notifications/push/", notifications.subscribe, name="subscribe"),
+    path("devices/", devices.devices, name="devices"),
+    path("devices/invite/", devices.invite, name="invite"),
+    path("devices/remove-password/", devices.remove_password, name="remove-password"),
+    path("devices/sign-out-others/", devices.sign_out_others, name="sign-out-others"),
+]
+
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="board"), name="home"),
+    path("", inbox.inbox, name="home"),
     path("board/", board.board, name="board"),
     path("new/", board.new_ticket, name="new-ticket"),
     path("t/<slug:project>/<int:number>/", include(ticket_urls)),
+    path("activity/", activity.activity, name="activity"),
+    path("settings/", include(settings_urls)),
     path("pause/", acts.pause, name="pause"),
     path("resume/", acts.resume, name="resume"),
     path("sign-in/", signin.sign_in, name="sign-in"),

@@ -1,13 +1,14 @@
 """The admin's manual overrides. Each goes through the lifecycle, and none can stand in for CI, a review or a merge."""
 
+import time
 from collections.abc import Mapping
 
-from tickets import actions, lifecycle
+from tickets import actions, lifecycle, places
 from tickets.actions import editing
 from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, Budget, Cause, Repair, Stage, Status
 from tickets.core.text import one_line, visible
 from tickets.errors import Refused
-from tickets.models import Ticket
+from tickets.models import Event, Project, Ticket, locked
 
 EDITABLE = ("title", "body", "priority", *(budget.value for budget in Budget))
 FORCEABLE = (Status.BACKLOG, Status.READY, Status.IN_REVIEW, Status.BLOCKED, Status.CLOSED)
@@ -123,3 +124,18 @@ def _shelve(ticket: Ticket, actor: str, note: str) -> None:
     if ticket.status != Status.CLOSED and (ticket.status != Status.READY or ticket.open_pull()):
         lifecycle.close(ticket, "Stopped, to return to the backlog.", actor)
     lifecycle.move(ticket, Status.BACKLOG, f"Returned to the backlog. {note}".strip(), actor)
+
+
+def remove_project(project: Project, actor: str) -> None:
+    """Its repository is untouched. Forge's clone may hold the work of closed tickets, so it is moved aside."""
+    with locked():
+        if busy := project.tickets.filter(status__in=ACTIVE).first():
+            raise Refused(f"{busy} is {busy.status}. Let the project's tickets finish, or close them first.")
+        has_worktrees = any(name.startswith(f"{project.name}/") for name in places.worktree_names())
+        if has_worktrees or project.jobs.filter(claimed=True).exists():
+            raise Refused(f"Forge is still at work on {project}. Try again in a moment.")
+        if (clone := places.clone_of(project).path).exists():
+            places.folder("rescued").mkdir(exist_ok=True)
+            clone.rename(places.folder("rescued", f"{project.name}-{time.time_ns()}.git"))
+        Event.objects.create(text=f"Removed the project {project}.", actor=actor)
+        project.delete()

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from tickets.core.checks import CI
-from tickets.core.lifecycle import Budget, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import Step
 from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
+from tickets.steps.runner import FAILURES_THAT_ALERT
 
 STAGES = {Stage.PREPARE: "Preparing", Stage.AGENT: "Coding", Stage.GATES: "Gates", Stage.PUBLISH: "Pushing"}
 STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}
@@ -53,6 +54,17 @@ def listed() -> QuerySet[Ticket]:
     """Tickets for a list, without their long texts or their projects' secrets."""
     long_texts = ("body", "pr_body", "feedback", "setback", "project__token", "project__env")
     return Ticket.objects.select_related("project").defer(*long_texts)
+
+
+def needing_the_owner() -> QuerySet[Ticket]:
+    """Decisions, and tickets that wait for a person on the host or keep failing for a cause of their own."""
+    held = PullRequest.objects.filter(Q(ci_needs_person=True) | ~Q(held_reason=""), ticket=OuterRef("pk"), state="open")
+    return Ticket.objects.filter(
+        Q(status__in=(Status.AWAITING_APPROVAL, Status.BLOCKED))
+        | Q(Exists(held), status=Status.IN_REVIEW)
+        | Q(failures__gte=FAILURES_THAT_ALERT, project__problem=""),
+        status__in=ACTIVE,
+    )
 
 
 def pulls() -> QuerySet[PullRequest]:

@@ -9,12 +9,19 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
 from forgeweb.display import code, markdown
+from forgeweb.display.notices import Notices
+from forgeweb.display.remedies import for_a_page
+from forgeweb.display.tickets import needing_the_owner
+from forgeweb.display.units import duration, usd
 from tickets.core.lifecycle import Cause, Status
 from tickets.models import ChangedFile
 
 register = template.Library()
 register.filter("markdown", markdown.markdown)
 register.filter("sentence", markdown.sentence)
+register.filter("for_a_page", for_a_page)
+register.filter("duration", duration)
+register.filter("usd", usd)
 
 STATUS_NAMES = {Status.AWAITING_APPROVAL: "Needs approval"}
 CAUSE_NAMES = {
@@ -33,9 +40,18 @@ CAUSE_NAMES = {
 }
 
 
-@register.simple_block_tag(takes_context=True)  # type: ignore[misc, unused-ignore]
+@register.simple_block_tag(takes_context=True)
 def live(context: Context, content: str) -> str:
     return str(context["live"].wrap(content)) if "live" in context else content
+
+
+@register.inclusion_tag("parts/tabs.html", takes_context=True)
+def tabs(context: Context) -> dict[str, object]:
+    section = context["request"].path.split("/")[1] or "inbox"
+    return {
+        "current": section if section in ("inbox", "activity", "settings") else "board",
+        "count": needing_the_owner().count() + (context.get("notices") or Notices()).outages,
+    }
 
 
 @register.simple_tag
@@ -63,20 +79,6 @@ def first_line(text: str) -> str:
 @register.filter
 def other_lines(text: str) -> str:
     return text.strip().partition("\n")[2].strip("\n")
-
-
-@register.filter
-def usd(amount: float | None) -> str:
-    return "cost unknown" if amount is None else f"${amount:,.2f}"
-
-
-@register.filter
-def duration(seconds: float) -> str:
-    """app.js words it the same way."""
-    minutes, hours = int(max(seconds, 0) // 60), int(max(seconds, 0) // 3600)
-    if not minutes:
-        return f"{max(int(seconds), 0)}s"
-    return f"{minutes}m" if not hours else f"{hours}h {minutes % 60}m" if hours < 24 else f"{hours // 24}d"
 
 
 @register.filter

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
-from forgeweb.forms import TicketForm
+from forgeweb.forms.tickets import TicketForm
 from forgeweb.views.common import live_page, once
 from tickets import actions
 from tickets.core.lifecycle import FINISHED, Status

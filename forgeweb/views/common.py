@@ -28,7 +28,7 @@ def is_update(request: HttpRequest) -> bool:
 
 def live_page(request: HttpRequest, template: str, context: dict[str, Any], seconds: int = 2) -> HttpResponse:
     """The page polls its own address, and gets its `{% live %}` part, or a 204 if that is as the page has it."""
-    live = Live(seconds)
+    live = Live(seconds if request.method == "GET" else 0)  # an update would wipe a form's errors
     page = render(request, template, context | {"live": live})
     if not is_update(request):
         return page

@@ -1,5 +1,6 @@
 import re
 
+from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -21,10 +22,12 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     wanted = local_url(request.GET.get("next", ""))
     if request.user.is_staff:
         return redirect(wanted or "home")
+    if request.method == "POST":
+        return _check_password(request, wanted)
     response = _page(request)
     if wanted:
         response.set_cookie(
-            RETURN_COOKIE, wanted, max_age=3600, httponly=True, samesite="Lax", secure=request.is_secure()
+            RETURN_COOKIE, wanted, max_age=3600, httponly=True, samesite="Lax", secure=settings.SESSION_COOKIE_SECURE
         )
     return response
 
@@ -41,6 +44,20 @@ def follow_link(request: HttpRequest) -> HttpResponse:
     return _go_on(request) if request.user.is_authenticated else _page(request, SPENT, status=403)
 
 
+def _check_password(request: HttpRequest, wanted: str) -> HttpResponse:
+    """django-axes counts the failures, and answers in this view's place once there are too many."""
+    user = auth.authenticate(request, username=signin.OWNER, password=request.POST.get("password", ""))
+    if not user:
+        return _page(request, "That is not the password.", status=403)
+    auth.login(request, user)
+    return _go_on(request, wanted)
+
+
+def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
+    minutes = int(settings.AXES_COOLOFF_TIME.total_seconds() // 60)
+    return _page(request, f"Too many wrong passwords. Wait {minutes} minutes, or use a link.", status=429)
+
+
 def _is_preview(request: HttpRequest) -> bool:
     """Chat apps and browsers fetch a link before anybody taps it, and that must not use it up."""
     ahead_of_time = any(name in request.headers for name in ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz", "Range"))
@@ -48,10 +65,10 @@ def _is_preview(request: HttpRequest) -> bool:
 
 
 def _page(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:
-    return render(request, "sign_in.html", {"problem": problem}, status=status)
+    return render(request, "sign_in.html", {"problem": problem, "has_password": signin.has_password()}, status=status)
 
 
-def _go_on(request: HttpRequest) -> HttpResponse:
-    response = redirect(local_url(request.COOKIES.get(RETURN_COOKIE, "")) or "home")
+def _go_on(request: HttpRequest, wanted: str = "") -> HttpResponse:
+    response = redirect(wanted or local_url(request.COOKIES.get(RETURN_COOKIE, "")) or "home")
     response.delete_cookie(RETURN_COOKIE)
     return response

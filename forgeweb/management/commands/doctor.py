@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from forgeweb.checkup import examine
 from forgeweb.management.base import ForgeCommand
-from tickets.doctor import Level, examine
+from tickets.doctor import Level
 
 
 class Command(ForgeCommand):

@@ -23,6 +23,7 @@
       for (const form of all(".decision form")) form.animate({ pointerEvents: ["none", "none"] }, 700);
     }
     restoreDrafts();
+    showBadge();
   });
 
   // Forms
@@ -52,6 +53,13 @@
   }
   sessionStorage.removeItem("sent");
   restoreDrafts();
+
+  // The installed app
+  navigator.serviceWorker?.register(document.currentScript.dataset.worker, { scope: "/" });
+  function showBadge() {
+    navigator.setAppBadge?.(Number(document.getElementById("tabs").dataset.count)).catch(() => {});
+  }
+  showBadge();
 
   // Clocks, worded as the `duration` and `ago` filters word them.
   function duration(seconds) {

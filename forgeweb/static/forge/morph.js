@@ -1,12 +1,12 @@
 // An htmx swap that edits the page in place. Elements that stay are never replaced, so they keep their typed text,
-// focus, open state and scroll position. Siblings are matched by id, and otherwise in order.
+// focus, open state and scroll position. Siblings are matched by id, and otherwise in order. `data-keep` opts out.
 (() => {
   function morph(old, fresh) {
     if (old.nodeType !== Node.ELEMENT_NODE) {
       if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
       return;
     }
-    if (old.matches("textarea, [data-keep]") && old.cloneNode().isEqualNode(fresh.cloneNode())) return;
+    if (old.matches("textarea, [data-keep]")) return;
     for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
       const value = fresh.getAttribute(name);
       if (name === "open" || value === old.getAttribute(name)) continue;

@@ -1,0 +1,52 @@
+"""`doctor`'s findings, with those about reaching the owner."""
+
+from collections.abc import Iterator
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.utils import timezone
+
+from forgeweb import models
+from tickets import doctor
+from tickets.doctor import Finding, Level
+from tickets.models import Installation, Preferences
+from tickets.notify import outbox
+
+
+def link_problem() -> str:
+    """Why a phone could not open Forge's links, with the remedy, or nothing."""
+    url = Installation.public_url()
+    if not _is_loopback(urlsplit(url).hostname or ""):
+        return ""
+    remedy = "Set FORGE_PUBLIC_URL to an address that it can reach: see docs/phone.md."
+    return f"Links point to {url}, a loopback address that a phone cannot open. {remedy}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+def examine() -> Iterator[Finding]:
+    yield from doctor.examine()
+    problem = link_problem()
+    yield Finding(
+        Level.WARNING if problem else Level.OK, "links", problem or f"They go to {Installation.public_url()}."
+    )
+    if not (channels := outbox.health()):
+        yield Finding(Level.WARNING, "notifications", "There is no channel. Add one in Settings, or FORGE_NOTIFY_URLS.")
+    for channel in channels:
+        text = f"{channel.label}: {channel.error or 'no send has failed.'}"
+        yield Finding(Level.WARNING if channel.error else Level.OK, "notifications", text)
+    if error := Preferences.load().heartbeat_error:
+        yield Finding(Level.WARNING, "heartbeat", error)
+
+
+def examine_and_keep() -> None:
+    found, now = list(examine()), timezone.now()
+    with transaction.atomic():
+        models.Finding.objects.all().delete()
+        models.Finding.objects.bulk_create(models.Finding(**vars(finding), checked_at=now) for finding in found)

@@ -1,0 +1,18 @@
+"""Forge words its remedies for the command line. A page says the same with its own controls."""
+
+import re
+
+REWORDINGS = {
+    r"forgeweb project set \S+ (.*)": r"set `\1` for the project.",
+    r"with `project set`": "in Settings",
+    r"Put it in a variable, and name that with --token-env": "Paste it in the token field",
+    r"with --token-env": "in the token field",
+    r"Name it with --host.*": "Choose its host.",
+    r"`forgeweb resume` lifts it": "Resume it in the Inbox",
+}
+
+
+def for_a_page(text: str) -> str:
+    for command_line, page in REWORDINGS.items():
+        text = re.sub(command_line, page, text)
+    return text

@@ -1,0 +1,11 @@
+def usd(amount: float | None) -> str:
+    return "cost unknown" if amount is None else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    """app.js words it the same way."""
+    whole = max(int(seconds), 0)
+    minutes, hours = whole // 60, whole // 3600
+    if not hours:
+        return f"{minutes}m" if minutes else f"{whole}s"
+    return f"{hours}h {minutes % 60}m" if hours < 24 else f"{hours // 24}d"

@@ -1,0 +1,57 @@
+from typing import TYPE_CHECKING
+
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+
+from forgeweb.forms.widgets import secret, verbatim
+from tickets.models import Preferences
+
+if TYPE_CHECKING:
+    ModelForm = forms.ModelForm[Preferences]
+else:
+    ModelForm = forms.ModelForm
+
+EVENTS = [field.name for field in Preferences._meta.fields if field.name.startswith("notify_")]
+
+
+class ChannelForm(forms.Form):
+    url = forms.CharField(
+        label="Apprise URL",
+        max_length=4000,
+        widget=verbatim("ntfys://ntfy.sh/a-long-random-topic", inputmode="url"),
+        help_text="For ntfy, Telegram, Slack, mail and more. It is stored encrypted, and never shown again.",
+    )
+
+
+class HeartbeatForm(ModelForm):
+    """An empty address turns the heartbeat off."""
+
+    class Meta:
+        model = Preferences
+        fields = ("heartbeat_url",)
+        widgets = {"heartbeat_url": verbatim("https://", inputmode="url")}
+
+
+class PreferencesForm(ModelForm):
+    class Meta:
+        model = Preferences
+        fields = (*EVENTS, "quiet_hours", "quiet_start", "quiet_end", "time_zone")
+        widgets = {
+            "quiet_start": forms.TimeInput({"type": "time"}, "%H:%M"),
+            "quiet_end": forms.TimeInput({"type": "time"}, "%H:%M"),
+            "time_zone": verbatim(),
+        }
+
+    def events(self) -> list[forms.BoundField]:
+        return [self[name] for name in EVENTS]
+
+
+class PasswordForm(forms.Form):
+    password = forms.CharField(
+        label="New password",
+        strip=False,
+        max_length=200,
+        validators=[validate_password],
+        widget=secret(),
+        help_text="At least 10 characters. Setting it signs other devices out.",
+    )

@@ -1,0 +1,164 @@
+import json
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from django import forms
+from django.utils.text import slugify
+
+from agents.registry import AGENTS
+from forgeweb.display.remedies import for_a_page
+from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
+from tickets import projects
+from tickets.core.lifecycle import Budget
+from tickets.errors import Refused
+from tickets.hosts.address import hostname
+from tickets.hosts.base import HostError
+from tickets.hosts.registry import HOSTS
+from tickets.models import Project
+from tickets.project_form import AGENT_SETTINGS, SETTINGS, VARIABLE, ProjectForm
+
+SHOWN = [name for name in SETTINGS if name != "env"]
+MERGING = [("ask", "Ask me first"), ("auto", "Merge without asking")]
+CHECKING = [("host", "The host's CI"), ("gates", "The gates, on a clean checkout")]
+CHOICES = {"merge": MERGING, "ci": CHECKING, **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS}}
+GROUPS = {
+    "Merging": ["merge", "merge_method", "base", "commit_author"],
+    "Gates and CI": ["gates", "setup", "ci"],
+    "Agents": [name for name in SHOWN if name.endswith(("_agent", "_model")) or name == "agent_command"],
+    "Budgets for new tickets": [budget.value for budget in Budget],
+    "Environment": ["new_variables", "old_variables", "copy_files", "sandbox_paths"],
+    "Host": ["source", "token", "ready_label", "trusted_users"],
+    "Timing": [name for name in SHOWN if name.endswith("_seconds") or name == "ci_waits"],
+}
+
+
+def _hostname(source: str) -> str:
+    try:
+        return hostname(source)
+    except HostError as error:
+        raise forms.ValidationError(for_a_page(str(error))) from None
+
+
+class ConnectionForm(forms.Form):
+    source = forms.CharField(
+        label="Repository",
+        max_length=1000,
+        widget=verbatim("https://… or /path/to/folder", inputmode="url"),
+        help_text="Its web address, or a folder on the machine that runs Forge.",
+    )
+    token = forms.CharField(required=False, widget=secret(), help_text="With write access. A folder needs none.")
+    host = forms.ChoiceField(
+        required=False, choices=[("", "Tell from the address"), *((kind, host.label) for kind, host in HOSTS.items())]
+    )
+    name = forms.CharField(required=False, widget=verbatim("The repository's own"))
+    hostname = ""
+
+    def clean_source(self) -> str:
+        self.hostname = _hostname(source := str(self.cleaned_data["source"]))
+        return source
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        if not self.errors:
+            try:
+                given["host"] = given["host"] or projects.infer_host(given["source"])
+                given["source"] = HOSTS[given["host"]].normalise(given["source"])
+            except (Refused, HostError) as refusal:
+                self.add_error("host" if isinstance(refusal, Refused) else "source", for_a_page(str(refusal)))
+            else:
+                own_name = PurePosixPath(given["source"]).name.removesuffix(".git").replace(".", "-")
+                given["name"] = given["name"] or slugify(own_name)[:50] or "project"
+        return given
+
+
+class FirstSettingsForm(forms.Form):
+    gates = forms.CharField(
+        required=False, widget=code("make test"), help_text="One command a line. All must pass before a push."
+    )
+    setup = forms.CharField(
+        required=False, widget=code(), help_text="Runs first in each new worktree, such as `npm ci`."
+    )
+    merge = forms.ChoiceField(label="When a change is green and reviewed", choices=MERGING)
+    ci = forms.ChoiceField(label="Checks before a merge", choices=CHECKING)
+    base = forms.CharField(label="Merge into", widget=verbatim())
+
+    def __init__(self, host: str, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not HOSTS[host].has_ci:
+            del self.fields["ci"]
+
+
+class SettingsForm(ProjectForm):
+    """Every setting. The token and the variables' values can be replaced, and never read."""
+
+    source = forms.CharField(label="Repository", widget=verbatim(inputmode="url"))
+    token = forms.CharField(label="New token", required=False, widget=secret("Leave empty to keep it"))
+    new_variables = forms.CharField(
+        label="Set variables", required=False, widget=code("NAME=value"), help_text="Values are never shown again."
+    )
+    old_variables = forms.MultipleChoiceField(
+        label="Remove variables", required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    class Meta(ProjectForm.Meta):
+        fields = SHOWN
+
+    def __init__(self, data: Any, instance: Project) -> None:
+        super().__init__(data, instance=instance, initial={"source": instance.source})
+        if data:
+            self.data = {**self.data, "old_variables": data.getlist("old_variables")}
+        for name in SHOWN:
+            self.fields[name] = self._fitted(name, self.fields[name])
+        self.fields["old_variables"].choices = [(name, name) for name in instance.environment]  # type: ignore[attr-defined]
+        if not instance.environment:
+            del self.fields["old_variables"]
+        if instance.host == "local":
+            del self.fields["source"], self.fields["token"]
+
+    @staticmethod
+    def _fitted(name: str, field: forms.Field) -> forms.Field:
+        field.show_hidden_initial = True  # so that a setting that was left alone is not written
+        field.label = re.sub(r"(?i)\b(ci|usd)\b", lambda found: found[0].upper(), str(field.label))
+        if name in CHOICES:
+            field.widget = forms.Select(choices=CHOICES[name])
+        elif isinstance(field.widget, forms.Textarea):
+            field.widget = code()
+        else:
+            field.widget.attrs |= VERBATIM
+        return field
+
+    def groups(self) -> Iterator[tuple[str, list[forms.BoundField], bool]]:
+        """Each with its fields, and whether one of them has an error."""
+        others = [name for name in self.fields if not any(name in names for names in GROUPS.values())]
+        for title, names in (GROUPS | {"More": others}).items():
+            if fields := [self[name] for name in names if name in self.fields]:
+                yield title, fields, any(field.errors for field in fields)
+
+    def clean_source(self) -> str:
+        source = str(self.cleaned_data["source"])
+        if _hostname(source) != hostname(self.instance.source) and not self.data.get("token"):
+            raise forms.ValidationError("The stored token goes to no other host. Give a token for this one.")
+        return source
+
+    def clean_new_variables(self) -> dict[str, str]:
+        """As people paste them from a .env file."""
+        variables = {}
+        for line in map(str.strip, self.cleaned_data["new_variables"].splitlines()):
+            if found := re.fullmatch(rf"(?:export\s+)?({VARIABLE})\s*=\s*(['\"]?)(.*)\2", line):
+                variables[found[1]] = found[3]
+            elif line and not line.startswith("#"):
+                raise forms.ValidationError("Write each as NAME=value, on a line of its own.")
+        return variables
+
+    def changes(self) -> dict[str, str]:
+        values = {name: self.data.get(name, "") for name in self.changed_data if name in SHOWN}
+        new, old = self.cleaned_data["new_variables"], self.cleaned_data.get("old_variables", [])
+        if new or old:
+            kept = {name: value for name, value in self.instance.environment.items() if name not in old}
+            values["env"] = json.dumps(kept | new)
+        return values
+
+    def connection_changes(self) -> dict[str, str]:
+        return {name: self.cleaned_data[name] for name in ("source", "token") if name in self.changed_data}

@@ -1,0 +1,29 @@
+// The service worker. It shows pushes, and keeps a page for when Forge is out of reach. It stores no ticket.
+const OFFLINE = ["offline.html", "app.css", "logo.svg"].map((name) => new URL(name, location).href);
+
+addEventListener("install", (event) => {
+  event.waitUntil(caches.open("offline").then((cache) => cache.addAll(OFFLINE)).then(() => skipWaiting()));
+});
+
+addEventListener("fetch", (event) => {
+  const { request } = event;
+  const fallback = request.mode === "navigate" ? OFFLINE[0] : OFFLINE.find((url) => url === request.url);
+  if (request.method === "GET" && fallback) event.respondWith(fetch(request).catch(() => caches.match(fallback)));
+});
+
+addEventListener("push", (event) => {
+  const { title, body, url, tag } = event.data.json();
+  event.waitUntil(registration.showNotification(title, { body, tag, data: url, icon: "icon-192.png" }));
+});
+
+addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  // By its path, as this device is signed in at the address from which it subscribed.
+  const page = new URL(new URL(event.notification.data).pathname, location).href;
+  event.waitUntil(
+    clients.matchAll({ type: "window" }).then((open) => {
+      const there = open.find((client) => client.url === page);
+      return there ? there.focus() : clients.openWindow(page);
+    }),
+  );
+});

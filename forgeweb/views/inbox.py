@@ -1,0 +1,45 @@
+"""Home: one card for each decision, and below them what is running and what has merged."""
+
+from datetime import UTC, datetime
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from forgeweb.display import tickets as display
+from forgeweb.display.notices import Notices
+from forgeweb.views.common import is_update, live_page
+from tickets.core.lifecycle import Status
+
+CARDS_PER_PAGE, ROWS_SHOWN = 20, 10
+SECONDS_BETWEEN_VISITS = 30 * 60
+
+
+def inbox(request: HttpRequest) -> HttpResponse:
+    # Oldest first, so that a new card never arrives under the owner's thumb.
+    waiting = display.needing_the_owner().select_related("project").order_by("changed_at", "pk")
+    page = Paginator(waiting, CARDS_PER_PAGE).get_page(request.GET.get("page"))
+    pulls = {pull.ticket_id: pull for pull in display.pulls().filter(ticket__in=list(page), state="open").reverse()}
+    active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW))
+    merged = display.listed().filter(status=Status.MERGED, changed_at__gte=_last_visit(request))
+    context = {
+        "notices": Notices(),
+        "page": page,
+        "cards": [(ticket, pulls.get(ticket.pk)) for ticket in page],
+        "running": active.exclude(pk__in=[ticket.pk for ticket in page]).order_by("started_at")[:ROWS_SHOWN],
+        "queued": display.listed().filter(status=Status.READY).count(),
+        "merged": merged.order_by("-changed_at")[:ROWS_SHOWN],
+        "merged_count": merged.count(),
+    }
+    return live_page(request, "inbox.html", context)
+
+
+def _last_visit(request: HttpRequest) -> datetime:
+    """Looks that follow each other closely are one visit, so the night's merges do not vanish at the first tap."""
+    now = timezone.now().timestamp()
+    last_visit, last_look = request.session.get("visits", (now - 86400, now))
+    if not is_update(request):
+        if now - last_look > SECONDS_BETWEEN_VISITS:
+            last_visit = last_look
+        request.session["visits"] = (last_visit, now)
+    return datetime.fromtimestamp(last_visit, UTC)

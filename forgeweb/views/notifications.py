@@ -1,0 +1,103 @@
+"""Settings for channels, Web Push, events, quiet hours and the heartbeat."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from forgeweb import checkup
+from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
+from forgeweb.views.common import live_page
+from tickets.errors import Refused
+from tickets.models import Preferences, PushSubscription, locked
+from tickets.notify import outbox
+from tickets.notify.channels import apprise, webpush
+from tickets.notify.urls import masked
+
+THIS_DEVICE = "push_subscription"  # in the session
+DEVICES = re.compile(r"iPhone|iPad|Android|Mac|Windows|CrOS|Linux(?!; Android)")
+
+
+def notifications(request: HttpRequest) -> HttpResponse:
+    def posted(name: str) -> QueryDict | None:
+        return request.POST if request.POST.get("form") == name else None
+
+    channel, heartbeat = ChannelForm(posted("channel")), HeartbeatForm(posted("heartbeat"))
+    choices = PreferencesForm(posted("choices"), instance=Preferences.load())
+    if channel.is_valid():
+        try:
+            apprise.add_urls(channel.cleaned_data["url"])
+            return _done(request, "Added. Send a test to try it.")
+        except Refused as refusal:
+            channel.add_error("url", str(refusal))
+    for form in (heartbeat, choices):
+        if form.is_valid():
+            _save(form.cleaned_data)
+            return _done(request, "Saved.")
+
+    preferences = Preferences.load()
+    context = {
+        "channels": outbox.health(),
+        "channel_form": channel,
+        "heartbeat_form": heartbeat,
+        "choices": choices,
+        "heartbeat": preferences.heartbeat_url and masked(preferences.heartbeat_url),
+        "heartbeat_error": preferences.heartbeat_error,
+        "push_key": webpush.public_key(),
+        "is_subscribed": PushSubscription.objects.filter(pk=request.session.get(THIS_DEVICE, 0)).exists(),
+        "link_problem": checkup.link_problem(),
+    }
+    return live_page(request, "settings/notifications.html", context)
+
+
+def _save(values: dict[str, object]) -> None:
+    with locked():
+        preferences = Preferences.load()
+        for name, value in values.items():
+            setattr(preferences, name, value)
+        preferences.save()
+
+
+def _done(request: HttpRequest, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("notifications")
+
+
+@contextmanager
+def _reporting(request: HttpRequest, success: str) -> Iterator[None]:
+    try:
+        yield
+        messages.success(request, success)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+
+
+@require_POST
+def send_test(request: HttpRequest) -> HttpResponse:
+    with _reporting(request, "A test is on its way."):
+        outbox.queue_test(request.POST.get("key", ""))
+    return redirect("notifications")
+
+
+@require_POST
+def remove_channel(request: HttpRequest) -> HttpResponse:
+    with _reporting(request, "Removed."):
+        outbox.remove_destination(request.POST.get("key", ""))
+    return redirect("notifications")
+
+
+@require_POST
+def subscribe(request: HttpRequest) -> HttpResponse:
+    device = DEVICES.search(request.headers.get("User-Agent", ""))
+    try:
+        subscription = json.loads(request.POST.get("subscription", ""))
+    except ValueError:
+        subscription = None
+    with _reporting(request, "Push is on for this device."):
+        request.session[THIS_DEVICE] = webpush.subscribe(subscription, device[0] if device else "").pk
+    return redirect("notifications")

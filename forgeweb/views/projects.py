@@ -1,0 +1,93 @@
+"""Adding a project, changing it and removing it. Only these forms' POSTs call a host."""
+
+import hashlib
+
+from django.contrib import messages
+from django.core.cache import cache
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from agents.git import GitError
+from forgeweb.demo import samples
+from forgeweb.display.remedies import for_a_page
+from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm
+from forgeweb.views.common import once
+from tickets import overrides, projects
+from tickets.errors import Refused
+from tickets.models import Project
+
+TOKEN_HELD_SECONDS = 3600
+
+
+@once
+def add(request: HttpRequest) -> HttpResponse:
+    """Two steps: the connection is checked, and then the owner confirms what Forge proposes."""
+    form = ConnectionForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "settings/project_connect.html", {"form": form})
+    name, source, host = (form.cleaned_data[field] for field in ("name", "source", "host"))
+    connection = (name, source, host, _held_token(request, form))
+    context: dict[str, object] = {"connection": form.cleaned_data | {"token": ""}}
+
+    if "confirmed" not in request.POST:
+        try:
+            with projects.examined(*connection, {}) as (project, advice):
+                first = FirstSettingsForm(host, initial=vars(project))
+        except Refused as refusal:
+            form.add_error(None, for_a_page(str(refusal)))
+            return render(request, "settings/project_connect.html", {"form": form})
+        context |= {"project": project, "advice": [line for line in advice if not line.startswith("Gates proposed")]}
+    elif (first := FirstSettingsForm(host, request.POST)).is_valid():
+        try:
+            project, _ = projects.add(*connection, first.cleaned_data)
+        except Refused as refusal:
+            first.add_error(None, for_a_page(str(refusal)))
+        else:
+            messages.success(request, f"Added {project}.")
+            return redirect("home")
+    return render(request, "settings/project_confirm.html", context | {"form": first})
+
+
+def _held_token(request: HttpRequest, form: ConnectionForm) -> str:
+    """Between the steps a token waits in this process's memory, for its host alone, and never goes back to a page."""
+    key = hashlib.sha256(f"token {request.session.session_key} {form.hostname}".encode()).hexdigest()
+    if form.cleaned_data["token"]:
+        cache.set(key, form.cleaned_data["token"], TOKEN_HELD_SECONDS)
+    return str(cache.get(key, "")) if form.hostname else ""
+
+
+@require_POST
+@once
+def add_samples(request: HttpRequest) -> HttpResponse:
+    try:
+        samples.add_all(request.user.get_username())
+    except (Refused, GitError) as refusal:
+        messages.error(request, for_a_page(str(refusal)))
+    return redirect("home")
+
+
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    form = SettingsForm(request.POST or None, instance=get_object_or_404(Project, name=name))
+    if form.is_valid():
+        try:
+            if (values := form.changes()) or form.connection_changes():
+                projects.change(form.instance, values, request.user.get_username(), **form.connection_changes())
+        except Refused as refusal:
+            form.add_error(None, for_a_page(str(refusal)))
+        else:
+            messages.success(request, f"Saved {name}.")
+            return redirect("settings")
+    return render(request, "settings/project.html", {"form": form, "project": Project.objects.get(name=name)})
+
+
+@require_POST
+@once
+def remove(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        overrides.remove_project(get_object_or_404(Project, name=name), request.user.get_username())
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("project", name)
+    messages.success(request, f"Removed {name}.")
+    return redirect("settings")

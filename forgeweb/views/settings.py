@@ -1,0 +1,50 @@
+"""The first page of Settings, and `doctor`'s findings."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from forgeweb import checkup
+from forgeweb.display.notices import Notices
+from forgeweb.models import Finding
+from forgeweb.views.common import back, live_page, once
+from tickets.doctor import Level
+from tickets.models import Preferences, Project
+from tickets.notify import outbox
+
+PAYER = " is paid by"
+
+
+def _findings() -> dict[str, object]:
+    findings = list(Finding.objects.all())
+    return {
+        "checked_at": findings[0].checked_at if findings else None,
+        "problems": sorted((f for f in findings if f.level != Level.OK), key=lambda f: f.level != Level.ERROR),
+        "fine": [finding for finding in findings if finding.level == Level.OK],
+        "payers": [finding for finding in findings if finding.subject.endswith(PAYER)],
+    }
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    channels = outbox.health()
+    context = {
+        "projects": Project.objects.prefetch_related("pauses"),
+        "notices": Notices(),
+        "channels": channels,
+        "failing": [channel for channel in channels if channel.error],
+        "preferences": Preferences.load(),
+    }
+    return live_page(request, "settings/index.html", context | _findings(), seconds=10)
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    return live_page(request, "settings/health.html", _findings(), seconds=10)
+
+
+@require_POST
+@once
+def check(request: HttpRequest) -> HttpResponse:
+    checkup.examine_and_keep()
+    messages.success(request, "Checked.")
+    return back(request, reverse("health"))
