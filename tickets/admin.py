@@ -15,7 +15,19 @@ from tickets import actions, overrides, projects
 from tickets.core.lifecycle import Budget, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
-from tickets.models import AgentRun, Criterion, Event, HostWrite, Pause, Project, PullRequest, Review, Ticket, Worker
+from tickets.models import (
+    AgentRun,
+    Criterion,
+    Event,
+    HostWrite,
+    Notification,
+    Pause,
+    Project,
+    PullRequest,
+    Review,
+    Ticket,
+    Worker,
+)
 from tickets.project_form import SETTINGS
 
 if TYPE_CHECKING:
@@ -93,7 +105,7 @@ class Records(ModelAdmin):
 
 @admin.register(Ticket)
 class TicketAdmin(Records):
-    list_display = ("__str__", "title", "status", "mode", "priority", "changed_at")
+    list_display = ("__str__", "status", "title", "mode", "priority", "changed_at")
     list_filter = ("status", "project", "mode", "cause")
     list_select_related = ("project",)
     search_fields = ("title", "=number", "reason")
@@ -221,6 +233,13 @@ class EventAdmin(Records):
 class HostWriteAdmin(Records):
     list_display = ("__str__", "tries", "error", "due_at")
     list_select_related = ("ticket__project",)
+
+
+@admin.register(Notification)
+class NotificationAdmin(Records):
+    list_display = ("title", "tries", "error", "due_at", "created_at")
+    list_filter = ("topic",)
+    ordering = ("-id",)
 
 
 @admin.register(Pause)

@@ -3,6 +3,7 @@
 import re
 
 REWORDINGS = {
+    r"\w+ them: forgeweb project set \S+ (\w+)=.*": r"Set `\1` for the project.",
     r"forgeweb project set \S+ (.*)": r"set `\1` for the project.",
     r"with `project set`": "in Settings",
     r"Put it in a variable, and name that with --token-env": "Paste it in the token field",

@@ -67,6 +67,7 @@ def changed_file(request: HttpRequest, project: str, number: int) -> HttpRespons
 def run(request: HttpRequest, project: str, number: int, run_id: int) -> HttpResponse:
     ticket = find_ticket(project, number)
     run = get_object_or_404(ticket.runs, pk=run_id)
-    steps = Paginator(run.steps.all(), STEPS_PER_PAGE).get_page(request.GET.get("page"))
+    pages = Paginator(run.steps.all(), STEPS_PER_PAGE)
+    steps = pages.get_page(request.GET.get("page", 1 if run.finished_at else pages.num_pages))
     context = {"ticket": ticket, "run": run, "steps": steps}
     return live_page(request, "ticket/run.html", context, seconds=30 if run.finished_at else 2)

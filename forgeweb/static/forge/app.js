@@ -22,9 +22,20 @@
     if (shown !== (shown = decisions())) {
       for (const form of all(".decision form")) form.animate({ pointerEvents: ["none", "none"] }, 700);
     }
+    noticeNewContent();
     restoreDrafts();
     showBadge();
   });
+
+  // An update may bring another change to approve than the one that the owner has read.
+  const contents = new Map();
+  function noticeNewContent() {
+    for (const { form, value } of all("input[name=content]")) {
+      if ((contents.get(form.id) ?? value) !== value) document.getElementById("moved").hidden = false;
+      contents.set(form.id, value);
+    }
+  }
+  noticeNewContent();
 
   // Forms
   on("submit", (event) => {
@@ -39,7 +50,8 @@
     for (const form of all("form[aria-busy]")) form.ariaBusy = null;
   });
   on("change", (event) => event.target.matches("[data-submits]") && event.target.form.requestSubmit());
-  on("click", (event) => event.target.closest(".toast:not(#offline)")?.remove());
+  on("input", (event) => event.target.form?.classList.add("changed"));
+  on("click", (event) => event.target.closest(".toast")?.setAttribute("hidden", ""));
 
   // Typed text outlives a reload, another form's redirect and a sign-in. It goes once Forge has accepted it.
   function restoreDrafts() {
