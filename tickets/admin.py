@@ -50,7 +50,7 @@ class NoteForm(forms.Form):
 
 class StatusForm(NoteForm):
     status = forms.ChoiceField(
-        choices=[(status.value, status.replace("_", " ")) for status in overrides.FORCEABLE],
+        choices=[("", "Choose one"), *((status.value, status.replace("_", " ")) for status in overrides.FORCEABLE)],
         help_text="The other statuses are earned: by a worktree, a review or a merge.",
     )
     field_order = ("status", "note")

@@ -86,7 +86,7 @@ def slots() -> list[Slot]:
                 found.append(Slot(number, ticket, _step(ticket, jobs.get(ticket.pk)), ticket.pk in jobs))
             else:
                 found.append(Slot(number, None))
-    return found
+    return sorted(found, key=lambda slot: not slot.ticket)
 
 
 def _step(ticket: Ticket, running: str | None) -> str:

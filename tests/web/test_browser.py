@@ -175,7 +175,8 @@ def test_the_app_can_be_installed_and_shows_a_push(phone, site_url):
     assert (title, options["body"]) == ("To approve", "Add tax")
 
     tap = """(data) => {
-        dispatchEvent(Object.assign(new Event("notificationclick"), { notification: { data, close() {} }, waitUntil() {} }));
+        const notification = { data, close() {} };
+        dispatchEvent(Object.assign(new Event("notificationclick"), { notification, waitUntil() {} }));
         return opened;
     }"""
     assert worker.evaluate(tap, options["data"]) == f"{site_url}/t/app/1/"
