@@ -15,7 +15,7 @@ from multiprocessing import Event, Process
 import psutil
 from django_q.cluster import Sentinel  # importing it sets Django up
 
-from agents import process_tree
+from agents import process_tree, secrets
 
 LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
 
@@ -83,6 +83,7 @@ def main() -> None:
     os.register_at_fork(after_in_child=lambda: die_with_serve(lifeline))
     # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
     importlib.import_module("tickets.tasks")
+    secrets.patterns()
     gc.freeze()
     Pool().start()
 

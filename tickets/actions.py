@@ -21,13 +21,13 @@ LONGEST_TEXT = 60_000
 
 
 @contextmanager
-def editing(stale: Ticket, verb: str, allowed: Collection[Status]) -> Iterator[Ticket]:
+def editing(stale: Ticket, verb: str, allowed: Collection[Status], *, reverts_too: bool = False) -> Iterator[Ticket]:
     with locked():
         ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
         if ticket.status not in allowed:
             statuses = " or ".join(status for status in Status if status in allowed)
             raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
-        if ticket.reverting and verb not in ("cancel", "approve"):
+        if ticket.reverting and not reverts_too:
             raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
         yield ticket
         wake.ask_for_tick()
@@ -81,7 +81,7 @@ def start(stale: Ticket, actor: str) -> None:
 
 def approve(stale: Ticket, actor: str, content: str = "") -> None:
     """`content` names what the owner was looking at."""
-    with editing(stale, "approve", set(Status)) as ticket:
+    with editing(stale, "approve", set(Status), reverts_too=True) as ticket:
         pull = ticket.pulls.first()
         if pull and content and content != pull.content:
             raise Refused("The change has moved since you saw it. Look at it again.")
@@ -121,7 +121,7 @@ def retry(stale: Ticket, actor: str) -> None:
 
 
 def cancel(stale: Ticket, actor: str) -> None:
-    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG]) as ticket:
+    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG], reverts_too=True) as ticket:
         lifecycle.close(ticket, "Cancelled by the owner.", actor)
 
 

@@ -82,7 +82,7 @@ def _day_of(field: str, starts: list[datetime]) -> Case:
 
 def _merges(starts: list[datetime]) -> list[tuple[int, timedelta | None, int | None]]:
     runs = AgentRun.objects.filter(ticket=OuterRef("ticket"), role=AgentRun.Role.DEVELOP, ending__in=COUNTED)
-    merges = Event.objects.filter(new_status=Status.MERGED, created_at__gte=starts[0]).order_by()
+    merges = Event.merges().filter(created_at__gte=starts[0]).order_by()
     counted = merges.annotate(
         day=_day_of("created_at", starts), runs=Subquery(runs.values("ticket").annotate(n=Count("pk")).values("n"))
     )

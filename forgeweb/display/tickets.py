@@ -98,7 +98,7 @@ def _step(ticket: Ticket, running: str | None) -> str:
 
 
 def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
-    if ticket.status in (Status.BACKLOG, Status.CLOSED):
+    if ticket.status in (Status.BACKLOG, Status.CLOSED) or ticket.reverting:
         return []
     asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
     was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))

@@ -26,6 +26,8 @@ CHOICES = {"merge": MERGING, "ci": CHECKING, **{name: [(agent, agent) for agent 
 GROUPS = {
     "Merging": ["merge", "merge_method", "base", "commit_author"],
     "Gates and CI": ["gates", "setup", "ci"],
+    "Evidence": ["test_command", "proof", "test_paths", "min_coverage", "coverage_reports", "unscanned_paths"],
+    "Changes that need you": ["protected_paths", "max_diff_lines"],
     "Agents": [name for name in SHOWN if name.endswith(("_agent", "_model")) or name == "agent_command"],
     "Budgets for new tickets": [budget.value for budget in Budget],
     "Environment": ["new_variables", "old_variables", "copy_files", "sandbox_paths"],

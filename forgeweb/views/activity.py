@@ -7,7 +7,6 @@ from django.utils import timezone
 
 from forgeweb.display import charts
 from forgeweb.views.common import live_page
-from tickets.core.lifecycle import Status
 from tickets.models import Event
 
 PERIODS = {"7": 7, "30": 30, "90": 90}
@@ -17,9 +16,9 @@ FIGURES_KEPT_SECONDS = 60
 
 def activity(request: HttpRequest) -> HttpResponse:
     days = PERIODS.get(request.GET.get("days", ""), 30)
-    merges = Event.objects.filter(new_status=Status.MERGED).select_related("ticket__project").order_by("-created_at")
+    merges = Event.merges().select_related("ticket__project").order_by("-created_at")
     page = Paginator(merges, MERGES_PER_PAGE).get_page(request.GET.get("page"))
     key = f"figures:{days}:{page.paginator.count}:{timezone.localtime():%F%z}"
     figures = cache.get_or_set(key, lambda: charts.figures(days), FIGURES_KEPT_SECONDS)
-    context = {"page": page, "days": days, "periods": PERIODS.values(), "figures": figures}
+    context = {"page": page, "days": days, "periods": PERIODS.values(), "figures": figures, "can_undo": True}
     return live_page(request, "activity.html", context, seconds=10)

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from forgeweb.views.common import back, find_ticket, once
-from tickets import actions
+from tickets import actions, reverts
 from tickets.errors import Refused
 from tickets.models import Project, Ticket, locked
 
@@ -53,6 +53,8 @@ VERBS: dict[str, tuple[Act, str]] = {
     "retry": (_plain(actions.retry), "Retrying {} with fresh budgets."),
     "cancel": (_plain(actions.cancel), "Closed {}."),
     "priority": (_prioritise, "Changed the priority of {}."),
+    "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
+    "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
     "takeover": (_plain(actions.take_over), "{} is yours."),
     "handback": (_plain(actions.hand_back), "Handed {} back."),
 }

@@ -85,3 +85,17 @@ def test_a_hosted_repository_is_checked_and_its_token_is_stored_encrypted(forge,
         assert site.token not in str(cursor.fetchall())
     on_disk = b"".join(path.read_bytes() for path in places.folder().rglob("*") if path.is_file())
     assert Project.objects.get().token == site.token and site.token.encode() not in on_disk
+
+
+def test_list_settings_add_up_and_keep_their_spaces_and_brackets(forge, app):
+    forge("project", "set", "app", "env=DSN=host=db dbname=app", "env=B=2", "--gate", '[ "$(cat v)" = "1" ]')
+    project = Project.objects.get()
+    assert project.environment == {"DSN": "host=db dbname=app", "B": "2"} and project.gates == '[ "$(cat v)" = "1" ]'
+
+
+def test_a_shallow_clone_and_a_mistyped_home_are_named(forge, folder, tmp_path):
+    commit(folder, {"more": "more"})
+    git(None, "clone", "-q", "--depth=1", folder.as_uri(), tmp_path / "shallow")
+    assert "--unshallow" in forge.refuses("project", "add", "app", tmp_path / "shallow")
+    assert "no folder" in forge.refuses("project", "add", "app", "~code/app")
+    assert "~/.env" in forge.refuses("project", "add", "app", folder, "--set", "copy_files=~.env")

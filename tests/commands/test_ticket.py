@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tickets.hosts.local import Local
 from tickets.models import Ticket
 
 pytestmark = pytest.mark.usefixtures("app")
@@ -48,3 +49,10 @@ def test_pause_and_resume_show_in_status(forge):
     assert json.loads(forge("status", "--json"))["paused"] == {"reason": "Forge is paused by the owner.", "until": None}
     forge("resume")
     assert json.loads(forge("status", "--json"))["paused"] is None
+    forge("pause")
+    assert "holds every project" in forge("resume", "app")
+
+
+def test_an_issue_can_be_started_before_any_sync_has_read_it(forge, folder):
+    Local(str(folder), "").create_issue("Filed a moment ago", "")
+    assert "is ready" in forge("ticket", "start", "app", 1)

@@ -1,11 +1,14 @@
 """Only what was judged is merged."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions
 from tickets.errors import Refused
+from tickets.hosts.local import Local
 from tickets.steps import runner
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
@@ -59,7 +62,7 @@ def test_the_owners_hooks_never_run(world, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("meanwhile", ["closed", "pushed", "cancelled", "sent back"])
+@pytest.mark.parametrize("meanwhile", ["closed", "pushed", "cancelled", "sent back", "paused"])
 def test_the_merge_step_checks_everything_again(world, meanwhile):
     n = world.start().issue()
     job = world.until_due("merge", n)
@@ -70,6 +73,8 @@ def test_the_merge_step_checks_everything_again(world, meanwhile):
             world.site.push(f"feat/{n}", {"late": "late\n"})
         case "cancelled":
             world.owner(actions.cancel, n)
+        case "paused":
+            actions.pause(None, "owner")
         case "sent back":
             world.owner(actions.reject, n, "No.")
     runner.run(job.pk)
@@ -174,3 +179,96 @@ def test_a_late_check_is_waited_for(world):
     world.site.set_status(world.pull(n).head, "ci/slow", "failure")
     world.reaches(n, "blocked")
     assert "review" not in world.roles(n)
+
+
+def test_gates_that_were_added_later_run_before_the_merge(world):
+    n = world.start(gates="").issue(develop=[does(), asks("Now what?")])
+    world.settles(n, "awaiting_approval")
+    world.set(gates="test ! -e src/f1.sh")
+    world.reaches(n, "blocked")
+    assert "src/f1.sh" not in world.site.files()
+
+
+def test_somebody_elses_branch_of_the_same_name_is_built_upon_only_when_the_owner_says_so(world):
+    theirs = world.site.push("feat/1", {"WIP": "mine\n"})
+    n = world.start().issue()
+    assert "exists already" in world.settles(n, "blocked").reason
+    assert world.site.git("rev-parse", "feat/1") == theirs and not world.roles(n)
+
+    world.owner(actions.retry, n)
+    world.lands(n)
+    assert "WIP" in world.site.files()
+
+
+def test_a_new_base_never_gets_the_old_bases_commits(world):
+    world.site.push("experiment", {"EXPERIMENT": "x\n"})
+    n = world.start(base="experiment").issue(develop=[asks("Which?", FEATURE), does()])
+    world.settles(n, "blocked")
+    with pytest.raises(Refused, match="has work on experiment"):
+        world.set(base="main")
+
+    world.owner(actions.cancel, n)
+    world.set(base="main")
+    world.owner(actions.start, n)
+    world.lands(n)
+    assert "src/f1.sh" in world.site.files() and "EXPERIMENT" not in world.site.files()
+
+
+def test_a_commit_that_a_person_dropped_stays_dropped(world):
+    runs = [does(), does("echo s > src/dropped"), does("echo y > src/y")]
+    n = world.start(merge="ask").issue(develop=runs, review=[rejects("x"), APPROVE])
+    world.settles(n, "awaiting_approval")
+    git(world.site.folder, "branch", "-f", "feat/1", "feat/1~1")
+    world.owner(actions.reject, n, "Add y.")
+    world.settles(n, "awaiting_approval")
+    assert "src/y" in world.site.files("feat/1") and "src/dropped" not in world.site.files("feat/1")
+
+
+def test_a_merge_waits_for_the_owners_rebase(world):
+    n = world.start().issue()
+    git(world.site.folder, "-c", "sequence.editor=echo break >>", "rebase", "-qi", "--root")
+    world.until(lambda: "being rebased" in world.ticket(n).reason)
+    git(world.site.folder, "rebase", "--abort")
+    world.lands(n)
+    assert "src/f1.sh" in world.site.files()
+
+
+def test_a_branch_that_the_owner_is_trying_out_is_waited_for(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    world.site.push("main", {"OTHER": "other\n"})
+    git(world.site.folder, "checkout", "-q", "feat/1")
+    world.owner(actions.approve, n)
+    world.until(lambda: "Switch to another branch" in world.ticket(n).reason)
+    git(world.site.folder, "checkout", "-q", "main")
+    world.lands(n)
+
+
+def test_a_host_that_is_stuck_on_an_old_head_gets_one_replay_and_then_blocks(world, monkeypatch):
+    n = world.start(stall_seconds=3, merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    truth = Local.pull
+    monkeypatch.setattr(Local, "pull", lambda self, number: replace(truth(self, number), head="0" * 40))
+    world.owner(actions.approve, n)
+    assert world.reaches(n, "blocked").cause == "stalled" and world.events(n).count("restart CI") == 1
+
+
+def test_a_nul_does_not_hide_a_script_from_the_reviewer(world):
+    n = world.start().issue(develop=[does(r"printf 'echo HIDDEN\n#\000\n' > src/x.sh")])
+    world.lands(n)
+    assert "HIDDEN" in world.prompts("review", n)[0]
+
+
+@pytest.mark.hosts("github")
+def test_a_flaky_job_is_run_once_more_before_a_repair_is_paid_for(world):
+    world.ci_runs = lambda branch: False
+    n = world.start(rerun_flaky="yes").issue(develop=[does(), asks("Why is it red?")])
+    world.reaches(n, "in_review")
+    world.site.run_job(world.pull(n).head, "build", passes=False)
+    world.until(lambda: "in case it is flaky" in world.events(n))
+    world.idle(4)
+    assert world.roles(n) == ["develop"]
+
+    world.site.run_job(world.pull(n).head, "build", passes=False)
+    world.reaches(n, "blocked")
+    assert world.events(n).count("in case it is flaky") == 1

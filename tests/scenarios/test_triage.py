@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.world import APPROVE, asks, decides, does, rejects
-from tickets import actions
+from tickets import actions, lifecycle
+from tickets.models import Project
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 NOTHING = does("true")
@@ -85,3 +86,37 @@ def test_a_suggestion_that_makes_no_sense_leaves_the_ticket_to_the_owner(world, 
     n = world.start(dev_attempts=1, triage_delay_seconds=1).issue(develop=[NOTHING], triage=[decides(decision)])
     world.until(lambda: "Left to the owner" in world.events(n))
     assert world.ticket(n).status == "blocked" and not world.site.is_closed(n)
+
+
+def test_triage_cannot_merge_what_the_owner_sent_back(world):
+    world.start(review_rounds=1, triage_delay_seconds=1)
+    n = world.issue(develop=[does(), NOTHING], triage=[decides("review It is fine.")])
+    world.until_due("merge", n)
+    world.owner(actions.reject, n, "Do not ship this.")
+    assert "sent exactly this change back" in world.reaches(n, "awaiting_approval").reason
+
+
+def test_the_developer_sees_the_question_that_a_comment_answers(world):
+    n = world.start().issue(develop=[asks("Drop the legacy table?"), does()], triage=[decides("develop Answered.")])
+    world.settles(n, "blocked")
+    world.site.comment(n, "Yes")
+    world.until(lambda: len(world.prompts("develop", n)) == 2)
+    assert "legacy table" in world.prompts("develop", n)[1]
+
+
+def test_when_a_wait_has_ended_the_reason_is_the_blocks_again(world):
+    world.start(dev_attempts=1, triage_delay_seconds=1)
+    other = world.site.issue("The groundwork")
+    n = world.issue(develop=[NOTHING], triage=[decides(f"wait {other} It needs that."), decides("human Ask.")])
+    world.until(lambda: world.ticket(n).waits_for)
+    world.owner(actions.cancel, other)
+    world.until(lambda: "Left to the owner" in world.events(n))
+    assert world.ticket(n).reason.startswith("dev_attempts")
+
+
+def test_one_ticket_that_keeps_blocking_does_not_pause_its_project(world):
+    n = world.start(triage_delay_seconds=1, dev_attempts=1).issue(develop=[NOTHING])
+    for _ in range(3):
+        world.reaches(n, "blocked")
+        assert Project.objects.get().blocks_in_a_row <= 1
+        lifecycle.send_to_development(world.ticket(n), "Again.")

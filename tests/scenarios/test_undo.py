@@ -2,6 +2,8 @@
 
 import pytest
 
+from forgeweb import signin
+from forgeweb.views.signin import BACKEND
 from tests.support.world import APPROVE, does, rejects
 from tickets import actions
 from tickets.errors import Refused
@@ -28,14 +30,16 @@ def test_a_merge_is_undone_and_its_issue_reopens_in_the_backlog(world):
 
 @pytest.mark.hosts("local")
 @pytest.mark.parametrize("method", ["rebase", "squash", "merge", "by hand"])
-def test_all_of_a_change_is_undone_however_it_was_merged(world, method):
+def test_all_of_a_change_is_undone_however_it_was_merged(world, client, method):
     world.start(**{"merge": "ask"} if method == "by hand" else {"merge_method": method})
     n = world.issue(develop=[does(), does("echo x > src/x"), does()], review=[rejects("x"), APPROVE])
     if method == "by hand":
         world.settles(n, "awaiting_approval")
         world.site.merge_by_hand(world.pull(n).number)
     world.settles(n, "merged")
-    world.owner(revert, n, "Too soon.")
+    client.force_login(signin.owner(), BACKEND)
+    assert f"/t/app/{n}/do/revert/" in client.get("/activity/").text
+    assert "Cancel the undo" in client.post(f"/t/app/{n}/do/revert/", {"text": "Too soon."}, follow=True).text
     world.settles(n, "backlog")
     assert world.site.files() == ["check.sh", "src/base.sh", "tests/test_base.sh"]
 

@@ -69,7 +69,12 @@ def test_submodules_are_checked_out(world, tmp_path):
     git(world.site.folder, "-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "lib")
     commit(world.site.folder, {})
     world.start(gates="sh check.sh && sh lib/src/base.sh")
-    world.lands(world.issue(develop=[does(f"{FEATURE}; cp lib/src/base.sh src/copy.sh")]))
+    n = world.issue(develop=[does(f"{FEATURE}; cp lib/src/base.sh src/copy.sh")])
+    world.until_due("review", n)
+    (tmp_path / "library").rename(tmp_path / "away")
+    world.until(lambda: world.ticket(n).failures > 5)  # an outage of their host blocks nothing
+    (tmp_path / "away").rename(tmp_path / "library")
+    world.lands(n)
     assert {"lib", "src/copy.sh"} <= set(world.site.files())
 
 
@@ -172,3 +177,12 @@ def test_old_transcripts_and_merged_work_are_tidied_away(world):
     world.idle(1)
     assert not TranscriptStep.objects.exists() and world.ticket(n).runs.count() == 2
     assert not places.clone_of(world.project).git("for-each-ref", "refs/forge")
+
+
+def test_setup_does_not_take_unsaved_work_for_its_own(world):
+    n = world.start().issue(develop=[HALF_WAY, does()])
+    interrupt(world, n)
+    (world.worktree(n) / "src/unsaved").write_text("hours of work")
+    world.set(setup="true")
+    world.lands(n)
+    assert "src/unsaved" in world.site.files()

@@ -27,7 +27,7 @@ def test_an_approval_of_other_content_is_refused_and_the_change_shown(owner, con
 def test_an_answer_restarts_the_ticket(owner):
     ticket = a_question()
     act(owner, ticket, "answer", text="Up", asked_at=ticket.changed_at.isoformat())
-    assert fresh(ticket).status == "ready" and "Answer: Up" in ticket.notes.get().text
+    assert fresh(ticket).status == "ready" and ticket.notes.get().text == "Up"
 
 
 def test_an_answer_to_an_earlier_question_is_refused_and_not_lost(owner):
@@ -81,3 +81,16 @@ def test_pause_and_resume(owner, project):
     assert bool(Pause.objects.get().project) == bool(project)
     owner.post("/resume/", {"project": project})
     assert not Pause.objects.exists()
+
+
+def test_the_approval_card_shows_the_evidence(owner):
+    an_approval(proof="not proven", proof_detail="They pass without it.", coverage=87.4, evidence_tree="abc")
+    for fact in ("Tests not proven", "87% of new lines covered", "No secrets"):
+        assert fact in owner.get("/").text
+
+
+def test_a_ticket_can_be_marked_as_the_fix_for_a_red_base(owner):
+    ticket = a_ticket(project=a_project(base_failures="build"))
+    assert "/do/fixes-base/" in owner.get(ticket.get_absolute_url()).text
+    act(owner, ticket, "fixes-base")
+    assert fresh(ticket).fixes_base

@@ -40,6 +40,11 @@ class Event(models.Model):
     def __str__(self) -> str:
         return self.text
 
+    @classmethod
+    def merges(cls) -> models.QuerySet["Event"]:
+        """A revert that is given up also ends in `merged`, but as another kind of event."""
+        return cls.objects.filter(new_status=Status.MERGED, kind=cls.Kind.MOVED)
+
 
 class AgentRun(models.Model):
     class Role(models.TextChoices):

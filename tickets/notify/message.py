@@ -38,7 +38,7 @@ def topic_of(event: Event) -> Topic | None:
     if event.kind == Event.Kind.PAUSED:
         by_owner = Pause.objects.filter(cause=Pause.Cause.OWNER, project=event.project, reason=event.text)
         return None if by_owner.exists() else Topic.PAUSED
-    return TOPICS_OF_STATUSES.get(event.new_status)
+    return TOPICS_OF_STATUSES.get(event.new_status) if event.kind == Event.Kind.MOVED else None
 
 
 def wording(event: Event, topic: Topic) -> dict[str, str]:

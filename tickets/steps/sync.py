@@ -1,6 +1,7 @@
 """Reads what has changed on the host's issues, and acts on what trusted people did."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -38,6 +39,9 @@ def sync(work: Assignment) -> None:
     issues = {issue.number: issue for issue in changes.issues}
     if full and project.synced_to:
         issues |= _all_issues(work)
+    if full:
+        with suppress(HostError):  # `doctor` says so if it stays missing
+            work.host.ensure_label(project.ready_label)
     trust, refusal = Trust(project, work.host), None
     tickets = {t.number: t for t in (project.tickets.all() if full else project.tickets.filter(number__in=issues))}
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
