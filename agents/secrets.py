@@ -1,7 +1,7 @@
 """Credentials that Forge was never told of, found by their shape with detect-secrets' specific detectors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,7 +26,7 @@ def patterns() -> list[tuple[str, re.Pattern[str]]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import BasePlugin, RegexBasedDetector
 
-    kinds: dict[str, type[BasePlugin]] = get_mapping_from_secret_type_to_class()
+    kinds: Mapping[str, type[BasePlugin]] = get_mapping_from_secret_type_to_class()
     detectors = [kind() for kind in kinds.values() if kind.__name__ not in VAGUE]
     specific = [detector for detector in detectors if isinstance(detector, RegexBasedDetector)]
     return [(detector.secret_type, pattern) for detector in specific for pattern in detector.denylist]

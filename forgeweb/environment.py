@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -58,6 +59,8 @@ class Environment(BaseModel, allow_inf_nan=False):
     def supported_database(cls, url: str) -> str:
         if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
             raise ValueError("give a postgres:// or sqlite:// address")
+        if url.startswith("postgres") and not find_spec("psycopg"):
+            raise ValueError("PostgreSQL needs its driver, so run `pip install psycopg`")
         return url
 
     def database(self) -> dict[str, object]:

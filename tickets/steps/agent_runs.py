@@ -15,7 +15,6 @@ from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Project, Ticket, locked
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 
-MOST_TRANSCRIPT_STEPS = 3000
 SETTING_PREFIX = {AgentRun.Role.DEVELOP: "dev", AgentRun.Role.REVIEW: "review", AgentRun.Role.TRIAGE: "triage"}
 COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT)
 
@@ -111,14 +110,10 @@ def _record(ticket: Ticket, run: AgentRun, outcome: Outcome[Reply]) -> None:
 
 class Transcript:
     def __init__(self, run: AgentRun) -> None:
-        self.run, self.count, self.model_has_answered = run, 0, False
+        self.run, self.model_has_answered = run, False
 
     def add(self, step: Step) -> None:
-        self.count += 1
-        if self.count <= MOST_TRANSCRIPT_STEPS:
-            self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
-        elif self.count == MOST_TRANSCRIPT_STEPS + 1:
-            self.run.steps.create(kind=StepKind.NOTICE, text="The transcript is full. Later steps are not kept.")
+        self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
         if not self.model_has_answered and step.kind in (StepKind.SAID, StepKind.TOOL):
             self.model_has_answered = True
             with locked():
