@@ -12,7 +12,7 @@ from django.utils import timezone
 from filelock import FileLock, Timeout
 
 from agents.interface import Ending
-from tickets import wake
+from tickets import lifecycle, wake
 from tickets.models import AgentRun, Job, Pause, PullRequest, Ticket, Worker, locked
 from tickets.pauses import check_daily_cap
 
@@ -71,6 +71,8 @@ def recover(worker: Worker, now: datetime) -> None:
         if job.claimed:
             if not is_alive(job):
                 end(Job.objects.filter(pk=job.pk))
+                if job.ticket:  # the step itself may be what kills its worker
+                    lifecycle.back_off(job.ticket, job.step, "Its worker died. Is the machine short of memory?")
         elif now - job.enqueued_at > LOST_IN_QUEUE:
             Job.objects.filter(pk=job.pk).update(enqueued_at=now)
             wake.enqueue(job)

@@ -19,7 +19,7 @@ from tickets.core.lifecycle import (
     budget_for,
     check_move,
 )
-from tickets.core.steps import Step
+from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
 from tickets.hosts.base import PullState
 from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
@@ -72,6 +72,18 @@ def record(ticket: Ticket, text: str, actor: str = FORGE, kind: Event.Kind = Eve
     text = shorten(visible(redact(text)), 4000)
     ticket.events.create(project=ticket.project, kind=kind, actor=actor, text=text)
     log.info("%s: %s", ticket, text.partition("\n")[0])
+
+
+def back_off(ticket: Ticket, step: str, message: str) -> None:
+    """A step has failed. It spends no budget, and the owner is told once if it lasts."""
+    if ticket.failed_step != step:
+        ticket.failed_step, ticket.failures, ticket.faults = step, 0, 0
+    ticket.failures += 1
+    ticket.error = f"Will try again. {message}"
+    ticket.not_before = timezone.now() + timedelta(seconds=backoff_seconds(ticket.failures))
+    ticket.save()
+    if ticket.failures == FAILURES_THAT_ALERT and not ticket.project.problem:
+        record(ticket, f"The {step} step keeps failing. {message}", kind=Event.Kind.TROUBLE)
 
 
 def stop_steps(ticket: Ticket) -> None:

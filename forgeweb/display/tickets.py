@@ -7,9 +7,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from tickets.core.checks import CI
 from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
 from tickets.core.merge_policy import needs_owner
-from tickets.core.steps import Step
+from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
-from tickets.steps.runner import FAILURES_THAT_ALERT
 
 STAGES = {Stage.PREPARE: "Preparing", Stage.AGENT: "Coding", Stage.GATES: "Gates", Stage.PUBLISH: "Pushing"}
 STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}

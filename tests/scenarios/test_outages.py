@@ -8,8 +8,8 @@ from tests.support.git import sample_checkout
 from tests.support.loopback import html_response
 from tests.support.model_api import Refuse, bash, reply, usage_limit
 from tests.support.world import FEATURE, asks, does
-from tickets import actions, overview, projects
-from tickets.models import Event, Pause, Project
+from tickets import actions, overview, projects, scheduler
+from tickets.models import Event, Job, Pause, Project
 from tickets.steps import runner
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -191,3 +191,15 @@ def test_the_owners_pause_holds_agents_and_merges(world):
     actions.resume(None, "owner")
     world.lands(first)
     assert "restart CI" not in world.events(first)
+
+
+@pytest.mark.hosts("local")
+def test_a_step_whose_worker_keeps_dying_backs_off_and_is_told_of(world):
+    n = world.start(dev_attempts=1).issue()
+    for _ in range(8):
+        Job.objects.filter(pk=world.until_due("develop", n).pk).update(claimed=True)  # claimed, and nobody holds it
+        scheduler.tick()
+        assert "worker died" in world.ticket(n).reason
+        world.wait(60)
+    assert Event.objects.filter(kind="trouble").count() == 1
+    world.lands(n)

@@ -35,6 +35,7 @@ def pool_of(step: Step) -> Pool:
 
 OFFLINE = {Step.RESTORE, Step.RELEASE, Step.TIDY}
 LONGEST_BACKOFF = 60
+FAILURES_THAT_ALERT = 8  # about three minutes
 
 
 def backoff_seconds(failures: int) -> float:

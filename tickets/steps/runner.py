@@ -14,7 +14,7 @@ from agents.redaction import redact
 from agents.sandbox import SandboxError
 from tickets import jobs, lifecycle
 from tickets.core.lifecycle import ACTIVE, Cause, Status
-from tickets.core.steps import OFFLINE, Step, backoff_seconds
+from tickets.core.steps import FAILURES_THAT_ALERT, OFFLINE, Step, backoff_seconds
 from tickets.core.text import one_line
 from tickets.hosts.base import BadToken, HostError, Unavailable
 from tickets.models import Event, Project
@@ -44,7 +44,6 @@ STEPS: dict[Step, Callable[[Assignment], object]] = {
 OUTAGES = (Unavailable, BadToken, RemoteDown)  # retried for ever, and never held against a ticket
 EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError)
 FAULTS_THAT_BLOCK = 5
-FAILURES_THAT_ALERT = 8  # about three minutes
 
 
 def run(job_id: int) -> None:
@@ -83,19 +82,13 @@ def _back_off(work: Assignment, error: Exception, message: str) -> None:
 
 def _back_off_ticket(work: Assignment, error: Exception, message: str) -> None:
     ticket = work.ticket
-    if ticket.failed_step != work.job.step:
-        ticket.failed_step, ticket.failures, ticket.faults = work.job.step, 0, 0
-    ticket.failures += 1
+    lifecycle.back_off(ticket, work.job.step, message)
     ticket.faults += not isinstance(error, OUTAGES)
-    ticket.error = f"Will try again. {message}"
-    ticket.not_before = timezone.now() + timedelta(seconds=backoff_seconds(ticket.failures))
     if isinstance(error, OUTAGES):
         jobs.restart_clocks(ticket.pulls.all())
     can_block = ticket.status in ACTIVE - {Status.BLOCKED} and work.job.step not in OFFLINE and not ticket.taken_over
     if ticket.faults >= FAULTS_THAT_BLOCK and can_block:
         lifecycle.block(ticket, Cause.ERROR, f"The {work.job.step} step keeps failing. {message}")
-    elif ticket.failures == FAILURES_THAT_ALERT and not work.project.problem:
-        lifecycle.record(ticket, f"The {work.job.step} step keeps failing. {message}", kind=Event.Kind.TROUBLE)
 
 
 def _back_off_project(work: Assignment, error: Exception, message: str) -> None:
