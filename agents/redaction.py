@@ -22,8 +22,12 @@ def remember_secrets_in(env: dict[str, str]) -> None:
             remember_secret(value)
 
 
+def known_secrets() -> list[str]:
+    return sorted(_secrets, key=len, reverse=True)
+
+
 def redact(text: str) -> str:
-    for secret in sorted(_secrets, key=len, reverse=True):
+    for secret in known_secrets():
         text = text.replace(secret, MASK)
     return text
 

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from agents.redaction import MASK, redact
+from agents.redaction import MASK, known_secrets, redact
 
 # These guess: they would take a lock file's hashes, an address, or postgres://user:password@localhost for a leak.
 VAGUE = {"BasicAuthDetector", "IPPublicDetector"}
 WINDOW, OVERLAP = 4000, 1000  # some patterns take quadratic time on a long line
-KEY_BODY = re.compile(r"(?<=PRIVATE KEY-----)(?:\\n|[\s+-]){1,4}[A-Za-z0-9+/=]{20}[^\"']*?(?=-----END|[\"']|\Z)")
+# detect-secrets is older than these formats.
+NEWER = {"Anthropic Key": r"sk-ant-[a-z]+\d+-[\w-]{40,}", "GitHub Token": r"github_pat_\w{60,}"}
+KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY.{0,10000}?(?:-----END|\Z)", re.DOTALL)
+SHORTEST_OWN_SECRET = 16  # a shorter one, such as the password "postgres", is also an ordinary word
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,26 @@ def patterns() -> list[tuple[str, re.Pattern[str]]]:
     kinds: Mapping[str, type[BasePlugin]] = get_mapping_from_secret_type_to_class()
     detectors = [kind() for kind in kinds.values() if kind.__name__ not in VAGUE]
     specific = [detector for detector in detectors if isinstance(detector, RegexBasedDetector)]
-    return [(detector.secret_type, pattern) for detector in specific for pattern in detector.denylist]
+    known = [(detector.secret_type, pattern) for detector in specific for pattern in detector.denylist]
+    return known + [(kind, re.compile(pattern)) for kind, pattern in NEWER.items()]
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
     for offset in range(0, max(len(text) - OVERLAP, 1), WINDOW - OVERLAP):
         for kind, pattern in patterns():
             for found in pattern.finditer(text, offset, offset + WINDOW):
-                if not _is_inside_a_hash(text, found):
-                    yield Secret(kind, found.start(), found.end())
+                # IBM's patterns also take any value of the right length after "key" or "password".
+                is_guess = kind.startswith("IBM") and not re.search("(?i)ibm|iam|cos|hmac", found[0])
+                if not (is_guess or _is_inside_a_hash(text, found)):
+                    rest = re.match(r"[\w-]*", text[found.end() : found.end() + OVERLAP])
+                    yield Secret(kind, found.start(), found.end() + (rest.end() if rest else 0))
+
+
+def find_own_secrets(text: str) -> Iterator[Secret]:
+    """Those that Forge holds: a host's token, the model's key, the project's variables."""
+    for value in known_secrets():
+        if len(value) >= SHORTEST_OWN_SECRET and (start := text.find(value)) >= 0:
+            yield Secret("A secret of Forge's or of the project's `env`", start, start + len(value))
 
 
 def _is_inside_a_hash(text: str, found: re.Match[str]) -> bool:
@@ -48,7 +62,7 @@ def _is_inside_a_hash(text: str, found: re.Match[str]) -> bool:
 
 def scrub(text: str) -> str:
     """Without the secrets that Forge knows, and without anything shaped like one."""
-    text = KEY_BODY.sub(f"\n{MASK}\n", redact(text))
+    text = KEY_BLOCK.sub(lambda block: re.sub(r"[A-Za-z0-9+/=]{20,}", MASK, block[0]), redact(text))
     parts, done = [], 0
     for secret in sorted(find_secrets(text), key=lambda secret: secret.start):
         if secret.start >= done:

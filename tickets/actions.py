@@ -183,10 +183,12 @@ def pause(project: Project | None, actor: str) -> None:
 
 
 def resume(project: Project | None, actor: str) -> None:
-    """Lifts every pause of one project, or every pause there is."""
+    """Lifts the pauses of one project, or of all. A red base is overruled only when nothing else was paused."""
     with locked():
-        pauses.lift(project.pauses.all() if project else Pause.objects.all(), "Resumed by the owner.", actor)
-        resumed = Project.objects.filter(pk=project.pk) if project else Project.objects.all()
-        resumed.update(blocks_in_a_row=0)
-        resumed.exclude(base_failures="").update(base_failures="", base_overruled=F("base_checked"))
+        held = project.pauses.all() if project else Pause.objects.all()
+        others = held.exclude(cause=Pause.Cause.RED_BASE)
+        if not others:
+            Project.objects.filter(pauses__in=held).update(base_overruled=F("base_checked"))
+        pauses.lift(others or held, "Resumed by the owner.", actor)
+        (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
         wake.ask_for_tick()

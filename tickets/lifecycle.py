@@ -230,7 +230,7 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)
     Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
     disarm(ticket)
-    ticket.has_work = ticket.fixes_base = ticket.reverting = False
+    ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
     ticket.known_tip = ticket.pushing = ticket.conflicts = ""
     if pull.is_revert:
         _reopen(ticket, pull)

@@ -21,7 +21,12 @@ from tickets.project_form import apply_settings
 from tickets.steps.agent_runs import agents_of
 
 CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
-LIFTED_BY_SETTINGS = (Pause.Cause.PREFLIGHT, Pause.Cause.UNKNOWN_MODEL, Pause.Cause.CANNOT_START)
+LIFTED_BY_SETTINGS = (
+    Pause.Cause.BROKEN_BASE,
+    Pause.Cause.PREFLIGHT,
+    Pause.Cause.UNKNOWN_MODEL,
+    Pause.Cause.CANNOT_START,
+)
 
 
 def find(name: str) -> Project:

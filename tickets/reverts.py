@@ -13,31 +13,34 @@ from tickets.hosts.registry import host_of
 from tickets.models import PullRequest, Ticket
 from tickets.steps.changes import read_change
 
+UNDOABLE = (Status.MERGED, Status.BACKLOG)  # the owner may have reopened the issue first
+
 
 def revert(stale: Ticket, note: str, actor: str) -> None:
     """The owner's word is the approval. Nothing is stored until the pull request is open."""
-    note = actions.words(note, "note", required=False)
-    with actions.editing(stale, "undo", [Status.MERGED]) as ticket:
-        merged = ticket.pulls.filter(state=PullState.MERGED, is_revert=False).first()
-    if not merged:
-        raise Refused(f"{ticket} has no pull request that Forge saw merged. Revert it by hand.")
-    host, clone = host_of(ticket.project), places.clone_of(ticket.project)
-    branch = f"revert/{ticket.number}-{merged.head[:8]}"
-    message = conventional(f"revert: {merged.title}\n\nThis undoes pull request {merged.number}.", "")
-    title = message.partition("\n")[0]
+    note, clone = actions.words(note, "note", required=False), places.clone_of(stale.project)
     try:
-        with clone.exclusive():  # a double tap waits here
-            base, head = _push(clone, merged, branch, message)
-            body = f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
-            seen = host.find_pull(branch, merged.base) or host.open_pull(branch, merged.base, title, body)
-        change = read_change(clone, base, head)
+        with clone.exclusive():  # a double tap waits here, and then finds the ticket in review
+            _revert(clone, stale, note, actor)
     except (HostError, GitError) as error:
         raise Refused(str(error)) from error
 
-    with actions.editing(stale, "undo", [Status.MERGED]) as ticket:
-        place = {"url": seen.url, "title": title, "branch": branch, "base": merged.base, "state": PullState.OPEN}
-        fields = {"ticket": ticket, "is_revert": True, "owner_note": note, **place}
-        pull, _ = PullRequest.objects.update_or_create(project=ticket.project, number=seen.number, defaults=fields)
+
+def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
+    with actions.editing(stale, "undo", UNDOABLE) as ticket:
+        merged = ticket.pulls.filter(state=PullState.MERGED).first()
+    if not merged or merged.is_revert:
+        raise Refused(f"{ticket} has no merge to undo.")
+    host, branch = host_of(ticket.project), f"revert/{ticket.number}-{ticket.pulls.count()}"
+    message = conventional(f"revert: {merged.title}\n\nThis undoes pull request {merged.number}.", "")
+    title, body = message.partition("\n")[0], f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
+    base, head = _push(clone, merged, branch, message)
+    seen = host.find_pull(branch, merged.base) or host.open_pull(branch, merged.base, title, body)
+    change = read_change(clone, base, head)
+
+    with actions.editing(stale, "undo", UNDOABLE) as ticket:
+        place = {"number": seen.number, "url": seen.url, "title": title, "branch": branch, "base": merged.base}
+        pull = PullRequest(project=ticket.project, ticket=ticket, is_revert=True, owner_note=note, **place)
         pull.move_head(head)
         pull.reviewed_content = pull.approved_content = pull.content
         pull.queued_at = timezone.now()
@@ -60,7 +63,7 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
     if tip and clone.has_others_commits(base, tip):
         raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
     work = Work(undone.tree, (base,))
-    if tip and clone.load(tip) == work and merged.ticket.pulls.first() == merged:
+    if tip and clone.load(tip) == work:
         return base, tip  # an earlier try got this far
     commit = clone.commit(work, message)
     clone.push(commit, branch, lease=tip)

@@ -12,7 +12,7 @@ from tickets.core import merge_policy as policy
 from tickets.core.classify import Mode, Work, classify, name_of
 from tickets.core.lifecycle import ACTIVE, Stage, Status
 from tickets.core.plan import plan
-from tickets.core.snapshot import Folder, Hold, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
+from tickets.core.snapshot import Folder, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
 from tickets.models import HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
 from tickets.notify import outbox as notifications
@@ -118,13 +118,14 @@ class Tick:
                     not_before=ticket.not_before,
                     error=ticket.error,
                     triage_at=ticket.triage_at,
+                    fixes_base=ticket.fixes_base,
                     elsewhere=ticket.worker_id not in (None, self.worker.pk),
                 )
                 for ticket in self.tickets.values()
             ),
             pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
             folders=tuple(self.folders),
-            holds=tuple(Hold(p.pk, p.reach, p.reason, p.project_id, p.probe_at) for p in Pause.objects.all()),
+            holds=tuple(pause.as_hold() for pause in Pause.objects.all()),
             running=tuple(job.as_start() for job in self.jobs),
             tidy_at=self.worker.tidy_at,
             notify_at=notifications.due_at(),

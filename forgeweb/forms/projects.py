@@ -17,9 +17,9 @@ from tickets.hosts.address import hostname
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
-from tickets.project_form import AGENT_SETTINGS, SETTINGS, VARIABLE, ProjectForm
+from tickets.project_form import AGENT_SETTINGS, SECRETS, SETTINGS, VARIABLE, ProjectForm
 
-SHOWN = [name for name in SETTINGS if name != "env"]
+SHOWN = [name for name in SETTINGS if name not in SECRETS]
 MERGING = [("ask", "Ask me first"), ("auto", "Merge without asking")]
 CHECKING = [("host", "The host's CI"), ("gates", "The gates, on a clean checkout")]
 CHOICES = {"merge": MERGING, "ci": CHECKING, **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS}}
@@ -31,7 +31,7 @@ GROUPS = {
     "Agents": [name for name in SHOWN if name.endswith(("_agent", "_model")) or name == "agent_command"],
     "Budgets for new tickets": [budget.value for budget in Budget],
     "Environment": ["new_variables", "old_variables", "copy_files", "sandbox_paths"],
-    "Host": ["source", "token", "ready_label", "trusted_users"],
+    "Host": ["source", "token", "ready_label", "trusted_users", "board", "new_webhook_secret"],
     "Timing": [name for name in SHOWN if name.endswith("_seconds") or name == "ci_waits"],
 }
 
@@ -97,6 +97,7 @@ class SettingsForm(ProjectForm):
 
     source = forms.CharField(label="Repository", widget=verbatim(inputmode="url"))
     token = forms.CharField(label="New token", required=False, widget=secret("Leave empty to keep it"))
+    new_webhook_secret = forms.CharField(required=False, widget=secret("Leave empty to keep it"))
     new_variables = forms.CharField(
         label="Set variables", required=False, widget=code("NAME=value"), help_text="Values are never shown again."
     )
@@ -117,7 +118,7 @@ class SettingsForm(ProjectForm):
         if not instance.environment:
             del self.fields["old_variables"]
         if instance.host == "local":
-            del self.fields["source"], self.fields["token"]
+            del self.fields["source"], self.fields["token"], self.fields["new_webhook_secret"]
 
     @staticmethod
     def _fitted(name: str, field: forms.Field) -> forms.Field:
@@ -160,6 +161,8 @@ class SettingsForm(ProjectForm):
         if new or old:
             kept = {name: value for name, value in self.instance.environment.items() if name not in old}
             values["env"] = json.dumps(kept | new)
+        if webhook_secret := self.cleaned_data.get("new_webhook_secret"):
+            values["webhook_secret"] = webhook_secret
         return values
 
     def connection_changes(self) -> dict[str, str]:

@@ -20,6 +20,8 @@ def about(path, **facts):
         ("src/a.spec.ts", {"patch": "-it('adds', f)\n+it.skip('adds', f)"}),
         ("a.test.js", {"patch": "+test('adds', { skip: true }, f)"}),
         ("pkg/store_test.go", {"patch": '+\tt.Skip("slow")'}),
+        ("a.test.js", {"patch": "+it.skipIf(slow)('adds', f)"}),
+        ("spec/a_spec.rb", {"patch": "+    skip 'later'"}),
         ("src/lib.rs", {"patch": "+    #[ignore]"}),
         (".github/workflows/ci.yml", {}),
         ("docs/CLAUDE.md", {}),
@@ -47,7 +49,7 @@ def test_moving_a_file_out_of_a_protected_path_counts():
         ("src/old.py", {"deleted": True}),
         ("tests/test_b.py", {"old_path": "tests/test_a.py"}),
         ("tests/test_a.py", {"patch": "-@pytest.mark.skip\n+    @pytest.mark.skip"}),
-        ("tests/test_a.py", {"patch": "+    skip = 3\n+    exit(0)"}),
+        ("tests/test_a.py", {"patch": "+    skip = 3\n+    exit(0)\n+  pending += 1\n+  { todo: 'buy milk' }"}),
         ("uv.lock", {"added": 5000, "generated": True}),
     ],
 )

@@ -7,7 +7,7 @@ from tickets.core.lifecycle import IllegalMove, Repair, Stage, Status, check_mov
 
 # Written out again on purpose: a change to the table must be made twice.
 LEGAL = {
-    "backlog": "ready closed merged",
+    "backlog": "ready in_review closed merged",
     "ready": "in_progress backlog blocked merged closed",
     "in_progress": "in_review ready blocked merged closed",
     "in_review": "backlog in_progress ready awaiting_approval blocked merged closed",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import APPROVE, FEATURE, does, rejects
+from tests.support.world import APPROVE, FEATURE, decides, does, rejects
 from tickets import actions, overview
 from tickets.models import ChangedFile, Event, TranscriptStep
 
@@ -110,3 +110,18 @@ def test_a_credential_is_a_red_gate_and_its_value_is_kept_nowhere(world, caplog)
     rows = [list(model.objects.values()) for model in (TranscriptStep, Event, ChangedFile, type(world.ticket(n)))]
     posted = world.site.bot_comments(1, on_pull=True)
     assert TOKEN not in str([rows, posted, caplog.text, world.site.git("log", "--all", "-p")])
+
+
+def test_a_value_of_the_projects_env_is_not_pushed_either(world):
+    world.start(env="SHOP_TOKEN=plain-words-with-no-shape")
+    world.lands(world.issue(develop=[does(f"{FEATURE}; echo $SHOP_TOKEN > src/leak"), does("rm src/leak")]))
+    assert "src/leak" not in world.site.files() and "src/leak, line 1" in world.prompts("develop", 1)[1]
+
+
+def test_a_second_review_does_not_forget_that_the_proof_is_missing(world):
+    world.start(merge="ask", proof="require", test_command="sh check.sh", review_rounds=0, triage_delay_seconds=1)
+    n = world.issue(triage=[decides("review It looks fine.")])
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"tests/test_f1.sh": "true\n"})
+    world.until(lambda: world.ticket(n).events.filter(new_status="blocked").count() == 2)
+    assert world.roles(n).count("review") == 1

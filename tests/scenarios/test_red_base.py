@@ -54,3 +54,35 @@ def test_gates_that_fail_on_the_base_too_cost_no_round(world):
     world.site.push("main", {"src/base.sh": "echo base\n"})
     world.lands(n)
     assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+def test_a_gate_that_the_base_broke_parks_the_ticket_until_the_fix_has_merged(world):
+    world.start(dev_attempts=1, gate_fixes=0, proof="require", test_command="sh check.sh")
+    world.lands(world.issue())
+    world.site.push("main", {"src/base.sh": "echo broken\n"})
+    n = world.issue()
+    assert "`sh check.sh` fails on main" in world.until(Pause.objects.first).reason
+    fix = world.issue(develop=[does("echo 'echo base' > src/base.sh")])
+    world.idle(4)
+    assert not world.roles(fix) and not world.worktree(n).exists()
+
+    world.owner(actions.mark_as_fix, fix)
+    world.lands(fix)
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("github")
+def test_a_failure_waits_for_the_same_check_on_the_base_and_an_unrelated_resume_changes_nothing(world):
+    world.ci_runs = lambda branch: branch != "main"
+    base = world.site.push("main", {"src/ci-only-fault": ""})
+    world.site.set_status(base, "ci/build", "pending")
+    n = world.start().issue()
+    world.until(lambda: (ticket := world.ticket(n)) and "not finished on the base" in ticket.reason)
+    world.site.set_status(base, "ci/build", "failure")
+    waits_for_the_base(world, n)
+
+    actions.pause(None, "owner")
+    actions.resume(None, "owner")
+    assert Pause.objects.get().cause == "red_base" and world.roles(n) == ["develop"]

@@ -69,6 +69,8 @@ def test_a_red_revert_is_given_up_and_can_be_asked_for_again(world):
     assert world.site.pulls()[-1].state == "closed" and world.roles(n) == ["develop", "review"]
 
     world.site.push("main", {"tests/test_needs.sh": None})
-    world.idle(4)
+    world.site.reopen(n)
+    world.settles(n, "backlog")
     world.owner(revert, n, "")
     world.settles(n, "backlog")
+    assert "src/f1.sh" not in world.site.files()

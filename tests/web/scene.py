@@ -115,6 +115,10 @@ def _history(*projects):
 
 def _approval(project):
     ticket = an_approval(
+        proof="proven",
+        proof_detail="The new tests fail on the base's code, and pass with the change.",
+        coverage=96,
+        evidence_tree=CONTENT,
         project=project,
         title="Add shipping, free from $50",
         reason="Green and approved by the reviewer. Approve it, or send it back.",

@@ -96,3 +96,9 @@ def test_a_project_is_removed_only_when_idle_and_its_clone_is_kept(owner, projec
     owner.post(f"{ticket.get_absolute_url()}do/cancel/")
     owner.post(f"{EDIT}remove/")
     assert not Project.objects.exists() and list(places.folder("rescued").glob("app-*.git"))
+
+
+def test_no_secret_of_a_project_is_on_its_settings_page(owner):
+    a_project(host="gitea", source="http://127.0.0.1/o/r", token="t0ken-value", webhook_secret="h00k-value")
+    page = owner.get(EDIT).text
+    assert "new_webhook_secret" in page and "h00k-value" not in page and "t0ken-value" not in page

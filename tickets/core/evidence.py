@@ -31,12 +31,16 @@ INSTRUCTION_PATHS = (
     *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", ".claude/", ".codex/", ".mcp.json"),
     *(".cursorrules", ".cursor/", ".github/copilot-instructions.md"),
 )
-SKIP = re.compile(
-    r"\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\b|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b"
-    r"|\b(it|test|describe|suite|context|t)\.(skip|only|todo|fixme)\b|\bx(it|test|describe|context)\s*[('\"]"
-    r"|\b(skip|todo)\s*:\s*(true|['\"])|^\s*(skip|pending)\b(?!\s*[=:.])|\b[tb]\.Skip(f|Now)?\(|#\[ignore\b"
-    r"|@(Disabled|Ignore)\b|\[Ignore\b|\(Skip\s*=|markTestSkipped|XCTSkip"
+SKIP_MARKS = (
+    r"\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\b",
+    r"@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b",
+    r"\b(it|test|describe|suite|context|t)\.(skip|skipIf|only|todo|fixme)[.(]|\bx(it|test|describe|context)\s*[('\"]",
+    r"\b(it|test|describe|suite)\(.*\b(skip|todo)\s*:|^\s*skip:\s*true",  # node:test
+    r"^\s*(skip|pending)(\s*$|[ (]['\"])",  # RSpec, minitest
+    r"\b[tb]\.Skip(f|Now)?\(",  # Go
+    r"#\[ignore\b|@(Disabled|Ignore)\b|\[Ignore\b|\(Skip\s*=|markTestSkipped|XCTSkip",
 )
+SKIP = re.compile("|".join(SKIP_MARKS))
 
 
 class ChangedFile(Protocol):

@@ -17,7 +17,7 @@ class Status(StrEnum):
 S = Status
 # A person can merge or close on the host at any moment, so every started status leads to both ends.
 TRANSITIONS: dict[Status, set[Status]] = {
-    S.BACKLOG: {S.READY, S.CLOSED, S.MERGED},
+    S.BACKLOG: {S.READY, S.IN_REVIEW, S.CLOSED, S.MERGED},
     S.READY: {S.IN_PROGRESS, S.BACKLOG, S.BLOCKED, S.MERGED, S.CLOSED},
     S.IN_PROGRESS: {S.IN_REVIEW, S.READY, S.BLOCKED, S.MERGED, S.CLOSED},
     S.IN_REVIEW: {S.BACKLOG, S.IN_PROGRESS, S.READY, S.AWAITING_APPROVAL, S.BLOCKED, S.MERGED, S.CLOSED},

@@ -182,7 +182,9 @@ class Planner:
         return "" if self.has_room(start) else "Waiting for a free worker."
 
     def holds_on(self, start: Start, reach: Reach | None) -> list[Hold]:
-        return [h for h in self.snapshot.holds if reach and h.reach >= reach and h.project in (None, start.project)]
+        is_the_fix = start.ticket in self.tickets and self.tickets[start.ticket].fixes_base
+        holds = [hold for hold in self.snapshot.holds if not (is_the_fix and hold.spares_the_fix)]
+        return [hold for hold in holds if reach and hold.reach >= reach and hold.project in (None, start.project)]
 
     def has_room(self, start: Start) -> bool:
         pool = pool_of(start.step)

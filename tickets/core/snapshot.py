@@ -26,6 +26,7 @@ class Hold:
     reason: str
     project: int | None = None  # None holds every project
     probe_at: datetime | None = None  # when one agent may try whether the outage is over
+    spares_the_fix: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class TicketFacts:
     not_before: datetime | None = None
     error: str = ""  # why it is backing off
     triage_at: datetime | None = None
+    fixes_base: bool = False
     elsewhere: bool = False  # another worker holds its work
 
 

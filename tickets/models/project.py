@@ -112,6 +112,8 @@ class Project(Budgets):
     base_checked = models.CharField(max_length=64, blank=True, editable=False)
     base_failures = models.TextField(blank=True, editable=False)
     base_overruled = models.CharField(max_length=64, blank=True, editable=False)  # a red tip that the owner let pass
+    gates_passed_on = models.CharField(max_length=64, blank=True, editable=False)
+    gates_failed_on = models.CharField(max_length=64, blank=True, editable=False)
     watch_base_until = models.DateTimeField(null=True, editable=False)
     blocks_in_a_row = models.PositiveIntegerField(default=0, editable=False)
 
@@ -133,6 +135,10 @@ class Project(Budgets):
     def files_to_copy(self) -> dict[str, Path]:
         """Each file's place in a worktree, and where it comes from."""
         return {place: Path(source) for source, _, place in (line.rpartition(":") for line in lines(self.copy_files))}
+
+    @property
+    def wants_proof(self) -> bool:
+        return bool(self.test_command) and self.proof != self.ProofPolicy.OFF
 
     @property
     def limits(self) -> Limits:

@@ -110,7 +110,8 @@ class PullRequest(models.Model):
     def facts(self) -> PullFacts:
         project = self.project
         is_the_fix = self.ticket.fixes_base or self.is_revert
-        red_base = "" if is_the_fix else ", ".join(lines(project.base_failures))
+        overruled = project.base_overruled == project.base_checked and self.ci != CI.RED
+        red_base = "" if is_the_fix or overruled else ", ".join(lines(project.base_failures))
         rules = Rules(
             ask_owner=project.merge == Project.Merge.ASK,
             ci_is_gates=project.ci == Project.CISource.GATES,

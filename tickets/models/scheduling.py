@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import connection, models, transaction
 from django.utils import timezone
 
-from tickets.core.snapshot import Reach, Start
+from tickets.core.snapshot import Hold, Reach, Start
 from tickets.core.steps import Step
 from tickets.models.fields import choices
 from tickets.models.project import Project
@@ -100,6 +100,7 @@ class Pause(models.Model):
         DISK = "disk"
         PREFLIGHT = "preflight"
         BLOCKS = "blocks"
+        BROKEN_BASE = "broken_base"  # by the gates, where RED_BASE is by CI
         RED_BASE = "red_base"
 
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="pauses", help_text="Empty for all")
@@ -122,5 +123,9 @@ class Pause(models.Model):
             return Reach.EVERYTHING
         if self.cause == self.Cause.RED_BASE:
             return Reach.NO_STEP
-        narrow = (self.Cause.DISK, self.Cause.PREFLIGHT, self.Cause.BLOCKS)
+        narrow = (self.Cause.DISK, self.Cause.PREFLIGHT, self.Cause.BLOCKS, self.Cause.BROKEN_BASE)
         return Reach.WORKTREES if self.cause in narrow else Reach.AGENTS
+
+    def as_hold(self) -> Hold:
+        spares_the_fix = self.cause == self.Cause.BROKEN_BASE
+        return Hold(self.pk, self.reach, self.reason, self.project_id, self.probe_at, spares_the_fix)

@@ -66,6 +66,7 @@ class Ticket(Budgets):
     coverage = models.FloatField(null=True, blank=True, help_text="Percent of the new lines")
     evidence_tree = models.CharField(max_length=64, blank=True)
     fixes_base = models.BooleanField(default=False, help_text="It may merge onto a red base")
+    awaits_base = models.BooleanField(default=False, help_text="Its gates are due again, on a newer base")
     reverting = models.BooleanField(default=False, help_text="Its open pull request undoes its merge")
 
     cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tickets import pauses
+from tickets import lifecycle, pauses
 from tickets.core.checks import CI, Check, combine
 from tickets.models import Pause, Project, PullRequest
 from tickets.models.fields import lines
@@ -16,13 +16,21 @@ FIRST_CHECK_WITHIN = timedelta(minutes=1)  # after which the base is taken to ha
 
 
 def failed_names(checks: Iterable[Check]) -> set[str]:
+    return {_job_name(check) for check in checks if check.state is CI.RED}
+
+
+def _job_name(check: Check) -> str:
     """Gitea names one job "build (push)" on a branch and "build (pull_request)" on a pull request."""
-    return {re.sub(r" \((push|pull_request)\)$", "", check.name) for check in checks if check.state is CI.RED}
+    return re.sub(r" \((push|pull_request)\)$", "", check.name)
 
 
 def follow(work: Assignment) -> None:
     """At each poll after a merge, and while the base is red. An idle project costs no request."""
     project = work.project
+    broken = project.pauses.filter(cause=Pause.Cause.BROKEN_BASE)
+    if broken.exists() and work.fetch()[0] != project.gates_failed_on:
+        with work.writing():
+            pauses.lift(broken, f"{project.base} has moved, so its gates get another try.")
     if project.ci == Project.CISource.GATES:
         # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
         if project.base_failures and work.fetch()[0] != project.base_checked:
@@ -43,13 +51,27 @@ def look(work: Assignment, tip: str) -> list[Check]:
     return checks
 
 
-def excuses(work: Assignment, failed: set[str]) -> bool:
-    """Whether each of these also fails on the base: as it is now, or as it was when the pull request left it."""
+def excuses(work: Assignment, failed: set[str]) -> bool | None:
+    """Whether each of these also fails on the base, now or when the pull request left it. None until that is known."""
     tip, fork = work.fetch(base=work.pull.base)[0], work.pull.fork
-    on_base = failed_names(look(work, tip))
-    if fork != tip and not failed <= on_base:
-        on_base |= failed_names(work.host.checks(fork))
-    return failed <= on_base
+    on_tip = look(work, tip)
+    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else work.host.checks(fork)
+    unexplained = failed - failed_names([*on_tip, *on_fork])
+    running = {_job_name(check) for check in on_fork if check.state is CI.PENDING and not check.needs_person}
+    return None if unexplained and unexplained <= running else not unexplained
+
+
+def wait_for_gates(work: Assignment, fork: str, gate: str) -> None:
+    """A ticket's gate fails on its base too. It is parked, unpaid, until it can move to a newer one."""
+    (tip,) = work.fetch()
+    with work.writing():
+        work.ticket.awaits_base = True
+        if fork == tip:
+            work.ticket.slot = None
+            Project.objects.filter(pk=work.project.pk).update(gates_failed_on=tip)
+            reason = _reason(work, f"New work in {work.project} is held, as its base is red", tip, {f"`{gate}`"})
+            pauses.pause(Pause.Cause.BROKEN_BASE, reason, work.project)
+        lifecycle.send_to_development(work.ticket, f"`{gate}` fails on its base too, which costs it nothing.")
 
 
 def record(work: Assignment, tip: str, failed: set[str]) -> None:
@@ -61,16 +83,16 @@ def record(work: Assignment, tip: str, failed: set[str]) -> None:
         project.base_checked, project.base_failures = tip, "\n".join(sorted(failed))
         project.save()
         if failed:
-            pauses.pause(Pause.Cause.RED_BASE, _reason(work, tip, failed), project)
+            pauses.pause(Pause.Cause.RED_BASE, _reason(work, f"Merges in {project} are held", tip, failed), project)
         else:
             pauses.lift(project.pauses.filter(cause=Pause.Cause.RED_BASE), f"{project.base} is no longer red.")
 
 
-def _reason(work: Assignment, tip: str, failed: set[str]) -> str:
+def _reason(work: Assignment, effect: str, tip: str, failed: set[str]) -> str:
     project = work.project
     last = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at").first()
     return (
-        f"Merges in {project} are held: {', '.join(sorted(failed))} fails on {project.base} at {tip[:8]}. "
+        f"{effect}: {', '.join(sorted(failed))} fails on {project.base} at {tip[:8]}. "
         f"{_suspect(last, tip)}Fix it, undo a merge, or mark a ticket as the fix."
     )
 

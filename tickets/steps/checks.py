@@ -35,7 +35,8 @@ def on_clean_checkout(work: Assignment, commit: str, commands: Sequence[str], tr
 def preflight(work: Assignment) -> None:
     """Gates that fail before any change would spend every ticket's budget."""
     project = work.project
-    failure = on_clean_checkout(work, work.fetch()[0], project.gate_commands)
+    (tip,) = work.fetch()
+    failure = on_clean_checkout(work, tip, project.gate_commands)
     with work.writing():
         if Project.objects.get(pk=project.pk).preflight_fingerprint != project.preflight_fingerprint:
             return  # the settings have changed again
@@ -46,7 +47,7 @@ def preflight(work: Assignment) -> None:
             )
             pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
         else:
-            Project.objects.filter(pk=project.pk).update(preflighted=project.preflight_fingerprint)
+            Project.objects.filter(pk=project.pk).update(preflighted=project.preflight_fingerprint, gates_passed_on=tip)
 
 
 def check_head(work: Assignment) -> None:
@@ -63,10 +64,18 @@ def check_head(work: Assignment) -> None:
 
 
 def _fails_on_base_too(work: Assignment, failure: Failure) -> bool:
-    fork, gates = work.pull.fork, work.project.gate_commands
-    on_base = on_clean_checkout(
-        work, fork, gates[: gates.index(failure.command) + 1] if failure.command in gates else []
-    )
-    if on_base and fork == work.fetch()[0]:
-        base_branch.record(work, fork, {on_base.command})
+    fork = work.pull.fork
+    is_excused = fails_on(work, fork, failure)
+    if is_excused and fork == work.fetch()[0]:
+        base_branch.record(work, fork, {failure.command})
+    return is_excused
+
+
+def fails_on(work: Assignment, commit: str, failure: Failure) -> bool:
+    """Whether the same gate fails on a commit of the base, without any change."""
+    project = Project.objects.filter(pk=work.project.pk)
+    if project.filter(gates_passed_on=commit).exists():
+        return False
+    if not (on_base := on_clean_checkout(work, commit, work.project.gate_commands)):
+        project.update(gates_passed_on=commit)
     return bool(on_base and on_base.command == failure.command)

@@ -29,7 +29,9 @@ def develop(work: Assignment) -> None:
                 work.say("Preparing its worktree.")
                 Trust(work.project, work.host).read_comments(work.ticket)
                 prepare(work)
-                _go_to(work, Stage.AGENT)
+                with work.writing():
+                    work.ticket.stage = Stage.GATES if work.ticket.awaits_base else Stage.AGENT
+                    work.ticket.awaits_base = False
             case Stage.AGENT:
                 _set_up(work)
                 _run_developer(work)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from agents import coverage
 from agents.diffs import added_text, changed_files, files_with_markers
-from agents.secrets import find_secrets
+from agents.secrets import find_own_secrets, find_secrets
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
 from tickets.models.fields import lines
-from tickets.steps import checks, proof
-from tickets.steps.assignment import Assignment
+from tickets.steps import base_branch, checks, proof
+from tickets.steps.assignment import Assignment, Interrupted
 
 MOST_LEAKS = 10
 
@@ -33,6 +33,10 @@ def first_problem(work: Assignment) -> str:
     finally:
         worktree.disown()
     if failure:
+        fork = work.fork_of(*worktree.save().parents)
+        if not work.ticket.fixes_base and checks.fails_on(work, fork, failure):
+            base_branch.wait_for_gates(work, fork, failure.command)
+            raise Interrupted
         return f"The gate {checks.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
     saved = worktree.save()  # a gate may have reformatted files
@@ -45,7 +49,7 @@ def _leaks(work: Assignment, fork: str, tree: str) -> str:
     """Forge pushes only its own commit of this tree, so what earlier runs wrote and removed is in no history."""
     unscanned, places = Paths(lines(work.project.unscanned_paths)), []
     for path, first_line, text in added_text(work.clone, fork, tree):
-        for secret in () if path in unscanned else find_secrets(text):
+        for secret in () if path in unscanned else [*find_secrets(text), *find_own_secrets(text)]:
             line = first_line + text.count("\n", 0, secret.start)
             places.append(f"{secret.kind} in {path}, line {line}")
     listed = "; ".join(list(dict.fromkeys(places))[:MOST_LEAKS])

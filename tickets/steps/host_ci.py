@@ -39,8 +39,10 @@ def read(work: Assignment, *, before_merge: bool) -> Verdict:
     report, excused = pull.ci_report, pull.ci_excused
     if (state, summary) != (pull.ci, pull.ci_summary):
         failed = [check for check in checks if check.state is CI.RED]
-        report = "\n\n".join(_report(work, check) for check in failed[:MOST_LOGS])
-        excused = bool(failed) and base_branch.excuses(work, base_branch.failed_names(failed))
+        excuse = bool(failed) and base_branch.excuses(work, base_branch.failed_names(failed))
+        if excuse is None and not pull.ci_waits_used:
+            state, summary, failed = CI.PENDING, f"{summary}, but has not finished on the base, where it may too", []
+        report, excused = "\n\n".join(_report(work, check) for check in failed[:MOST_LOGS]), bool(excuse)
     needs_person = state is CI.PENDING and any(check.needs_person for check in checks)
     return Verdict(state, summary, report, needs_person, settles=not required, excused=excused)
 

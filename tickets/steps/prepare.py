@@ -22,7 +22,7 @@ def prepare(work: Assignment) -> None:
             places.rescue(places.worktree_name(ticket))
         start = _starting_point(work, base, tip)
         change = Work(clone.tree_of(start), (start,))
-    if ticket.repair == Repair.CONFLICT or not tip:
+    if ticket.repair == Repair.CONFLICT or ticket.awaits_base or not tip:
         change, more = onto_base(clone, change, base, tip)
         conflicts += more
 

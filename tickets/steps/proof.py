@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.diffs import FileChange
 from tickets.core.evidence import EXEMPTING_LABELS, Proof
 from tickets.core.lifecycle import Cause
-from tickets.models import Project
+from tickets.models import Project, Ticket
 from tickets.steps import checks
 from tickets.steps.assignment import Assignment, Blocked
 from tickets.steps.trust import Trust
@@ -21,7 +21,7 @@ class Result:
 def prove(work: Assignment, fork: str, tree: str, files: list[FileChange], *, gates_passed: bool) -> Result | None:
     """None where the project asks for no proof."""
     project, command = work.project, work.project.test_command
-    if project.proof == Project.ProofPolicy.OFF or not command:
+    if not project.wants_proof:
         return None
     tests = [file for file in files if file.path in project.limits.tests and not file.deleted]
     if not any(file.added for file in tests):
@@ -43,11 +43,15 @@ def prove(work: Assignment, fork: str, tree: str, files: list[FileChange], *, ga
     return Result(Proof.PROVEN, f"The tests in {names} fail on the base's code, and pass with the change.")
 
 
+def stored(ticket: Ticket) -> Result | None:
+    return Result(Proof(ticket.proof), ticket.proof_detail) if ticket.proof else None
+
+
 def shortfall(work: Assignment, result: Result | None) -> str:
     """What sends the change back under proof=require."""
     if work.project.proof != Project.ProofPolicy.REQUIRE or not result or result.proof is Proof.PROVEN:
         return ""
-    if _is_exempt(work):
+    if work.ticket.fixes_base or _is_exempt(work):
         return ""
     if result.base_is_to_blame:
         raise Blocked(Cause.ERROR, f"proof=require cannot be met until the base is fixed. {result.detail}")

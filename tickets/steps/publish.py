@@ -2,7 +2,7 @@
 
 from agents.clone import BranchMoved
 from tickets import lifecycle, outbox
-from tickets.core.lifecycle import Repair, Stage
+from tickets.core.lifecycle import Stage
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.steps import watch
@@ -48,7 +48,7 @@ def _push(work: Assignment) -> None:
     if change.parents == (known_tip,) and change.tree == clone.tree_of(known_tip):
         return
     message = ticket.commit_message
-    if ticket.repair == Repair.CONFLICT and known_tip and known_tip not in change.parents:
+    if ticket.repair and known_tip and known_tip not in change.parents:
         # replayed as one commit, which tells the whole change
         message = clone.summary(change.parents[0], known_tip) or message
     # A push whose reply was lost may yet land, so the same commit is sent again.

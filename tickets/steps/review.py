@@ -25,7 +25,7 @@ def review(work: Assignment) -> None:
     head, content = work.pull.head, work.pull.content
     if work.pull.is_revert:
         with work.writing():
-            lifecycle.abandon_revert(work.ticket, "Somebody pushed to its branch. Merge that by hand, or undo again.")
+            lifecycle.abandon_revert(work.ticket, "Somebody pushed to its branch. You can undo again.")
         return
     files = changed_files(work.clone, work.pull.fork, head)
     if not _establish_facts(work, files):
@@ -62,15 +62,18 @@ def review(work: Assignment) -> None:
 def _establish_facts(work: Assignment, files: list[FileChange]) -> bool:
     """Says whether the review goes on. What a person pushed has not been through the gates, so it is proved here."""
     pull, tree = work.pull, work.clone.tree_of(work.pull.content)
-    is_stale = tree != work.ticket.evidence_tree
-    result = proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else None
+    is_stale = tree != work.ticket.evidence_tree or (work.project.wants_proof and not work.ticket.proof)
+    result = (
+        proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else proof.stored(work.ticket)
+    )
     shortfall = proof.shortfall(work, result)
     found = list(concerns(files, work.project.limits))
     with work.writing():
         ticket = work.ticket
         if is_stale:
             ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
-            ticket.coverage, ticket.evidence_tree = None, tree
+            ticket.coverage = ticket.coverage if tree == ticket.evidence_tree else None
+            ticket.evidence_tree = tree
         more = f" And {len(found) - MOST_CONCERNS} more." if len(found) > MOST_CONCERNS else ""
         work.pull.owner_reason = f"It needs you. {' '.join(found[:MOST_CONCERNS])}{more}" if found else ""
         outbox.describe(ticket, work.pull)
@@ -84,9 +87,10 @@ def _leave_to_owner(work: Assignment, files: list[FileChange]) -> None:
     with work.writing():
         work.pull.reviewed_content = work.pull.content
         work.pull.owner_reason = (
-            f"The diff is too large for the reviewer to see whole, so no model has judged it. "
+            f"{work.pull.owner_reason} The diff is too large for the reviewer to see whole, so no model has judged it. "
             f"Its largest file is {largest.path}. Read it yourself, then approve it or send it back."
-        )
+        ).strip()
+        outbox.describe(work.ticket, work.pull)
 
 
 def findings_of(reply: ReviewReply) -> str | None:
