@@ -7,7 +7,9 @@ from pathlib import Path
 from agents import toolchains
 from agents.redaction import remember_secrets_in
 
-AGENT_PREFIXES = ("ANTHROPIC_", "CLAUDE_CODE_")
+CLAUDE_PREFIXES = ("ANTHROPIC_", "CLAUDE_CODE_")
+CODEX_PREFIXES = ("OPENAI_", "CODEX_")
+AGENT_PREFIXES = (*CLAUDE_PREFIXES, *CODEX_PREFIXES)
 BASICS = ("PATH", "LANG", "LANGUAGE", "TERM", "TZ", "USER", "LOGNAME")
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy")
 CERTIFICATES = (
@@ -59,9 +61,9 @@ def command_environment(home: Path, cache: Path, project: Mapping[str, str]) -> 
     }
 
 
-def agent_environment(project: Mapping[str, str]) -> dict[str, str]:
+def agent_environment(project: Mapping[str, str], prefixes: tuple[str, ...] = CLAUDE_PREFIXES) -> dict[str, str]:
     """What an agent gets on top of `command_environment`, and a gate never does."""
-    env = {name: value for name, value in {**os.environ, **project}.items() if name.startswith(AGENT_PREFIXES)}
+    env = {name: value for name, value in {**os.environ, **project}.items() if name.startswith(prefixes)}
     remember_secrets_in(env)
     return env
 

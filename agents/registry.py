@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agents.claude import Claude
+from agents.codex import Codex
 from agents.command import Command
 from agents.interface import Agent
 
@@ -16,6 +17,7 @@ class Options:
 
 AGENTS: dict[str, Callable[[Options], Agent]] = {
     "claude": lambda options: Claude(options.claude_bin),
+    "codex": lambda options: Codex(),
     "command": lambda options: Command(options.command),
 }
 

@@ -1,0 +1,210 @@
+"""OpenAI's Codex as an agent: its command line, its confinement, and what `doctor` asks it."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agents import codex_config, codex_login, process
+from agents.codex_config import CodexError, Settings
+from agents.codex_stream import SESSION_GONE, SIGN_IN, Stream
+from agents.environment import command_environment
+from agents.interface import Ending, Health, Outcome, Reply, Request
+from agents.output import Lines, Tail, one_line
+from agents.process import CannotStart, Launch
+from agents.sandbox import Sandbox, SandboxError, confinement_problem, launch_in
+
+OLDEST_VERSION = (0, 177, 0)  # what keeps a repository's own files out is not known to work on older ones
+FLAGS = ("--json", "--color=never", "--ignore-rules", "--skip-git-repo-check")
+CLAUDE_MODELS = re.compile(r"(sonnet|opus|opusplan|haiku|default)(\[\w+\])?|claude-.*", re.IGNORECASE)
+
+
+class Codex:
+    def __init__(self) -> None:
+        self.program = os.environ.get("FORGE_CODEX_BIN", "").strip() or "codex"
+
+    def run(self, request: Request[Reply]) -> Outcome[Reply]:
+        if not (program := self._path()):
+            return Outcome(Ending.CANNOT_START, detail=self.missing())
+        try:
+            cli = _Cli.for_project(program, request.sandbox.env)
+            if not cli.payer:
+                return Outcome(Ending.LOGIN, detail=cli.sign_in_problem())
+            with _folder_for(request) as folder:
+                return _converse(cli, request, folder)
+        except (CodexError, SandboxError, CannotStart, OSError) as error:
+            return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
+
+    def missing(self) -> str:
+        if self._path():
+            return ""
+        return (
+            f"Codex was not found as `{self.program}`. Install it (npm install -g @openai/codex), "
+            "or set FORGE_CODEX_BIN to its path."
+        )
+
+    def health(self) -> Health:
+        if not (program := self._path()):
+            return Health(problem=self.missing())
+        try:
+            cli = _Cli.for_project(program, {})
+            with cli.scratch() as folder:
+                _, answer = cli.ask(folder, "--version")
+        except (CodexError, CannotStart) as error:
+            return Health(one_line(str(error)))
+        if not (version := re.search(r"codex-cli ((\d+)\.(\d+)\.(\d+))", answer)):
+            return Health(f"`{program} --version` gave no version ({one_line(answer)}). Reinstall Codex.")
+        if tuple(map(int, version.groups()[1:])) < OLDEST_VERSION:
+            oldest = ".".join(map(str, OLDEST_VERSION))
+            return Health(f"Codex {version[1]} is older than {oldest}. Run `npm install -g @openai/codex`.", version[1])
+        return Health("" if cli.payer else cli.sign_in_problem(), version[1], cli.payer)
+
+    def _path(self) -> Path | None:
+        found = shutil.which(Path(self.program).expanduser() if self.program.startswith("~/") else self.program)
+        return Path(found).absolute() if found else None
+
+
+@dataclass(frozen=True)
+class _Cli:
+    """The program, with the owner's model settings and the credential that pays."""
+
+    program: Path
+    settings: Settings
+    env: dict[str, str]
+    payer: str  # empty when there is no credential
+    uses_login: bool = False
+
+    @classmethod
+    def for_project(cls, program: Path, project: Mapping[str, str]) -> "_Cli":
+        settings = codex_config.owners_settings(project)
+        env, provider = codex_config.variables(settings, project), codex_config.provider_in(settings)
+        name, key = settings.get("model_provider", "openai"), provider.get("env_key")
+        if key or (name != "openai" and not provider.get("requires_openai_auth")):
+            return cls(program, settings, env, "" if key and not env.get(key) else f"your Codex provider {name}")
+        for variable in ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN"):
+            if env.get(variable):
+                return cls(program, settings, env, f"the credential in {variable}")
+        if login := codex_login.stored_login():
+            kind = "subscription" if login.get("tokens") else "API key"
+            return cls(program, settings, env, f"the {kind} of your stored `codex` login", uses_login=True)
+        if key := env.get("OPENAI_API_KEY"):  # which Codex itself does not read
+            return cls(program, settings, {**env, "CODEX_API_KEY": key}, "the API key in OPENAI_API_KEY, billed by use")
+        return cls(program, settings, env, "")
+
+    def sign_in_problem(self) -> str:
+        key = codex_config.provider_in(self.settings).get("env_key")
+        return f"Codex's provider has no key. Set {key}." if key else f"Codex is not signed in. {SIGN_IN}"
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A Codex folder for a question that involves no model and no repository."""
+        with tempfile.TemporaryDirectory() as name:
+            codex_config.write_settings(Path(name), self.settings)
+            yield Path(name)
+
+    def ask(self, folder: Path, *arguments: str) -> tuple[bool, str]:
+        """Whether it succeeded, and the end of what it printed."""
+        output = Tail(300)
+        env = command_environment(folder, folder, {}) | self.env | {"CODEX_HOME": str(folder)}
+        end = process.run(Launch([str(self.program), *arguments], folder, env), on_stdout=output.feed, total_seconds=60)
+        return end.code == 0, output.text()
+
+
+@contextlib.contextmanager
+def _folder_for(request: Request[Reply]) -> Iterator[Path]:
+    """One for each conversation, so that no run can leave anything for another to load."""
+    request.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not request.session:
+        with tempfile.TemporaryDirectory(prefix="codex-", dir=request.state_dir, ignore_cleanup_errors=True) as name:
+            yield Path(name)
+        return
+    folder = request.state_dir / f"codex-{request.session}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        yield folder
+    finally:
+        for name in (codex_login.FILE, "config.toml"):  # both can hold credentials
+            with contextlib.suppress(OSError):
+                (folder / name).unlink()
+
+
+def _converse(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]:
+    schema = folder / "reply-schema.json"
+    argv = [str(cli.program), "exec", *FLAGS, f"--output-schema={schema}"]
+    if request.model and not CLAUDE_MODELS.fullmatch(request.model):
+        argv.append(f"--model={request.model}")
+    if not request.session:
+        argv.append("--ephemeral")
+    elif request.resume:
+        if not (thread := _thread_in(folder)):
+            return SESSION_GONE
+        argv += ["resume", thread]
+
+    settings = {
+        **cli.settings,
+        **codex_config.ignoring_repository(request.sandbox.workdir),
+        "developer_instructions": request.system,
+        "sandbox_mode": _sandbox_mode(cli, request.sandbox),
+        "shell_environment_policy": {"exclude": list(cli.env)},
+    }
+    codex_config.write_settings(folder, settings)
+    codex_config.write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
+    if cli.uses_login:
+        _renew_login(cli, request.total_seconds)
+        codex_login.lend_login(folder)
+
+    stream, stderr = Stream(request), Tail(300)
+    lines = Lines(stream.read)
+    env = {**cli.env, "CODEX_HOME": str(folder)}
+    end = process.run(
+        launch_in(_narrowed(request.sandbox, folder), [*argv, "-"], env=env, programs=[cli.program], state=folder),
+        stdin=request.prompt,
+        on_stdout=lines.feed,
+        on_stderr=stderr.feed,
+        total_seconds=request.total_seconds,
+        silence_seconds=request.silence_seconds,
+        should_stop=request.should_stop,
+        is_done=stream.is_done,
+    )
+    lines.close()
+    return stream.outcome(end, stderr.text())
+
+
+def _renew_login(cli: _Cli, seconds: float) -> None:
+    """No command does only that. Listing the models does it on the way, but only with the built-in provider."""
+    settings = {**cli.settings, "model_provider": "openai"}
+    if url := codex_config.provider_in(cli.settings).get("base_url"):
+        settings["openai_base_url"] = url
+    with replace(cli, settings=settings).scratch() as folder:
+        codex_login.renew_login(seconds, folder, lambda: cli.ask(folder, "debug", "models"))
+
+
+def _thread_in(folder: Path) -> str:
+    """Codex names a conversation itself, and keeps it in a file that ends with that name."""
+    kept = (re.search(r"([0-9a-f][0-9a-f-]{35})\.jsonl", file.name) for file in folder.glob("sessions/*/*/*/rollout-*"))
+    return next((found[1] for found in kept if found), "")
+
+
+def _sandbox_mode(cli: _Cli, sandbox: Sandbox) -> str:
+    """Codex's own sandbox does not always start inside Forge's, so it serves only a reader that has no other."""
+    if sandbox.writable or sandbox.mode == "on" or (sandbox.mode == "auto" and not confinement_problem()):
+        return "danger-full-access"
+    with cli.scratch() as folder:
+        works, answer = cli.ask(folder, "sandbox", "--", "/bin/sh", "-c", ":")
+    if not works:  # the model would judge without being able to read a file
+        raise CodexError(f"Codex has no sandbox to keep it read-only ({answer}). Make bubblewrap work here.")
+    return "read-only"
+
+
+def _narrowed(sandbox: Sandbox, folder: Path) -> Sandbox:
+    """Codex reads through a shell, so a reader must have nothing writable that outlasts it."""
+    sandbox = replace(sandbox, hidden=(*sandbox.hidden, codex_config.owners_folder()))
+    if sandbox.writable:
+        return sandbox
+    paths = tuple(path.removesuffix(":rw") for path in sandbox.extra_paths)
+    return replace(sandbox, home=folder / "home", cache=folder / "cache", extra_paths=paths)
