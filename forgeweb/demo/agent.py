@@ -23,7 +23,7 @@ def write(path: str, text: str) -> None:
 
 
 def develop(ticket: dict[str, Any], prompt: str) -> None:
-    answers = re.findall(r"^Answer: (.*)", prompt, re.MULTILINE)
+    answers = re.findall(r'<comment author="(?!the developer agent)[^"]*">\n(.*)', prompt)
     if "question" in ticket and not answers:
         print(f"NEEDS-HUMAN: {ticket['question']}", *(f"OPTION: {option}" for option in ticket["options"]), sep="\n")
         return

@@ -12,7 +12,7 @@ TOKYO = ZoneInfo("Asia/Tokyo")
 
 def a_merge(at, minutes=10, runs=1):
     ticket = a_ticket("merged", started_at=at - timedelta(minutes=minutes))
-    ticket.events.create(new_status="merged", created_at=at)
+    ticket.events.create(kind="moved", new_status="merged", created_at=at)
     for _ in range(runs):
         a_run(ticket, ending="replied", cost_usd=0.5, started_at=at)
     return ticket

@@ -9,7 +9,7 @@ from tests.web.server import running
 
 AGENT = """
 [ "$FORGE_ROLE" = review ] && echo "VERDICT: approve" && exit
-answer=$(sed -n 's/^Answer: //p')
+answer=$(sed -n '/^<comment author="owner">$/{n;p;}')
 [ -z "$answer" ] && printf 'NEEDS-HUMAN: Which greeting?\\nOPTION: Hello\\nOPTION: Ahoy\\n' && exit
 echo "$answer" > greeting.txt
 printf 'COMMIT: feat: greet\\nPR-BODY: Adds a greeting.\\n'
