@@ -26,6 +26,7 @@ class Environment(BaseModel, allow_inf_nan=False):
     FORGE_MIN_FREE_GB: float = Field(2, ge=0)
     FORGE_KEEP_DAYS: float = Field(30, gt=0)
     FORGE_NOTIFY_URLS: Annotated[list[str], BeforeValidator(split_urls)] = []
+    FORGE_METRICS_TOKEN: str = ""
     DATABASE_URL: str = ""
 
     @field_validator("FORGE_HOME")

@@ -21,6 +21,7 @@ FORGE_DAILY_USD = _env.FORGE_DAILY_USD
 FORGE_MIN_FREE_GB = _env.FORGE_MIN_FREE_GB
 FORGE_KEEP_DAYS = _env.FORGE_KEEP_DAYS
 FORGE_NOTIFY_URLS = _env.FORGE_NOTIFY_URLS
+FORGE_METRICS_TOKEN = _env.FORGE_METRICS_TOKEN
 FORGE_WORKER = "main"
 FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
 FORGE_ERRANDS = 6  # short steps at once: calls to a host, and clean-up

@@ -22,7 +22,8 @@ from tickets.core.lifecycle import (
 from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
 from tickets.hosts.base import PullState
-from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+from tickets.models import Chore, Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+from tickets.sprints import progress
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ def move(
     fields = {"old_status": old, "new_status": status, "cause": ticket.cause, "actor": actor, "text": reason}
     ticket.events.create(project=ticket.project, kind=kind, **fields)
     outbox.mirror_labels(ticket)
+    progress.after_move(ticket)
     log.info("%s: %s. %s", ticket, status, reason.partition("\n")[0])
     if status in (Status.AWAITING_APPROVAL, Status.MERGED) or cause is Cause.QUESTION:
         Project.objects.filter(pk=ticket.project_id).update(blocks_in_a_row=0)
@@ -238,6 +240,7 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
         outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
         move(ticket, Status.MERGED, reason)
     outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)
+    Chore.ask(ticket.project, Step.REMEMBER, pull.pk)
 
 
 def _reopen(ticket: Ticket, revert: PullRequest) -> None:

@@ -28,7 +28,7 @@ else:
 CONNECTION = ("id", "name", "host", "source", "token", "login")
 SETTINGS = [field.name for field in Project._meta.fields if field.editable and field.name not in CONNECTION]
 AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
-LOWER_CASE = ("merge", "merge_method", "ci", "proof", *AGENT_SETTINGS)
+LOWER_CASE = ("merge", "merge_method", "ci", "proof", "promote_when", "release_when", *AGENT_SETTINGS)
 SECRETS = ("env", "webhook_secret")
 PATTERN_SETTINGS = {"test_paths", "protected_paths", "unscanned_paths", "coverage_reports"}
 LISTS = {"env", "gates", "copy_files", "sandbox_paths", "trusted_users", *PATTERN_SETTINGS}
@@ -163,7 +163,7 @@ class ProjectForm(ModelForm):
 
 def _tidy(name: str, value: str) -> str:
     value = value.replace("\r\n", "\n").strip()
-    if name == "rerun_flaky":
+    if name in ("rerun_flaky", "docs_pass"):
         if value.lower() not in SWITCH:
             raise Refused(f"{name}={value!r} is not valid. Use on or off.")
         return SWITCH[value.lower()]

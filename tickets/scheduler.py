@@ -7,15 +7,16 @@ from django.conf import settings
 from django.db.models import Min, Q
 from django.utils import timezone
 
-from tickets import jobs, lifecycle, pauses, places, wake
+from tickets import jobs, lifecycle, order, pauses, places, wake
 from tickets.core import merge_policy as policy
 from tickets.core.classify import Mode, Work, classify, name_of
-from tickets.core.lifecycle import ACTIVE, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
 from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
-from tickets.models import HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
+from tickets.models import Chore, HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
 from tickets.notify import outbox as notifications
+from tickets.sprints import progress
 
 
 def tick() -> None:
@@ -58,12 +59,10 @@ class Tick:
 
     def folder(self, name: str) -> Folder:
         project, _, number = name.partition("/")
-        known = (
-            t for t in self.tickets.values() if (self.projects[t.project_id].name, str(t.number)) == (project, number)
-        )
+        known = (t for t in self.tickets.values() if (self.projects[t.project_id].name, t.key) == (project, number))
         ticket = next(known, None)
         if not ticket and number.isascii() and number.isdecimal() and len(number) < 10:
-            ticket = Ticket.objects.filter(project__name=project, number=int(number)).first()
+            ticket = Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
         if not ticket or str(ticket.number) != number:
             return Folder(name)
         self.tickets[ticket.pk] = ticket
@@ -90,6 +89,7 @@ class Tick:
 
     def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
         deliveries = dict(HostWrite.objects.order_by().values_list("ticket__project").annotate(Min("due_at")))
+        waits = order.holds(self.tickets.values()), progress.holds(self.tickets.values())
         return Snapshot(
             slots=self.worker.slots,
             checkouts=settings.FORGE_CHECKOUTS,
@@ -119,6 +119,7 @@ class Tick:
                     error=ticket.error,
                     triage_at=ticket.triage_at,
                     fixes_base=ticket.fixes_base,
+                    holds=tuple(held[ticket.pk] for held in waits if ticket.pk in held),
                     elsewhere=ticket.worker_id not in (None, self.worker.pk),
                 )
                 for ticket in self.tickets.values()
@@ -126,6 +127,7 @@ class Tick:
             pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
             folders=tuple(self.folders),
             holds=tuple(pause.as_hold() for pause in Pause.objects.all()),
+            chores=tuple((chore.due_at, chore.as_start()) for chore in Chore.objects.all()),
             running=tuple(job.as_start() for job in self.jobs),
             tidy_at=self.worker.tidy_at,
             notify_at=notifications.due_at(),
@@ -138,7 +140,12 @@ class Tick:
             lifecycle.move(ticket, Status.IN_PROGRESS, f"Took worktree {start.slot}.")
         if start.probes:
             Pause.objects.filter(pk__in=start.probes).update(probe_at=self.now + pauses.PROBE_EVERY)
-        subject = {"project_id": start.project, "ticket_id": start.ticket, "pull_id": start.pull}
+        subject = {
+            "project_id": start.project,
+            "ticket_id": start.ticket,
+            "pull_id": start.pull,
+            "chore_id": start.chore,
+        }
         wake.enqueue(self.worker.jobs.create(lane=start.lane, step=start.step, folder=start.folder, **subject))
 
     def decide(self, pull: PullRequest, decision: policy.Decision) -> bool:

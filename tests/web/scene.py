@@ -108,7 +108,7 @@ def _history(*projects):
             a_run(ticket, started_at=ticket.started_at, finished_at=merged_at, ending="replied", cost_usd=cost)
             ticket.spend_usd += cost
         ticket.save()
-        ticket.events.create(new_status="merged", text="Merged.", created_at=merged_at)
+        ticket.events.create(kind="moved", new_status="merged", text="Merged.", created_at=merged_at)
     for cause in ["question"] * 6 + ["attempts"] * 3 + ["ci"]:
         Event.objects.create(new_status="blocked", cause=cause, text="Blocked.", created_at=ago(days=2))
 
@@ -143,7 +143,7 @@ def _approval(project):
         times = {"started_at": ago(minutes=30), "finished_at": ago(minutes=26)}
         a_run(ticket, role=role, model=model, cost_usd=cost, ending="replied", **times)
     for status, text in [("ready", "Labelled ready-to-dev."), ("", RED_GATE), ("in_review", "Pushed a1b2c3d4.")]:
-        ticket.events.create(new_status=status, text=text, created_at=ago(minutes=30))
+        ticket.events.create(kind="moved", new_status=status, text=text, created_at=ago(minutes=30))
     return ticket
 
 

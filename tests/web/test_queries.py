@@ -28,7 +28,7 @@ def test_no_page_calls_a_host_or_makes_more_queries_for_more_tickets(owner, monk
         project = a_project(f"more-{count}")
         an_approval(project=project), a_question(project=project), a_pull(a_ticket("in_review", project))
         for status in ("backlog", "ready", "in_progress", "merged"):
-            a_ticket(status, project, title="An order").events.create(new_status=status, text="Moved.")
+            a_ticket(status, project, title="An order").events.create(kind="moved", new_status=status, text="Moved.")
         a_run(shown, ("said", "More."))
         shown.events.create(text="More.")
         shown.pulls.get().files.create(path=f"{count}.txt", added=1, removed=0, patch="@@ -0,0 +1 @@\n+more")

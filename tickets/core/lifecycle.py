@@ -40,6 +40,17 @@ def check_move(old: Status, new: Status) -> None:
         raise IllegalMove(f"A ticket that is {old} cannot become {new}.")
 
 
+class Kind(StrEnum):
+    """Any ticket but an issue's is a pull request alone: it starts in review, and no agent works on it."""
+
+    ISSUE = "issue"
+    DEPENDENCY = "dependency"
+    PROMOTION = "promotion"
+    CATCH_UP = "catch_up"  # brings the base up to date with the branch that it is promoted to
+    RELEASE = "release"
+    BOOTSTRAP = "bootstrap"
+
+
 class Stage(StrEnum):
     """How far development has come. It is stored after each stage, so a crash repeats one at most."""
 

@@ -9,7 +9,7 @@ from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import Stage, Status
 from tickets.core.merge_policy import Run, Wait
 from tickets.core.snapshot import Hold, OpenPull, Plan, Reach, Snapshot, Start, TicketFacts
-from tickets.core.steps import OFFLINE, Pool, Step, pool_of
+from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
 
 UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 
@@ -21,6 +21,7 @@ def plan(snapshot: Snapshot, now: datetime) -> Plan:
     planner.advance_pulls()
     planner.develop()
     planner.triage()
+    planner.do_chores()
     planner.talk_to_hosts()
     return planner.plan
 
@@ -137,6 +138,11 @@ class Planner:
             if ticket.status is Status.BLOCKED and ticket.triage_at and self.is_due(ticket.triage_at):
                 self.start(Start(Step.TRIAGE, ticket.project, ticket.id), Reach.AGENTS)
 
+    def do_chores(self) -> None:
+        for due_at, start in self.snapshot.chores:
+            if self.is_due(due_at):
+                self.start(start, Reach.AGENTS if start.step in READERS else Reach.EVERYTHING)
+
     def talk_to_hosts(self) -> None:
         """Longest overdue first, so that no project or pull request is starved."""
         errands = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
@@ -182,8 +188,9 @@ class Planner:
         return "" if self.has_room(start) else "Waiting for a free worker."
 
     def holds_on(self, start: Start, reach: Reach | None) -> list[Hold]:
-        is_the_fix = start.ticket in self.tickets and self.tickets[start.ticket].fixes_base
-        holds = [hold for hold in self.snapshot.holds if not (is_the_fix and hold.spares_the_fix)]
+        ticket = self.tickets.get(start.ticket or 0)
+        holds = [hold for hold in self.snapshot.holds if not (ticket and ticket.fixes_base and hold.spares_the_fix)]
+        holds += ticket.holds if ticket else ()
         return [hold for hold in holds if reach and hold.reach >= reach and hold.project in (None, start.project)]
 
     def has_room(self, start: Start) -> bool:

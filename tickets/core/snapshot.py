@@ -53,6 +53,7 @@ class TicketFacts:
     error: str = ""  # why it is backing off
     triage_at: datetime | None = None
     fixes_base: bool = False
+    holds: tuple[Hold, ...] = ()  # on this ticket alone
     elsewhere: bool = False  # another worker holds its work
 
 
@@ -83,6 +84,7 @@ class Start:
     ticket: int | None = None
     pull: int | None = None
     folder: str = ""
+    chore: int | None = None
     slot: int | None = None  # given to a `new` ticket
     probes: tuple[int, ...] = ()  # the holds that this step tests
 
@@ -106,6 +108,7 @@ class Snapshot:
     pulls: tuple[OpenPull, ...] = ()
     folders: tuple[Folder, ...] = ()
     holds: tuple[Hold, ...] = ()
+    chores: tuple[tuple[datetime, Start], ...] = ()  # each with the time that it is due
     running: tuple[Start, ...] = ()
     tidy_at: datetime | None = None
     notify_at: datetime | None = None  # when a notification or the heartbeat is due

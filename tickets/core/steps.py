@@ -19,6 +19,14 @@ class Step(StrEnum):
     TRIAGE = "triage"
     TIDY = "tidy"
     NOTIFY = "notify"
+    PLAN = "plan"
+    RETROSPECT = "retrospect"
+    REMEMBER = "remember"
+    PROMOTE = "promote"
+    TAG = "tag"
+
+
+READERS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}  # each runs a read-only agent
 
 
 class Pool(Enum):
@@ -30,10 +38,10 @@ class Pool(Enum):
 def pool_of(step: Step) -> Pool:
     if step is Step.DEVELOP:
         return Pool.WORKTREE
-    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, Step.REVIEW, Step.TRIAGE) else Pool.ERRAND
+    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, *READERS) else Pool.ERRAND
 
 
-OFFLINE = {Step.RESTORE, Step.RELEASE, Step.TIDY}
+OFFLINE = {Step.RESTORE, Step.RELEASE, Step.TIDY, Step.REMEMBER}
 LONGEST_BACKOFF = 60
 FAILURES_THAT_ALERT = 8  # about three minutes
 

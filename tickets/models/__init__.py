@@ -3,12 +3,13 @@ from tickets.models.notify import Notification, Preferences, PushKey, PushSubscr
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
-from tickets.models.scheduling import Installation, Job, Pause, Worker, locked
+from tickets.models.scheduling import Chore, Installation, Job, Pause, Worker, locked
 from tickets.models.ticket import Note, Ticket
 
 __all__ = [
     "AgentRun",
     "ChangedFile",
+    "Chore",
     "Criterion",
     "Event",
     "HostWrite",

@@ -1,5 +1,6 @@
 import hashlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -7,6 +8,9 @@ from django.utils import timezone
 
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
 from tickets.models.fields import EncryptedField, lines
+
+if TYPE_CHECKING:
+    from tickets.models.ticket import Ticket
 
 A_MONTH = 30 * 86400
 DURATION = [MinValueValidator(0.05), MaxValueValidator(A_MONTH)]
@@ -49,6 +53,15 @@ class Project(Budgets):
         REQUIRE = "require"
         OFF = "off"
 
+    class PromoteWhen(models.TextChoices):
+        ASKED = "asked"
+        SPRINT = "sprint"
+        MERGE = "merge"
+
+    class ReleaseWhen(models.TextChoices):
+        ASKED = "asked"
+        PROMOTION = "promotion"
+
     name = models.SlugField(unique=True)
     host = models.CharField(max_length=20)
     source = models.TextField(help_text="The repository's web address, or its folder")
@@ -82,6 +95,23 @@ class Project(Budgets):
         default=0, validators=[MinValueValidator(0), MaxValueValidator(100)], help_text="Percent of the new lines"
     )
     rerun_flaky = models.BooleanField(default=False, help_text="Run a failed job once more before a repair")
+
+    packages = models.TextField(blank=True, help_text="NAME=FOLDER, one a line, in place of packages/NAME")
+    package_gates = models.TextField(blank=True, help_text="NAME=COMMAND, one a line; run when that package changes")
+    docs_pass = models.BooleanField(default=False, help_text="An agent updates the documentation before the gates")
+
+    dependency_bots = models.TextField(blank=True, help_text="Logins whose pull requests are dependency updates")
+    promote_to = models.CharField(max_length=255, blank=True, help_text="The branch that the base is promoted to")
+    promote_when = models.CharField(max_length=10, choices=PromoteWhen, default=PromoteWhen.ASKED)
+    release_when = models.CharField(max_length=10, choices=ReleaseWhen, default=ReleaseWhen.ASKED)
+
+    context = models.TextField(blank=True, help_text="What every agent should know about the project")
+    dev_rules = models.TextField(blank=True, help_text="Your rules for the developer")
+    review_rules = models.TextField(blank=True, help_text="Your rules for the reviewer")
+    triage_rules = models.TextField(blank=True, help_text="Your rules for triage")
+    plan_rules = models.TextField(blank=True, help_text="Your rules for the planner")
+    docs_rules = models.TextField(blank=True, help_text="Your rules for the docs pass")
+    vault = models.TextField(blank=True, help_text="The folder for notes on merges, in place of FORGE_HOME/vault")
 
     dev_agent = models.CharField(max_length=20, default="claude")
     review_agent = models.CharField(max_length=20, default="claude")
@@ -122,6 +152,11 @@ class Project(Budgets):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def issues(self) -> models.QuerySet["Ticket"]:
+        """Its tickets that are issues. Look a number up here: a pull request may have the same one."""
+        return self.tickets.filter(kind="issue")
 
     @property
     def gate_commands(self) -> list[str]:

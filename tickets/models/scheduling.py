@@ -65,6 +65,34 @@ class Worker(models.Model):
         return bool(self.serving and recent)
 
 
+class Chore(models.Model):
+    """A step of a project that has been asked for. It is tried until it succeeds, and then the row goes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="chores")
+    step = models.CharField(max_length=20, choices=choices(Step))
+    subject = models.PositiveBigIntegerField(default=0, help_text="The id of the row that the step is about")
+    actor = models.CharField(max_length=255, default="forge")
+    due_at = models.DateTimeField(default=timezone.now)
+    failures = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint("project", "step", "subject", name="one_chore_per_subject"),)
+
+    def __str__(self) -> str:
+        return f"{self.step} {self.project}"
+
+    @classmethod
+    def ask(cls, project: Project, step: Step, subject: int = 0, actor: str = "forge") -> None:
+        """One that is asked for while it runs will run again."""
+        again = {"actor": actor, "due_at": timezone.now()}
+        cls.objects.update_or_create(project=project, step=step, subject=subject, defaults=again)
+
+    def as_start(self) -> Start:
+        return Start(Step(self.step), self.project_id, chore=self.pk)
+
+
 class Job(models.Model):
     """A step that is queued or running. The row is the right to act: it goes when the step ends or is lost."""
 
@@ -74,6 +102,7 @@ class Job(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="jobs")
     ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="jobs")
     pull = models.ForeignKey(PullRequest, models.CASCADE, null=True, related_name="jobs")
+    chore = models.ForeignKey(Chore, models.SET_NULL, null=True, related_name="jobs")
     folder = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     enqueued_at = models.DateTimeField(default=timezone.now)
@@ -85,7 +114,7 @@ class Job(models.Model):
         return f"{self.step} {self.ticket or self.project or self.folder}".strip()
 
     def as_start(self) -> Start:
-        return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder)
+        return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder, self.chore_id)
 
 
 class Pause(models.Model):

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tickets.core.classify import ModeName
 from tickets.core.evidence import Proof
-from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
+from tickets.core.lifecycle import Budget, Cause, Kind, Repair, Stage, Status
 from tickets.models.fields import choices, lines
 from tickets.models.project import Budgets, Project
 
@@ -21,7 +21,8 @@ class Ticket(Budgets):
         REFUSED = "refused"  # until its people are trusted
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tickets")
-    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=choices(Kind), default=Kind.ISSUE)
+    number = models.PositiveIntegerField(help_text="Its issue's, or its pull request's if it has no issue")
     title = models.CharField(max_length=255)
     body = models.TextField(blank=True)
     priority = models.SmallIntegerField(default=0, help_text="Higher starts sooner")
@@ -94,7 +95,7 @@ class Ticket(Budgets):
 
     class Meta:
         constraints = (
-            models.UniqueConstraint("project", "number", name="one_ticket_per_issue"),
+            models.UniqueConstraint("project", "number", "kind", name="one_ticket_per_issue"),
             models.UniqueConstraint(
                 "worker", "slot", condition=models.Q(slot__isnull=False), name="one_ticket_per_slot"
             ),
@@ -102,10 +103,23 @@ class Ticket(Budgets):
         indexes = (models.Index(fields=("status", "-changed_at")),)
 
     def __str__(self) -> str:
-        return f"{self.project} #{self.number}"
+        return f"{self.project} {self.name}"
 
     def get_absolute_url(self) -> str:
-        return f"/t/{self.project.name}/{self.number}/"
+        return f"/t/{self.project.name}/{self.key}/"
+
+    @property
+    def is_issue(self) -> bool:
+        return self.kind == Kind.ISSUE
+
+    @property
+    def name(self) -> str:
+        return f"#{self.number}" if self.is_issue else f"PR {self.number}"
+
+    @property
+    def key(self) -> str:
+        """What names it in an address or a command."""
+        return str(self.number) if self.is_issue else f"pr{self.number}"
 
     @property
     def branch(self) -> str:

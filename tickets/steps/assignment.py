@@ -17,7 +17,7 @@ from tickets.core.lifecycle import Cause
 from tickets.core.steps import Pool, Step, pool_of
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
-from tickets.models import Job, Pause, Project, PullRequest, Ticket, locked
+from tickets.models import Chore, Job, Pause, Project, PullRequest, Ticket, locked
 
 
 class Interrupted(Exception):
@@ -46,6 +46,10 @@ class Assignment:
     @cached_property
     def pull(self) -> PullRequest:
         return self.ticket.pulls.get(pk=self.job.pull_id or 0)
+
+    @cached_property
+    def chore(self) -> Chore:
+        return Chore.objects.get(jobs=self.job)
 
     @cached_property
     def host(self) -> Host:

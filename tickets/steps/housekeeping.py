@@ -58,7 +58,7 @@ def _tidy_clone(project: Project) -> None:
         return
     with clone.exclusive():
         numbers = clone.git("for-each-ref", "--format=%(refname:lstrip=3)", places.WORK_REFS).split()
-        for ticket in project.tickets.filter(number__in=numbers, status=Status.MERGED, jobs=None):
+        for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
             worktree = places.worktree_of(ticket, clone)
             if not worktree.path.exists():
                 worktree.forget()

@@ -17,9 +17,25 @@ from tickets.core.lifecycle import ACTIVE, Cause, Status
 from tickets.core.steps import FAILURES_THAT_ALERT, OFFLINE, Step, backoff_seconds
 from tickets.core.text import one_line
 from tickets.hosts.base import BadToken, HostError, Unavailable
-from tickets.models import Event, Project
+from tickets.models import Chore, Event, Project
 from tickets.notify import sender
-from tickets.steps import checks, deliver, develop, housekeeping, merge, review, sync, triage, update, watch
+from tickets.steps import (
+    checks,
+    deliver,
+    develop,
+    housekeeping,
+    merge,
+    plan,
+    promote,
+    remember,
+    retrospect,
+    review,
+    sync,
+    tag,
+    triage,
+    update,
+    watch,
+)
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 
 log = logging.getLogger(__name__)
@@ -40,6 +56,11 @@ STEPS: dict[Step, Callable[[Assignment], object]] = {
     Step.TRIAGE: triage.triage,
     Step.TIDY: housekeeping.tidy,
     Step.NOTIFY: sender.notify,
+    Step.PLAN: plan.plan,
+    Step.RETROSPECT: retrospect.retrospect,
+    Step.REMEMBER: remember.remember,
+    Step.PROMOTE: promote.promote,
+    Step.TAG: tag.tag,
 }
 OUTAGES = (Unavailable, BadToken, RemoteDown)  # retried for ever, and never held against a ticket
 EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError)
@@ -76,6 +97,8 @@ def _back_off(work: Assignment, error: Exception, message: str) -> None:
         Project.objects.filter(pk=work.project.pk).update(quiet_until=until, problem=message)
     if work.job.ticket_id:
         _back_off_ticket(work, error, message)
+    elif work.job.chore_id:
+        _back_off_chore(work, message)
     elif work.job.step in (Step.SYNC, Step.PREFLIGHT):  # each write in the outbox keeps its own back-off
         _back_off_project(work, error, message)
 
@@ -89,6 +112,16 @@ def _back_off_ticket(work: Assignment, error: Exception, message: str) -> None:
     can_block = ticket.status in ACTIVE - {Status.BLOCKED} and work.job.step not in OFFLINE and not ticket.taken_over
     if ticket.faults >= FAULTS_THAT_BLOCK and can_block:
         lifecycle.block(ticket, Cause.ERROR, f"The {work.job.step} step keeps failing. {message}")
+
+
+def _back_off_chore(work: Assignment, message: str) -> None:
+    for chore in Chore.objects.filter(jobs=work.job):
+        chore.error, chore.failures = message, chore.failures + 1
+        chore.due_at = timezone.now() + timedelta(seconds=backoff_seconds(chore.failures))
+        chore.save()
+        if chore.failures == FAILURES_THAT_ALERT:
+            text = f"{chore.project}: the {chore.step} step keeps failing. {message}"
+            chore.project.events.create(kind=Event.Kind.TROUBLE, text=text)
 
 
 def _back_off_project(work: Assignment, error: Exception, message: str) -> None:
@@ -109,6 +142,8 @@ def _forget_failures(work: Assignment) -> None:
         work.ticket.error = ""
         if work.ticket.failed_step == work.job.step:
             work.ticket.failures = work.ticket.faults = 0
+    elif work.job.chore_id:
+        Chore.objects.filter(jobs=work.job, due_at__lte=work.job.created_at).delete()
     elif work.job.step == Step.PREFLIGHT:
         Project.objects.filter(pk=work.project.pk).update(problem="", failures=0, preflight_at=None)
     elif work.job.step == Step.SYNC and work.project.problem and not work.project.preflight_at:

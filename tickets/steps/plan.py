@@ -1,0 +1,5 @@
+from tickets.steps.assignment import Assignment
+
+
+def plan(work: Assignment) -> None:
+    pass

@@ -1,0 +1,5 @@
+from tickets.steps.assignment import Assignment
+
+
+def promote(work: Assignment) -> None:
+    pass

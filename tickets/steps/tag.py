@@ -1,0 +1,5 @@
+from tickets.steps.assignment import Assignment
+
+
+def tag(work: Assignment) -> None:
+    pass
