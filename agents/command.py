@@ -28,7 +28,11 @@ class Command:
         if problem := self.missing():
             return Outcome(Ending.CANNOT_START, detail=problem)
         role = ROLES[request.reply_type]
-        env = {**agent_environment(request.sandbox.env), "FORGE_ROLE": role.name, "FORGE_MODEL": request.model}
+        env = {
+            **agent_environment(request.sandbox.env),
+            "FORGE_ROLE": request.role or role.name,
+            "FORGE_MODEL": request.model,
+        }
         transcript = Transcript(request.on_step)
         stdout = _Stream(transcript, StepKind.SAID, REPLY_CHARACTERS)
         stderr = _Stream(transcript, StepKind.NOTICE, 200)

@@ -40,6 +40,7 @@ class Request(Generic[Reply]):
     total_seconds: float
     silence_seconds: float
     max_usd: float
+    role: str = ""  # where one type of reply serves several
     session: str = ""  # a UUID under which to keep the conversation; empty keeps none
     resume: bool = False
     on_step: Callable[[Step], None] = lambda step: None

@@ -37,7 +37,7 @@ def pause_for_outage(run: AgentRun, resets_at: datetime | None) -> None:
     now = timezone.now()
     until = resets_at and (resets_at + timedelta(seconds=1) if resets_at > now else now + timedelta(minutes=1))
     one_model = run.ending == Ending.UNKNOWN_MODEL
-    project = run.ticket.project if one_model or run.ending == Ending.CANNOT_START else None
+    project = run.for_project if one_model or run.ending == Ending.CANNOT_START else None
     model = f"{run.agent}:{run.model}" if one_model else run.agent
     reason = f"Agents are paused. {run.detail}"
     pause(run.ending, reason, project, model=model, until=until, probe_at=now + PROBE_EVERY)
@@ -46,7 +46,7 @@ def pause_for_outage(run: AgentRun, resets_at: datetime | None) -> None:
 def outage_is_over(run: AgentRun) -> None:
     """The model has answered a run that began after the outage did."""
     met_by = (run.agent, f"{run.agent}:{run.model}")
-    ended = affecting(run.ticket.project).filter(model__in=met_by, created_at__lt=run.started_at)
+    ended = affecting(run.for_project).filter(model__in=met_by, created_at__lt=run.started_at)
     lift(ended, "The model answers again.")
 
 

@@ -68,6 +68,7 @@ class World:
         (folder / "agent.sh").write_text(AGENT)
         for role, script in {
             "develop": does(),
+            "docs": does("true", "docs: nothing to add"),
             "review": APPROVE,
             "triage": decides("human Only you can say."),
         }.items():

@@ -762,6 +762,116 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Sprint",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "key",
+                    models.UUIDField(default=uuid.uuid4, help_text="Marks the issue, so that it can be found again"),
+                ),
+                ("tried_at", models.DateTimeField(help_text="When a request left that may have opened it", null=True)),
+                ("look_since", models.DateTimeField(help_text="Before that request, by the host's clock", null=True)),
+                ("name", models.CharField(max_length=100)),
+                ("cap_usd", models.FloatField(null=True)),
+                ("capped_at", models.DateTimeField(help_text="Since when its cap holds its agents", null=True)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("ending", models.TextField(blank=True, help_text="Why it ended")),
+                ("facts", models.TextField(blank=True, help_text="The first part of the retrospective")),
+                (
+                    "tries",
+                    models.PositiveSmallIntegerField(default=0, help_text="Runs that were asked for suggestions"),
+                ),
+                (
+                    "advised",
+                    models.BooleanField(default=False, help_text="A model has given its suggestions, or failed to"),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why there are no suggestions")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sprints", to="tickets.project"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Plan",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("title", models.CharField(max_length=100)),
+                ("specification", models.TextField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("planning", "Planning"),
+                            ("failed", "Failed"),
+                            ("drafted", "Drafted"),
+                            ("accepting", "Accepting"),
+                            ("accepted", "Accepted"),
+                            ("discarded", "Discarded"),
+                        ],
+                        default="planning",
+                        max_length=10,
+                    ),
+                ),
+                ("tries", models.PositiveSmallIntegerField(default=0)),
+                ("problem", models.TextField(blank=True, help_text="What was wrong with the last try")),
+                (
+                    "sprint_name",
+                    models.CharField(blank=True, help_text="Its issues are to start as this sprint", max_length=100),
+                ),
+                ("cap_usd", models.FloatField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="plans", to="tickets.project"
+                    ),
+                ),
+                (
+                    "sprint",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="plan",
+                        to="tickets.sprint",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Lesson",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", models.TextField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("suggested", "Suggested"), ("accepted", "Accepted"), ("dropped", "Dropped")],
+                        default="suggested",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "sprint",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="lessons", to="tickets.sprint"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Ticket",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1003,6 +1113,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="sprint",
+            name="issue",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="opened_for_%(class)s",
+                to="tickets.ticket",
+            ),
+        ),
+        migrations.AddField(
+            model_name="sprint",
+            name="left_out",
+            field=models.ManyToManyField(
+                help_text="Strangers wrote them", related_name="left_out_of", to="tickets.ticket"
+            ),
+        ),
+        migrations.AddField(
+            model_name="sprint",
+            name="tickets",
+            field=models.ManyToManyField(related_name="sprints", to="tickets.ticket"),
         ),
         migrations.AddField(
             model_name="pullrequest",
@@ -1256,6 +1388,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Draft",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "key",
+                    models.UUIDField(default=uuid.uuid4, help_text="Marks the issue, so that it can be found again"),
+                ),
+                ("tried_at", models.DateTimeField(help_text="When a request left that may have opened it", null=True)),
+                ("look_since", models.DateTimeField(help_text="Before that request, by the host's clock", null=True)),
+                ("number", models.PositiveSmallIntegerField(help_text="Within its plan")),
+                ("title", models.CharField(max_length=255)),
+                ("goal", models.TextField()),
+                ("criteria", models.TextField(help_text="One a line")),
+                ("done", models.TextField(help_text="Its definition of done")),
+                ("depends_on", models.ManyToManyField(related_name="dependants", to="tickets.draft")),
+                (
+                    "plan",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="drafts", to="tickets.plan"
+                    ),
+                ),
+                (
+                    "issue",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="opened_for_%(class)s",
+                        to="tickets.ticket",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("number",),
+            },
+        ),
+        migrations.CreateModel(
             name="AgentRun",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1263,7 +1431,15 @@ class Migration(migrations.Migration):
                 (
                     "role",
                     models.CharField(
-                        choices=[("develop", "Develop"), ("review", "Review"), ("triage", "Triage")], max_length=10
+                        choices=[
+                            ("develop", "Develop"),
+                            ("review", "Review"),
+                            ("triage", "Triage"),
+                            ("docs", "Docs"),
+                            ("plan", "Plan"),
+                            ("retrospect", "Retrospect"),
+                        ],
+                        max_length=10,
                     ),
                 ),
                 (
@@ -1316,9 +1492,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "project",
+                    models.ForeignKey(
+                        help_text="If it has no ticket",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="tickets.project",
+                    ),
+                ),
+                (
                     "ticket",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="tickets.ticket"
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="tickets.ticket"
                     ),
                 ),
             ],
@@ -1364,6 +1550,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="event",
             index=models.Index(fields=["new_status", "created_at"], name="tickets_eve_new_sta_30e937_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="draft",
+            constraint=models.UniqueConstraint(models.F("plan"), models.F("number"), name="one_draft_per_number"),
         ),
         migrations.AddIndex(
             model_name="ticket",

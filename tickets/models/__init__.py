@@ -4,6 +4,7 @@ from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
 from tickets.models.scheduling import Chore, Installation, Job, Pause, Worker, locked
+from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Note, Ticket
 
 __all__ = [
@@ -11,22 +12,26 @@ __all__ = [
     "ChangedFile",
     "Chore",
     "Criterion",
+    "Draft",
     "Event",
     "HostWrite",
     "Installation",
     "Job",
+    "Lesson",
     "LocalComment",
     "LocalIssue",
     "LocalPull",
     "Note",
     "Notification",
     "Pause",
+    "Plan",
     "Preferences",
     "Project",
     "PullRequest",
     "PushKey",
     "PushSubscription",
     "Review",
+    "Sprint",
     "Ticket",
     "TranscriptStep",
     "Worker",

@@ -51,8 +51,14 @@ class AgentRun(models.Model):
         DEVELOP = "develop"
         REVIEW = "review"
         TRIAGE = "triage"
+        DOCS = "docs"
+        PLAN = "plan"
+        RETROSPECT = "retrospect"
 
-    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="runs")
+    ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="runs")
+    project = models.ForeignKey(
+        Project, models.CASCADE, null=True, related_name="runs", help_text="If it has no ticket"
+    )
     job = models.ForeignKey("Job", models.SET_NULL, null=True, related_name="runs")
     worker = models.CharField(max_length=50)
     role = models.CharField(max_length=10, choices=Role)
@@ -72,6 +78,10 @@ class AgentRun(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} run {self.pk}"
+
+    @property
+    def for_project(self) -> Project:
+        return self.ticket.project if self.ticket else Project.objects.get(runs=self)
 
     @property
     def seconds(self) -> float:

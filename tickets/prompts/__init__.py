@@ -7,8 +7,18 @@ from django.template import Context, Engine
 from agents.clone import Clone
 from agents.redaction import redact
 from tickets.core.text import shorten
+from tickets.models import AgentRun, Lesson, Project
 
 LONGEST_INSTRUCTIONS = 60_000
+LONGEST_SETTING = 10_000  # the project's context, and a role's rules
+LESSONS_IN_ALL = 4000  # characters; a lesson that would pass this cannot be accepted
+RULES_SETTING = {
+    AgentRun.Role.DEVELOP: "dev_rules",
+    AgentRun.Role.REVIEW: "review_rules",
+    AgentRun.Role.TRIAGE: "triage_rules",
+    AgentRun.Role.DOCS: "docs_rules",
+    AgentRun.Role.PLAN: "plan_rules",
+}
 _engine = Engine(dirs=[str(Path(__file__).parent)], autoescape=False)
 
 
@@ -16,8 +26,16 @@ def render(name: str, **context: object) -> str:
     return redact(_engine.get_template(name).render(Context(context, autoescape=False, use_l10n=False))).strip()
 
 
-def system_prompt(role: str, clone: Clone, base: str) -> str:
-    """The role's rules, and the project's instructions as the base branch has them."""
+def system_prompt(role: AgentRun.Role, project: Project, clone: Clone) -> str:
+    """The role's rules, the project's instructions as the base branch has them, and what the owner has added."""
+    base = clone.tip(project.base)
     found = [text for name in ("CLAUDE.md", "AGENTS.md") if base and (text := clone.read(base, name))]
     instructions = shorten("\n\n".join(dict.fromkeys(found)), LONGEST_INSTRUCTIONS)
-    return render(f"{role}_rules.md", instructions=instructions)
+    rules = getattr(project, RULES_SETTING[role]) if role in RULES_SETTING else ""
+    return render(
+        f"{role}_rules.md",
+        instructions=instructions,
+        context=shorten(project.context, LONGEST_SETTING),
+        lessons=Lesson.accepted_for(project),
+        rules=shorten(rules, LONGEST_SETTING),
+    )

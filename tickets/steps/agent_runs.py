@@ -1,4 +1,7 @@
-"""One agent run for a ticket: its allowance, its record and transcript, and the outages that it can meet."""
+"""One agent run: its allowance, its record and transcript, and the outages that it can meet."""
+
+from dataclasses import replace
+from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
@@ -15,7 +18,14 @@ from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Project, Ticket, locked
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 
-SETTING_PREFIX = {AgentRun.Role.DEVELOP: "dev", AgentRun.Role.REVIEW: "review", AgentRun.Role.TRIAGE: "triage"}
+SETTING_PREFIX = {  # whose agent and model each role uses
+    AgentRun.Role.DEVELOP: "dev",
+    AgentRun.Role.DOCS: "dev",
+    AgentRun.Role.REVIEW: "review",
+    AgentRun.Role.TRIAGE: "triage",
+    AgentRun.Role.PLAN: "triage",
+    AgentRun.Role.RETROSPECT: "triage",
+}
 COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT)
 
 
@@ -37,35 +47,20 @@ def ask(
     **context: object,
 ) -> Outcome[Reply]:
     """Run the role's agent. It returns when the run replied, gave no reply, timed out, or had nothing to resume."""
-    project = work.project
-    agent, model = (getattr(project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
-    system = prompts.system_prompt(role, work.clone, work.clone.tip(project.base))
+    system = prompts.system_prompt(role, work.project, work.clone)
     with work.writing():
         ticket = work.ticket
         _check_allowance(work)
         notes = list(ticket.notes.all())
-        run = ticket.runs.create(
-            job=work.job, worker=settings.FORGE_WORKER, role=role, mode=ticket.mode, agent=agent, model=model
-        )
-    request = Request(
-        system=system,
-        prompt=prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **context),
-        reply_type=reply_type,
-        model=model,
-        sandbox=sandbox,
-        state_dir=places.state_of(ticket) / "agent",
-        total_seconds=project.run_timeout_seconds,
-        silence_seconds=project.silence_seconds,
-        max_usd=ticket.ticket_usd - ticket.ticket_usd_used,
-        session=session,
-        resume=resume,
-        on_step=Transcript(run).add,
-        should_stop=work.should_stop,
-    )
-    outcome = agents_of(project)[agent].run(request)
+        run = _begin(work, role, ticket=ticket, mode=ticket.mode)
+    prompt = prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **context)
+    request = _request(work, run, system, prompt, reply_type, sandbox, places.state_of(ticket))
+    request = replace(request, max_usd=ticket.ticket_usd - ticket.ticket_usd_used, session=session, resume=resume)
+    outcome = agents_of(work.project)[run.agent].run(request)
     with work.writing(even_if_stopped=True):
-        _record(work.ticket, run, outcome)
-        if outcome.reply and role != AgentRun.Role.TRIAGE:
+        _record(run, outcome)
+        _charge(work.ticket, outcome)
+        if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
             work.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
 
     if outcome.ending in pauses.OUTAGES:
@@ -77,6 +72,46 @@ def ask(
     if outcome.ending is Ending.OVER_BUDGET:
         raise _spent(ticket, Budget.DOLLARS)
     return outcome
+
+
+def ask_about_project(
+    work: Assignment, role: AgentRun.Role, reply_type: type[Reply], **context: object
+) -> Outcome[Reply]:
+    """A run for no ticket, which reads the base. It returns however the run ended."""
+    with work.checkout(work.fetch()[0], writable=False) as sandbox:
+        system = prompts.system_prompt(role, work.project, work.clone)
+        with work.writing():
+            run = _begin(work, role, project=work.project)
+        prompt = prompts.render(f"{role}.md", **context)
+        request = _request(work, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
+        outcome = agents_of(work.project)[run.agent].run(request)
+        with work.writing(even_if_stopped=True):
+            _record(run, outcome)
+    return outcome
+
+
+def _begin(work: Assignment, role: AgentRun.Role, **subject: object) -> AgentRun:
+    agent, model = (getattr(work.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
+    return work.job.runs.create(worker=settings.FORGE_WORKER, role=role, agent=agent, model=model, **subject)
+
+
+def _request(
+    work: Assignment, run: AgentRun, system: str, prompt: str, reply_type: type[Reply], sandbox: Sandbox, state: Path
+) -> Request[Reply]:
+    return Request(
+        system=system,
+        prompt=prompt,
+        reply_type=reply_type,
+        model=run.model,
+        sandbox=sandbox,
+        state_dir=state / "agent",
+        total_seconds=work.project.run_timeout_seconds,
+        silence_seconds=work.project.silence_seconds,
+        max_usd=work.project.ticket_usd,
+        role=run.role,
+        on_step=Transcript(run).add,
+        should_stop=work.should_stop,
+    )
 
 
 def _check_allowance(work: Assignment) -> None:
@@ -93,14 +128,17 @@ def _spent(ticket: Ticket, budget: Budget) -> Blocked:
     return Blocked(Cause.SPEND, f"The ticket's budget {budget} ({ticket.limit(budget):g}) is spent.")
 
 
-def _record(ticket: Ticket, run: AgentRun, outcome: Outcome[Reply]) -> None:
-    run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(scrub(outcome.detail))
-    run.cost_usd, run.input_tokens, run.output_tokens = outcome.cost_usd, outcome.input_tokens, outcome.output_tokens
-    run.save()
+def _charge(ticket: Ticket, outcome: Outcome[Reply]) -> None:
     ticket.spend_usd += outcome.cost_usd or 0
     ticket.charge(Budget.DOLLARS, outcome.cost_usd or 0)
     if outcome.ending in COUNTED:
         ticket.charge(Budget.RUNS)
+
+
+def _record(run: AgentRun, outcome: Outcome[Reply]) -> None:
+    run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(scrub(outcome.detail))
+    run.cost_usd, run.input_tokens, run.output_tokens = outcome.cost_usd, outcome.input_tokens, outcome.output_tokens
+    run.save()
     if outcome.ending in pauses.OUTAGES:
         pauses.pause_for_outage(run, outcome.resets_at)
     elif outcome.reply:
