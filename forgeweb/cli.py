@@ -1,10 +1,11 @@
 """The `forgeweb` command, which is also manage.py."""
 
+import gc
 import os
 import sys
+from contextlib import nullcontext
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from forgeweb.demo.scratch import scratch_home
 
 
 def main() -> None:
@@ -12,8 +13,22 @@ def main() -> None:
     argv = sys.argv.copy()
     if argv[1:] and not argv[1].startswith("-"):
         argv[1] = argv[1].replace("-", "_")  # `login-link` lives in login_link.py
+    with scratch_home() if argv[1:2] == ["demo"] else nullcontext():
+        set_up_django()
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(argv)
+
+
+def set_up_django() -> None:
+    """Imports make little garbage, so the collector is kept from going through them, now and at exit."""
+    gc.disable()
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
     try:
-        import forgeweb.settings  # noqa: F401  Django would hide the error behind "Unknown command".
+        django.setup()  # left to itself, Django would hide the error behind "Unknown command"
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    execute_from_command_line(argv)
+    gc.freeze()
+    gc.enable()

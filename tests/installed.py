@@ -1,4 +1,7 @@
-"""Checks an installed wheel. Run it with that environment's Python, outside the checkout."""
+"""Installs Forge from a wheel and from git, and tries `demo` and `serve` from each, outside the checkout.
+
+Run it with `python -m tests.installed [wheel|git]...`. It needs a package index. The git way installs the last commit.
+"""
 
 import os
 import re
@@ -6,33 +9,83 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
+from tests.support.waiting import until
+from tests.web.server import Server
 
-def check(home, port):
-    env = {"PATH": os.environ["PATH"], "HOME": home}
-    command = [Path(sys.executable).with_name("forgeweb"), "demo", "--port", str(port)]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            link = next(line.strip() for line in demo.stdout if line.startswith("http://"))
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True, trust_env=False) as browser:
-                stylesheet = re.search(r'href="(/static/[^"]+\.css)', browser.get(link).text)[1]
-                browser.get(stylesheet).raise_for_status()
-                deadline = time.monotonic() + 120
-                while "/change/" not in browser.get("/admin/tickets/ticket/?status__exact=merged").text:
-                    assert time.monotonic() < deadline, "the demo merged nothing"
-                    time.sleep(1)
-        finally:
-            demo.terminate()
+CHECKOUT = Path(__file__).resolve().parents[1]
+PAGES = ("/", "/board/", "/activity/", "/new/", "/settings/", "/settings/notifications/", "/admin/")
+
+
+def from_a_wheel(folder):
+    """`build` makes the wheel from the source archive, so that is checked too."""
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, CHECKOUT], check=True, stdout=subprocess.DEVNULL)
+    return next(folder.glob("*.whl"))
+
+
+def from_git(folder):
+    return f"git+{CHECKOUT.as_uri()}"
+
+
+WAYS = {"wheel": from_a_wheel, "git": from_git}
+
+
+def install(source, venv):
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "-q", "-c", CHECKOUT / "requirements.txt", source], check=True)
+    return venv / "bin/forgeweb"
+
+
+@contextmanager
+def running(command, folder, program):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    env = {"PATH": os.defpath, "HOME": str(folder), "FORGE_CLAUDE_BIN": str(folder / "no-claude")}
+    server = Server(f"http://127.0.0.1:{port}", folder, env | {"FORGE_MIN_FREE_GB": "0"})
+    with (folder / "output").open("w") as output:
+        options = {"env": server.env, "cwd": folder, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        with subprocess.Popen([program, command, f"--port={port}"], **options) as process:
+            try:
+                until("Forge answers", lambda: process.poll() is not None or server.is_healthy(), 120)
+                assert process.poll() is None, server.output
+                yield server
+            finally:
+                process.terminate()
+
+
+def check(program, command, folder):
+    """A merge shows that the prompts, the workers and the keeper are installed."""
+    folder.mkdir()
+    with (
+        running(command, folder, program) as forge,
+        httpx.Client(base_url=forge.url, follow_redirects=True, trust_env=False, timeout=60) as browser,
+    ):
+        browser.get(forge.link).raise_for_status()
+        html = "".join(browser.get(page).raise_for_status().text for page in PAGES)
+        files = set(re.findall(r'"(/static/[^"#?]+)', html))
+        assert {".css", ".js", ".svg"} <= {Path(file).suffix for file in files}
+        for file in files:
+            browser.get(file).raise_for_status()
+        if command == "serve":
+            token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', html)[1]
+            browser.post("/settings/add-samples/", data={"csrfmiddlewaretoken": token}).raise_for_status()
+        until("a sample is merged", lambda: 'data-state="merged ' in browser.get("/t/sample-auto/1/").text, 180)
+    assert "Traceback" not in forge.output, forge.output
+
+
+def main():
+    for way in sys.argv[1:] or WAYS:
+        with tempfile.TemporaryDirectory(prefix="forge-installed-") as name:
+            folder = Path(name)
+            program = install(WAYS[way](folder), folder / "venv")
+            for command in ("demo", "serve"):
+                check(program, command, folder / command)
+                print(f"From {way}: `{command}` signs in, serves its pages and static files, and merges.", flush=True)
 
 
 if __name__ == "__main__":
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        free_port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        check(folder, free_port)
-    print("The installed demo signs in, serves its pages and merges.")
+    main()

@@ -3,15 +3,12 @@
 import sys
 from typing import Any, NoReturn
 
-from django.conf import settings
-from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.db import DatabaseError
 
 from agents.git import GitError
 from agents.redaction import redact
+from forgeweb.management import schema
 from tickets.errors import Refused
 
 OWNER = "owner"
@@ -53,11 +50,4 @@ class ForgeCommand(BaseCommand):
             sys.exit(1)
 
     def prepare(self) -> None:
-        if needs_migrating():
-            with FileLock(settings.FORGE_HOME / "migrate.lock"):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
-def needs_migrating() -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+        schema.bring_up_to_date()

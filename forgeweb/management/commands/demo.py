@@ -1,21 +1,21 @@
-import os
-import sys
-from pathlib import Path
 from typing import Any
 
-import forgeweb
+from django.conf import settings
+
+from forgeweb.demo import samples
+from forgeweb.management.base import OWNER
 from forgeweb.management.commands import serve
 
 
 class Command(serve.Command):
+    """forgeweb.cli has already put a scratch folder in the place of FORGE_HOME."""
+
     help = "Serve sample projects from a scratch folder, with a scripted agent. It needs no account."
 
-    def prepare(self) -> None:
-        """The owner's database is not opened."""
-
-    def handle(self, bind: str, port: int, **options: Any) -> None:
-        # This process has loaded the owner's settings, so a fresh one takes its place.
-        env = {**os.environ, "PYTHONPATH": str(Path(forgeweb.__file__).resolve().parent.parent)}
-        os.execve(
-            sys.executable, [sys.executable, "-P", "-m", "forgeweb.demo", f"--bind={bind}", f"--port={port}"], env
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(
+            "This is a demo. Its agent is scripted, no model is called, "
+            f"and {settings.FORGE_HOME} is removed when it stops."
         )
+        samples.add_all(OWNER)
+        super().handle(*args, **options)

@@ -1,0 +1,85 @@
+"""Writes a backup: a tar file that unpacks into a FORGE_HOME."""
+
+import os
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from django.utils import timezone
+from filelock import FileLock
+
+from agents.worktree import remove_folder
+from forgeweb.backup import database, work
+from tickets import places
+from tickets.errors import Refused
+
+KEPT_AS_THEY_ARE = ("secret_key", "rescued", "vault", "samples")
+WORKING_FOLDERS = ("clones", "worktrees", "checkouts", "state", "caches")
+
+
+def destination(written: str | None) -> Path:
+    """Nothing, or a folder, gets a file named for the time."""
+    if not written:
+        places.folder("backups").mkdir(mode=0o700, exist_ok=True)
+    file = Path(written or places.folder("backups")).expanduser().resolve()
+    if file.is_dir() or (written or "").endswith(os.sep):
+        file /= f"forge-{timezone.now():%Y%m%d-%H%M%S}.tar.gz"
+    if not file.parent.is_dir():
+        raise Refused(f"There is no folder {file.parent}. Make it, or name another file.")
+    for name in (*KEPT_AS_THEY_ARE, *WORKING_FOLDERS):
+        if file.is_relative_to(places.folder(name).resolve()):
+            raise Refused(f"{file} is among Forge's own data. Name a file elsewhere.")
+    if file.exists() and not (file.is_file() and (not file.stat().st_size or tarfile.is_tarfile(file))):
+        raise Refused(f"{file} exists, and is no backup. Name another file.")
+    return file
+
+
+def write(file: Path) -> None:
+    with _staging_folder() as staged:
+        # Both under the clones' locks, so that the tickets and their refs are of the same moment.
+        with work.held_still():
+            database.copy_into(staged)
+            unsaved = work.copy_into(staged)
+        work.fold_in(unsaved)
+        remove_folder(staged / "worktrees")
+        with _whole_or_not_at_all(file) as archive:
+            for path in [*sorted(staged.iterdir()), *map(places.folder, KEPT_AS_THEY_ARE)]:
+                _add(archive, path.resolve(), path.name)
+
+
+@contextmanager
+def _staging_folder() -> Iterator[Path]:
+    """Always the same one, so that a backup clears what a killed one left."""
+    folder = places.folder("backups", ".staging")
+    with FileLock(places.folder("backup.lock")):
+        remove_folder(folder)
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            remove_folder(folder)
+
+
+@contextmanager
+def _whole_or_not_at_all(file: Path) -> Iterator[tarfile.TarFile]:
+    descriptor, draft = tempfile.mkstemp(prefix=".forge-backup-", dir=file.parent)  # readable by its owner alone
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            with tarfile.open(file.name, "w:gz", stream, compresslevel=3) as archive:
+                yield archive
+            stream.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(file)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
+    """What is absent, or goes meanwhile, is left out."""
+    with suppress(FileNotFoundError):
+        archive.add(path, name, recursive=False)
+        if path.is_dir() and not path.is_symlink():
+            for child in sorted(path.iterdir()):
+                _add(archive, child, f"{name}/{child.name}")
