@@ -48,7 +48,8 @@ def test_only_active_human_developers_and_forge_itself_can_write(site, host):
     site.fake.levels |= {"guest": 10, "planner": 15, "reporter": 20, "dev": 30, "gone": 40, "project_1_bot_a": 40}
     site.fake.bots.add("project_1_bot_a")
     site.fake.blocked_users.add("gone")
-    assert [login for login in site.fake.levels if host.can_write(login)] == ["owner", "bot", "colleague", "dev"]
+    writers = [login for login in site.fake.levels if host.can_write(login)]
+    assert writers == ["owner", "bot", "colleague", "renovate", "dev"]
     site.fake.levels["bot"] = 20
     assert not host.repository().can_push
 
@@ -133,7 +134,8 @@ def test_no_arrangement_of_characters_leaves_a_command(pieces):
 def test_the_projects_method_decides_how_forge_may_merge(site, host, merge, merge_method, squash_option, methods):
     site.fake.settings |= {"merge_method": merge_method, "squash_option": squash_option}
     assert host.repository().merge_methods == methods
-    assert isinstance(merge(min({"rebase", "squash", "merge"} - methods)), Impossible)
+    if "rebase" not in methods:  # a fast-forward stands in for either of the others
+        assert isinstance(merge(min({"rebase", "squash", "merge"} - methods)), Impossible)
     assert merge(min(methods)) == Merged(site.git("rev-parse", "main"))
     assert "src/one.sh" in site.files()
 

@@ -7,6 +7,7 @@ import hashlib
 import re
 
 from tests.support.fake_github_ci import Actions
+from tests.support.fake_github_delivery import Delivery
 from tests.support.fake_github_graphql import GraphQL
 from tests.support.fake_host import FakeHost, Refusal, route
 from tests.support.loopback import Response, json_response
@@ -14,6 +15,7 @@ from tests.support.loopback import Response, json_response
 PERMISSIONS = {"admin": "admin", "maintain": "write", "write": "write", "triage": "read", "read": "read"}
 ALLOWING = {"rebase": "allow_rebase_merge", "squash": "allow_squash_merge", "merge": "allow_merge_commit"}
 QUEUE_EVENTS = ("added_to_merge_queue", "removed_from_merge_queue")
+SHARED_WITH_ISSUES = ("title", "body", "user", "updated_at")
 REPOSITORY_ID = 1
 
 
@@ -21,14 +23,14 @@ def user(login):
     return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
-class FakeGitHub(Actions, GraphQL, FakeHost):
+class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     api_root = "/api"
 
     def __init__(self, path, checkout):
         super().__init__(path, checkout)
-        self.roles = {"owner": "admin", "bot": "admin", "colleague": "write", "outsider": "read"}
+        self.roles = {"owner": "admin", "bot": "admin", "colleague": "write", "renovate": "write", "outsider": "read"}
         self.settings = {"has_issues": True, "archived": False, **dict.fromkeys(ALLOWING.values(), True)}
-        self.rules = []  # of rulesets, on `main`
+        self.rules = []  # of an organisation's ruleset, on `main`
         self.scopes = "repo, workflow, project"
         self.forbidden = []  # patterns of paths that are beyond the token
         self.quota = 5000
@@ -96,7 +98,11 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
         contexts = self.protected.get(name, {}).get("checks", [])
         checks = {"enforcement_level": "non_admins" if contexts else "off", "contexts": contexts}
         protection = {"enabled": name in self.protected, "required_status_checks": checks}
-        return {"name": name, "protected": name in self.protected or bool(self.rules), "protection": protection}
+        return {
+            "name": name,
+            "protected": name in self.protected or bool(self.rules_on(name)),
+            "protection": protection,
+        }
 
     @route("GET", "~/branches/([^/]+)/protection")
     def get_protection(self, request, name):
@@ -104,14 +110,6 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
             raise Refusal(404, "Not Found")
         strict = {"strict": self.protected[name].get("up_to_date", False)}
         return {"required_status_checks": strict, "enforce_admins": {"enabled": False}}
-
-    @route("GET", "~/rules/branches/([^/]+)")
-    def list_rules(self, request, name):
-        return self.page(request, [{**rule, "ruleset_id": 1} for rule in self.rules if name == "main"])
-
-    @route("GET", r"~/rulesets/(\d+)")
-    def get_ruleset(self, request, number):
-        return {"current_user_can_bypass": "always" if request.user == "owner" else "never"}
 
     @route("GET", "~/labels")
     def list_labels(self, request):
@@ -156,6 +154,8 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
         order = "updated_at" if request.query.get("sort") == "updated" else "number"
         items = sorted([*self.issues.values(), *self.pulls.values()], key=lambda i: getattr(i, order), reverse=True)
         wanted = request.query.get("state", "open")
+        if milestone := request.query.get("milestone"):
+            items = [item for item in items if self.milestones.get(item.milestone) == int(milestone)]
         return self.page(request, [self.show_issue(item) for item in items if wanted in ("all", item.state)])
 
     @route("POST", "~/issues")
@@ -207,6 +207,7 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
         repository = {"id": REPOSITORY_ID}
         return {
             "number": pull.number,
+            **{name: value for name, value in self.show_issue(pull).items() if name in SHARED_WITH_ISSUES},
             "node_id": f"PR_{pull.number}",
             "html_url": f"{self.url}/{self.path}/pull/{pull.number}",
             "state": "open" if pull.state == "open" else "closed",
@@ -219,7 +220,9 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
 
     @route("GET", "~/pulls")
     def list_pulls(self, request):
-        pulls = self.open_pulls(request.query["head"].partition(":")[2], request.query["base"])
+        pulls = self.open_pulls(request.query.get("head", "").partition(":")[2] or None, request.query.get("base"))
+        order = "updated_at" if request.query.get("sort") == "updated" else "number"
+        pulls.sort(key=lambda pull: getattr(pull, order), reverse=True)
         return self.page(request, [self.show_pull(pull) for pull in pulls])
 
     @route("POST", "~/pulls")
@@ -254,8 +257,8 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
     def list_line_comments(self, request, number):
         return self.page(request, [{"body": e.text, **e.more} for e in self.pull(number).entries("line")])
 
-    def parameters(self, kind):
-        return [rule.get("parameters", {}) for rule in self.rules if rule["type"] == kind]
+    def parameters(self, kind, branch):
+        return [rule.get("parameters", {}) for rule in self.rules_on(branch) if rule["type"] == kind]
 
     def review_decision(self, pull):
         if not (needed := self.protected.get(pull.base, {}).get("approvals")):
@@ -269,11 +272,11 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
         if pull.conflicts is not False:
             return "dirty" if pull.conflicts or pull.state == "merged" else "unknown"
         protection = self.protected.get(pull.base, {})
-        if protection.get("up_to_date") and self.is_behind(pull):
+        rules = self.parameters("required_status_checks", pull.base)
+        is_strict = protection.get("up_to_date") or any(rule["strict_required_status_checks_policy"] for rule in rules)
+        if is_strict and self.is_behind(pull):
             return "behind"
-        required = [
-            c["context"] for p in self.parameters("required_status_checks") for c in p["required_status_checks"]
-        ]
+        required = [check["context"] for rule in rules for check in rule["required_status_checks"]]
         lacks_a_check = {*required, *protection.get("checks", ())} - self.passed(pull.head)
         lacks_a_review = self.review_decision(pull) not in (None, "APPROVED")
         return "blocked" if lacks_a_check or lacks_a_review else "clean"
@@ -299,6 +302,8 @@ class FakeGitHub(Actions, GraphQL, FakeHost):
             parents = [base, pull.head] if method == "merge" else [base]
             tip = self.commit(self.merged_tree(base, pull.head), parents, message)
         self.land(pull, tip)
+        if self.settings.get("delete_branch_on_merge"):
+            self.delete_branch_of(pull)
 
     def drop(self, pull, by_hand):
         pull.enqueued = ""

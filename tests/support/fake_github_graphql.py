@@ -24,6 +24,10 @@ class Item:
     content: dict | None = None  # for what is no issue of this repository
 
 
+def start_of(week):
+    return str(now().date() + timedelta(weeks=week, days=-3))
+
+
 class GraphQL:
     def __init__(self, *args):
         super().__init__(*args)
@@ -66,7 +70,7 @@ class GraphQL:
         ]
         standing = {
             "reviewDecision": self.review_decision(pull),
-            "isMergeQueueEnabled": bool(self.parameters("merge_queue")),
+            "isMergeQueueEnabled": bool(self.parameters("merge_queue", pull.base)),
             "isInMergeQueue": bool(pull.enqueued),
             "reviewThreads": {"nodes": [{"isResolved": False} for _ in pull.entries("line")]},
             "timelineItems": {"nodes": history},
@@ -98,21 +102,39 @@ class GraphQL:
 
     def answer_todo(self, request, variables):
         items = [(n, item) for n, item in self.items.items() if item.status == "Todo" and n not in self.unindexed]
-        start = int(variables["after"] or 0)
-        end = start + self.page_size
-        page = {
-            "pageInfo": {"hasNextPage": end < len(items), "endCursor": str(end)},
-            "nodes": [self.show_item(*pair) for pair in items[start:end]],
-        }
+        page = self.connection(variables, [self.show_item(*pair) for pair in items])
         kinds = ["ProjectV2SingleSelectField", *(["ProjectV2IterationField"] if self.has_iterations else [])]
         fields = {"nodes": [{"__typename": kind} for kind in kinds]}
         return self.project(variables["owner"], variables["number"], {"fields": fields, "items": page})
 
+    def connection(self, variables, nodes):
+        start = int(variables["after"] or 0)
+        end = start + self.page_size
+        return {"pageInfo": {"hasNextPage": end < len(nodes), "endCursor": str(end)}, "nodes": nodes[start:end]}
+
+    def answer_iterations(self, request, variables):
+        """Last week's is "Sprint 1", this week's "Sprint 2" and next week's "Sprint 3"."""
+        past, *rest = [
+            {"id": f"I_{week}", "title": f"Sprint {week + 2}", "startDate": start_of(week), "duration": 7}
+            for week in (-1, 0, 1)
+        ]
+        fields = [{"__typename": "ProjectV2SingleSelectField"}]
+        if self.has_iterations:
+            configuration = {"iterations": rest, "completedIterations": [past]}
+            fields.append({"__typename": "ProjectV2IterationField", "configuration": configuration})
+        nodes = []
+        for number, item in self.items.items():
+            content = {key: v for key, v in self.show_item(number, item)["content"].items() if key != "timelineItems"}
+            value = {"__typename": "ProjectV2ItemFieldIterationValue", "iterationId": f"I_{item.iteration}"}
+            nodes.append({"content": content, "fieldValues": {"nodes": [] if item.iteration is None else [value]}})
+        parts = {"fields": {"nodes": fields}, "items": self.connection(variables, nodes)}
+        return self.project(variables["owner"], variables["number"], parts)
+
     def show_item(self, number, item):
         values = [{"__typename": "ProjectV2ItemFieldTextValue"}]
         if self.has_iterations and item.iteration is not None:
-            start = now().date() + timedelta(weeks=item.iteration, days=-3)
-            values.append({"__typename": "ProjectV2ItemFieldIterationValue", "startDate": str(start), "duration": 7})
+            start = start_of(item.iteration)
+            values.append({"__typename": "ProjectV2ItemFieldIterationValue", "startDate": start, "duration": 7})
         content = item.content or {
             "__typename": "Issue",
             "number": number,

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from urllib.parse import quote
 
 from tests.support.fake_gitlab_ci import Pipelines
+from tests.support.fake_gitlab_delivery import Delivery
 from tests.support.fake_host import FakeHost, Refusal, now, route
 
 PROJECT_ID = 1
@@ -13,15 +14,16 @@ APPROVED, REQUESTED = "approved this merge request", "requested changes"
 NOTED = r"~/(issues|merge_requests)/(\d+)/notes"
 
 
-class FakeGitLab(Pipelines, FakeHost):
+class FakeGitLab(Pipelines, Delivery, FakeHost):
     api_root = "/api/v4"
 
     def __init__(self, path, checkout):
         super().__init__(path, checkout)
-        self.levels = {"owner": 50, "bot": 40, "colleague": 30, "outsider": None}
+        self.levels = {"owner": 50, "bot": 40, "colleague": 30, "outsider": None, "renovate": 30}
         self.bots, self.blocked_users = {"bot"}, set()
         self.settings = {"merge_method": "merge", "squash_option": "default_off", "archived": False}
         self.settings |= {"issues_enabled": True, "merge_requests_enabled": True}
+        self.settings |= {"only_allow_merge_if_pipeline_succeeds": False, "remove_source_branch_after_merge": True}
         self.touch_interval = timedelta(0)  # GitLab's is a minute
         self.quick_actions = []
 
@@ -108,12 +110,17 @@ class FakeGitLab(Pipelines, FakeHost):
         }
 
     def show_issue(self, issue):
-        return self.show(issue, "work_items") | {"issue_type": "issue"} | issue.more
+        milestone = {"id": self.milestones[issue.milestone]} if issue.milestone else None
+        own = {"issue_type": "issue", "project_id": PROJECT_ID, "milestone": milestone}
+        return self.show(issue, "work_items") | own | issue.more
 
     def update(self, item, request):
         fields = request.json
         if "description" in fields:
             self.change(item, body=self.interpret(fields["description"]))
+        for choice, shown in (("squash", "squash"), ("remove_source_branch", "force_remove_source_branch")):
+            if choice in fields:
+                item.more[shown] = fields[choice]
         if "state_event" in fields and item.state != "merged":
             self.change(item, state={"close": "closed", "reopen": "open"}[fields["state_event"]])
         for name in filter(None, fields.get("add_labels", "").split(",")):
@@ -121,12 +128,15 @@ class FakeGitLab(Pipelines, FakeHost):
         for name in fields.get("remove_labels", "").split(","):
             self.remove_label(item, name, request.user)
 
+    def changed(self, request, items):
+        """Newest first."""
+        after = request.query.get("updated_after")
+        return [item for item in reversed(items) if not after or item.updated_at >= datetime.fromisoformat(after)]
+
     @route("GET", "~/issues")
     def list_issues(self, request):
-        issues = list(reversed(self.issues.values()))
-        if after := request.query.get("updated_after"):
-            issues = [issue for issue in issues if issue.updated_at >= datetime.fromisoformat(after)]
-        shown = map(self.show_issue, issues)
+        issues = [issue for issue in self.issues.values() if request.query.get("milestone") in (None, issue.milestone)]
+        shown = map(self.show_issue, self.changed(request, issues))
         return self.page(request, [issue for issue in shown if request.query.get("state") in (None, issue["state"])])
 
     @route("POST", "~/issues")
@@ -182,13 +192,22 @@ class FakeGitLab(Pipelines, FakeHost):
             "has_conflicts": bool(pull.conflicts),
             "merge_status": {None: "checking", True: "cannot_be_merged", False: "can_be_merged"}[pull.conflicts],
             "merge_when_pipeline_succeeds": bool(pull.enqueued),
+            "draft": pull.title.startswith("Draft:"),
+            "squash": self.is_ticked_to_squash(pull),
+            "squash_on_merge": {"always": True, "never": False}.get(
+                self.settings["squash_option"], self.is_ticked_to_squash(pull)
+            ),
+            "force_remove_source_branch": self.settings["remove_source_branch_after_merge"],
             **pull.more,
         }
 
+    def is_ticked_to_squash(self, pull):
+        return pull.more.get("squash", self.settings["squash_option"] == "default_on")
+
     @route("GET", "~/merge_requests")
     def list_pulls(self, request):
-        pulls = self.open_pulls(request.query["source_branch"], request.query["target_branch"])
-        return self.page(request, [self.show_pull(pull) for pull in pulls])
+        pulls = self.open_pulls(request.query.get("source_branch"), request.query.get("target_branch"))
+        return self.page(request, [self.show_pull(pull) for pull in self.changed(request, pulls)])
 
     @route("POST", "~/merge_requests")
     def post_pull(self, request):
@@ -196,9 +215,8 @@ class FakeGitLab(Pipelines, FakeHost):
         branches = fields["source_branch"], fields["target_branch"]
         if self.open_pulls(*branches):
             raise Refusal(409, ["Another open merge request already exists for this source branch"])
-        return self.show_pull(
-            self.add_pull(*branches, fields["title"], self.interpret(fields["description"]), request.user)
-        )
+        self.update(pull := self.add_pull(*branches, fields["title"], "", request.user), request)
+        return self.show_pull(pull)
 
     @route("GET", r"~/merge_requests/(\d+)")
     def get_pull(self, request, number):
@@ -212,13 +230,17 @@ class FakeGitLab(Pipelines, FakeHost):
         return self.show_pull(pull)
 
     def may_merge(self, request, pull):
-        return (self.levels[request.user] or 0) >= (40 if pull.base in self.protected else 30)
+        return (self.levels[request.user] or 0) >= (self.merge_level(pull.base) if pull.base in self.protected else 30)
 
     def merge_status(self, pull):
         if pull.state != "open":
             return "not_open"
         if pull.conflicts is not False or pull.checked != (pull.head, self.tip(pull.base)):
             return "conflict" if pull.conflicts else "checking"
+        if self.settings["only_allow_merge_if_pipeline_succeeds"]:
+            own = [self.show_pipeline(pipeline) for pipeline in self.top_level() if pipeline["sha"] == pull.head]
+            if not own or own[-1]["status"] != "success":
+                return "ci_must_pass"
         if any(check["status"] != "passed" for check in self.status_checks(pull)):
             return "status_checks_must_pass"
         approvers = {entry.user for entry in pull.entries("system") if entry.text == APPROVED}
@@ -234,7 +256,8 @@ class FakeGitLab(Pipelines, FakeHost):
             raise Refusal(405, "405 Method Not Allowed")
         if request.json.get("sha", pull.head) != pull.head:
             raise Refusal(409, "SHA does not match HEAD of source branch")
-        return pull, "squash" if request.json.get("squash") else "plain"
+        is_ticked = self.is_ticked_to_squash(pull) and self.settings["squash_option"] != "never"
+        return pull, "squash" if request.json.get("squash") or is_ticked else "plain"  # false here unticks nothing
 
     @route("PUT", r"~/merge_requests/(\d+)/merge")
     def put_merge(self, request, number):
@@ -243,10 +266,10 @@ class FakeGitLab(Pipelines, FakeHost):
             raise Refusal(405, "405 Method Not Allowed")
         if (method, self.settings["squash_option"]) in (("squash", "never"), ("plain", "always")):
             raise Refusal(422, "Branch cannot be merged")
-        self.merge(pull, method, request.json["merge_commit_message"])
+        self.merge(pull, method, request.json["merge_commit_message"], request.json.get("should_remove_source_branch"))
         return self.show_pull(pull)
 
-    def merge(self, pull, method, message):
+    def merge(self, pull, method, message, delete_branch=None):
         base, tip = self.tip(pull.base), pull.head
         tree = self.merged_tree(base, tip)
         if method == "squash":
@@ -254,6 +277,8 @@ class FakeGitLab(Pipelines, FakeHost):
         if self.settings["merge_method"] != "ff":
             tip = pull.more["merge_commit_sha"] = self.commit(tree, [base, tip], message)
         self.land(pull, tip)
+        if self.show_pull(pull)["force_remove_source_branch"] if delete_branch is None else delete_branch:
+            self.delete_branch_of(pull)
 
     def land(self, pull, tip):
         if tip not in (pull.head, pull.more.get("squash_commit_sha")):

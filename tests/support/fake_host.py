@@ -15,6 +15,7 @@ from tests.support.git import git
 from tests.support.loopback import Response, json_response
 from tests.support.proxy import Proxy
 
+USERS = ("owner", "bot", "colleague", "outsider", "renovate")
 ONLY_THE_OWNER_PUSHES = """#!/bin/sh
 [ "${REMOTE_USER:-owner}" = owner ] || ! grep -qxF "$1" protected || { echo "$1 is protected" >&2; exit 1; }
 """
@@ -44,6 +45,8 @@ class Issue:
     state: str = "open"
     labels: list = field(default_factory=list)
     history: list = field(default_factory=list)
+    milestone: str = ""
+    blockers: list = field(default_factory=list)
     updated_at: datetime = field(default_factory=now)
     more: dict = field(default_factory=dict)  # fields that override what the API shows
 
@@ -87,8 +90,10 @@ class FakeHost(Proxy):
         super().__init__()
         self.path, self.git_dir = path, checkout.with_name("origin.git")
         git(None, "clone", "-q", "--bare", "--template=", checkout, self.git_dir)
-        self.tokens = {user: f"token-of-{user}-0123456789" for user in ("owner", "bot", "colleague", "outsider")}
+        self.tokens = {user: f"token-of-{user}-0123456789" for user in USERS}
         self.issues, self.pulls, self.labels, self.protected = {}, {}, [], {}
+        self.milestones, self.releases = {}, {}  # ids by title, and notes by tag
+        self.guarded = set()  # branches that only the owner pushes to
         self.ids, self.state_lock = itertools.count(1000), threading.RLock()
         members = (getattr(self, name) for name in dir(type(self)))
         self.routes = [member for member in members if hasattr(member, "route")]
@@ -106,11 +111,25 @@ class FakeHost(Proxy):
 
     def protect(self, branch, **settings):
         self.protected[branch] = settings
-        (self.git_dir / "protected").write_text("".join(f"refs/heads/{name}\n" for name in self.protected))
+        self.guard(branch)
+
+    def guard(self, branch):
+        self.guarded.add(branch)
+        (self.git_dir / "protected").write_text("".join(f"refs/heads/{name}\n" for name in self.guarded))
         hook = self.git_dir / "hooks/update"
         hook.parent.mkdir(exist_ok=True)
         hook.write_text(ONLY_THE_OWNER_PUSHES)
         hook.chmod(0o755)
+
+    def tagged(self, tag):
+        """The commit."""
+        if not self.git("tag", "--list", tag):
+            raise Refusal(404, "Not Found")
+        return self.git("rev-parse", f"refs/tags/{tag}^{{commit}}")
+
+    def delete_branch_of(self, pull):
+        if pull.branch not in self.guarded:
+            self.git("update-ref", "-d", f"refs/heads/{pull.branch}")
 
     def merged_tree(self, *commits):
         """Empty on a conflict."""
@@ -161,9 +180,9 @@ class FakeHost(Proxy):
         pull = Pull(self.next_number(self.pulls), title, body, user, branch=branch, base=base, head=self.tip(branch))
         return self.pulls.setdefault(pull.number, pull)
 
-    def open_pulls(self, branch, base):
-        pulls = [self.pull(number) for number in self.pulls]
-        return [pull for pull in pulls if (pull.state, pull.branch, pull.base) == ("open", branch, base)]
+    def open_pulls(self, branch=None, base=None):
+        pulls = [pull for pull in map(self.pull, self.pulls) if pull.state == "open"]
+        return [pull for pull in pulls if branch in (None, pull.branch) and base in (None, pull.base)]
 
     def change(self, item, **fields):
         vars(item).update(fields, updated_at=now())

@@ -75,6 +75,22 @@ class FakeSite(Site):
     def is_closed(self, n):
         return self.fake.issues[n].state == "closed"
 
+    def block(self, n, by):
+        with self.fake.state_lock:
+            self.fake.issues[n].blockers.append(by)
+
+    def set_milestone(self, n, title):
+        with self.fake.state_lock:
+            self.fake.milestones.setdefault(title, next(self.fake.ids))
+            self.fake.change(self.fake.issues[n], milestone=title)
+
+    def releases(self):
+        return dict(self.fake.releases)
+
+    def open_pull(self, branch, title, body="", base="main", user="owner"):
+        with self.fake.state_lock:
+            return self.fake.add_pull(branch, base, title, body, user).number
+
     def pulls(self, branch=None):
         with self.fake.state_lock:
             pulls = [self.fake.pull(number) for number in self.fake.pulls]

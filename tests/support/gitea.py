@@ -117,7 +117,7 @@ def running_gitea(binary):
         create = [*command, "admin", "user", "create", *admin, "--must-change-password=false"]
         subprocess.run(create, stdout=log, stderr=log, check=True, timeout=120, **options)
         server.tokens["root"] = server.new_token("root", ["all"])
-        for name in ("owner", "colleague", "outsider"):
+        for name in ("owner", "colleague", "renovate", "outsider"):
             server.add_user(name)
         server.add_user("bot", BOT_SCOPES)
         yield server

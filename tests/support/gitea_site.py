@@ -25,7 +25,8 @@ class GiteaSite(Site):
         self.scratch = sample_checkout(folder)
         self.git_dir = server.add_repository(self.path, self.scratch)
         self.api("PUT", "/collaborators/bot", {"permission": "admin"})
-        self.api("PUT", "/collaborators/colleague", {"permission": "write"})
+        for writer in ("colleague", "renovate"):
+            self.api("PUT", f"/collaborators/{writer}", {"permission": "write"})
         self.create_label(READY)
         self.proxy.reset()
 
@@ -78,14 +79,32 @@ class GiteaSite(Site):
     def is_closed(self, n):
         return self.api("GET", f"/issues/{n}")["state"] == "closed"
 
-    def pulls(self, branch=None):
+    def block(self, n, by, elsewhere=None):
+        """`elsewhere` is the site that `by` is on, if it is another."""
+        owner, name = (elsewhere or self).path.split("/")
+        self.api("POST", f"/issues/{n}/dependencies", {"owner": owner, "repo": name, "index": by})
+
+    def set_milestone(self, n, title):
+        known = next((found for found in self._all("/milestones") if found["title"] == title), None)
+        milestone = known or self.api("POST", "/milestones", {"title": title})
+        self.api("PATCH", f"/issues/{n}", {"milestone": milestone["id"]})
+
+    def releases(self):
+        return {release["tag_name"]: release["body"] for release in self._all("/releases")}
+
+    def _all(self, path):
         found = []
         for page in itertools.count(1):
-            batch = self.api("GET", f"/pulls?state=all&limit={self.page_size}&page={page}")
-            found += batch
+            found += (batch := self.api("GET", f"{path}?state=all&limit={self.page_size}&page={page}"))
             if len(batch) < self.page_size:
                 break
-        pulls = sorted((_site_pull(item) for item in found), key=lambda pull: pull.number)
+        return found
+
+    def open_pull(self, branch, title, body="", base="main", user="owner"):
+        return self.api("POST", "/pulls", {"head": branch, "base": base, "title": title, "body": body}, user)["number"]
+
+    def pulls(self, branch=None):
+        pulls = sorted((_site_pull(item) for item in self._all("/pulls")), key=lambda pull: pull.number)
         return [pull for pull in pulls if branch in (None, pull.branch)]
 
     def merge_by_hand(self, number):

@@ -67,6 +67,13 @@ class LocalSite(Site):
     def is_closed(self, n):
         return not self._row(n).is_open
 
+    def releases(self):
+        tags = self.git("tag", "--list").splitlines()
+        return {tag: self.git("for-each-ref", "--format=%(contents)", f"refs/tags/{tag}") for tag in tags}
+
+    def open_pull(self, branch, title, body="", base="main", user="owner"):
+        return self.host().open_pull(branch, base, title, body).number
+
     def pulls(self, branch=None):
         rows = LocalPull.objects.filter(folder=self.source).order_by("number")
         pairs = [(row, self.host().pull(row.number)) for row in rows if branch in (None, row.branch)]

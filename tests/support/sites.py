@@ -2,7 +2,8 @@
 
 To add a host, subclass Site and list the class in tests/conftest.py.
 
-Users: `owner`; `bot`, Forge's account and an admin of the repository; `colleague`, who may write; `outsider`.
+Users: `owner`; `bot`, Forge's account and an admin of the repository; `colleague` and `renovate`, who may
+write; `outsider`.
 A new site has the sample project on `main`, and the label `ready-to-dev`.
 """
 
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from tests.support.git import commit, git
 
 READY = "ready-to-dev"
-FEATURES = frozenset({"users", "ci", "reviews", "protection", "http"})
+FEATURES = frozenset({"users", "ci", "reviews", "protection", "http", "links", "milestones"})
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,26 @@ class Site(ABC):
     @abstractmethod
     def is_closed(self, n): ...
 
+    def block(self, n, by):
+        """Needs "links". Marks `n` as blocked by the issue `by`, with the host's own link."""
+        raise NotImplementedError
+
+    def set_milestone(self, n, title):
+        """Needs "milestones". Creates it if need be."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def releases(self):
+        """The notes of each, by tag."""
+
     # Pull requests
+
+    @abstractmethod
+    def open_pull(self, branch, title, body="", base="main", user="owner"):
+        """From a branch that was pushed. Returns its number."""
+
+    def pull_body(self, number):
+        return next(pull.body for pull in self.pulls() if pull.number == number)
 
     @abstractmethod
     def pulls(self, branch=None):

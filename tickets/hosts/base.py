@@ -38,6 +38,7 @@ class Repository:
     merge_methods: frozenset[str]  # of "rebase", "squash" and "merge"
     login: str  # the token's user
     commit_author: str  # the same user, as "Name <email>"
+    deletes_merged_branches: bool = False  # whatever a merge asks for, unless the branch is protected
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,11 @@ class Pull:
     merge_sha: str = ""  # the base's tip right after the merge
     conflicted: bool = False  # true only where the host is sure
     enqueued: bool = False  # in the host's own merge queue or train
+    author: str = ""  # as the host writes it: "dependabot[bot]"
+    title: str = ""
+    body: str = ""
+    is_from_fork: bool = False  # `branch` is not a branch of this repository
+    is_draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -177,6 +183,10 @@ class Board(ABC):
     def move(self, number: int, columns: Sequence[str]) -> None:
         """To the first of these columns that exists. An issue that is not on the board stays off it."""
 
+    @abstractmethod
+    def iteration(self, title: str) -> tuple[str, list[int]]:
+        """Its own title, and this repository's open issues in it. "current" names today's. Raises NotFound."""
+
 
 class Host(ABC):
     """One repository on one host. Making one sends no request. Logins and labels compare without case."""
@@ -212,6 +222,18 @@ class Host(ABC):
     def protection(self, branch: str) -> Protection: ...
 
     @abstractmethod
+    def protect(self, branch: str, checks: Sequence[str]) -> None:
+        """Pull requests only, no force push, up to date, and `checks` required. It loosens nothing that is there."""
+
+    @abstractmethod
+    def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
+        """Whether `protect` has nothing to add. Raises HostError where the token or the plan cannot protect."""
+
+    @abstractmethod
+    def create_release(self, tag: str, sha: str, notes: str) -> str:
+        """Makes whichever of the tag and its release is missing, and returns the release's URL. Moves no tag."""
+
+    @abstractmethod
     def can_write(self, login: str) -> bool:
         """False too where the token may not ask, or the user is gone."""
 
@@ -239,6 +261,14 @@ class Host(ABC):
     @abstractmethod
     def set_issue_open(self, number: int, is_open: bool) -> None: ...
 
+    def blockers(self, number: int) -> list[int]:
+        """This repository's issues, open or closed, that the host's own links name. Empty where it has no links."""
+        return []
+
+    @abstractmethod
+    def milestone(self, title: str) -> list[int]:
+        """Its open issues. Raises NotFound."""
+
     @abstractmethod
     def labelling(self, number: int, label: str) -> Labelling | None: ...
 
@@ -258,6 +288,10 @@ class Host(ABC):
     @abstractmethod
     def find_pull(self, branch: str, base: str) -> Pull | None:
         """The open pull request from this repository's `branch`, never a fork's."""
+
+    @abstractmethod
+    def open_pulls(self, since: datetime | None) -> list[Pull]:
+        """Open ones changed at or after `since`; with None, all. Only `pull` fills `conflicted` and `enqueued`."""
 
     @abstractmethod
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...

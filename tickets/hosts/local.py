@@ -12,12 +12,13 @@ from django.utils import timezone
 
 from agents.git import Git, GitError, complaint
 from tickets.core.checks import Check
-from tickets.hosts import base
+from tickets.hosts import base, common
 from tickets.hosts.base import HostError, NotFound, PullState, Unavailable
 from tickets.models import LocalComment, LocalIssue, LocalPull, locked
 from tickets.models.fields import lines
 
 OWNER = "owner"
+NO_PROTECTION = "A local folder has no branch protection."
 
 
 class Local(base.Host):
@@ -71,6 +72,23 @@ class Local(base.Host):
     def protection(self, branch: str) -> base.Protection:
         return base.Protection()
 
+    def protect(self, branch: str, checks: Sequence[str]) -> None:
+        raise HostError(NO_PROTECTION)
+
+    def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
+        raise HostError(NO_PROTECTION)
+
+    def create_release(self, tag: str, sha: str, notes: str) -> str:
+        if not self.git.resolve(f"refs/tags/{tag}"):
+            name, _, email = self.repository().commit_author.removesuffix(">").partition(" <")
+            git = self.git.but(GIT_COMMITTER_NAME=name, GIT_COMMITTER_EMAIL=email)
+            # By default git would drop the notes' headings, as comments.
+            flags = ("--annotate", "--no-sign", "--cleanup=whitespace", "--file=-")
+            if (done := git.attempt("tag", *flags, "--", tag, sha, stdin=notes)).returncode:
+                raise HostError(f"git could not make the tag {tag} ({complaint(done)}).")
+        common.require_tag_at(tag, self.git.resolve(f"refs/tags/{tag}^{{commit}}"), sha)
+        return ""
+
     def can_write(self, login: str) -> bool:
         return login.casefold() == OWNER
 
@@ -104,6 +122,9 @@ class Local(base.Host):
         row.is_open = is_open
         row.save()
 
+    def milestone(self, title: str) -> list[int]:
+        raise HostError("A local folder has no milestones. Name the tickets instead.")
+
     def labelling(self, number: int, label: str) -> base.Labelling | None:
         has_it = label.casefold() in map(str.casefold, self.issue(number).labels)
         return base.Labelling(label.casefold(), OWNER) if has_it else None  # nobody else can label here
@@ -128,6 +149,9 @@ class Local(base.Host):
     def find_pull(self, branch: str, base: str) -> base.Pull | None:
         row = LocalPull.objects.filter(folder=self.source, branch=branch, base=base, state=PullState.OPEN).first()
         return self.pull(row.number) if row else None
+
+    def open_pulls(self, since: datetime | None) -> list[base.Pull]:
+        return []  # only Forge opens them here
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> base.Pull:
         if not (head := self._tip(branch)):
@@ -224,4 +248,5 @@ def _issue(row: LocalIssue) -> base.Issue:
 
 
 def _pull(row: LocalPull) -> base.Pull:
-    return base.Pull(row.number, "", PullState(row.state), row.branch, row.base, row.head, row.merge_sha)
+    place = (row.number, "", PullState(row.state), row.branch, row.base, row.head, row.merge_sha)
+    return base.Pull(*place, author=OWNER, title=row.title, body=row.body)

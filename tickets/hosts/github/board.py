@@ -6,7 +6,8 @@ from datetime import date, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from tickets.hosts.base import Board, Card, HostError, Move
+from tickets.hosts import common
+from tickets.hosts.base import Board, Card, HostError, Move, NotFound
 from tickets.hosts.github.client import Client, GraphQLError, login_of
 from tickets.hosts.http import MAX_PAGES
 
@@ -49,6 +50,23 @@ query Item($boardOwner: String!, $board: Int!, $owner: String!, $name: String!, 
       }
     }
   } }
+}"""
+ITERATIONS = """
+query Iterations($owner: String!, $number: Int!, $filter: String!, $after: String) {
+  repositoryOwner(login: $owner) { __typename ... on ProjectV2Owner { projectV2(number: $number) {
+    id
+    fields(first: 50) { nodes { __typename ... on ProjectV2IterationField { configuration {
+      iterations { id title startDate duration }
+      completedIterations { id title startDate duration }
+    } } } }
+    items(first: 100, after: $after, query: $filter) {
+      pageInfo { hasNextPage endCursor }
+      nodes {
+        fieldValues(first: 50) { nodes { __typename ... on ProjectV2ItemFieldIterationValue { iterationId } } }
+        content { __typename ... on Issue { number state repository { nameWithOwner } } }
+      }
+    }
+  } } }
 }"""
 SET_STATUS = """
 mutation SetStatus($project: ID!, $item: ID!, $field: ID!, $option: String!) {
@@ -97,6 +115,32 @@ class ProjectBoard(Board):
         if item and column and column != _status(item).casefold():
             ids = {"project": project["id"], "item": item["id"], "field": field["id"], "option": options[column]}
             self._client.graphql(SET_STATUS, **ids)
+
+    def iteration(self, title: str) -> tuple[str, list[int]]:
+        repository = f"{self._client.owner}/{self._client.name}"
+        wanted = f"is:issue is:open repo:{repository}"
+        numbers, after = set(), None
+        for _ in range(MAX_PAGES):
+            project, _, today = self._ask(
+                ITERATIONS, owner=self._owner, number=self._number, filter=wanted, after=after
+            )
+            iteration = self._iteration_named(title, project["fields"]["nodes"], today)
+            for item in filter(None, project["items"]["nodes"]):
+                ids = [value.get("iterationId") for value in item["fieldValues"]["nodes"] if value]
+                if iteration["id"] in ids and _is_open_issue_of(repository, item["content"]):
+                    numbers.add(item["content"]["number"])
+            if not (after := _next_page(project["items"])):
+                return iteration["title"], sorted(numbers)
+        raise HostError(f"The board {self.name} has more open issues than Forge reads.")
+
+    def _iteration_named(self, title: str, fields: list[Any], today: date) -> Any:
+        settings = [field["configuration"] for field in fields if field and "configuration" in field]
+        known = [iteration for found in settings for iteration in found["iterations"] + found["completedIterations"]]
+        if common.plain(title) != "current":
+            return common.titled("iteration", title, known)[0]
+        if current := next((iteration for iteration in known if _holds(iteration, today)), None):
+            return current
+        raise NotFound(f"The board {self.name} has no iteration today. Add one, or name another.")
 
     def _item(self, number: int) -> tuple[Any, Any]:
         """The project, and the issue's item on it, if there is one."""

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tickets.core.checks import Check
-from tickets.hosts import address, signatures
+from tickets.hosts import address, common, signatures
 from tickets.hosts.base import (
     Board,
     ChangeRequest,
@@ -24,15 +24,15 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.github import merging, rules
+from tickets.hosts.github import merging, releases, rules
 from tickets.hosts.github.board import ProjectBoard
 from tickets.hosts.github.checks import Checks
 from tickets.hosts.github.client import PAGE, Client, login_of
-from tickets.hosts.http import basic_authorization, segment
+from tickets.hosts.http import Params, basic_authorization, segment
 
 LABEL_COLOUR = "6e7781"
 # Without `since`, the URL never changes, so its ETag makes an idle poll free.
-LATEST_FIRST: dict[str, str | int] = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
+LATEST_FIRST: dict[str, str | int] = {"sort": "updated", "direction": "desc", "per_page": 30}
 PAGES_WITH_FREE_TEXT = frozenset(
     {"blame", "blob", "commits", "compare", "issues", "labels", "releases", "tree", "wiki"}
 )
@@ -79,10 +79,20 @@ class GitHub(Host):
             merge_methods=rules.merge_methods(repo, rules.Rules(self._api, repo["default_branch"])),
             login=user.get("login", ""),
             commit_author=self._commit_author(user),
+            deletes_merged_branches=repo.get("delete_branch_on_merge", False),
         )
 
     def protection(self, branch: str) -> Protection:
         return rules.protection(self._api, branch)
+
+    def protect(self, branch: str, checks: Sequence[str]) -> None:
+        rules.protect(self._api, branch, checks)
+
+    def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
+        return rules.is_strict(self._api, branch, checks)
+
+    def create_release(self, tag: str, sha: str, notes: str) -> str:
+        return releases.create(self._api, tag, sha, notes)
 
     def can_write(self, login: str) -> bool:
         if not re.fullmatch(r"\w[\w-]*", login):  # which leaves out every app
@@ -107,31 +117,51 @@ class GitHub(Host):
     # Issues
 
     def issues(self, since: datetime | None) -> Changes:
+        items, as_of = self._changed("issues", "all", since)
+        return Changes([_issue(item) for item in items if not item.get("pull_request")], as_of)
+
+    def _changed(self, kind: str, state: str, since: datetime | None) -> tuple[list[Any], datetime]:
         found: dict[int, Any] = {}
         times = []
-        for page in self._api.pages(f"{self._repo}/issues", LATEST_FIRST if since else {"state": "open", **PAGE}):
+        query: Params = {"state": state, **LATEST_FIRST} if since else {"state": "open", **PAGE}
+        for page in self._api.pages(f"{self._repo}/{kind}", query):
             times.append(page.asked_at)
             fresh = [item for item in page.data if not since or _updated(item) >= since.replace(microsecond=0)]
-            found |= {item["number"]: item for item in fresh if not item.get("pull_request")}
+            found |= {item["number"]: item for item in fresh}
             if len(fresh) < len(page.data):
                 break
-        return Changes([_issue(found[number]) for number in sorted(found)], times[0])
+        return [found[number] for number in sorted(found)], times[0]
 
     def issue(self, number: int) -> Issue:
         found = self._api.numbered("issues", number)
         if found.get("pull_request"):
             raise NotFound(f"#{number} is a pull request, not an issue.")
         # A transferred issue redirects to its new home, just as any issue of a renamed repository does.
-        home = found["repository_url"]
-        if not home.lower().endswith(self._repo.lower()) and home != self._api.details()["url"]:
+        if not self._is_ours(found):
             raise NotFound(f"#{number} was transferred to {found['html_url']}.")
         return _issue(found)
+
+    def _is_ours(self, issue: Any) -> bool:
+        home = issue["repository_url"]
+        return bool(home.lower().endswith(self._repo.lower()) or home == self._api.details()["url"])
 
     def create_issue(self, title: str, body: str) -> Issue:
         return _issue(self._api.request("POST", f"{self._repo}/issues", {"title": title, "body": body}).data)
 
     def set_issue_open(self, number: int, is_open: bool) -> None:
         self._write("PATCH", number, "", {"state": "open" if is_open else "closed"})
+
+    def blockers(self, number: int) -> list[int]:
+        linked = self._api.optional_items(f"{self._repo}/issues/{number}/dependencies/blocked_by", PAGE) or []
+        return sorted(item["number"] for item in linked if self._is_ours(item))
+
+    def milestone(self, title: str) -> list[int]:
+        known = self._api.items(f"{self._repo}/milestones", {"state": "all", **PAGE})
+        queries = [
+            {"milestone": found["number"], "state": "open"} for found in common.titled("milestone", title, known)
+        ]
+        items = [item for query in queries for item in self._api.items(f"{self._repo}/issues", query | PAGE)]
+        return sorted({item["number"] for item in items if not item.get("pull_request")})
 
     def labelling(self, number: int, label: str) -> Labelling | None:
         events = self._api.items(f"{self._repo}/issues/{number}/events", PAGE)
@@ -171,9 +201,12 @@ class GitHub(Host):
         query = {"state": "open", "head": f"{self._api.owner}:{branch}", "base": base}
         for item in self._api.items(f"{self._repo}/pulls", {**query, **PAGE}):
             # The owner may have a fork too, and a filter that GitHub cannot resolve is ignored.
-            if item["head"]["ref"] == branch and (item["head"]["repo"] or {}).get("id") == item["base"]["repo"]["id"]:
+            if item["head"]["ref"] == branch and not _is_from_fork(item):
                 return _pull(item)
         return None
+
+    def open_pulls(self, since: datetime | None) -> list[Pull]:
+        return [_pull(item) for item in self._changed("pulls", "open", since)[0]]
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
@@ -270,7 +303,16 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         merge_sha=(item["merge_commit_sha"] or "") if state is PullState.MERGED else "",
         conflicted=state is PullState.OPEN and item.get("mergeable_state") == "dirty",
         enqueued=enqueued,
+        author=login_of(item["user"]),
+        title=item["title"],
+        body=item["body"] or "",
+        is_from_fork=_is_from_fork(item),
+        is_draft=item.get("draft", False),
     )
+
+
+def _is_from_fork(item: Any) -> bool:
+    return bool((item["head"]["repo"] or {}).get("id") != item["base"]["repo"]["id"])
 
 
 def _review_text(review: Any, notes: list[Any]) -> str:

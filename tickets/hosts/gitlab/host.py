@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.crypto import constant_time_compare
 
 from tickets.core.checks import Check
-from tickets.hosts import address, signatures
+from tickets.hosts import address, common, signatures
 from tickets.hosts.base import (
     ChangeRequest,
     Changes,
@@ -24,7 +24,7 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.gitlab import merging, notes, pipelines
+from tickets.hosts.gitlab import merging, notes, pipelines, releases, rules
 from tickets.hosts.gitlab.client import PAGE, Client, author_of
 from tickets.hosts.http import basic_authorization, segment
 
@@ -81,7 +81,7 @@ class GitLab(Host):
         client, project = self._client, self._client.details()
         reply = client.api.request("GET", f"{client.project}/repository/branches/{segment(branch)}", allow=[404])
         if reply.status == 404:
-            raise NotFound(f"{project['path_with_namespace']} has no branch {branch}. Push it, or set another base.")
+            raise common.no_branch(project["path_with_namespace"], branch)
         # Jobs cannot be required by name. External status checks can.
         is_required = project.get("only_allow_merge_if_all_status_checks_passed")
         checks = client.paid_items("/external_status_checks") if is_required else []
@@ -91,6 +91,15 @@ class GitLab(Host):
             up_to_date=project["merge_method"] != "merge" or bool(project.get("merge_trains_enabled")),
             token_can_bypass=reply.data["protected"] and reply.data["can_push"],
         )
+
+    def protect(self, branch: str, checks: Sequence[str]) -> None:
+        rules.protect(self._client, branch, checks)
+
+    def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
+        return rules.is_strict(self._client, branch, checks)
+
+    def create_release(self, tag: str, sha: str, notes: str) -> str:
+        return releases.create(self._client, tag, sha, notes)
 
     def can_write(self, login: str) -> bool:
         if not re.fullmatch(r"\w[\w.-]*", login):
@@ -136,6 +145,22 @@ class GitLab(Host):
     def set_issue_open(self, number: int, is_open: bool) -> None:
         self._client.write("PUT", f"/issues/{number}", {"state_event": "reopen" if is_open else "close"})
 
+    def blockers(self, number: int) -> list[int]:
+        links = self._client.paid_items(f"/issues/{number}/links")
+        blocking = [item for item in links if item.get("link_type") == "is_blocked_by" and _is_work(item)]
+        own_id = self._client.details()["id"] if blocking else None
+        return sorted(item["iid"] for item in blocking if item["project_id"] == own_id)
+
+    def milestone(self, title: str) -> list[int]:
+        known = self._client.items("/milestones", include_ancestors="true")  # its groups' too
+        numbers = set()
+        for milestone in common.titled("milestone", title, known):
+            # To this filter, titles such as "None" and "Any" mean something else.
+            for item in self._client.items("/issues", milestone=milestone["title"], state="opened", scope="all"):
+                if _is_work(item) and (item["milestone"] or {}).get("id") == milestone["id"]:
+                    numbers.add(item["iid"])
+        return sorted(numbers)
+
     def labelling(self, number: int, label: str) -> Labelling | None:
         added = [e for e in self._client.items(f"/issues/{number}/resource_label_events") if e["action"] == "add"]
         matching = [event for event in added if event["label"] and _same(event["label"]["name"], label)]
@@ -168,7 +193,12 @@ class GitLab(Host):
 
     def find_pull(self, branch: str, base: str) -> Pull | None:
         found = self._client.items("/merge_requests", state="opened", source_branch=branch, target_branch=base)
-        return next((_pull(item) for item in found if item["source_project_id"] == item["target_project_id"]), None)
+        return next((pull for pull in map(_pull, found) if not pull.is_from_fork), None)
+
+    def open_pulls(self, since: datetime | None) -> list[Pull]:
+        changed = {"updated_after": since.astimezone(UTC).isoformat()} if since else {}
+        found = {item["iid"]: item for item in self._client.items("/merge_requests", state="opened", **changed)}
+        return [_pull(found[number]) for number in sorted(found)]
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
@@ -262,4 +292,9 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         # `detailed_merge_status` gives one reason at a time, and a missing pipeline comes before a conflict.
         conflicted=state is PullState.OPEN and item["has_conflicts"] and item["merge_status"] == "cannot_be_merged",
         enqueued=enqueued,
+        author=author_of(item),
+        title=item["title"],
+        body=item["description"] or "",
+        is_from_fork=item["source_project_id"] != item["target_project_id"],
+        is_draft=item["draft"],
     )

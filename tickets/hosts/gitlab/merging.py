@@ -73,14 +73,18 @@ def dequeue(client: Client, number: int) -> None:
 
 
 def merge(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
-    if result := _obstacle(client, client.numbered("merge_requests", number), head):
+    before = client.numbered("merge_requests", number)
+    if result := _obstacle(client, before, head):
         return result
     project = client.details()
     allowed = methods(project)
-    # Forge squashes where a rebase would drop a merge commit. A fast-forward drops nothing.
-    if method not in allowed and not (method == "squash" and "rebase" in allowed):
-        return Impossible(f"the project does not allow this merge method; set merge_method={min(allowed)}")
-    fields = {"sha": head, "squash": method == "squash" and "squash" in allowed}
+    # Forge squashes where a rebase would drop a merge commit. A fast-forward drops nothing, and keeps every commit.
+    if method not in allowed and "rebase" not in allowed:
+        return Impossible(f"the project does not allow this merge method; allow it, or set merge_method={min(allowed)}")
+    squash = method == "squash" and "squash" in allowed
+    if not _settle_choices(client, before, squash):
+        return Impossible("a rule of the target branch requires squashing; allow plain merges, or set merge_method")
+    fields = {"sha": head, "squash": squash}
     refusals = [400, 401, 403, 405, 406, 409, 422]
     if project.get("merge_trains_enabled"):
         if held := _hold(client, number):
@@ -89,8 +93,8 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
         if reply.status < 300:
             return Enqueued()
     else:
-        messages = {"merge_commit_message": message, "squash_commit_message": message}
-        reply = client.write("PUT", f"/merge_requests/{number}/merge", fields | messages, refusals)
+        more = {"merge_commit_message": message, "squash_commit_message": message, "should_remove_source_branch": False}
+        reply = client.write("PUT", f"/merge_requests/{number}/merge", fields | more, refusals)
 
     # The status of a refusal says little. A 401 here is about the branch: a bad token fails this read.
     after = client.numbered("merge_requests", number)
@@ -100,6 +104,15 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
         return MAY_NOT_MERGE
     cause = " ".join((after.get("merge_error") or reply.message or "it does not show as merged").split())
     return NotYet(f"GitLab did not merge it ({cause})")
+
+
+def _settle_choices(client: Client, merge_request: Any, squash: bool) -> bool:
+    """Whoever opened it may have ticked squashing or deleting the branch, and a merge cannot untick them."""
+    will_delete = merge_request.get("force_remove_source_branch") or merge_request.get("should_remove_source_branch")
+    if will_delete or (merge_request["squash"] and not squash):
+        choices = {"squash": squash, "remove_source_branch": False}
+        merge_request = client.write("PUT", f"/merge_requests/{merge_request['iid']}", choices).data
+    return squash or not merge_request.get("squash_on_merge")
 
 
 def _obstacle(client: Client, merge_request: Any, head: str) -> MergeResult | None:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from tickets.core.checks import CI, Check
-from tickets.hosts import address, joblog, signatures
+from tickets.hosts import address, common, joblog, signatures
 from tickets.hosts.base import (
     ChangeRequest,
     Changes,
@@ -27,6 +27,7 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
+from tickets.hosts.gitea import releases, rules
 from tickets.hosts.http import Api, Params, Reply, basic_authorization, segment
 
 PAGE = {"limit": 50}  # the most that Gitea gives by default
@@ -65,6 +66,7 @@ class Gitea(Host):
         *sub_path, owner, name = self._address.path
         self._api = Api(self.label, "/".join([self._address.origin, *sub_path, "api/v1"]), token)
         self._repo = f"/repos/{owner}/{name}"
+        self._pull_authors: dict[int, str] = {}
 
     @classmethod
     def normalise(cls, source: str) -> str:
@@ -98,7 +100,7 @@ class Gitea(Host):
     def protection(self, branch: str) -> Protection:
         reply = self._api.request("GET", f"{self._repo}/branches/{segment(branch)}", allow=[404])
         if reply.status == 404:
-            raise NotFound(f"{self._details()['full_name']} has no branch {branch}. Push it, or set another base.")
+            raise common.no_branch(self._details()["full_name"], branch)
         found = reply.data
         if not found["protected"]:
             return Protection(up_to_date=False)
@@ -111,6 +113,15 @@ class Gitea(Host):
             up_to_date=rule["block_on_outdated_branch"] if rule else None,
             token_can_bypass=found["user_can_push"] or bool(rule and not rule.get("block_admin_merge_override")),
         )
+
+    def protect(self, branch: str, checks: Sequence[str]) -> None:
+        rules.protect(self._api, self._repo, branch, checks)
+
+    def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
+        return rules.is_strict(self._api, self._repo, branch, checks)
+
+    def create_release(self, tag: str, sha: str, notes: str) -> str:
+        return releases.create(self._api, self._repo, tag, sha, notes)
 
     def can_write(self, login: str) -> bool:
         if not re.fullmatch(r"\w[\w.-]*", login):
@@ -158,9 +169,7 @@ class Gitea(Host):
     # Issues
 
     def issues(self, since: datetime | None) -> Changes:
-        query: dict[str, str | int] = {"type": "issues", "state": "all" if since else "open", **PAGE}
-        if since:
-            query["since"] = since.astimezone(UTC).isoformat(timespec="seconds")
+        query = {"type": "issues", "state": "all" if since else "open", **_since(since), **PAGE}
         pages = list(self._api.pages(f"{self._repo}/issues", query))
         # An issue that is opened between two pages pushes another onto both.
         found = {item["number"]: item for page in pages for item in page.data if not item.get("pull_request")}
@@ -179,6 +188,18 @@ class Gitea(Host):
         state = {"state": "open" if is_open else "closed"}
         if self._api.request("PATCH", f"{self._repo}/issues/{number}", state, allow=[412]).status == 412:
             raise HostError(f"Gitea keeps #{number} open while it depends on open issues. Close or unlink those.")
+
+    def blockers(self, number: int) -> list[int]:
+        linked = self._counted(f"{self._repo}/issues/{number}/dependencies", allow=[404])  # 404: they are turned off
+        own_id = self._details()["id"] if linked else None
+        return sorted(i["number"] for i in linked if i["repository"]["id"] == own_id and not i.get("pull_request"))
+
+    def milestone(self, title: str) -> list[int]:
+        known = self._counted(f"{self._repo}/milestones", {"state": "all"})
+        ids = {milestone["id"] for milestone in common.titled("milestone", title, known)}
+        # Gitea's own filter splits a title at commas, takes an id for a title, and then ignores what it cannot find.
+        issues = self._api.items(f"{self._repo}/issues", {"type": "issues", "state": "open", **PAGE})
+        return sorted({item["number"] for item in issues if (item["milestone"] or {}).get("id") in ids})
 
     def labelling(self, number: int, label: str) -> Labelling | None:
         events: list[Any] = []
@@ -227,22 +248,36 @@ class Gitea(Host):
         if reply.status == 404:
             return None
         if _is_open_from(reply.data, branch, base):
-            return _pull(reply.data)
+            return self._pull(reply.data)
         # That look-up gives one pull request of any state, so a closed one can hide the open one.
         candidates = self._api.items(f"{self._repo}/pulls", {"state": "open", "base_branch": base, **PAGE})
-        return next((_pull(item) for item in candidates if _is_open_from(item, branch, base)), None)
+        return next((self._pull(item) for item in candidates if _is_open_from(item, branch, base)), None)
+
+    def open_pulls(self, since: datetime | None) -> list[Pull]:
+        changed = self._api.items(f"{self._repo}/issues", {"type": "pulls", "state": "open", **_since(since), **PAGE})
+        authors = {item["number"]: _author(item) for item in changed}
+        if not authors:
+            return []
+        self._pull_authors |= authors
+        found: dict[int, Any] = {}
+        for page in self._api.pages(f"{self._repo}/pulls", {"state": "open", "sort": "recentupdate", **PAGE}):
+            found |= {item["number"]: item for item in page.data if item["number"] in authors}
+            if len(found) == len(authors):
+                break
+        return [self._pull(found[number]) for number in sorted(found)]
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[409])
         if reply.status != 409:
-            return _pull(reply.data)
+            self._pull_authors[reply.data["number"]] = _author(reply.data)
+            return self._pull(reply.data)
         if existing := self.find_pull(branch, base):
             return existing
         raise HostError(f"Gitea refused a pull request from {branch} ({reply.message}).")
 
     def pull(self, number: int) -> Pull:
-        return _pull(self._numbered("pulls", number))
+        return self._pull(self._numbered("pulls", number))
 
     def describe_pull(self, number: int, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
@@ -265,7 +300,13 @@ class Gitea(Host):
         if not head:
             raise ValueError("Gitea takes an empty pin as leave to merge any head")
         subject, _, body = message.partition("\n")
-        fields = {"Do": method, "head_commit_id": head, "MergeTitleField": subject, "MergeMessageField": body.strip()}
+        fields = {
+            "Do": method,
+            "head_commit_id": head,
+            "MergeTitleField": subject,
+            "MergeMessageField": body.strip(),
+            "delete_branch_after_merge": False,  # the repository's default could delete a long-lived branch
+        }
         reply = self._api.request("POST", f"{self._repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 423])
         if reply.status in (405, 409):
             for words, result in MERGE_REFUSALS:
@@ -277,6 +318,12 @@ class Gitea(Host):
         if pull.state is PullState.CLOSED:
             return NeedsPerson("the pull request is closed")
         return _unlisted_refusal(reply)
+
+    def _pull(self, item: Any) -> Pull:
+        number = item["number"]
+        if number not in self._pull_authors:  # only as an issue does it tell whether it was migrated
+            self._pull_authors[number] = _author(self._numbered("issues", number))
+        return _pull(item, self._pull_authors[number])
 
     def _review_text(self, number: int, review: Any) -> str:
         path = f"{self._repo}/pulls/{number}/reviews/{review['id']}/comments"
@@ -356,6 +403,10 @@ def _same(name: str, other: str) -> bool:
     return name.casefold() == other.casefold()
 
 
+def _since(since: datetime | None) -> Params:
+    return {"since": since.astimezone(UTC).isoformat(timespec="seconds")} if since else {}
+
+
 def _named(labels: Sequence[Any], name: str) -> list[Any]:
     return [label for label in labels if _same(label["name"], name)]
 
@@ -379,7 +430,7 @@ def _issue(item: Any) -> Issue:
     )
 
 
-def _pull(item: Any) -> Pull:
+def _pull(item: Any, author: str) -> Pull:
     return Pull(
         number=item["number"],
         url=item["html_url"],
@@ -389,6 +440,12 @@ def _pull(item: Any) -> Pull:
         head=item["head"]["sha"],
         merge_sha=(item["merge_commit_sha"] or "") if item["merged"] else "",
         conflicted=False,  # `mergeable` is false for a conflict and during a check alike
+        author=author,
+        title=item["title"],
+        body=item["body"] or "",
+        # An AGit pull request, which any reader can push, is filed under this repository but names no branch.
+        is_from_fork=item["head"]["repo_id"] != item["base"]["repo_id"] or not item["head"]["label"],
+        is_draft=item.get("draft", False),
     )
 
 

@@ -1,0 +1,5 @@
+"""Gitea."""
+
+from tickets.hosts.gitea.host import Gitea
+
+__all__ = ["Gitea"]
