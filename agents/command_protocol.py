@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from agents.replies import DevelopReply, ReviewReply, TriageReply
+from agents.replies import DevelopReply, PlanReply, RetrospectReply, ReviewReply, TriageReply
 
 Fields = dict[str, object]
 
 KEYWORD = re.compile(r"^(COMMIT|PR-BODY|NEEDS-HUMAN|OPTION|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE)
+PLAN_KEYWORD = re.compile(r"^(PLAN|TICKET|GOAL|CRITERION|DONE|DEPENDS):", re.IGNORECASE | re.MULTILINE)
 BULLET = re.compile(r"^(?:[-*]|\d+[.)])\s+")
 PLACE = re.compile(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):?\s+(?P<defect>.+)")
 
@@ -23,9 +24,9 @@ class Role:
     instructions: str  # no line starts with a keyword, so that a program that echoes its prompt has not replied
 
 
-def _sections(output: str, keyword: str) -> list[str]:
+def _sections(output: str, keyword: str, keywords: re.Pattern[str] = KEYWORD) -> list[str]:
     """What follows each use of a keyword, up to the next keyword."""
-    parts = KEYWORD.split(output)
+    parts = keywords.split(output)
     return [text.strip() for name, text in zip(parts[1::2], parts[2::2], strict=True) if name.upper() == keyword]
 
 
@@ -61,6 +62,30 @@ def _triage(output: str) -> Fields | None:
     return {"decision": decision, "ticket": ticket, "reason": reason}
 
 
+def _plan(output: str) -> Fields | None:
+    def said(text: str, keyword: str) -> list[str]:
+        return _sections(text, keyword, PLAN_KEYWORD)
+
+    tickets = [
+        {
+            "number": number,
+            "title": said(text, "TICKET")[0],
+            "goal": "\n".join(said(text, "GOAL")),
+            "criteria": said(text, "CRITERION"),
+            "done": "\n".join(said(text, "DONE")),
+            "depends_on": [other for line in said(text, "DEPENDS") for other in re.findall(r"\d+", line.split("\n")[0])],
+        }
+        for number, text in enumerate(re.split(r"(?im)^(?=TICKET:)", output)[1:], 1)
+    ]
+    return {"title": " ".join(said(output, "PLAN")), "tickets": tickets} if tickets else None
+
+
+def _retrospect(output: str) -> Fields | None:
+    if not (lessons := re.findall(r"(?im)^LESSON:(.*)", output)):
+        return None
+    return {"suggestions": [lesson.strip() for lesson in lessons if lesson.strip(" .\r").lower() != "none"]}
+
+
 ROLES: dict[type[BaseModel], Role] = {
     DevelopReply: Role(
         "develop",
@@ -83,5 +108,19 @@ ROLES: dict[type[BaseModel], Role] = {
         _triage,
         "Reply in plain text, not JSON, with one line: `DECISION: <develop, review or human> <reason>`, or "
         "`DECISION: <wait or duplicate> <the other ticket's number> <reason>`.",
+    ),
+    PlanReply: Role(
+        "plan",
+        "TICKET",
+        _plan,
+        "Reply in plain text, not JSON. Begin with a line `PLAN: <a short name>`. Then for each ticket, the lines "
+        "`TICKET: <title>`, `GOAL: <what and why>`, one `CRITERION: <text>` for each criterion, `DONE: <definition of "
+        "done>` and, if it needs others, `DEPENDS: <their places in your reply, counted from 1>`.",
+    ),
+    RetrospectReply: Role(
+        "retrospect",
+        "LESSON",
+        _retrospect,
+        "Reply in plain text, not JSON, with a line `LESSON: <suggestion>` for each, or the one line `LESSON: none`.",
     ),
 }

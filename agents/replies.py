@@ -40,3 +40,21 @@ class TriageReply(BaseModel):
     decision: Literal["develop", "review", "duplicate", "wait", "human"]
     ticket: int | None = Field(None, description="The other ticket's number, for duplicate and wait")
     reason: str
+
+
+class PlannedTicket(BaseModel):
+    number: int = Field(description="Its place in this plan, from 1")
+    title: str
+    goal: str = Field(description="What should change and why, in Markdown")
+    criteria: list[str] = Field(description="Acceptance criteria that can each be checked")
+    done: str = Field(description="The definition of done")
+    depends_on: list[int] = Field([], description="The numbers of this plan's tickets that must merge first")
+
+
+class PlanReply(BaseModel):
+    title: str = Field("", description="A name for the whole, in a few words")
+    tickets: list[PlannedTicket]
+
+
+class RetrospectReply(BaseModel):
+    suggestions: list[str] = Field(description="Instructions for later agents, most useful first")

@@ -22,6 +22,8 @@ class Event(models.Model):
         TROUBLE = "trouble"  # a fault that has lasted, and that Forge still retries
         PAUSED = "paused"
         RESUMED = "resumed"
+        DRAFTED = "drafted"  # a plan waits for the owner
+        LOOKED_BACK = "looked"  # a retrospective has opened
 
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="events")
     ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="events")
@@ -31,6 +33,7 @@ class Event(models.Model):
     new_status = models.CharField(max_length=20, choices=choices(Status), blank=True)
     cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)
     text = models.TextField()
+    page = models.CharField(max_length=100, blank=True, help_text="Of its plan or its sprint")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

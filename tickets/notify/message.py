@@ -20,6 +20,7 @@ TOPICS_OF_STATUSES: dict[str, Topic] = {
     Status.BLOCKED: Topic.BLOCKED,
     Status.MERGED: Topic.MERGED,
 }
+HEADINGS: dict[str, str] = {Event.Kind.DRAFTED: "Plan to accept", Event.Kind.LOOKED_BACK: "Retrospective"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Message:
 def topic_of(event: Event) -> Topic | None:
     if event.kind == Event.Kind.TROUBLE:
         return Topic.TROUBLE
+    if event.kind in HEADINGS:
+        return Topic.APPROVAL
     if event.kind == Event.Kind.PAUSED:
         by_owner = Pause.objects.filter(cause=Pause.Cause.OWNER, project=event.project, reason=event.text)
         return None if by_owner.exists() else Topic.PAUSED
@@ -43,12 +46,12 @@ def topic_of(event: Event) -> Topic | None:
 
 def wording(event: Event, topic: Topic) -> dict[str, str]:
     """The text columns of its rows in the outbox."""
-    what, ticket = "Question" if event.cause == Cause.QUESTION else topic.label, event.ticket
+    what, ticket = "Question" if event.cause == Cause.QUESTION else HEADINGS.get(event.kind, topic.label), event.ticket
     subject = f"{ticket} {ticket.title}" if ticket else str(event.project or "Forge")
     return {
         "title": one_line(_safe(f"{what}: {subject}"), LONGEST_TITLE),
         "body": _within_limit(_safe(event.text)) or what,
-        "path": ticket.get_absolute_url() if ticket else INBOX,
+        "path": ticket.get_absolute_url() if ticket else event.page or INBOX,
     }
 
 

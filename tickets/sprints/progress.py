@@ -1,12 +1,82 @@
-from collections.abc import Iterable
+"""Follows running sprints: their spend, their cap and their end. Call what writes inside `locked()`."""
 
-from tickets.core.snapshot import Hold
-from tickets.models import Ticket
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db.models import QuerySet, Sum
+from django.utils import timezone
+
+from tickets.core.lifecycle import ACTIVE, Status
+from tickets.core.snapshot import Hold, Reach
+from tickets.core.steps import Step
+from tickets.models import AgentRun, Chore, Event, Project, Sprint, Ticket
+
+PATIENCE = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
+NOT_WORK = "This is a sprint's retrospective, and no agent works on it. Close it when you have read it."
+
+
+def running() -> QuerySet[Sprint]:
+    return Sprint.objects.filter(ended_at=None)
+
+
+def runs_of(sprint: Sprint) -> QuerySet[AgentRun]:
+    runs = AgentRun.objects.filter(ticket__sprints=sprint, finished_at__gte=sprint.started_at)
+    return runs.filter(started_at__lte=sprint.ended_at) if sprint.ended_at else runs
+
+
+def spend_of(sprint: Sprint) -> float:
+    return float(runs_of(sprint).aggregate(usd=Sum("cost_usd"))["usd"] or 0)
+
+
+def cap_reason(sprint: Sprint) -> str:
+    return f"The sprint “{sprint}” has reached its cap of ${sprint.cap_usd:,.2f}. Raise the cap, or end the sprint."
 
 
 def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
-    return {}
+    capped = Sprint.tickets.through.objects.filter(sprint__in=running().exclude(capped_at=None))
+    reasons = {member.ticket_id: cap_reason(member.sprint) for member in capped.select_related("sprint")}
+    reasons |= dict.fromkeys(Sprint.objects.filter(issue__status__in=ACTIVE).values_list("issue", flat=True), NOT_WORK)
+    return {ticket.pk: Hold(0, Reach.AGENTS, reasons[ticket.pk]) for ticket in tickets if ticket.pk in reasons}
+
+
+def weigh_cap(sprint: Sprint) -> None:
+    """After a run, and after the cap has changed. The owner is told once each time that it is reached."""
+    is_reached = sprint.cap_usd is not None and round(spend_of(sprint), 6) >= sprint.cap_usd
+    if is_reached != bool(sprint.capped_at):
+        sprint.capped_at = timezone.now() if is_reached else None
+        sprint.save(update_fields=["capped_at"])
+        if is_reached:
+            record(sprint, cap_reason(sprint), kind=Event.Kind.PAUSED)
+
+
+def record(sprint: Sprint, text: str, actor: str = "forge", kind: Event.Kind = Event.Kind.NOTED) -> None:
+    sprint.project.events.create(kind=kind, actor=actor, text=text, page=sprint.get_absolute_url())
 
 
 def after_move(ticket: Ticket) -> None:
-    pass
+    sprint = running().filter(tickets=ticket).first()
+    if not sprint and ticket.status == Status.READY and (sprint := running().filter(left_out=ticket).first()):
+        sprint.left_out.remove(ticket)  # the owner has read it and started it
+        sprint.tickets.add(ticket)
+    if not sprint:
+        return
+    if sprint.tickets.filter(status__in=ACTIVE).exists():
+        look_again_later(sprint)
+    else:
+        conclude(sprint, "None of its tickets had anything left to do.")
+
+
+def look_again_later(sprint: Sprint) -> None:
+    """Each move puts this off, so the retrospect step sees a running sprint only when it has stood still."""
+    subject = {"project_id": sprint.project_id, "step": Step.RETROSPECT, "subject": sprint.pk}
+    Chore.objects.update_or_create(**subject, defaults={"due_at": timezone.now() + PATIENCE})
+
+
+def conclude(sprint: Sprint, why: str, actor: str = "forge") -> None:
+    sprint.ended_at, sprint.ending, sprint.capped_at = timezone.now(), why, None
+    sprint.save()
+    record(sprint, f"The sprint “{sprint}” has ended. {why}", actor)
+    project = sprint.project
+    Chore.ask(project, Step.RETROSPECT, sprint.pk, actor)
+    if project.promote_to and project.promote_when == Project.PromoteWhen.SPRINT:
+        Chore.ask(project, Step.PROMOTE)

@@ -16,6 +16,7 @@ from tickets.core.snapshot import Reach
 from tickets.core.text import visible
 from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Project, Ticket, locked
+from tickets.sprints import progress
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 
 SETTING_PREFIX = {  # whose agent and model each role uses
@@ -75,10 +76,10 @@ def ask(
 
 
 def ask_about_project(
-    work: Assignment, role: AgentRun.Role, reply_type: type[Reply], **context: object
+    work: Assignment, role: AgentRun.Role, reply_type: type[Reply], base: str, **context: object
 ) -> Outcome[Reply]:
     """A run for no ticket, which reads the base. It returns however the run ended."""
-    with work.checkout(work.fetch()[0], writable=False) as sandbox:
+    with work.checkout(base, writable=False) as sandbox:
         system = prompts.system_prompt(role, work.project, work.clone)
         with work.writing():
             run = _begin(work, role, project=work.project)
@@ -118,7 +119,13 @@ def _check_allowance(work: Assignment) -> None:
     for budget in (Budget.DOLLARS, Budget.RUNS):
         if work.ticket.is_spent(budget):
             raise _spent(work.ticket, budget)
-    # The planner has weighed the pauses that are older than this step.
+    heed_new_pauses(work)
+    if progress.running().filter(tickets=work.ticket, capped_at__gte=work.job.created_at).exists():
+        raise Interrupted
+
+
+def heed_new_pauses(work: Assignment) -> None:
+    """The planner has weighed those that are older than this step."""
     newer = pauses.affecting(work.project).filter(created_at__gte=work.job.created_at)
     if any(pause.reach >= Reach.AGENTS for pause in newer):
         raise Interrupted
@@ -133,6 +140,8 @@ def _charge(ticket: Ticket, outcome: Outcome[Reply]) -> None:
     ticket.charge(Budget.DOLLARS, outcome.cost_usd or 0)
     if outcome.ending in COUNTED:
         ticket.charge(Budget.RUNS)
+    for sprint in progress.running().filter(tickets=ticket):
+        progress.weigh_cap(sprint)
 
 
 def _record(run: AgentRun, outcome: Outcome[Reply]) -> None:

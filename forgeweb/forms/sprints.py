@@ -1,0 +1,82 @@
+from typing import Any
+
+from django import forms
+
+from forgeweb.forms.tickets import prose
+from tickets.actions import LONGEST_TITLE
+from tickets.core.lifecycle import FINISHED
+from tickets.errors import Refused
+from tickets.models import Draft, Project, Ticket
+from tickets.sprints import progress
+from tickets.sprints.actions import LONGEST_NAME, MOST_TICKETS, check_cap
+
+
+def dollars(written: str) -> float | None:
+    """Empty is no cap. A phone's decimal key may be a comma."""
+    if not (text := written.strip().removeprefix("$")):
+        return None
+    whole, comma, cents = text.rpartition(",")
+    try:
+        usd = float(f"{whole}.{cents}" if comma and len(cents) < 3 else text.replace(",", ""))
+    except ValueError:
+        raise Refused("A cap is an amount of dollars, such as 25.") from None
+    check_cap(usd)
+    return usd
+
+
+class PlanForm(forms.Form):
+    project = forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None)
+    specification = forms.CharField(
+        help_text="An agent reads it beside the code, and drafts small tickets. Nothing starts until you accept them.",
+        widget=prose("Paste or write what should be built", rows=12),
+    )
+
+
+class DraftForm(forms.Form):
+    title = forms.CharField(max_length=LONGEST_TITLE, widget=forms.TextInput({"autocomplete": "off"}))
+    goal = forms.CharField(widget=forms.Textarea({"rows": 6}))
+    criteria = forms.CharField(label="Acceptance criteria", help_text="One a line.", widget=forms.Textarea({"rows": 6}))
+    done = forms.CharField(label="Definition of done", widget=forms.Textarea({"rows": 2}))
+    depends_on = forms.TypedMultipleChoiceField(coerce=int, required=False, widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, draft: Draft, data: Any = None) -> None:
+        initial = {part: getattr(draft, part) for part in ("title", "goal", "criteria", "done")}
+        super().__init__(data, initial=initial | {"depends_on": [other.number for other in draft.depends_on.all()]})
+        others = [(other.number, f"{other.number}. {other.title}") for other in draft.plan.drafts.exclude(pk=draft.pk)]
+        _offer(self, "depends_on", others)
+
+
+class SprintForm(forms.Form):
+    name = forms.CharField(max_length=LONGEST_NAME, required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    numbers = forms.TypedMultipleChoiceField(
+        label="Tickets", coerce=int, required=False, widget=forms.CheckboxSelectMultiple
+    )
+    milestone = forms.CharField(label="Or a milestone", required=False, help_text="Its title on the host.")
+    iteration = forms.CharField(label="Or an iteration", required=False, help_text="Its title, or `current`.")
+    cap = forms.CharField(
+        label="Spend cap in dollars",
+        required=False,
+        widget=forms.TextInput({"inputmode": "decimal", "placeholder": "No cap", "autocomplete": "off"}),
+    )
+
+    def __init__(self, project: Project, data: Any = None) -> None:
+        super().__init__(data, initial={"name": f"Sprint {project.sprints.count() + 1}"})
+        free = project.issues.filter(issue_open=True, opened_for_sprint=None).exclude(status__in=FINISHED)
+        free = free.exclude(sprints__in=progress.running()).defer("body", "pr_body").order_by("-number")
+        _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_TICKETS]])
+        if project.host == "local":
+            del self.fields["milestone"]
+        if not project.board:
+            del self.fields["iteration"]
+
+
+def _label(ticket: Ticket) -> str:
+    return f"{ticket.name} {ticket.title}"
+
+
+def _offer(form: forms.Form, name: str, choices: list[tuple[int, str]]) -> None:
+    field = form.fields[name]
+    if choices and isinstance(field, forms.ChoiceField):
+        field.choices = choices
+    else:
+        del form.fields[name]

@@ -1,0 +1,89 @@
+"""A specification, its drafts, and accepting them."""
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from forgeweb.forms.sprints import DraftForm, PlanForm, dollars
+from forgeweb.views.common import live_page, once
+from tickets.core.steps import Step
+from tickets.errors import Refused
+from tickets.models import Draft, Plan, Project
+from tickets.sprints import actions, attending, plans
+
+
+@once
+def new(request: HttpRequest) -> HttpResponse:
+    form = PlanForm(request.POST or None, initial={"project": request.GET.get("project")})
+    if form.is_valid():
+        try:
+            made = plans.ask(**form.cleaned_data, actor=request.user.get_username())
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, "Sent to the planner.")
+            return redirect(made)
+    return render(request, "sprints/new_plan.html", {"form": form, "has_projects": Project.objects.exists()})
+
+
+def plan(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Plan.objects.select_related("project", "sprint"), pk=pk)
+    context = {
+        "plan": row,
+        "drafts": row.drafts.select_related("issue__project").prefetch_related("depends_on"),
+        "waiting": attending.why_waiting(row.project, Step.PLAN, row.pk),
+    }
+    return live_page(request, "sprints/plan.html", context)
+
+
+@require_POST
+@once
+def act(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
+    row, actor, form = get_object_or_404(Plan, pk=pk), request.user.get_username(), request.POST
+    try:
+        match verb:
+            case "accept":
+                cap = dollars(form.get("cap", ""))
+                plans.accept(row, actor, start="start" in form, name=form.get("name", ""), cap_usd=cap)
+                messages.success(request, "Accepted.")
+            case "start":
+                numbers = [draft.issue.number for draft in row.drafts.all() if _can_start(draft) and draft.issue]
+                if not numbers:
+                    raise Refused("Its tickets have all ended, or are in a sprint.")
+                row.sprint = actions.start(row.project, row.title, actor, numbers=numbers)
+                row.save(update_fields=["sprint"])
+                return redirect(row.sprint)
+            case "retry":
+                plans.retry(row, actor)
+            case "discard":
+                plans.discard(row)
+                messages.success(request, "Discarded the plan.")
+                return redirect("sprints")
+            case _:
+                raise Http404
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect(row)
+
+
+def _can_start(draft: Draft) -> bool:
+    return bool(draft.issue and not actions.obstacle_to(draft.issue))
+
+
+@once
+def draft(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    row = get_object_or_404(Draft.objects.select_related("plan"), plan=pk, number=number)
+    form = DraftForm(row, request.POST or None)
+    try:
+        if "drop" in request.POST:
+            plans.drop(row.plan, number)
+            messages.success(request, f"Dropped draft {number}.")
+            return redirect(row.plan)
+        if form.is_valid():
+            plans.edit(row.plan, number, **form.cleaned_data)
+            messages.success(request, f"Saved draft {number}.")
+            return redirect(f"{row.plan.get_absolute_url()}#draft-{number}")
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+    return render(request, "sprints/draft.html", {"draft": row, "form": form})

@@ -1,0 +1,107 @@
+"""The list of sprints, one sprint, and its lessons."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from forgeweb.display import sprints as display
+from forgeweb.display.tickets import listed
+from forgeweb.forms.sprints import SprintForm, dollars
+from forgeweb.views.common import back, live_page, once
+from tickets.core.steps import Step
+from tickets.errors import Refused
+from tickets.models import Lesson, Plan, Project, Sprint
+from tickets.sprints import actions, attending, facts, plans, progress
+
+ENDED_PER_PAGE = 20
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    ended = display.with_progress(Sprint.objects.exclude(ended_at=None))
+    context = {
+        "has_projects": Project.objects.exists(),
+        "plans": Plan.objects.filter(state__in=plans.OPEN).select_related("project").defer("specification"),
+        "running": display.under_way(),
+        "page": Paginator(ended, ENDED_PER_PAGE).get_page(request.GET.get("page")),
+        "lessons": Lesson.objects.filter(state=Lesson.State.ACCEPTED).select_related("sprint__project"),
+    }
+    return live_page(request, "sprints/index.html", context)
+
+
+@once
+def new(request: HttpRequest) -> HttpResponse:
+    projects = list(Project.objects.all())
+    if not projects:
+        return redirect("sprints")
+    project = next((each for each in projects if each.name == request.GET.get("project")), projects[0])
+    form = SprintForm(project, request.POST or None)
+    if form.is_valid():
+        written = dict(form.cleaned_data)
+        try:
+            cap = dollars(written.pop("cap"))
+            started = actions.start(project, actor=request.user.get_username(), cap_usd=cap, **written)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, f"Started “{started}”.")
+            return redirect(started)
+    return render(request, "sprints/new.html", {"form": form, "project": project, "projects": projects})
+
+
+def sprint(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(display.with_progress(Sprint.objects.all()), pk=pk)
+    context = {
+        "sprint": row,
+        "spend": progress.spend_of(row),
+        "tickets": listed().filter(sprints=row).order_by("number"),
+        "left_out": row.left_out.select_related("project").order_by("number"),
+        "facts": row.ended_at and (row.facts or facts.report(row)),
+        "lessons": row.lessons.exclude(state=Lesson.State.DROPPED),
+        "waiting": attending.why_waiting(row.project, Step.RETROSPECT, row.pk),
+    }
+    return live_page(request, "sprints/sprint.html", context)
+
+
+@contextmanager
+def _reporting(request: HttpRequest, done: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, done)
+
+
+@require_POST
+@once
+def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Sprint, pk=pk)
+    with _reporting(request, "Changed the cap."):
+        actions.set_cap(row, dollars(request.POST.get("cap", "")), request.user.get_username())
+    return back(request, row.get_absolute_url())
+
+
+@require_POST
+@once
+def end(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Sprint, pk=pk)
+    with _reporting(request, f"Ended “{row}”."):
+        actions.end(row, request.user.get_username())
+    return redirect(row)
+
+
+@require_POST
+def decide_lesson(request: HttpRequest, pk: int) -> HttpResponse:
+    lesson = get_object_or_404(Lesson, pk=pk)
+    if "accept" in request.POST:
+        with _reporting(request, "Later agents will be told."):
+            actions.accept_lesson(lesson, request.POST.get("text", ""))
+    else:
+        actions.drop_lesson(lesson)
+        messages.success(request, "Dropped the lesson.")
+    return back(request, lesson.sprint.get_absolute_url())

@@ -1,0 +1,99 @@
+"""What happened in a sprint, computed from its tickets' events and runs. No model has a say in it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.utils import timezone
+
+from tickets.core.lifecycle import Status
+from tickets.core.text import one_line
+from tickets.models import AgentRun, Event, Sprint, Ticket
+from tickets.sprints import progress
+
+JUDGED = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
+DEVELOPED = (Status.READY, Status.IN_PROGRESS)
+
+
+@dataclass
+class Story:
+    """One ticket, from the sprint's start to its end."""
+
+    ticket: Ticket
+    status: str = Status.BACKLOG
+    rounds: int = 0  # times that its pull request went back to development
+    time: timedelta | None = None  # from its first worktree to its merge
+    blocks: list[Event] = field(default_factory=list)
+    runs: list[AgentRun] = field(default_factory=list)
+
+    @property
+    def usd(self) -> float:
+        return sum(run.cost_usd or 0 for run in self.runs)
+
+
+def stories_of(sprint: Sprint) -> list[Story]:
+    moves = Event.objects.filter(ticket__sprints=sprint, created_at__lte=sprint.ended_at or timezone.now())
+    moves_of = defaultdict(list)
+    for move in moves.exclude(new_status="").order_by("pk"):
+        moves_of[move.ticket_id].append(move)
+    stories = {ticket.pk: _story(sprint, ticket, moves_of[ticket.pk]) for ticket in sprint.tickets.order_by("number")}
+    for run in progress.runs_of(sprint):
+        stories[run.ticket_id or 0].runs.append(run)
+    return list(stories.values())
+
+
+def _story(sprint: Sprint, ticket: Ticket, moves: list[Event]) -> Story:
+    story = Story(ticket, moves[-1].new_status if moves else ticket.status)
+    within = [move for move in moves if move.created_at >= sprint.started_at]
+    story.rounds = sum(move.old_status in JUDGED and move.new_status in DEVELOPED for move in within)
+    story.blocks = [move for move in within or moves[-1:] if move.new_status == Status.BLOCKED]
+    began = next((move.created_at for move in within if move.new_status == Status.IN_PROGRESS), sprint.started_at)
+    merges = [move for move in within if move.new_status == Status.MERGED and move.kind == Event.Kind.MOVED]
+    if merges and story.status == Status.MERGED:
+        story.time = merges[-1].created_at - began
+    return story
+
+
+def report(sprint: Sprint) -> str:
+    """In Markdown."""
+    stories = stories_of(sprint)
+    runs = [run for story in stories for run in story.runs]
+    unknown = sum(run.cost_usd is None for run in runs)
+    spend = f"${sum(story.usd for story in stories):,.2f}"
+    spend += f" of a cap of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else ""
+    spend += f", without {_count(unknown, 'run')} of unknown cost" if unknown else ""
+    lines = [
+        f"- Merged: {sum(story.status == Status.MERGED for story in stories)} of {_count(len(stories), 'ticket')}",
+        f"- Blocked: {sum(story.status == Status.BLOCKED for story in stories)} at the end, "
+        f"{_count(sum(len(story.blocks) for story in stories), 'block')} in all",
+        f"- Rounds of repair: {sum(story.rounds for story in stories)}",
+        f"- Time: {_span((sprint.ended_at or timezone.now()) - sprint.started_at)}",
+        f"- Agent runs: {len(runs)}",
+        f"- Spend: {spend}",
+        *([f"- End: {sprint.ending}"] if sprint.ending else []),
+        "\n### Tickets\n",
+        *map(_line, stories),
+    ]
+    blocks = [
+        f"- {story.ticket.name}, {block.cause}: {one_line(block.text.partition(chr(10))[0], 300)}"
+        for story in stories
+        for block in story.blocks
+    ]
+    return "\n".join([*lines, *(["\n### Blocks\n", *blocks] if blocks else [])])
+
+
+def _line(story: Story) -> str:
+    outcome = story.status.replace("_", " ") + ("" if story.time is None else f" in {_span(story.time)}")
+    effort = f"{_count(story.rounds, 'round')}, {_count(len(story.runs), 'run')}, ${story.usd:,.2f}"
+    return f"- {story.ticket.name} {one_line(story.ticket.title, 100)}: {outcome}, {effort}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _span(time: timedelta) -> str:
+    minutes, seconds = divmod(round(time.total_seconds()), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if minutes else f"{seconds} s"
