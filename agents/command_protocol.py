@@ -73,7 +73,9 @@ def _plan(output: str) -> Fields | None:
             "goal": "\n".join(said(text, "GOAL")),
             "criteria": said(text, "CRITERION"),
             "done": "\n".join(said(text, "DONE")),
-            "depends_on": [other for line in said(text, "DEPENDS") for other in re.findall(r"\d+", line.split("\n")[0])],
+            "depends_on": [
+                other for line in said(text, "DEPENDS") for other in re.findall(r"\d+", line.split("\n")[0])
+            ],
         }
         for number, text in enumerate(re.split(r"(?im)^(?=TICKET:)", output)[1:], 1)
     ]

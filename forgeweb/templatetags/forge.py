@@ -8,7 +8,7 @@ from django.templatetags.static import static
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
-from forgeweb.display import code, markdown
+from forgeweb.display import code, markdown, sprints
 from forgeweb.display.notices import Notices
 from forgeweb.display.remedies import for_a_page
 from forgeweb.display.tickets import needing_the_owner
@@ -50,7 +50,7 @@ def tabs(context: Context) -> dict[str, object]:
     section = context["request"].path.split("/")[1] or "inbox"
     return {
         "current": section if section in ("inbox", "activity", "settings") else "board",
-        "count": needing_the_owner().count() + (context.get("notices") or Notices()).outages,
+        "count": needing_the_owner().count() + sprints.count_waiting() + (context.get("notices") or Notices()).outages,
     }
 
 
@@ -69,6 +69,11 @@ def status_name(status: str) -> str:
 @register.filter
 def cause_name(cause: str) -> str:
     return CAUSE_NAMES.get(Cause(cause), cause.capitalize()) if cause else "Blocked"
+
+
+@register.filter
+def plan_state(state: str) -> tuple[str, str, str]:
+    return sprints.PLAN_STATES[state]
 
 
 @register.filter

@@ -6,6 +6,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from forgeweb.display import sprints
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
 from forgeweb.views.common import is_update, live_page
@@ -26,6 +27,9 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "notices": Notices(),
         "page": page,
         "cards": [(ticket, pulls.get(ticket.pk)) for ticket in page],
+        "plans_waiting": sprints.plans_waiting(),
+        "sprints_waiting": sprints.with_progress(sprints.sprints_waiting()).reverse(),
+        "sprints": sprints.under_way().filter(capped_at=None),
         "running": active.exclude(pk__in=[ticket.pk for ticket in page]).order_by("started_at")[:ROWS_SHOWN],
         "queued": display.listed().filter(status=Status.READY).count(),
         "merged": merged.order_by("-changed_at")[:ROWS_SHOWN],

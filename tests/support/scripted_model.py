@@ -2,6 +2,7 @@
 
 `model.develop[n]`, `model.review[n]` and `model.triage[n]` are lists with one entry a run, and the last one repeats.
 An entry is a list of tests.support.model_api's answers, one a turn, or a function that returns such a list.
+`model.plan` and `model.retrospect` are the same, by the id of a plan or a sprint.
 Without a script, a ticket is developed and approved.
 """
 
@@ -12,7 +13,13 @@ from dataclasses import dataclass, field
 
 from tests.support.model_api import ModelApi, Say, bash, reply
 
-ROLE_BY_REPLY_FIELD = {"verdict": "review", "decision": "triage", "commit": "develop"}
+ROLE_BY_REPLY_FIELD = {
+    "verdict": "review",
+    "decision": "triage",
+    "commit": "develop",
+    "tickets": "plan",
+    "suggestions": "retrospect",
+}
 
 
 def feature(n):
@@ -42,6 +49,20 @@ def decides(decision, ticket=None, reason="As things stand."):
     return [reply(decision=decision, ticket=ticket, reason=reason)]
 
 
+def plans_a_chain(*titles):
+    """Each ticket depends on the one before it."""
+    parts = {"goal": "It works.", "criteria": ["It is tested"], "done": "The gates pass."}
+    tickets = [
+        {"number": place + 1, "title": title, "depends_on": [place] if place else [], **parts}
+        for place, title in enumerate(titles)
+    ]
+    return [reply(title="Orders", tickets=tickets)]
+
+
+def suggests(*suggestions):
+    return [reply(suggestions=suggestions)]
+
+
 @dataclass
 class Run:
     role: str
@@ -56,7 +77,7 @@ class Run:
 class ScriptedModel(ModelApi):
     def __init__(self):
         super().__init__()
-        self.develop, self.review, self.triage = {}, {}, {}
+        self.develop, self.review, self.triage, self.plan, self.retrospect = {}, {}, {}, {}, {}
         self._runs, self._lock = [], threading.RLock()
 
     def runs(self, role=None, ticket=None):
@@ -67,7 +88,7 @@ class ScriptedModel(ModelApi):
         fields = schemas.get("StructuredOutput", {}).get("properties", {})
         role = next((role for name, role in ROLE_BY_REPLY_FIELD.items() if name in fields), None)
         text = "\n".join(_strings([body.get("system"), body["messages"]]))
-        if not role or not (named := re.search(r'<ticket number="(\d+)">', text)):
+        if not role or not (named := re.search(r'<(?:ticket|specification|sprint) number="(\d+)">', text)):
             return Say("OK")
         ticket, said = int(named[1]), sum(message["role"] == "assistant" for message in body["messages"])
         last = [message for message in body["messages"] if message["role"] == "user"][-1]
@@ -82,6 +103,8 @@ class ScriptedModel(ModelApi):
             "develop": develops(feature(ticket), f"feat: add f{ticket}"),
             "review": approves(),
             "triage": decides("human"),
+            "plan": plans_a_chain("Parse", "Store", "Show"),
+            "retrospect": suggests(),
         }
         scripts = getattr(self, role).get(ticket, [usual[role]])
         script = scripts[min(len(self.runs(role, ticket)), len(scripts) - 1)]

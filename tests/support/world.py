@@ -45,6 +45,15 @@ def decides(decision):
     return f"echo 'DECISION: {decision}'"
 
 
+def plans_out(*tickets, goal="It works."):
+    """One planner run. Each ticket is a title and the places of those that it depends on."""
+    lines = [
+        f"TICKET: {title}\nGOAL: {goal}\nCRITERION: It is tested\nDONE: The gates pass\nDEPENDS: {needs}\n"
+        for title, needs in tickets
+    ]
+    return f"cat <<'END'\nPLAN: Orders\n{''.join(lines)}END"
+
+
 class Clock(datetime):
     ahead = timedelta()
 
@@ -69,6 +78,8 @@ class World:
         for role, script in {
             "develop": does(),
             "docs": does("true", "docs: nothing to add"),
+            "plan": plans_out(("Parse", ""), ("Store", "1"), ("Show", "2")),
+            "retrospect": "echo 'LESSON: Name each test after its feature.'",
             "review": APPROVE,
             "triage": decides("human Only you can say."),
         }.items():
@@ -108,7 +119,8 @@ class World:
                 self.site.label(n, label)
         return self.script(n, **scripts)
 
-    def script(self, n, **scripts):
+    def script(self, n="", **scripts):
+        """The planner and the retrospective have no ticket's number."""
         for role, runs in scripts.items():
             for index, script in [*enumerate(runs), ("last", runs[-1])]:
                 (self.folder / f"{role}-{n}-{index}").write_text(script)
@@ -122,7 +134,7 @@ class World:
     def ticket(self, n):
         return Ticket.objects.filter(project=self.project, number=n).first()
 
-    def prompts(self, role, n):
+    def prompts(self, role, n=""):
         paths = self.folder.glob(f"prompt-{role}-{n}-*")
         return [path.read_text() for path in sorted(paths, key=lambda path: int(path.name.rpartition("-")[2]))]
 

@@ -1,4 +1,4 @@
-"""Opens a sprint's retrospective: the facts, and then a model's suggestions. It also ends a sprint that stands still."""
+"""Opens a sprint's retrospective: the facts, then a model's suggestions. It also ends a sprint that stands still."""
 
 from django.utils import timezone
 
@@ -92,7 +92,9 @@ def _announce(work: Assignment, sprint: Sprint) -> None:
         if not work.project.events.filter(kind=Event.Kind.LOOKED_BACK, page=sprint.get_absolute_url()).exists():
             Ticket.objects.filter(pk=sprint.issue_id or 0).update(reason=progress.NOT_WORK)
             summary = sprint.facts.partition("\n### ")[0].strip()
-            progress.record(sprint, f"The retrospective of “{sprint}” is ready.\n{summary}", kind=Event.Kind.LOOKED_BACK)
+            progress.record(
+                sprint, f"The retrospective of “{sprint}” is ready.\n{summary}", kind=Event.Kind.LOOKED_BACK
+            )
 
 
 def _write_note(sprint: Sprint) -> None:

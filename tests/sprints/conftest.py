@@ -1,0 +1,1 @@
+from tests.scenarios.conftest import model, world  # noqa: F401
