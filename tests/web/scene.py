@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from forgeweb.models import Finding
+from tests.web import sprint_scene
 from tests.web.rows import CONTENT, a_project, a_pull, a_question, a_run, a_ticket, an_approval
 from tickets.models import Event, Preferences
 
@@ -84,6 +85,7 @@ def build():
         "run": f"{working.get_absolute_url()}runs/{run.pk}/",
         "file": f"{approval.get_absolute_url()}file/?content={CONTENT}&path=uv.lock",
         "new-ticket": "/new/",
+        **sprint_scene.build(shop),
         "activity": "/activity/",
         "settings": "/settings/",
         "project": "/settings/projects/shop/",

@@ -1301,6 +1301,8 @@ class Migration(migrations.Migration):
                             ("trouble", "Trouble"),
                             ("paused", "Paused"),
                             ("resumed", "Resumed"),
+                            ("drafted", "Drafted"),
+                            ("looked", "Looked Back"),
                         ],
                         default="noted",
                         max_length=10,
@@ -1363,6 +1365,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("text", models.TextField()),
+                ("page", models.CharField(blank=True, help_text="Of its plan or its sprint", max_length=100)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "project",

@@ -68,8 +68,8 @@ def after_move(ticket: Ticket) -> None:
 
 def look_again_later(sprint: Sprint) -> None:
     """Each move puts this off, so the retrospect step sees a running sprint only when it has stood still."""
-    subject = {"project_id": sprint.project_id, "step": Step.RETROSPECT, "subject": sprint.pk}
-    Chore.objects.update_or_create(**subject, defaults={"due_at": timezone.now() + PATIENCE})
+    later = {"due_at": timezone.now() + PATIENCE}
+    sprint.project.chores.update_or_create(step=Step.RETROSPECT, subject=sprint.pk, defaults=later)
 
 
 def conclude(sprint: Sprint, why: str, actor: str = "forge") -> None:
