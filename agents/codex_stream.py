@@ -72,8 +72,8 @@ class Stream(Generic[Reply]):
                 self._transcript.add(StepKind.NOTICE, line)
 
     def outcome(self, end: Exit, stderr: str) -> Outcome[Reply]:
-        tokens = {name: self._usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
-        return replace(self._ending(end, stderr), **tokens)
+        read, written = (self._usage.get(name) or 0 for name in ("input_tokens", "output_tokens"))
+        return replace(self._ending(end, stderr), input_tokens=read, output_tokens=written)
 
     def _show(self, stage: str, item: dict[str, Any]) -> None:
         match stage, item:

@@ -56,6 +56,11 @@ def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
     return changes
 
 
+def changed_paths(clone: Clone, fork: str, head: str) -> list[str]:
+    """A renamed file is there under both names."""
+    return clone.git.names("diff", "--no-renames", "--name-only", fork, head)
+
+
 def added_text(clone: Clone, fork: str, head: str) -> Iterator[tuple[str, int, str]]:
     """Each run of new lines, in binary files too: its file, its first line's number, and its text."""
     diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", fork, head)

@@ -2,11 +2,23 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 import tickets.admin  # noqa: F401  registers the models
 from forgeweb.signin import LINK_PATH
-from forgeweb.views import activity, acts, board, devices, inbox, notifications, projects, settings, signin, ticket
+from forgeweb.views import (
+    activity,
+    acts,
+    board,
+    devices,
+    inbox,
+    notifications,
+    projects,
+    settings,
+    shipping,
+    signin,
+    ticket,
+)
 from forgeweb.webhooks import webhook
 from tickets.models import Worker
 
@@ -33,6 +45,9 @@ settings_urls = [
     path("add-samples/", projects.add_samples, name="add-samples"),
     path("projects/<slug:name>/", projects.edit, name="project"),
     path("projects/<slug:name>/remove/", projects.remove, name="remove-project"),
+    path("projects/<slug:name>/ship/", shipping.shipping, name="shipping"),
+    path("projects/<slug:name>/promote/", shipping.promote, name="promote"),
+    path("projects/<slug:name>/release/", shipping.release, name="release"),
     path("projects/<slug:name>/bootstrap/", include("forgeweb.views.bootstrap")),
     path("notifications/", notifications.notifications, name="notifications"),
     path("notifications/test/", notifications.send_test, name="send-test"),
@@ -48,7 +63,7 @@ urlpatterns = [
     path("", inbox.inbox, name="home"),
     path("board/", board.board, name="board"),
     path("new/", board.new_ticket, name="new-ticket"),
-    path("t/<slug:project>/<int:number>/", include(ticket_urls)),
+    re_path(r"^t/(?P<project>[-\w]+)/(?P<key>(?:pr)?[0-9]{1,9})/", include(ticket_urls)),
     path("sprints/", include("forgeweb.views.sprints")),
     path("", include("forgeweb.metrics")),
     path("activity/", activity.activity, name="activity"),

@@ -21,9 +21,13 @@ LONGEST_TEXT = 60_000
 
 
 @contextmanager
-def editing(stale: Ticket, verb: str, allowed: Collection[Status], *, reverts_too: bool = False) -> Iterator[Ticket]:
+def editing(
+    stale: Ticket, verb: str, allowed: Collection[Status], *, reverts_too: bool = False, pulls_too: bool = False
+) -> Iterator[Ticket]:
     with locked():
         ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
+        if not (ticket.is_issue or pulls_too):
+            raise Refused(f"You cannot {verb} {ticket}, which has no issue. You can approve, retry or cancel it.")
         if ticket.status not in allowed:
             statuses = " or ".join(status for status in Status if status in allowed)
             raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
@@ -60,7 +64,7 @@ def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequ
 
 def fetch_ticket(project: Project, number: int) -> Ticket:
     """Its ticket, also for an issue that no sync has read yet."""
-    if ticket := project.tickets.filter(number=number).first():
+    if ticket := project.issues.filter(number=number).first():
         return ticket
     try:
         issue = host_of(project).issue(number)
@@ -79,9 +83,18 @@ def start(stale: Ticket, actor: str) -> None:
         lifecycle.start(ticket, "Started by the owner.", actor)
 
 
+def stop_waiting(stale: Ticket, actor: str) -> None:
+    with editing(stale, "stop the wait of", [Status.READY]) as ticket:
+        if not ticket.awaited:
+            raise Refused(f"{ticket} waits for no other ticket.")
+        ticket.waived = ticket.depends_on
+        ticket.save()
+        lifecycle.record(ticket, "It no longer waits for the tickets that it depends on.", actor)
+
+
 def approve(stale: Ticket, actor: str, content: str = "") -> None:
     """`content` names what the owner was looking at."""
-    with editing(stale, "approve", set(Status), reverts_too=True) as ticket:
+    with editing(stale, "approve", set(Status), reverts_too=True, pulls_too=True) as ticket:
         pull = ticket.pulls.first()
         if pull and content and content != pull.content:
             raise Refused("The change has moved since you saw it. Look at it again.")
@@ -115,13 +128,13 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
 
 
 def retry(stale: Ticket, actor: str) -> None:
-    with editing(stale, "retry", [Status.BLOCKED]) as ticket:
+    with editing(stale, "retry", [Status.BLOCKED], pulls_too=True) as ticket:
         lifecycle.stop_steps(ticket)
         lifecycle.restart(ticket, "Retried with fresh budgets.", actor)
 
 
 def cancel(stale: Ticket, actor: str) -> None:
-    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG], reverts_too=True) as ticket:
+    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG], reverts_too=True, pulls_too=True) as ticket:
         lifecycle.close(ticket, "Cancelled by the owner.", actor)
 
 
@@ -134,7 +147,7 @@ def set_priority(stale: Ticket, priority: int, actor: str) -> None:
 
 def mark_as_fix(stale: Ticket, actor: str) -> None:
     """It may merge while its base is red, once its own CI is green."""
-    with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG]) as ticket:
+    with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG], pulls_too=True) as ticket:
         ticket.fixes_base = True
         ticket.save()
         lifecycle.record(ticket, "Marked as the fix for the red base.", actor)

@@ -1,2 +1,22 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.git import GitError
+from tickets.hosts.base import HostError
+
+
 class Refused(Exception):
     """What the owner asked for cannot be done. The message is one line, with the cause and the remedy."""
+
+
+class NothingToDo(Refused):
+    """Worth telling an owner who asked, and nobody otherwise."""
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """For an owner who is waiting: what the host or git said is the answer."""
+    try:
+        yield
+    except (HostError, GitError) as error:
+        raise Refused(str(error)) from error

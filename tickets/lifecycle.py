@@ -9,10 +9,13 @@ from agents.redaction import redact
 from tickets import outbox, pauses
 from tickets.core.lifecycle import (
     CAUSE_WHEN_SPENT,
+    CAUSE_WITHOUT_AN_AGENT,
     FINISHED,
     MAY_HOLD_WORKTREE,
+    ON_OWN_BRANCH,
     Budget,
     Cause,
+    Kind,
     Repair,
     Stage,
     Status,
@@ -49,7 +52,7 @@ def move(
     old, reason = Status(ticket.status), shorten(visible(redact(reason)), 4000)
     check_move(old, status)
     ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
-    ticket.options = ticket.error = ticket.triage_trigger = ""
+    ticket.options = ticket.error = ticket.triage_trigger = ticket.dead_end = ""
     ticket.not_before = ticket.triage_at = ticket.waits_for = None
     ticket.failures = ticket.faults = 0
     if status not in MAY_HOLD_WORKTREE:
@@ -98,16 +101,27 @@ def start(ticket: Ticket, reason: str, actor: str) -> None:
         for budget in Budget:
             setattr(ticket, budget, getattr(ticket.project, budget))
     ticket.started_at = timezone.now()
-    ticket.triage_passes, ticket.triage_granted = 0, False
+    ticket.triage_passes, ticket.triage_granted, ticket.waived = 0, False, ""
+    reread_order(ticket)
     ticket.last_labelling = ticket.refused_labelling or ticket.last_labelling
     ticket.renew_budgets()
     ticket.charge(budget_for(ticket.armed_repair))
     send_to_development(ticket, reason, actor)
 
 
+def reread_order(ticket: Ticket) -> None:
+    """It takes no worktree until the next sync has looked up what it depends on."""
+    ticket.order_is_read = False
+    Project.objects.filter(pk=ticket.project_id, failures=0).exclude(jobs__step=Step.SYNC).update(
+        sync_at=timezone.now()
+    )
+
+
 def restart(ticket: Ticket, reason: str, actor: str) -> None:
     """Go on from a block with fresh budgets, where it stopped."""
     ticket.renew_budgets()
+    if not ticket.has_work:
+        reread_order(ticket)
     Project.objects.filter(pk=ticket.project_id).update(blocks_in_a_row=0)
     if (pull := ticket.open_pull()) and not ticket.stage:
         send_to_review(ticket, pull, reason, actor)
@@ -128,7 +142,7 @@ def send_to_development(ticket: Ticket, reason: str, actor: str = FORGE) -> None
 
 def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = FORGE) -> None:
     pull.wait_afresh()
-    pull.replayed, pull.verdicts_missed, pull.merge_at = False, 0, None
+    pull.replayed, pull.verdicts_missed, pull.merge_at, pull.awaits = False, 0, None, ""
     pull.save()
     disarm(ticket)
     move(ticket, Status.IN_REVIEW, reason, actor)
@@ -144,6 +158,9 @@ def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> No
     what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
     if ticket.reverting:
         abandon_revert(ticket, what)
+        return
+    if not ticket.is_issue:
+        block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
         return
     ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
     ticket.stage = Stage.PREPARE
@@ -166,6 +183,8 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
         abandon_revert(ticket, reason)
         return
     move(ticket, Status.BLOCKED, reason, actor, cause)
+    if not ticket.is_issue:
+        return
     ticket.options = "\n".join(options or [])
     ticket.save()
     outbox.comment(ticket, _block_comment(ticket))
@@ -198,13 +217,15 @@ def _count_block(project: Project) -> None:
 
 
 def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: bool = False) -> None:
-    if ticket.status == Status.BLOCKED and (always or ticket.triage_passes < OWN_TRIAGE_PASSES):
+    if ticket.is_issue and ticket.status == Status.BLOCKED and (always or ticket.triage_passes < OWN_TRIAGE_PASSES):
         ticket.triage_at, ticket.triage_trigger = timezone.now() + timedelta(seconds=seconds), trigger
         ticket.save()
 
 
 def reconsider_block(ticket: Ticket, trigger: str) -> None:
-    if ticket.status == Status.BLOCKED:
+    if ticket.status == Status.BLOCKED and not ticket.is_issue:
+        move(ticket, Status.IN_REVIEW, trigger)
+    elif ticket.status == Status.BLOCKED:
         if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
             disarm(ticket)  # its feedback was about what is no longer so
         ask_for_triage(ticket, trigger)
@@ -220,6 +241,9 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
         # The row stays open until the host says otherwise: a merge may be landing right now.
         outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
     move(ticket, Status.CLOSED, reason, actor)
+    if ticket.kind == Kind.CATCH_UP:
+        for promotion in ticket.project.tickets.filter(kind=Kind.PROMOTION, status=Status.IN_REVIEW):
+            block(promotion, Cause.OWNER, f"{ticket.name}, which it needs, was closed. Retry to open another.")
 
 
 def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> None:
@@ -237,10 +261,24 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     if pull.is_revert:
         _reopen(ticket, pull)
     else:
-        outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+        if ticket.is_issue:
+            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
         move(ticket, Status.MERGED, reason)
-    outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)
-    Chore.ask(ticket.project, Step.REMEMBER, pull.pk)
+    if ticket.kind in ON_OWN_BRANCH:
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)
+    _ask_for_what_follows(ticket, pull)
+
+
+def _ask_for_what_follows(ticket: Ticket, merged: PullRequest) -> None:
+    project = ticket.project
+    Chore.ask(project, Step.REMEMBER, merged.pk)
+    if ticket.kind == Kind.CATCH_UP:  # the promotion takes the front of the queue before anything else can
+        project.pulls.filter(ticket__kind=Kind.PROMOTION).update(awaits="", idle_since=None, poll_at=timezone.now())
+    elif ticket.kind == Kind.PROMOTION:
+        if project.release_when == Project.ReleaseWhen.PROMOTION:
+            Chore.ask(project, Step.TAG, merged.pk)
+    elif project.promote_to and project.promote_when == Project.PromoteWhen.MERGE and merged.base == project.base:
+        Chore.ask(project, Step.PROMOTE)
 
 
 def _reopen(ticket: Ticket, revert: PullRequest) -> None:

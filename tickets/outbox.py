@@ -22,6 +22,7 @@ def postable(text: str, limit: int = LONGEST_COMMENT) -> str:
 
 
 def mirror_labels(ticket: Ticket) -> None:
+    # The same write takes a pull request out of the host's merge queue, so a ticket with no issue needs it too.
     if not ticket.writes.filter(kind=HostWrite.Kind.LABELS, tries=0).exists():
         ticket.writes.create(kind=HostWrite.Kind.LABELS)
 

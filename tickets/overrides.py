@@ -28,6 +28,8 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
                 raise Refused(f"{name} cannot be edited. Use one of the actions.")
             setattr(ticket, name, value)
         ticket.title, ticket.body = one_line(ticket.title, 255), visible(ticket.body)
+        if "body" in values:
+            lifecycle.reread_order(ticket)
         ticket.save()
         changes = (name if isinstance(value, str) else f"{name} to {value}" for name, value in values.items())
         lifecycle.record(ticket, f"Changed {', '.join(changes)}.", actor)

@@ -17,7 +17,8 @@ def as_json() -> dict[str, object]:
     tickets = Ticket.objects.select_related("project").prefetch_related("pulls").order_by("project__name", "number")
     return {
         "paused": pause and {"reason": pause.reason, "until": pause.until and pause.until.isoformat()},
-        "tickets": [_ticket(ticket) for ticket in tickets],
+        "tickets": [_ticket(ticket) for ticket in tickets if ticket.is_issue],
+        "pull_requests": [{**_ticket(ticket), "kind": ticket.kind} for ticket in tickets if not ticket.is_issue],
     }
 
 

@@ -31,7 +31,17 @@ AGENT_SETTINGS = ("dev_agent", "review_agent", "triage_agent")
 LOWER_CASE = ("merge", "merge_method", "ci", "proof", "promote_when", "release_when", *AGENT_SETTINGS)
 SECRETS = ("env", "webhook_secret")
 PATTERN_SETTINGS = {"test_paths", "protected_paths", "unscanned_paths", "coverage_reports"}
-LISTS = {"env", "gates", "copy_files", "sandbox_paths", "trusted_users", *PATTERN_SETTINGS}
+LISTS = {
+    "env",
+    "gates",
+    "copy_files",
+    "sandbox_paths",
+    "trusted_users",
+    "dependency_bots",
+    "packages",
+    "package_gates",
+    *PATTERN_SETTINGS,
+}
 SWITCH = {"true": "on", "yes": "on", "on": "on", "1": "on", "false": "", "no": "", "off": "", "0": "", "": ""}
 VARIABLE = r"[A-Za-z_]\w*"
 
@@ -51,11 +61,31 @@ def _path(written: str) -> Path:
         raise ValidationError(f"{written} names no user's home. Did you mean ~/{written[1:]}?") from None
 
 
+def _branch(written: str) -> str:
+    name = written.removeprefix("refs/heads/")
+    if name.startswith("-") or Git(Path("/")).attempt("check-ref-format", f"refs/heads/{name}").returncode:
+        raise ValidationError("Give a branch's name.")
+    return name
+
+
 def _json(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError as error:
         raise ValidationError(f"It is not valid JSON: {error}.") from None
+
+
+def _pairs(text: str, separators: str, shape: str) -> list[tuple[str, str]]:
+    """Names with values, joined by = or :, or as a JSON object."""
+    written = (
+        [f"{name}={value}" for name, value in _json(text).items()]
+        if text.startswith("{")
+        else entries(text, separators)
+    )
+    found = [re.fullmatch(r"([\w@./-]+)\s*[=:]\s*(\S.*)", entry) for entry in written]
+    if not all(found):
+        raise ValidationError(f"Write each as {shape}.")
+    return [(pair[1], pair[2]) for pair in found if pair]
 
 
 class ProjectForm(ModelForm):
@@ -66,10 +96,15 @@ class ProjectForm(ModelForm):
         fields = SETTINGS
 
     def clean_base(self) -> str:
-        base = str(self.cleaned_data["base"]).removeprefix("refs/heads/")
-        if base.startswith("-") or Git(Path("/")).attempt("check-ref-format", f"refs/heads/{base}").returncode:
-            raise ValidationError("Give a branch's name.")
-        return base
+        return _branch(self.cleaned_data["base"])
+
+    def clean_promote_to(self) -> str:
+        return _branch(written) if (written := self.cleaned_data["promote_to"]) else ""
+
+    def clean_dependency_bots(self) -> str:
+        """GitHub's search writes an app as app/NAME."""
+        logins = entries(self.cleaned_data["dependency_bots"], "\n, ")
+        return "\n".join(login.removeprefix("@").removeprefix("app/") for login in logins)
 
     def clean_ready_label(self) -> str:
         label = str(self.cleaned_data["ready_label"])
@@ -84,6 +119,18 @@ class ProjectForm(ModelForm):
 
     def clean_gates(self) -> str:
         return "\n".join(entries(self.cleaned_data["gates"], "\n"))
+
+    def clean_packages(self) -> str:
+        mapped = {}
+        for name, written in _pairs(self.cleaned_data["packages"], "\n,", "NAME=FOLDER"):
+            folder = PurePosixPath(written.replace("\\", "/").rstrip("*"))
+            if folder.is_absolute() or not folder.parts or ".." in folder.parts:
+                raise ValidationError(f"{written} is not a folder inside the repository.")
+            mapped[name.casefold()] = f"{name}={folder}"
+        return "\n".join(mapped.values())
+
+    def clean_package_gates(self) -> str:
+        return "\n".join(map("=".join, _pairs(self.cleaned_data["package_gates"], "\n", "NAME=COMMAND")))
 
     def clean_trusted_users(self) -> str:
         return "\n".join(login.removeprefix("@") for login in entries(self.cleaned_data["trusted_users"], "\n, "))
@@ -147,6 +194,8 @@ class ProjectForm(ModelForm):
                 raise ValidationError("The command agent needs a program. Set agent_command too.")
         if settings["proof"] == Project.ProofPolicy.REQUIRE and not settings["test_command"]:
             raise ValidationError("proof=require needs a command that runs the tests. Set test_command too.")
+        if settings["promote_to"] and settings["promote_to"] == settings["base"]:
+            raise ValidationError(f"{settings['base']} cannot be promoted to itself. Set base to another branch.")
         for name in PATTERN_SETTINGS & self.cleaned_data.keys():
             self.cleaned_data[name] = "\n".join(entry.removeprefix("./") for entry in entries(settings[name]))
             try:
@@ -183,7 +232,11 @@ def parse_pairs(pairs: list[str]) -> dict[str, str]:
             hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists the settings."
             raise Refused(f"There is no setting {written.strip()!r}. {hint}")
         if name in values and name in LISTS:
-            value = "\n".join([values[name], value]) if name in ("env", "gates") else f"{values[name]},{value}"
+            value = (
+                "\n".join([values[name], value])
+                if name in ("env", "gates", "package_gates")
+                else f"{values[name]},{value}"
+            )
         values |= dict.fromkeys(AGENT_SETTINGS if name == "agent" else [name], value)
     return values
 

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from agents.git import GitError, git_problem
+from agents.git import git_problem
 from agents.proposals import propose_gates
 from agents.worktree import remove_folder
 from tickets import pauses, places, wake
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
-from tickets.errors import Refused
+from tickets.errors import Refused, refusing
 from tickets.hosts.address import hostname
-from tickets.hosts.base import HostError, Repository
+from tickets.hosts.base import Repository
 from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
 from tickets.models import Pause, Project, locked
 from tickets.project_form import apply_settings
@@ -37,16 +37,8 @@ def find(name: str) -> Project:
     raise Refused(f"There is no project {name!r}. {remedy}")
 
 
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except (HostError, GitError) as error:
-        raise Refused(str(error)) from error
-
-
 def infer_host(source: str) -> str:
-    with _refusing():
+    with refusing():
         name = hostname(source.strip())
     if kind := WELL_KNOWN.get(name.removeprefix("www.")) if name else "local":
         return kind
@@ -72,7 +64,7 @@ def examined(
         raise Refused(f"{name!r} cannot be a project's name. Use up to 50 ASCII letters, digits, - and _.")
     if problem := git_problem():
         raise Refused(problem)
-    with _refusing():
+    with refusing():
         project = Project(name=name, host=host, source=HOSTS[host].normalise(source.strip()), token=_token(token))
         project.ci = Project.CISource.HOST if HOSTS[host].has_ci else Project.CISource.GATES
         _check_is_new(project)
@@ -84,7 +76,7 @@ def examined(
         project.merge_method = next((m for m in Project.MergeMethod if m in repository.merge_methods), "rebase")
     clone = places.clone_of(project)
     try:
-        with _refusing():
+        with refusing():
             tip = _check_fit(project, repository)
             if "gates" not in values:
                 project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
@@ -101,7 +93,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
     old_base, old_gates = project.base, (project.ci, project.preflight_fingerprint)
     apply_settings(project, values)
     changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
-    with _refusing():
+    with refusing():
         if source:
             if project.host == "local":
                 raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
@@ -112,9 +104,9 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
     with locked():
         if project.base != old_base:
             _leave_old_base(project, old_base)
-        project.sync_at = project.full_sync_at = timezone.now()
+        project.sync_at = project.full_sync_at = project.pulls_at = timezone.now()
         project.preflight_at = project.quiet_until = None
-        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "preflight_at", "quiet_until"])
+        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "preflight_at", "quiet_until"])
         if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
             # What other checks said does not count.
             project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)

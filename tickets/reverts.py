@@ -3,12 +3,11 @@
 from django.utils import timezone
 
 from agents.clone import Clone, Work
-from agents.git import GitError
 from tickets import actions, lifecycle, outbox, places
 from tickets.core.lifecycle import Status
 from tickets.core.text import conventional
-from tickets.errors import Refused
-from tickets.hosts.base import HostError, PullState
+from tickets.errors import Refused, refusing
+from tickets.hosts.base import PullState
 from tickets.hosts.registry import host_of
 from tickets.models import PullRequest, Ticket
 from tickets.steps.changes import read_change
@@ -19,11 +18,8 @@ UNDOABLE = (Status.MERGED, Status.BACKLOG)  # the owner may have reopened the is
 def revert(stale: Ticket, note: str, actor: str) -> None:
     """The owner's word is the approval. Nothing is stored until the pull request is open."""
     note, clone = actions.words(note, "note", required=False), places.clone_of(stale.project)
-    try:
-        with clone.exclusive():  # a double tap waits here, and then finds the ticket in review
-            _revert(clone, stale, note, actor)
-    except (HostError, GitError) as error:
-        raise Refused(str(error)) from error
+    with refusing(), clone.exclusive():  # a double tap waits here, and then finds the ticket in review
+        _revert(clone, stale, note, actor)
 
 
 def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:

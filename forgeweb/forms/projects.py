@@ -22,13 +22,22 @@ from tickets.project_form import AGENT_SETTINGS, SECRETS, SETTINGS, VARIABLE, Pr
 SHOWN = [name for name in SETTINGS if name not in SECRETS]
 MERGING = [("ask", "Ask me first"), ("auto", "Merge without asking")]
 CHECKING = [("host", "The host's CI"), ("gates", "The gates, on a clean checkout")]
-CHOICES = {"merge": MERGING, "ci": CHECKING, **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS}}
+CHOICES = {
+    "merge": MERGING,
+    "ci": CHECKING,
+    "promote_when": [("asked", "When I ask"), ("sprint", "At the end of a sprint"), ("merge", "After each merge")],
+    "release_when": [("asked", "When I ask"), ("promotion", "After each promotion")],
+    **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS},
+}
 GROUPS = {
     "Merging": ["merge", "merge_method", "base", "commit_author"],
     "Gates and CI": ["gates", "setup", "ci"],
     "Evidence": ["test_command", "proof", "test_paths", "min_coverage", "coverage_reports", "unscanned_paths"],
     "Changes that need you": ["protected_paths", "max_diff_lines"],
     "Agents": [name for name in SHOWN if name.endswith(("_agent", "_model")) or name == "agent_command"],
+    "Rules and memory": ["context", *(name for name in SHOWN if name.endswith("_rules")), "docs_pass", "vault"],
+    "Packages": ["packages", "package_gates"],
+    "After the merge": ["dependency_bots", "promote_to", "promote_when", "release_when"],
     "Budgets for new tickets": [budget.value for budget in Budget],
     "Environment": ["new_variables", "old_variables", "copy_files", "sandbox_paths"],
     "Host": ["source", "token", "ready_label", "trusted_users", "board", "new_webhook_secret"],

@@ -47,6 +47,7 @@ def _plain(action: Callable[[Ticket, str], None]) -> Act:
 
 VERBS: dict[str, tuple[Act, str]] = {
     "start": (_plain(actions.start), "Started {}."),
+    "start-anyway": (_plain(actions.stop_waiting), "{} no longer waits."),
     "approve": (_approve, "Approved {}."),
     "reject": (lambda ticket, form, actor: actions.reject(ticket, form.get("text", ""), actor), "Sent {} back."),
     "answer": (_answer, "Answered {}."),
@@ -62,10 +63,10 @@ VERBS: dict[str, tuple[Act, str]] = {
 
 @require_POST
 @once
-def act(request: HttpRequest, project: str, number: int, verb: str) -> HttpResponse:
+def act(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse:
     if verb not in VERBS:
         raise Http404
-    ticket, (action, done) = find_ticket(project, number), VERBS[verb]
+    ticket, (action, done) = find_ticket(project, key), VERBS[verb]
     try:
         action(ticket, request.POST, request.user.get_username())
     except Refused as refusal:

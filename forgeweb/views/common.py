@@ -66,6 +66,6 @@ def back(request: HttpRequest, default: str = "/") -> HttpResponse:
     return HttpResponseRedirect(local_url(request.POST.get("next", "")) or default)
 
 
-def find_ticket(project: str, number: int) -> Ticket:
+def find_ticket(project: str, key: str) -> Ticket:
     tickets = Ticket.objects.select_related("project", "waits_for")
-    return get_object_or_404(tickets, project__name__iexact=project, number=number)
+    return get_object_or_404(tickets, Ticket.with_key(key), project__name__iexact=project)

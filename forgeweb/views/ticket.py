@@ -16,8 +16,8 @@ RUNS_SHOWN, STEPS_SHOWN = 50, 40
 LINES_SENT_AT_ONCE, LONGEST_PATCH_SENT_AT_ONCE = 300, 20_000
 
 
-def ticket(request: HttpRequest, project: str, number: int) -> HttpResponse:
-    ticket = find_ticket(project, number)
+def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
+    ticket = find_ticket(project, key)
     pull = (
         display.pulls().filter(ticket=ticket).first()
     )  # before its files: if they are newer than it, the approval is refused
@@ -55,8 +55,8 @@ def _change(pull: PullRequest, page_number: str | None) -> dict[str, object]:
     }
 
 
-def changed_file(request: HttpRequest, project: str, number: int) -> HttpResponse:
-    ticket = find_ticket(project, number)
+def changed_file(request: HttpRequest, project: str, key: str) -> HttpResponse:
+    ticket = find_ticket(project, key)
     # The content is named, so that a newer change's file never appears among an older one's.
     wanted = {"pull__content": request.GET.get("content", ""), "path": request.GET.get("path", "")}
     file = ChangedFile.objects.select_related("pull").filter(pull__ticket=ticket, **wanted).last()
@@ -64,8 +64,8 @@ def changed_file(request: HttpRequest, project: str, number: int) -> HttpRespons
     return render(request, template, {"ticket": ticket, "file": file, "pull": file and file.pull})
 
 
-def run(request: HttpRequest, project: str, number: int, run_id: int) -> HttpResponse:
-    ticket = find_ticket(project, number)
+def run(request: HttpRequest, project: str, key: str, run_id: int) -> HttpResponse:
+    ticket = find_ticket(project, key)
     run = get_object_or_404(ticket.runs, pk=run_id)
     pages = Paginator(run.steps.all(), STEPS_PER_PAGE)
     steps = pages.get_page(request.GET.get("page", 1 if run.finished_at else pages.num_pages))

@@ -51,11 +51,16 @@ class Kind(StrEnum):
     BOOTSTRAP = "bootstrap"
 
 
+KEEPS_HISTORY = {Kind.PROMOTION, Kind.CATCH_UP}  # merged with a merge commit, whatever the project's method
+ON_OWN_BRANCH = {Kind.ISSUE, Kind.CATCH_UP, Kind.BOOTSTRAP}  # Forge made the branch, and deletes it
+
+
 class Stage(StrEnum):
     """How far development has come. It is stored after each stage, so a crash repeats one at most."""
 
     PREPARE = "prepare"
     AGENT = "agent"
+    DOCS = "docs"
     GATES = "gates"
     PUBLISH = "publish"
 
@@ -95,6 +100,7 @@ class Cause(StrEnum):
     TIMEOUTS = "timeouts"
     SPEND = "spend"
     CI = "ci"
+    RED = "red"
     STALLED = "stalled"
     VERDICT = "verdict"
     MERGE = "merge"
@@ -102,4 +108,5 @@ class Cause(StrEnum):
     OWNER = "owner"
 
 
+CAUSE_WITHOUT_AN_AGENT = {Repair.CI: Cause.RED, Repair.REVIEW: Cause.OWNER, Repair.CONFLICT: Cause.CONFLICTS}
 CAUSE_WHEN_SPENT = {Budget.ATTEMPTS: Cause.ATTEMPTS, Budget.ROUNDS: Cause.ROUNDS, Budget.CONFLICTS: Cause.CONFLICTS}

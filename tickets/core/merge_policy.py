@@ -7,6 +7,9 @@ from tickets.core.checks import CI
 from tickets.core.lifecycle import Cause, Repair
 from tickets.core.steps import Step
 
+# A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
+REFUSAL_PATIENCE = timedelta(minutes=5)
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -22,7 +25,7 @@ class PullFacts:
     """Everything here is about the pull request's present head."""
 
     rules: Rules
-    queue: tuple[int, str]  # the project and the base branch
+    queue: tuple[int, str]  # the project, and the branch that must stand still while it merges
     name: str  # as a reason mentions it: "#12"
     seen_at: datetime  # the last look at the host; clocks run on this, so an outage never times anything out
     ci_since: datetime
@@ -40,6 +43,8 @@ class PullFacts:
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
     held_reason: str = ""  # who the host is waiting for
     refusal: str = ""  # why the host last said "not yet"
+    awaits: str = ""  # what will bring it up to date, where Forge may not push
+    urgent: bool = False  # any other merge would move its head
     enqueued: bool = False
     queued_at: datetime | None = None
 
@@ -95,17 +100,22 @@ def may_merge(pull: PullFacts) -> bool:
     return pull.ci is CI.GREEN and is_judged(pull) and not pull.red_base
 
 
-def queue_position(pull: PullFacts) -> tuple[bool, datetime] | None:
+def queue_position(pull: PullFacts) -> tuple[bool, bool, datetime] | None:
     """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
     if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued or pull.red_base:
         return None
-    return bool(pull.held_reason), pull.queued_at or pull.seen_at
+    if pull.awaits or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
+        return None
+    return bool(pull.held_reason), not pull.urgent, pull.queued_at or pull.seen_at
 
 
 def decide(pull: PullFacts, ahead: str = "") -> Decision:
     """`ahead` names the pull request at the front of the queue, if that is another one."""
     if pull.enqueued:
         return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
+    if pull.awaits:
+        is_stalled = _has_idled(pull, pull.rules.stall)
+        return Block(Cause.STALLED, pull.awaits) if is_stalled else Wait(pull.awaits, for_nobody=True)
     if pull.ci is CI.RED:
         return _when_red(pull)
     if pull.ci is CI.PENDING:
@@ -120,6 +130,8 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
         return Wait(pull.held_reason, park=True) if ahead else Run(Step.MERGE, pull.held_reason, park=True)
     if ahead:
         return Wait(f"In the merge queue, behind {ahead}.")
+    if pull.refusal and not pull.replayed and _has_idled(pull, REFUSAL_PATIENCE):
+        return Run(Step.REPLAY, "Making the host look at it again.", for_nobody=True)
     reason = f"The host cannot merge it yet: {pull.refusal}" if pull.refusal else "Merging."
     return _unless_stalled(pull, Run(Step.MERGE, reason, for_nobody=True))
 
@@ -149,8 +161,12 @@ def _while_pending(pull: PullFacts) -> Decision:
     return _unless_stalled(pull, Wait(reason, for_nobody=True))
 
 
+def _has_idled(pull: PullFacts, patience: timedelta) -> bool:
+    return bool(pull.idle_since and pull.seen_at - pull.idle_since >= patience)
+
+
 def _unless_stalled(pull: PullFacts, decision: Wait | Run) -> Decision:
-    if pull.idle_since and pull.seen_at - pull.idle_since >= pull.rules.stall:
+    if _has_idled(pull, pull.rules.stall):
         return _replay_or_block(pull, Cause.STALLED, f"The pull request has stopped moving. {decision.reason}")
     return decision
 

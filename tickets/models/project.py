@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
+from tickets.core.packages import Packages
 from tickets.models.fields import EncryptedField, lines
 
 if TYPE_CHECKING:
@@ -145,6 +146,10 @@ class Project(Budgets):
     gates_passed_on = models.CharField(max_length=64, blank=True, editable=False)
     gates_failed_on = models.CharField(max_length=64, blank=True, editable=False)
     watch_base_until = models.DateTimeField(null=True, editable=False)
+    pulls_at = models.DateTimeField(default=timezone.now, editable=False)  # the next look for bots' pull requests
+    pulls_read_to = models.DateTimeField(null=True, editable=False)  # by the host's clock
+    released = models.CharField(max_length=100, blank=True, editable=False)  # the last tag that Forge made
+    release_url = models.TextField(blank=True, editable=False)
     blocks_in_a_row = models.PositiveIntegerField(default=0, editable=False)
 
     class Meta:
@@ -161,6 +166,14 @@ class Project(Budgets):
     @property
     def gate_commands(self) -> list[str]:
         return lines(self.gates)
+
+    @property
+    def package_map(self) -> Packages:
+        return Packages({name: folder for name, _, folder in (line.partition("=") for line in lines(self.packages))})
+
+    @property
+    def gates_by_package(self) -> list[tuple[str, str]]:
+        return [(name, command) for name, _, command in (line.partition("=") for line in lines(self.package_gates))]
 
     @property
     def environment(self) -> dict[str, str]:
@@ -183,5 +196,13 @@ class Project(Budgets):
     @property
     def preflight_fingerprint(self) -> str:
         """Changes with the settings that decide whether the gates can pass."""
-        settings = (self.base, self.gates, self.setup, self.env, self.copy_files, self.sandbox_paths)
+        settings = (
+            self.base,
+            self.gates,
+            self.setup,
+            self.env,
+            self.copy_files,
+            self.sandbox_paths,
+            self.package_gates,
+        )
         return hashlib.sha256(repr((settings, self.gate_timeout_seconds * 1.0)).encode()).hexdigest()

@@ -4,13 +4,14 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.checks import CI
+from tickets.core.lifecycle import KEEPS_HISTORY, Kind
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.hosts.base import PullState
 from tickets.models.fields import choices, lines
 from tickets.models.project import Project
 from tickets.models.ticket import Ticket
 
-NO_GATES = "This project has neither gates nor CI, so only a model has judged the change. Approve it, or send it back."
+NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
 
 
 class PullRequest(models.Model):
@@ -64,6 +65,7 @@ class PullRequest(models.Model):
     merge_at = models.DateTimeField(null=True, blank=True)
     held_reason = models.TextField(blank=True)
     refusal = models.TextField(blank=True)
+    awaits = models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push")
     enqueued = models.BooleanField(default=False)
     merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
     merge_sha = models.CharField(max_length=64, blank=True)
@@ -84,6 +86,10 @@ class PullRequest(models.Model):
     def is_reviewed(self) -> bool:
         return self.reviewed_content == self.content
 
+    @property
+    def keeps_history(self) -> bool:
+        return self.ticket.kind in KEEPS_HISTORY
+
     def move_head(self, head: str) -> None:
         """Forget what was known of the old head."""
         if head != self.updating_to:
@@ -93,7 +99,7 @@ class PullRequest(models.Model):
         self.head, self.updating_to = head, ""
         self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
         self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = False
-        self.held_reason = self.refusal = self.rerun_jobs = self.merged_onto = ""
+        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = ""
         self.merge_at = None
         self.wait_afresh()
 
@@ -104,7 +110,7 @@ class PullRequest(models.Model):
     def why_the_owner_decides(self) -> str:
         if self.refused_content == self.content:
             return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
-        unchecked = self.project.ci == Project.CISource.GATES and not self.project.gates
+        unchecked = self.project.ci == Project.CISource.GATES and not (self.project.gates or self.project.package_gates)
         return self.owner_reason or (NO_GATES if unchecked else "")
 
     def facts(self) -> PullFacts:
@@ -121,8 +127,8 @@ class PullRequest(models.Model):
         )
         return PullFacts(
             rules=rules,
-            queue=(project.id, self.base),
-            name=f"#{self.ticket.number}",
+            queue=(project.id, self.branch if self.ticket.kind == Kind.PROMOTION else self.base),
+            name=self.ticket.name,
             seen_at=self.seen_at,
             ci_since=self.ci_since,
             ci=CI(self.ci),
@@ -139,6 +145,8 @@ class PullRequest(models.Model):
             owner_reason=self.why_the_owner_decides(),
             held_reason=self.held_reason,
             refusal=self.refusal,
+            awaits=self.awaits,
+            urgent=self.keeps_history and not self.ci_waits_used,
             enqueued=self.enqueued,
             queued_at=self.queued_at,
         )

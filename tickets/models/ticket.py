@@ -6,6 +6,7 @@ from django.utils import timezone
 from tickets.core.classify import ModeName
 from tickets.core.evidence import Proof
 from tickets.core.lifecycle import Budget, Cause, Kind, Repair, Stage, Status
+from tickets.core.packages import scope_of
 from tickets.models.fields import choices, lines
 from tickets.models.project import Budgets, Project
 
@@ -44,6 +45,11 @@ class Ticket(Budgets):
     board_move = models.CharField(max_length=100, blank=True, help_text="The last move of its card to Todo")
     board_verdict = models.CharField(max_length=10, choices=BoardVerdict, blank=True, help_text="On that move")
 
+    depends_on = models.TextField(blank=True, help_text="The tickets that must merge first")
+    waived = models.TextField(blank=True, help_text="Those of them that the owner will not wait for")
+    order_is_read = models.BooleanField(default=False, help_text="`depends_on` is as its text and the host have it")
+    dead_end = models.TextField(blank=True, help_text="Why its dependencies will never be met")
+
     worker = models.ForeignKey("Worker", models.SET_NULL, null=True, blank=True, related_name="tickets")
     slot = models.PositiveSmallIntegerField(null=True, blank=True)
     has_work = models.BooleanField(default=False, help_text="Its worker has saved work on it")
@@ -56,6 +62,8 @@ class Ticket(Budgets):
     setback = models.TextField(blank=True, help_text="Why the last run's work was not accepted")
     conflicts = models.TextField(blank=True, help_text="Files that were left with conflict markers")
     session = models.CharField(max_length=36, blank=True, help_text="The conversation that was interrupted")
+    before_docs = models.CharField(max_length=64, blank=True, help_text="The files as the docs pass found them")
+    documented = models.TextField(blank=True, help_text="The files that docs passes have changed")
     commit_message = models.TextField(blank=True)
     pr_body = models.TextField(blank=True)
     known_tip = models.CharField(max_length=64, blank=True, help_text="The pushed commit that the work includes")
@@ -121,6 +129,11 @@ class Ticket(Budgets):
         """What names it in an address or a command."""
         return str(self.number) if self.is_issue else f"pr{self.number}"
 
+    @staticmethod
+    def with_key(key: str) -> models.Q:
+        is_issue = models.Q(kind=Kind.ISSUE)
+        return models.Q(~is_issue if key.startswith("pr") else is_issue, number=int(key.removeprefix("pr")))
+
     @property
     def branch(self) -> str:
         return f"feat/{self.number}"
@@ -128,6 +141,15 @@ class Ticket(Budgets):
     @property
     def label_names(self) -> list[str]:
         return lines(self.labels)
+
+    @property
+    def scope(self) -> list[str]:
+        """The packages that its labels confine it to."""
+        return scope_of(self.label_names)
+
+    @property
+    def awaited(self) -> list[int]:
+        return [int(number) for number in lines(self.depends_on) if number not in lines(self.waived)]
 
     @property
     def offered_answers(self) -> list[str]:

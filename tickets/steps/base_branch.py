@@ -53,6 +53,8 @@ def look(work: Assignment, tip: str) -> list[Check]:
 
 def excuses(work: Assignment, failed: set[str]) -> bool | None:
     """Whether each of these also fails on the base, now or when the pull request left it. None until that is known."""
+    if work.pull.base != work.project.base:
+        return False
     tip, fork = work.fetch(base=work.pull.base)[0], work.pull.fork
     on_tip = look(work, tip)
     on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else work.host.checks(fork)
@@ -101,4 +103,4 @@ def _suspect(last: PullRequest | None, tip: str) -> str:
     if not last:
         return ""
     when = "came just before" if last.merge_sha == tip else "was Forge's last; somebody has pushed since"
-    return f"The merge of #{last.ticket.number} ({last.title}) {when}. "
+    return f"The merge of {last.ticket.name} ({last.title}) {when}. "

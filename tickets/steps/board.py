@@ -27,7 +27,7 @@ def follow(work: Assignment, trust: Trust, *, full: bool) -> None:
     """A move to Todo counts like a labelling. One that was refused is judged again on a `full` pass."""
     if not work.project.board:
         return
-    board, tickets = work.host.board(work.project.board), work.project.tickets
+    board, tickets = work.host.board(work.project.board), work.project.issues
     cards = {card.number: card for card in board.todo()}
     for ticket in tickets.filter(number__in=cards, issue_open=True).order_by("number"):
         card = cards[ticket.number]

@@ -1,7 +1,9 @@
 """Setup and the gates: in a worktree, on the untouched base, and in place of CI."""
 
+import shlex
 from collections.abc import Sequence
 
+from agents.diffs import changed_paths
 from agents.gates import Failure, run_commands
 from agents.process import Stopped
 from agents.sandbox import Sandbox
@@ -27,6 +29,19 @@ def report(failure: Failure) -> str:
     return visible(scrub(f"`{failure.command}` {ending}.\n\n{failure.output}"))
 
 
+def gates_for(work: Assignment, tree: str, since: str = "") -> list[str]:
+    """The project's, then those of each package that `tree` has: all, or only those changed `since` a commit."""
+    project, packages, commands = work.project, work.project.package_map, work.project.gate_commands
+    if not project.package_gates:
+        return commands
+    changed = {packages.holding(path) for path in changed_paths(work.clone, since, tree)} if since else None
+    for name, command in project.gates_by_package:
+        folder = packages.folder_of(name)
+        if (changed is None or name.casefold() in changed) and work.clone.git.resolve(f"{tree}:{folder}"):
+            commands.append(f"cd {shlex.quote(f'./{folder}')} && {command}")
+    return commands
+
+
 def on_clean_checkout(work: Assignment, commit: str, commands: Sequence[str], tree: str = "") -> Failure | None:
     with work.checkout(commit, writable=True, tree=tree) as sandbox:
         return first_failure(work, [work.project.setup, *commands], sandbox)
@@ -36,7 +51,7 @@ def preflight(work: Assignment) -> None:
     """Gates that fail before any change would spend every ticket's budget."""
     project = work.project
     (tip,) = work.fetch()
-    failure = on_clean_checkout(work, tip, project.gate_commands)
+    failure = on_clean_checkout(work, tip, gates_for(work, tip))
     with work.writing():
         if Project.objects.get(pk=project.pk).preflight_fingerprint != project.preflight_fingerprint:
             return  # the settings have changed again
@@ -53,7 +68,7 @@ def preflight(work: Assignment) -> None:
 def check_head(work: Assignment) -> None:
     """With `ci=gates`, this is CI."""
     head = work.pull.head
-    failure = on_clean_checkout(work, head, work.project.gate_commands)
+    failure = on_clean_checkout(work, head, gates_for(work, head, work.pull.fork))
     excused = bool(failure and _fails_on_base_too(work, failure))
     with work.writing():
         if work.pull.head == head:
@@ -64,6 +79,8 @@ def check_head(work: Assignment) -> None:
 
 
 def _fails_on_base_too(work: Assignment, failure: Failure) -> bool:
+    if work.pull.base != work.project.base:
+        return False
     fork = work.pull.fork
     is_excused = fails_on(work, fork, failure)
     if is_excused and fork == work.fetch()[0]:
@@ -73,6 +90,8 @@ def _fails_on_base_too(work: Assignment, failure: Failure) -> bool:
 
 def fails_on(work: Assignment, commit: str, failure: Failure) -> bool:
     """Whether the same gate fails on a commit of the base, without any change."""
+    if failure.command not in (work.project.setup, *work.project.gate_commands):  # a package's, which may be new
+        return failure.command in gates_for(work, commit) and bool(on_clean_checkout(work, commit, [failure.command]))
     project = Project.objects.filter(pk=work.project.pk)
     if project.filter(gates_passed_on=commit).exists():
         return False

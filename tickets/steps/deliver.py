@@ -57,8 +57,9 @@ def _write(work: Assignment, write: HostWrite) -> None:
         match kind:
             case HostWrite.Kind.LABELS:
                 _leave_merge_queue(work, ticket)
-                _mirror_labels(work, ticket)
-                board.mirror(work, ticket)
+                if ticket.is_issue:
+                    _mirror_labels(work, ticket)
+                    board.mirror(work, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
                 _comment(work, write)
             case HostWrite.Kind.CLOSE_ISSUE:

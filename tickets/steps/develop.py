@@ -7,10 +7,10 @@ from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets import scrub
 from tickets import lifecycle
-from tickets.core.lifecycle import Budget, Cause, Stage, Status
+from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
 from tickets.models import AgentRun
-from tickets.steps import agent_runs, checks, gates
+from tickets.steps import agent_runs, checks, docs, gates
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 from tickets.steps.prepare import prepare
 from tickets.steps.publish import publish
@@ -35,6 +35,9 @@ def develop(work: Assignment) -> None:
             case Stage.AGENT:
                 _set_up(work)
                 _run_developer(work)
+            case Stage.DOCS:
+                _set_up(work)
+                docs.update(work)
             case Stage.GATES:
                 _set_up(work)
                 _run_gates(work)
@@ -121,7 +124,8 @@ def _ask_owner(work: Assignment, question: Question) -> None:
 
 def _keep_reply(work: Assignment, reply: DevelopReply) -> None:
     ticket = work.ticket
-    ticket.stage = Stage.GATES
+    wants_docs = work.project.docs_pass and not ticket.gate_fixes_used and ticket.repair in ("", Repair.REVIEW)
+    ticket.stage, ticket.before_docs = Stage.DOCS if wants_docs else Stage.GATES, ""
     if ticket.gate_fixes_used and ticket.commit_message:
         return  # a fix run describes only its fix, and the commit is about the whole change
     written = scrub(reply.commit).strip()

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from agents import coverage
-from agents.diffs import added_text, changed_files, files_with_markers
+from agents.diffs import added_text, changed_files, changed_paths, files_with_markers
+from agents.git import printable
 from agents.secrets import find_own_secrets, find_secrets
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
@@ -13,6 +14,7 @@ from tickets.steps import base_branch, checks, proof
 from tickets.steps.assignment import Assignment, Interrupted
 
 MOST_LEAKS = 10
+LONGEST_LIST = 3000
 
 
 def changes_nothing(work: Assignment) -> bool:
@@ -25,24 +27,41 @@ def changes_nothing(work: Assignment) -> bool:
 
 def first_problem(work: Assignment) -> str:
     worktree, project = work.worktree, work.project
-    if marked := files_with_markers(work.clone, worktree.save().tree, lines(work.ticket.conflicts)):
+    saved = worktree.save()
+    fork = work.fork_of(*saved.parents)
+    if marked := files_with_markers(work.clone, saved.tree, lines(work.ticket.conflicts)):
         return f"Conflict markers are left in {', '.join(marked)}."
+    if strays := _strays(work, fork, saved.tree):
+        return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
     try:
-        failure = checks.first_failure(work, project.gate_commands, work.worktree_sandbox())
+        failure = checks.first_failure(work, checks.gates_for(work, saved.tree, fork), work.worktree_sandbox())
     finally:
         worktree.disown()
     if failure:
-        fork = work.fork_of(*worktree.save().parents)
         if not work.ticket.fixes_base and checks.fails_on(work, fork, failure):
             base_branch.wait_for_gates(work, fork, failure.command)
             raise Interrupted
         return f"The gate {checks.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
     saved = worktree.save()  # a gate may have reformatted files
-    fork = work.fork_of(*saved.parents)
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
-    return _leaks(work, fork, saved.tree) or _weak_evidence(work, fork, saved.tree, reports)
+    tree = saved.tree
+    return _strays(work, fork, tree) or _leaks(work, fork, tree) or _weak_evidence(work, fork, tree, reports)
+
+
+def _strays(work: Assignment, fork: str, tree: str) -> str:
+    if not (scope := work.ticket.scope):
+        return ""
+    packages, clone, ticket = work.project.package_map, work.clone, work.ticket
+    paths = set(map(printable, changed_paths(clone, fork, tree))) - set(lines(ticket.documented))
+    if ticket.known_tip:  # what is pushed has passed here before, or is a person's own
+        paths &= set(map(printable, changed_paths(clone, ticket.known_tip, tree)))
+    if not (strays := packages.outside(scope, paths)):
+        return ""
+    listed = shorten(", ".join(strays), LONGEST_LIST)
+    allowed = " and ".join(f"{packages.folder_of(name)}/" for name in scope)
+    return f"The change leaves its package: {listed}. Put those files back as they were. Only {allowed} and files outside any package may change."
 
 
 def _leaks(work: Assignment, fork: str, tree: str) -> str:

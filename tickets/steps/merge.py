@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents.clone import BranchInUse
 from tickets import lifecycle, outbox
-from tickets.core.lifecycle import Cause, Status
+from tickets.core.lifecycle import Cause, Kind, Status
 from tickets.core.merge_policy import may_merge
 from tickets.core.text import conventional, one_line
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
@@ -17,6 +17,7 @@ from tickets.steps.assignment import Assignment, Blocked
 from tickets.steps.update import bring_up_to_date
 
 SOONEST_RETRY, LATEST_RETRY = timedelta(seconds=0.2), timedelta(seconds=30)
+POLLS_FOR_A_REWRITE, SECONDS_FOR_A_REWRITE = 12, 120
 
 
 def merge(work: Assignment) -> None:
@@ -27,20 +28,28 @@ def merge(work: Assignment) -> None:
     if _finish_if_landed(work, base):
         return
     watch.follow_head(work, tip)
-    if work.project.ci == Project.CISource.HOST:
+    if work.project.ci == Project.CISource.HOST and work.pull.base == work.project.base:
         base_branch.look(work, base)
     if not _is_cleared(work):
         return
-    if not work.pull.is_revert and not work.host.issue(work.ticket.number).is_open:
+    if work.ticket.is_issue and not work.pull.is_revert and not work.host.issue(work.ticket.number).is_open:
         with work.writing():
             lifecycle.close(work.ticket, "Its issue was closed.")
-    elif not work.clone.git.contains(work.pull.head, base):
+    elif work.clone.git.contains(work.pull.head, base):
+        _merge(work, base)
+    elif _may_yet_be_rewritten(work):
+        _retry_soon(work, "Release Please has not yet rewritten it for the last merge")
+    else:
         try:
             bring_up_to_date(work, base)
         except BranchInUse as error:
             _follow(work, NeedsPerson(str(error)))
-    else:
-        _merge(work, base)
+
+
+def _may_yet_be_rewritten(work: Assignment) -> bool:
+    """Release Please rewrites its pull request after a merge that changes the notes, and after no other."""
+    patience = timedelta(seconds=min(POLLS_FOR_A_REWRITE * work.project.poll_seconds, SECONDS_FOR_A_REWRITE))
+    return work.ticket.kind == Kind.RELEASE and timezone.now() - (work.pull.idle_since or timezone.now()) < patience
 
 
 def _is_cleared(work: Assignment) -> bool:
@@ -50,9 +59,12 @@ def _is_cleared(work: Assignment) -> bool:
 
 def _merge(work: Assignment, base: str) -> None:
     head, method = work.pull.head, work.project.merge_method
-    if method == Project.MergeMethod.REBASE and work.clone.git("rev-list", "--merges", f"{base}..{head}"):
+    if work.pull.keeps_history:
+        method = Project.MergeMethod.MERGE
+    elif method == Project.MergeMethod.REBASE and work.clone.git("rev-list", "--merges", f"{base}..{head}"):
         method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
-    message = conventional(work.clone.summary(base, head), fallback=work.pull.title)
+    written = work.clone.summary(base, head) if work.ticket.is_issue else work.pull.title
+    message = conventional(written, fallback=work.pull.title)
     with work.writing():  # the owner's last chance to have stopped it
         work.heed_pause()
         if not _is_cleared(work):
@@ -98,6 +110,8 @@ def _finish_if_landed(work: Assignment, base: str) -> bool:
     pull, clone = work.pull, work.clone
     if not pull.merged_onto or pull.merged_onto == base:
         return False
+    if pull.keeps_history and not clone.git.contains(base, pull.head):
+        return False  # its files may be the base's own, so they prove nothing
     tree = clone.tree_of(pull.head)
     since = clone.git("log", "--first-parent", "--format=%T %H", f"{pull.merged_onto}..{base}").splitlines()
     landed = next((line.split()[1] for line in since if line.startswith(tree)), "")

@@ -8,11 +8,12 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets import lifecycle
-from tickets.core.lifecycle import ACTIVE, FINISHED, Status
+from tickets.core.lifecycle import ACTIVE, FINISHED, Kind, Status
+from tickets.core.order import priority_of
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
-from tickets.steps import base_branch, board
+from tickets.steps import base_branch, board, bots, dependencies
 from tickets.steps.assignment import Assignment
 from tickets.steps.deliver import status_label
 from tickets.steps.trust import Trust
@@ -43,7 +44,7 @@ def sync(work: Assignment) -> None:
         with suppress(HostError):  # `doctor` says so if it stays missing
             work.host.ensure_label(project.ready_label)
     trust, refusal = Trust(project, work.host), None
-    tickets = {t.number: t for t in (project.tickets.all() if full else project.tickets.filter(number__in=issues))}
+    tickets = {t.number: t for t in (project.issues.all() if full else project.issues.filter(number__in=issues))}
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
         try:
             _sync_issue(work, trust, issue, tickets.get(issue.number))
@@ -51,22 +52,28 @@ def sync(work: Assignment) -> None:
             raise
         except HostError as error:  # one issue that cannot be read holds up no other
             refusal = error
+    dependencies.read(work, issues)
     if refusal:
         raise refusal
     # An owner's change to the settings during this step has asked for another one.
+    unread = project.issues.filter(status=Status.READY, order_is_read=False).exists()
     Project.objects.filter(pk=project.pk, sync_at=project.sync_at).update(
         synced_to=changes.as_of - OVERLAP,
-        sync_at=started + timedelta(seconds=project.poll_seconds),
+        sync_at=started + timedelta(seconds=0 if unread else project.poll_seconds),
         full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
     )
     base_branch.follow(work)
-    board.follow(work, trust, full=full)  # last, so that a board that cannot be read holds up no issue
+    # These are last, so that what cannot be read here holds up no issue. They take turns, to keep a poll cheap.
+    if has_looked := project.pulls_at <= started:
+        bots.follow(work, trust, changes.as_of - OVERLAP, full=full)
+    if full or not has_looked:
+        board.follow(work, trust, full=full)
 
 
 def _all_issues(work: Assignment) -> dict[int, Issue]:
     """Also finds issues that were deleted or moved, which no list of changes shows."""
     issues = {issue.number: issue for issue in work.host.issues(None).issues}
-    for ticket in work.project.tickets.filter(issue_open=True).exclude(status__in=FINISHED):
+    for ticket in work.project.issues.filter(issue_open=True).exclude(status__in=FINISHED):
         if ticket.number not in issues:
             try:
                 issues[ticket.number] = work.host.issue(ticket.number)
@@ -82,7 +89,7 @@ def text_digest(issue: Issue) -> str:
 def ticket_for(project: Project, issue: Issue) -> Ticket:
     fields = {"url": issue.url, "author": issue.author, "reason": "Nobody has started it."}
     text = {"title": one_line(issue.title), "body": as_seen(issue.body), "text_digest": text_digest(issue)}
-    return project.tickets.get_or_create(number=issue.number, defaults=fields | text)[0]
+    return project.tickets.get_or_create(kind=Kind.ISSUE, number=issue.number, defaults=fields | text)[0]
 
 
 def _sync_issue(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
@@ -115,6 +122,7 @@ def _look_into(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | No
 
 def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
     was_open, was_labelled = ticket.issue_open, _is_labelled_ready(ticket)
+    ticket.priority += priority_of(issue.labels) - priority_of(ticket.label_names)  # on top of the owner's own
     ticket.issue_open, ticket.labels, ticket.url = issue.is_open, "\n".join(issue.labels), issue.url or ticket.url
     if issue.is_open and not was_open and ticket.status in FINISHED:
         lifecycle.move(ticket, Status.BACKLOG, "Its issue was reopened.")
@@ -151,6 +159,7 @@ def _follow_text(ticket: Ticket, issue: Issue, findings: Findings) -> None:
     ticket.text_digest = text_digest(issue)
     if findings.author_trusted or not ticket.started_at:
         ticket.title, ticket.body = one_line(issue.title), as_seen(issue.body)
+        ticket.order_is_read = False
         if ticket.status in ACTIVE:
             lifecycle.record(ticket, "The issue's text was edited.")
             lifecycle.ask_for_triage(ticket, "The issue's text was edited.")

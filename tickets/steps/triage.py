@@ -46,7 +46,7 @@ def triage(work: Assignment) -> None:
 def _ask(work: Assignment) -> TriageReply:
     pull = work.ticket.open_pull()
     # A title that nobody trusted has seen reaches no prompt.
-    others = work.project.tickets.exclude(pk=work.ticket.pk).exclude(started_at=None).order_by("-changed_at")
+    others = work.project.issues.exclude(pk=work.ticket.pk).exclude(started_at=None).order_by("-changed_at")
     base = work.fetch()[0]
     try:
         with work.checkout(pull.head if pull else base, writable=False) as sandbox:
@@ -124,7 +124,7 @@ def _wait(ticket: Ticket, other: Ticket, reason: str) -> None:
 
 
 def _other(ticket: Ticket, reply: TriageReply) -> Ticket:
-    other = ticket.project.tickets.exclude(pk=ticket.pk).filter(number=reply.ticket or 0).first()
+    other = ticket.project.issues.exclude(pk=ticket.pk).filter(number=reply.ticket or 0).first()
     if not other:
         raise Declined(f"Triage chose {reply.decision}, but named no other ticket of this project.")
     return other

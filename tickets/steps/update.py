@@ -1,21 +1,46 @@
 """Forge's own pushes to a pull request that change no content: onto a newer base, or to start CI again."""
 
+from django.utils import timezone
+
 from agents.clone import BranchMoved, Work
-from tickets import lifecycle
+from tickets import lifecycle, promotions
 from tickets.core.checks import CI
-from tickets.core.lifecycle import Cause, Repair
-from tickets.steps import watch
+from tickets.core.lifecycle import Cause, Kind, Repair
+from tickets.errors import Refused
+from tickets.steps import bots, watch
 from tickets.steps.assignment import Assignment, Blocked
 from tickets.steps.prepare import onto_base
 
 
 def bring_up_to_date(work: Assignment, base: str) -> None:
+    if work.ticket.kind == Kind.DEPENDENCY:
+        bots.ask_to_rebase(work)
+    elif work.ticket.kind == Kind.PROMOTION:
+        _catch_up(work)
+    else:
+        _move_onto(work, base)
+
+
+def _catch_up(work: Assignment) -> None:
+    with work.writing():
+        work.heed_pause()
+    try:
+        promotions.catch_up(work.pull)
+    except Refused as refusal:
+        raise Blocked(Cause.CONFLICTS, str(refusal)) from refusal
+
+
+def _move_onto(work: Assignment, base: str) -> None:
     pull, clone = work.pull, work.clone
-    change, conflicts = onto_base(clone, Work(clone.tree_of(pull.head), (pull.head,)), base, pull.head)
+    if pull.keeps_history:
+        merge = clone.merge(clone.merge_base(base, pull.head), base, pull.head)
+        change, conflicts = Work(merge.tree, (pull.head, base)), merge.conflicts
+    else:
+        change, conflicts = onto_base(clone, Work(clone.tree_of(pull.head), (pull.head,)), base, pull.head)
     if conflicts:
         with work.writing():
             lifecycle.arm(work.ticket, Repair.CONFLICT, ", ".join(conflicts))
-    elif change.tree == clone.tree_of(base):
+    elif change.tree == clone.tree_of(base) and not pull.keeps_history:
         raise Blocked(Cause.MERGE, f"{pull.base} already has all of this change. Close the ticket.")
     else:
         merged_in = pull.head in change.parents
@@ -44,7 +69,7 @@ def replay(work: Assignment) -> None:
     pull, clone = work.pull, work.clone
     unfinished = [check for check in work.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
     is_rerun = bool(unfinished) and work.host.rerun(unfinished)
-    if not is_rerun:
+    if not is_rerun and work.ticket.kind not in (Kind.DEPENDENCY, Kind.PROMOTION):  # theirs get no commit of Forge's
         commit = clone.commit(Work(clone.tree_of(pull.head), (pull.head,)), "ci: run the checks again")
         _push_same_content(work, commit, "Pushed the same content again, to restart CI.")
     with work.writing():
@@ -57,7 +82,7 @@ def replay(work: Assignment) -> None:
 def _push_same_content(work: Assignment, commit: str, event: str) -> None:
     with work.writing():  # first, so that the verdict carries over even if the push's reply is lost
         work.heed_pause()
-        work.pull.updating_to = commit
+        work.pull.updating_to, work.pull.queued_at = commit, work.pull.queued_at or timezone.now()
     try:
         work.clone.push(commit, work.pull.branch, lease=work.pull.head)
     except BranchMoved:

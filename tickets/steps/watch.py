@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tickets import lifecycle
-from tickets.core.lifecycle import ACTIVE, Cause, Repair, Status
+from tickets import lifecycle, promotions, proposals
+from tickets.core.lifecycle import ACTIVE, Cause, Kind, Repair, Status
 from tickets.core.text import as_seen, shorten
 from tickets.hosts.base import ChangeRequest, Pull, PullState
 from tickets.models import Project, PullRequest
@@ -16,6 +16,7 @@ from tickets.steps.changes import read_change
 from tickets.steps.trust import Trust
 
 IN_FLIGHT_POLL_SECONDS = 3
+POLLS_BETWEEN_LOOKS = 6  # at a bot's pull request in the Inbox, of which there can be dozens
 UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 
 
@@ -29,6 +30,11 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
     if seen.head != work.pull.head:  # the host can lag a push, so git has the last word
         follow_head(work, work.fetch(work.pull.branch, base=work.pull.base)[1])
     agreed = seen.head == work.pull.head
+    if agreed and not work.ticket.is_issue and proposals.is_reworded(work.pull, seen):
+        change = read_change(work.clone, work.pull.fork, seen.head)
+        with work.writing():
+            proposals.take_words(work.ticket, work.pull, seen)
+            proposals.vet(work.ticket, work.pull, change)
     verdict = (
         host_ci.read(work, before_merge=before_merge) if agreed and work.project.ci == Project.CISource.HOST else None
     )
@@ -36,9 +42,7 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
 
     with work.writing():
         pull, ticket, now = work.pull, work.ticket, timezone.now()
-        in_flight = ticket.status == Status.IN_REVIEW and not pull.held_reason
-        seconds = min(work.project.poll_seconds, IN_FLIGHT_POLL_SECONDS) if in_flight else work.project.poll_seconds
-        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=seconds)
+        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(work))
         pull.conflicted = agreed and seen.conflicted
         if pull.enqueued and not seen.enqueued:
             lifecycle.record(ticket, "The host's merge queue dropped the pull request.")
@@ -49,6 +53,13 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
         if requests and ticket.status in UNDER_REVIEW:
             _answer(work, requests)
     return agreed
+
+
+def _seconds_to_next_look(work: Assignment) -> float:
+    poll = work.project.poll_seconds
+    if work.ticket.status != Status.IN_REVIEW:
+        return poll if work.ticket.is_issue else poll * POLLS_BETWEEN_LOOKS
+    return poll if work.pull.held_reason or work.pull.awaits else min(poll, IN_FLIGHT_POLL_SECONDS)
 
 
 def follow_ending(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
@@ -75,13 +86,18 @@ def follow_head(work: Assignment, tip: str) -> None:
     if not tip or tip == work.pull.head:
         return
     change = read_change(work.clone, work.clone.tip(work.pull.base), tip)
+    is_own_merge = work.ticket.kind == Kind.PROMOTION and promotions.is_own_merge(work.clone, work.pull, tip)
     with work.writing():
         pull, ticket = work.pull, work.ticket
+        pull.updating_to = tip if is_own_merge else pull.updating_to
         is_forges_own = tip in (pull.updating_to, ticket.pushing, ticket.known_tip)
         pull.move_head(tip)
         change.keep_on(pull)
+        if not ticket.is_issue:
+            proposals.vet(ticket, pull, change)
         if not is_forges_own:
             lifecycle.record(ticket, f"Somebody pushed {tip[:8]}. It goes through CI and review like any change.")
+        if is_own_merge or not is_forges_own:
             lifecycle.reconsider_block(ticket, "Somebody pushed to its pull request.")
 
 
@@ -93,7 +109,9 @@ def _read_change_requests(work: Assignment) -> list[ChangeRequest]:
 def _answer(work: Assignment, requests: list[ChangeRequest]) -> None:
     pull = work.pull
     pull.requests_answered += "".join(f"{request.id}\n" for request in requests)
-    pull.reviewed_content, pull.approved_content, pull.refused_content = "", "", pull.content
+    pull.approved_content, pull.refused_content = "", pull.content
+    if work.ticket.is_issue:
+        pull.reviewed_content = ""
     feedback = "\n\n".join(f"{r.author} requests changes: {shorten(as_seen(r.body), 10_000)}" for r in requests)
     work.ticket.notes.create(author=requests[0].author, text=feedback, unread=False)  # for the reviewer too
     work.ticket.renew_budgets()  # a person is steering

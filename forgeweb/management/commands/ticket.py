@@ -1,3 +1,4 @@
+import re
 import sys
 import time
 from argparse import ArgumentParser
@@ -11,6 +12,7 @@ from tickets.models import Project, Ticket
 
 PLAIN = {
     "start": (actions.start, "Start a ticket from the backlog"),
+    "start-anyway": (actions.stop_waiting, "Stop waiting for the tickets that it depends on"),
     "approve": (actions.approve, "Let a reviewed change merge"),
     "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
     "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
@@ -26,10 +28,10 @@ WITH_TEXT = {
 SECONDS_TO_STOP = 30
 
 
-def number(written: str) -> int:
-    if not 0 < (value := int(written.removeprefix("#"))) < 2**31:
+def key(written: str) -> str:
+    if not (found := re.fullmatch(r"(pr)?[ #]*0*([1-9][0-9]{0,8})", written.strip().lower())):
         raise ValueError(written)
-    return value
+    return f"{found[1] or ''}{found[2]}"
 
 
 class Command(ForgeCommand):
@@ -45,7 +47,7 @@ class Command(ForgeCommand):
         for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]:
             verb = verbs.add_parser(name, help=description)
             verb.add_argument("project")
-            verb.add_argument("number", type=number)
+            verb.add_argument("number", type=key, help="Such as 12, or pr12 for a pull request with no issue")
             if name in WITH_TEXT:
                 verb.add_argument("text", nargs="?" if name == "revert" else None, default="")
 
@@ -55,8 +57,11 @@ class Command(ForgeCommand):
             ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER, options["label"])
             self.stdout.write(str(ticket.number))
             return
+        named = options["number"]
         ticket = (
-            actions.fetch_ticket(project, options["number"]) if verb == "start" else _find(project, options["number"])
+            actions.fetch_ticket(project, int(named))
+            if verb == "start" and named.isdecimal()
+            else _find(project, named)
         )
         if verb in WITH_TEXT:
             WITH_TEXT[verb][0](ticket, options["text"], OWNER)
@@ -66,10 +71,12 @@ class Command(ForgeCommand):
         self.stdout.write(str(_quiet_worktree(ticket)) if verb == "takeover" else f"{ticket} is {ticket.status}.")
 
 
-def _find(project: Project, number: int) -> Ticket:
-    if ticket := project.tickets.filter(number=number).first():
-        return ticket
-    raise Refused(f"{project} has no ticket {number}. `forgeweb status` lists those that `serve` has read.")
+def _find(project: Project, named: str) -> Ticket:
+    # On GitHub and Gitea, no issue has a pull request's number, so a bare one names either.
+    for wanted in (named, f"pr{named.removeprefix('pr')}") if project.host in ("github", "gitea") else (named,):
+        if ticket := project.tickets.filter(Ticket.with_key(wanted)).first():
+            return ticket
+    raise Refused(f"{project} has no ticket {named}. `forgeweb status` lists those that `serve` has read.")
 
 
 def _read(name: str | None) -> str:

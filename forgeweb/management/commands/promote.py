@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from forgeweb.management.base import OWNER, ForgeCommand
+from tickets import projects, promotions
+
+
+class Command(ForgeCommand):
+    help = "Open the pull request from the base to promote_to. It merges on green."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+
+    def handle(self, project: str, **options: Any) -> None:
+        ticket = promotions.promote(projects.find(project), OWNER)
+        self.stdout.write(f"{ticket} merges on green. {ticket.pulls.get().url}".strip())

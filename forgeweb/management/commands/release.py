@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from forgeweb.management.base import OWNER, ForgeCommand
+from tickets import projects, releases
+from tickets.errors import refusing
+
+
+class Command(ForgeCommand):
+    help = "Tag the next semantic version, with notes from Conventional Commits, and publish it on the host."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("number", nargs="?", default="", metavar="version", help="In place of the computed one")
+        parser.add_argument("--dry-run", action="store_true", help="Only print the version and the notes")
+
+    def handle(self, project: str, number: str, dry_run: bool, **options: Any) -> None:
+        found = projects.find(project)
+        with refusing():
+            release = releases.draft(found, number)
+            url = "" if dry_run else releases.cut(found, release, OWNER)
+        self.stdout.write("\n\n".join(filter(None, [release.tag, release.notes, url])))

@@ -1,0 +1,86 @@
+"""Promotes the base to `promote_to`. Neither branch is rebased, deleted or pushed to: both move by pull requests."""
+
+from agents.clone import Clone, Work
+from tickets import lifecycle, outbox, places, proposals, wake
+from tickets.core.lifecycle import ACTIVE, Kind, Status
+from tickets.errors import NothingToDo, Refused, refusing
+from tickets.hosts.base import PullState, Unavailable
+from tickets.hosts.registry import host_of
+from tickets.models import Project, PullRequest, Ticket, locked
+
+MOST_LISTED = 100
+
+
+def promote(project: Project, actor: str) -> Ticket:
+    """The owner's word approves the base as it is now, also for a promotion that is open already."""
+    with refusing():
+        ticket, head = open_promotion(project, actor)
+    with locked():
+        ticket.refresh_from_db()
+        pull = ticket.open_pull()
+        if pull and pull.head == head and ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED):
+            pull.approved_content = pull.content
+            lifecycle.send_to_review(ticket, pull, f"Asked for again, at {head[:8]}.", actor)
+            wake.ask_for_tick()
+    return ticket
+
+
+def open_promotion(project: Project, actor: str) -> tuple[Ticket, str]:
+    """Returns its ticket, and the base's tip."""
+    if not project.promote_to:
+        raise Refused(
+            f"{project} has no branch to promote to. Name one: forgeweb project set {project} promote_to=main"
+        )
+    clone, host, source, target = places.clone_of(project), host_of(project), project.base, project.promote_to
+    with clone.exclusive():  # a double tap waits here, and then finds the pull request
+        head, tip = clone.fetch(source, target)
+        if not (head and tip):
+            raise Refused(f"There is no branch {target if head else source}. Push it, or change the settings.")
+        subjects = clone.git("log", "--no-merges", "--reverse", "--format=%s", f"{tip}..{head}").splitlines()
+        if not subjects:
+            raise NothingToDo(f"{target} already has all of {source}, so there is nothing to promote.")
+        listed = "\n".join(f"- {subject}" for subject in subjects[-MOST_LISTED:])
+        body = outbox.postable(f"Promotes {source} to {target}, keeping its history.\n\n{listed}")
+        title = f"chore: promote {source} to {target}"
+        seen = host.find_pull(source, target) or host.open_pull(source, target, title, body)
+        ticket = proposals.follow(project, Kind.PROMOTION, seen, actor, approved=head)
+    if ticket.status not in ACTIVE:
+        raise Unavailable(f"{ticket} is just being {ticket.status}. Try again in a moment.")
+    return ticket, head
+
+
+def catch_up(promotion: PullRequest) -> None:
+    """The last promotion's merge commit, or a hotfix, must reach the base before the base can be merged again."""
+    project, source, target = promotion.project, promotion.branch, promotion.base
+    ticket = project.tickets.filter(kind=Kind.CATCH_UP, status__in=ACTIVE).first()
+    ticket = ticket or _open_catch_up(project, source, target)
+    with locked():
+        waits = f"Waiting for {ticket.name}, which brings {source} up to date with {target}."
+        PullRequest.objects.filter(pk=promotion.pk).update(awaits=waits, idle_since=None)
+
+
+def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
+    """On a branch of its own that holds both tips, as strict protection asks of any head."""
+    clone, host = places.clone_of(project), host_of(project)
+    branch = f"forge/catch-up-{project.tickets.filter(kind=Kind.CATCH_UP).count() + 1}"
+    head, tip, pushed = clone.fetch(source, target, branch)
+    merge, title = clone.merge(clone.merge_base(head, tip), head, tip), f"chore: merge {target} into {source}"
+    if merge.conflicts:
+        files = ", ".join(merge.conflicts)
+        raise Refused(f"{source} conflicts with {target} in {files}. Merge {target} into {source} by hand.")
+    work, commit = Work(merge.tree, (head, tip)), pushed
+    if not pushed or clone.load(pushed) != work:
+        if pushed and clone.git("rev-list", "--no-merges", pushed, f"^{head}", f"^{tip}"):
+            raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
+        clone.push(commit := clone.commit(work, title), branch, lease=pushed)
+    body = f"Brings {source} up to date with {target}, so that it can be promoted."
+    seen = host.find_pull(branch, source) or host.open_pull(branch, source, title, outbox.postable(body))
+    return proposals.follow(project, Kind.CATCH_UP, seen, lifecycle.FORGE, approved=commit)
+
+
+def is_own_merge(clone: Clone, promotion: PullRequest, tip: str) -> bool:
+    """Whether its head moved by one merge of Forge's and nothing else, so that the approval carries over."""
+    merges = promotion.project.pulls.filter(base=promotion.branch, merged_onto=promotion.head)
+    heads = merges.exclude(state=PullState.CLOSED).values_list("head", flat=True)
+    trees = {clone.git.resolve(f"{head}^{{tree}}") for head in heads}
+    return clone.tree_of(tip) in trees and clone.git.contains(tip, promotion.head)

@@ -1,0 +1,90 @@
+"""Cuts a release in a repository that has no Release Please: a version, notes, a tag and the host's release."""
+
+from dataclasses import dataclass
+
+from agents.clone import Clone
+from agents.git import printable
+from agents.secrets import scrub
+from tickets import outbox, places
+from tickets.core import versions
+from tickets.core.checks import CI, combine, describe
+from tickets.core.versions import Version
+from tickets.errors import NothingToDo, Refused
+from tickets.hosts.registry import host_of
+from tickets.models import Project, locked
+
+LONGEST_NOTES = 60_000
+RELEASE_PLEASE_FILES = ("release-please-config.json", ".release-please-manifest.json")
+
+
+class StillBuilding(Refused):
+    pass
+
+
+@dataclass(frozen=True)
+class Draft:
+    tag: str
+    sha: str
+    notes: str
+
+
+def branch_of(project: Project) -> str:
+    return project.promote_to or project.base
+
+
+def draft(project: Project, version: str = "", sha: str = "") -> Draft:
+    """What would be released, by default at the branch's tip. It changes nothing on the host."""
+    clone, branch = places.clone_of(project), branch_of(project)
+    (tip,) = clone.fetch(branch)
+    if not (sha := sha or tip):
+        raise Refused(f"There is no branch {branch}. Push it, or change the settings.")
+    if _uses_release_please(clone, sha):
+        raise NothingToDo(f"{project} uses Release Please, and Forge follows its pull request instead.")
+    tags = _version_tags(clone)
+    last = max(tags, default=None)
+    released = [f"^{commit}" for _, commit in tags.values() if clone.git.resolve(f"{commit}^{{commit}}")]
+    log = clone.git.names("log", "--no-merges", "--reverse", "--format=%H %B", sha, *released)
+    entries = [entry for commit in log if (entry := versions.entry_of(*printable(commit).split(" ", 1)))]
+    if not (entries or (version and log)):
+        since = f"since {tags[last][0]}" if last else "yet"
+        raise NothingToDo(f"{branch} has no feature, fix or dependency update {since}, so there is nothing to release.")
+    number = Version.parse(version.strip()) if version else versions.next_version(last, entries)
+    if not number or (last and number <= last):
+        raise Refused(
+            f"Give a version such as {versions.next_version(last, entries)}{f', above {last}' if last else ''}."
+        )
+    prefix = tags[last][0].rstrip("0123456789.") if last else "v"
+    return Draft(f"{prefix}{number}", sha, outbox.postable(scrub(versions.notes(entries)), LONGEST_NOTES))
+
+
+def cut(project: Project, release: Draft, actor: str) -> str:
+    """Returns the release's address."""
+    host = host_of(project)
+    checks = host.checks(release.sha) if project.ci == Project.CISource.HOST else []
+    checks = [check for check in checks if not check.needs_person]  # such as a deployment
+    if checks and (state := combine(checks, ())) is not CI.GREEN:
+        refusal = StillBuilding if state is CI.PENDING else Refused
+        raise refusal(
+            f"{release.tag} was not released: {describe(checks, ())} on {release.sha[:8]}. Release it once CI is green."
+        )
+    url = host.create_release(release.tag, release.sha, release.notes)
+    with locked():
+        if (
+            Project.objects.filter(pk=project.pk)
+            .exclude(released=release.tag)
+            .update(released=release.tag, release_url=url)
+        ):
+            project.events.create(actor=actor, text=f"Released {release.tag} at {release.sha[:8]}.")
+    return url
+
+
+def _uses_release_please(clone: Clone, sha: str) -> bool:
+    in_workflow = clone.git.attempt("grep", "-q", "release-please-action", sha, "--", ".github/workflows")
+    return not in_workflow.returncode or any(clone.git.resolve(f"{sha}:{path}") for path in RELEASE_PLEASE_FILES)
+
+
+def _version_tags(clone: Clone) -> dict[Version, tuple[str, str]]:
+    """Each one's name and commit. An annotated tag is listed a second time, with its commit."""
+    listed = [line.split("\trefs/tags/") for line in clone.online("ls-remote", "--tags", "origin").splitlines()]
+    commits = {name.removesuffix("^{}"): sha for sha, name in listed}
+    return {version: (name, sha) for name, sha in commits.items() if (version := Version.parse(name))}

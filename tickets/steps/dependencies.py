@@ -1,0 +1,46 @@
+"""Reads what ready tickets depend on: in their text, and in the host's own links."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from tickets import lifecycle
+from tickets.core.lifecycle import Cause, Status
+from tickets.core.order import MOST_DEPENDENCIES, declared
+from tickets.hosts.base import NotFound, PullState
+from tickets.models import Ticket
+from tickets.steps.assignment import Assignment
+
+
+def read(work: Assignment, changed: Collection[int]) -> None:
+    """For tickets that have just become ready or whose issues have changed."""
+    for ticket in work.project.issues.filter(status=Status.READY).order_by("-priority", "number"):
+        if not ticket.order_is_read or ticket.number in changed:
+            _read_one(work, ticket)
+
+
+def _read_one(work: Assignment, ticket: Ticket) -> None:
+    numbers = declared(ticket.body, ticket.url.rstrip("0123456789"))
+    with suppress(NotFound):  # sync closes a ticket whose issue is gone
+        numbers = list(dict.fromkeys([*numbers, *work.host.blockers(ticket.number)]))
+    is_too_many = len(numbers) > MOST_DEPENDENCIES
+    unmet = [] if is_too_many else [number for number in numbers if not _was_done_before(work, ticket, number)]
+    with work.writing():
+        # Its text may have been edited meanwhile.
+        if fresh := Ticket.objects.filter(pk=ticket.pk, status=Status.READY, body=ticket.body).first():
+            fresh.depends_on, fresh.order_is_read = "\n".join(map(str, unmet)), True
+            fresh.save()
+            if is_too_many:
+                reason = f"It depends on more than {MOST_DEPENDENCIES} tickets. Name fewer, and retry."
+                lifecycle.block(fresh, Cause.QUESTION, reason)
+
+
+def _was_done_before(work: Assignment, ticket: Ticket, number: int) -> bool:
+    """An issue that people finished without Forge has no merge to wait for."""
+    if other := work.project.issues.filter(number=number).first():
+        is_older = bool(ticket.started_at and other.changed_at <= ticket.started_at)
+        return other.status == Status.CLOSED and not other.started_at and is_older
+    with suppress(NotFound):
+        return not work.host.issue(number).is_open
+    with suppress(NotFound):
+        return work.host.pull(number).state is PullState.MERGED
+    return False
