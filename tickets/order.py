@@ -10,6 +10,7 @@ from tickets.core.snapshot import Hold, Reach
 from tickets.models import Event, Ticket
 
 START_ANYWAY = "Edit the dependency, or start it without waiting."
+REMARKS: dict[str | None, str] = {Status.BACKLOG: " (which nobody has started)", Status.BLOCKED: " (which is blocked)"}
 
 
 def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
@@ -31,17 +32,11 @@ def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
         dead_end = _dead_end(unmet, cycle_through(ticket.number, graphs[ticket.project_id]))
         _report(ticket, dead_end)
         if unmet:
-            reasons[ticket.pk] = dead_end or f"Waiting for {', '.join(map(_name, unmet, unmet.values()))} to merge."
+            names = ", ".join(f"#{number}{REMARKS.get(status, '')}" for number, status in unmet.items())
+            reasons[ticket.pk] = dead_end or f"Waiting for {names} to merge."
         elif not ticket.order_is_read:
             reasons[ticket.pk] = ticket.project.problem or "Looking up what it depends on."
     return {pk: Hold(0, Reach.WORKTREES, reason) for pk, reason in reasons.items()}
-
-
-def _name(number: int, status: str | None) -> str:
-    return {
-        Status.BACKLOG: f"#{number} (which nobody has started)",
-        Status.BLOCKED: f"#{number} (which is blocked)",
-    }.get(Status(status or Status.READY), f"#{number}")
 
 
 def _dead_end(unmet: dict[int, str | None], cycle: list[int]) -> str:

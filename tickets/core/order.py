@@ -28,9 +28,13 @@ def declared(text: str, issues_url: str = "") -> list[int]:
     numbers, item = [], re.compile(f"{_ITEM}|{_BULLET}", re.IGNORECASE)
     for phrase in re.finditer(_PHRASE, text, re.IGNORECASE):
         end, is_list = phrase.end(), False
-        while (found := item.match(text, end)) and (found[1] or is_list):
+        while found := item.match(text, end):
+            starts_a_line = "\n" in found[0]
+            is_list = is_list or (starts_a_line and bool(found[1]) and end == phrase.end())
+            if starts_a_line and not is_list:
+                break
             numbers.append(int(found[1] or found[2]))
-            end, is_list = found.end(), is_list or "\n" in found[0]
+            end = found.end()
     return list(dict.fromkeys(numbers))
 
 

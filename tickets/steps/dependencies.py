@@ -7,18 +7,17 @@ from tickets import lifecycle
 from tickets.core.lifecycle import Cause, Status
 from tickets.core.order import MOST_DEPENDENCIES, declared
 from tickets.hosts.base import NotFound, PullState
-from tickets.models import Ticket
+from tickets.models import Project, Ticket
 from tickets.steps.assignment import Assignment
 
 
-def read(work: Assignment, changed: Collection[int]) -> None:
-    """For tickets that have just become ready or whose issues have changed."""
-    for ticket in work.project.issues.filter(status=Status.READY).order_by("-priority", "number"):
-        if not ticket.order_is_read or ticket.number in changed:
-            _read_one(work, ticket)
+def due(project: Project, changed: Collection[int]) -> list[Ticket]:
+    """Tickets that have just become ready, or whose issues have changed."""
+    ready = project.issues.filter(status=Status.READY).order_by("-priority", "number")
+    return [ticket for ticket in ready if not ticket.order_is_read or ticket.number in changed]
 
 
-def _read_one(work: Assignment, ticket: Ticket) -> None:
+def read(work: Assignment, ticket: Ticket) -> None:
     numbers = declared(ticket.body, ticket.url.rstrip("0123456789"))
     with suppress(NotFound):  # sync closes a ticket whose issue is gone
         numbers = list(dict.fromkeys([*numbers, *work.host.blockers(ticket.number)]))

@@ -61,7 +61,8 @@ def _strays(work: Assignment, fork: str, tree: str) -> str:
         return ""
     listed = shorten(", ".join(strays), LONGEST_LIST)
     allowed = " and ".join(f"{packages.folder_of(name)}/" for name in scope)
-    return f"The change leaves its package: {listed}. Put those files back as they were. Only {allowed} and files outside any package may change."
+    remedy = f"Put those files back as they were. Only {allowed} and files outside any package may change."
+    return f"The change leaves its package: {listed}. {remedy}"
 
 
 def _leaks(work: Assignment, fork: str, tree: str) -> str:

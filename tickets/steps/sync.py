@@ -1,7 +1,8 @@
 """Reads what has changed on the host's issues, and acts on what trusted people did."""
 
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -43,18 +44,17 @@ def sync(work: Assignment) -> None:
     if full:
         with suppress(HostError):  # `doctor` says so if it stays missing
             work.host.ensure_label(project.ready_label)
-    trust, refusal = Trust(project, work.host), None
+    trust = Trust(project, work.host)
+    refusals: list[HostError] = []
     tickets = {t.number: t for t in (project.issues.all() if full else project.issues.filter(number__in=issues))}
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
-        try:
+        with _set_aside(refusals):
             _sync_issue(work, trust, issue, tickets.get(issue.number))
-        except (Unavailable, BadToken):
-            raise
-        except HostError as error:  # one issue that cannot be read holds up no other
-            refusal = error
-    dependencies.read(work, issues)
-    if refusal:
-        raise refusal
+    for ticket in dependencies.due(project, issues):
+        with _set_aside(refusals):
+            dependencies.read(work, ticket)
+    if refusals:
+        raise refusals[-1]
     # An owner's change to the settings during this step has asked for another one.
     unread = project.issues.filter(status=Status.READY, order_is_read=False).exists()
     Project.objects.filter(pk=project.pk, sync_at=project.sync_at).update(
@@ -68,6 +68,17 @@ def sync(work: Assignment) -> None:
         bots.follow(work, trust, changes.as_of - OVERLAP, full=full)
     if full or not has_looked:
         board.follow(work, trust, full=full)
+
+
+@contextmanager
+def _set_aside(refusals: list[HostError]) -> Iterator[None]:
+    """One issue that cannot be read holds up no other."""
+    try:
+        yield
+    except (Unavailable, BadToken):
+        raise
+    except HostError as error:
+        refusals.append(error)
 
 
 def _all_issues(work: Assignment) -> dict[int, Issue]:
