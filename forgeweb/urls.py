@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 import tickets.admin  # noqa: F401  registers the models
 from forgeweb.signin import LINK_PATH
@@ -37,7 +37,7 @@ ticket_urls = [
     path("do/<slug:verb>/", acts.act, name="act"),
 ]
 
-settings_urls = [
+settings_urls: list[URLPattern | URLResolver] = [
     path("", settings.index, name="settings"),
     path("health/", settings.health, name="health"),
     path("health/check/", settings.check, name="check"),
