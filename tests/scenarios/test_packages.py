@@ -43,10 +43,8 @@ def test_the_docs_pass_may_write_any_documentation_and_nothing_else(world):
     n = world.issue(labels=["pkg:api"], develop=[does("touch packages/api/b")], docs=[docs])
     world.lands(n)
     assert world.roles(n) == ["develop", "docs", "review"]
-    assert world.site.git("diff", "--name-only", "main^", "main").split() == [
-        "packages/api/b",
-        "packages/web/README.md",
-    ]
+    changed = world.site.git("diff", "--name-only", "main^", "main").split()
+    assert changed == ["packages/api/b", "packages/web/README.md"]
     assert world.site.git("log", "-1", "--format=%s", "main") == f"feat: add f{n}"
     assert "was undone: CLAUDE.md, packages/web/w" in world.events(n)
 
