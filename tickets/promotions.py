@@ -43,7 +43,7 @@ def open_promotion(project: Project, actor: str) -> tuple[Ticket, str]:
         body = outbox.postable(f"Promotes {source} to {target}, keeping its history.\n\n{listed}")
         title = f"chore: promote {source} to {target}"
         seen = host.find_pull(source, target) or host.open_pull(source, target, title, body)
-        ticket = proposals.follow(project, Kind.PROMOTION, seen, actor, approved=head)
+    ticket = proposals.follow(project, Kind.PROMOTION, seen, actor, approved=head)
     if ticket.status not in ACTIVE:
         raise Unavailable(f"{ticket} is just being {ticket.status}. Try again in a moment.")
     return ticket, head

@@ -402,6 +402,10 @@ class Migration(migrations.Migration):
                 ("gates_passed_on", models.CharField(blank=True, editable=False, max_length=64)),
                 ("gates_failed_on", models.CharField(blank=True, editable=False, max_length=64)),
                 ("watch_base_until", models.DateTimeField(editable=False, null=True)),
+                ("pulls_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("pulls_read_to", models.DateTimeField(editable=False, null=True)),
+                ("released", models.CharField(blank=True, editable=False, max_length=100)),
+                ("release_url", models.TextField(blank=True, editable=False)),
                 ("blocks_in_a_row", models.PositiveIntegerField(default=0, editable=False)),
             ],
             options={
@@ -681,6 +685,10 @@ class Migration(migrations.Migration):
                 ("merge_at", models.DateTimeField(blank=True, null=True)),
                 ("held_reason", models.TextField(blank=True)),
                 ("refusal", models.TextField(blank=True)),
+                (
+                    "awaits",
+                    models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push"),
+                ),
                 ("enqueued", models.BooleanField(default=False)),
                 (
                     "merged_onto",
@@ -984,6 +992,13 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("depends_on", models.TextField(blank=True, help_text="The tickets that must merge first")),
+                ("waived", models.TextField(blank=True, help_text="Those of them that the owner will not wait for")),
+                (
+                    "order_is_read",
+                    models.BooleanField(default=False, help_text="`depends_on` is as its text and the host have it"),
+                ),
+                ("dead_end", models.TextField(blank=True, help_text="Why its dependencies will never be met")),
                 ("slot", models.PositiveSmallIntegerField(blank=True, null=True)),
                 ("has_work", models.BooleanField(default=False, help_text="Its worker has saved work on it")),
                 ("taken_over", models.BooleanField(default=False)),
@@ -994,6 +1009,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("prepare", "prepare"),
                             ("agent", "agent"),
+                            ("docs", "docs"),
                             ("gates", "gates"),
                             ("publish", "publish"),
                         ],
@@ -1015,6 +1031,11 @@ class Migration(migrations.Migration):
                     "session",
                     models.CharField(blank=True, help_text="The conversation that was interrupted", max_length=36),
                 ),
+                (
+                    "before_docs",
+                    models.CharField(blank=True, help_text="The files as the docs pass found them", max_length=64),
+                ),
+                ("documented", models.TextField(blank=True, help_text="The files that docs passes have changed")),
                 ("commit_message", models.TextField(blank=True)),
                 ("pr_body", models.TextField(blank=True)),
                 (
@@ -1059,6 +1080,7 @@ class Migration(migrations.Migration):
                             ("timeouts", "timeouts"),
                             ("spend", "spend"),
                             ("ci", "ci"),
+                            ("red", "red"),
                             ("stalled", "stalled"),
                             ("verdict", "verdict"),
                             ("merge", "merge"),
@@ -1355,6 +1377,7 @@ class Migration(migrations.Migration):
                             ("timeouts", "timeouts"),
                             ("spend", "spend"),
                             ("ci", "ci"),
+                            ("red", "red"),
                             ("stalled", "stalled"),
                             ("verdict", "verdict"),
                             ("merge", "merge"),
