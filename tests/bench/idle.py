@@ -1,0 +1,73 @@
+"""Memory and CPU of all Forge's processes at rest, before and after many tickets."""
+
+import re
+import time
+
+import httpx
+import psutil
+
+from tests.bench.figure import Figure
+from tests.bench.rig import forge_on_gitea
+from tests.support.sites import READY
+from tests.support.waiting import until
+from tests.support.world import World
+from tickets.models import Job, Ticket
+
+TICKETS, BATCHES = 300, 3
+PAGES = ("/", "/board/", "/activity/", "/settings/", "/t/app/1/")
+USUAL_POLL_SECONDS, BUSY_POLL_SECONDS = 10, 0.5
+
+
+def run(tickets, options):
+    with forge_on_gitea() as forge:
+        forge.start(poll_seconds=USUAL_POLL_SECONDS, **shell_agent(forge))
+        yield from at_rest(forge, "at the start", options.seconds)
+        sizes = []
+        for _ in range(BATCHES):
+            merge(forge, max(tickets // BATCHES, 1))
+            browse(forge)
+            memory, cpu = at_rest(forge, f"after {Ticket.objects.count()} tickets", options.seconds)
+            sizes.append(memory.value)
+            yield from (memory, cpu)
+    # In the first batch, each worker takes its own copy of the shared pages that it writes to.
+    yield Figure("growth since the first batch", (sizes[-1] / sizes[0] - 1) * 100, "%", at_most=5)
+
+
+def shell_agent(forge):
+    """The CLI's processes are gone at rest, so it would only make this slower."""
+    folder = World(forge.site, forge.folder.with_name("agent")).folder
+    roles = dict.fromkeys(("dev_agent", "review_agent", "triage_agent"), "command")
+    return roles | {"agent_command": f"sh {folder}/agent.sh", "sandbox_paths": f"{folder}:rw"}
+
+
+def merge(forge, count):
+    forge.cli("project", "set", "app", f"poll_seconds={BUSY_POLL_SECONDS}")
+    for n in [forge.site.issue(labels=[READY]) for _ in range(count)]:
+        forge.reaches(n, "merged")
+    forge.cli("project", "set", "app", f"poll_seconds={USUAL_POLL_SECONDS}")
+
+
+def browse(forge):
+    with httpx.Client(base_url=forge.url, follow_redirects=True, trust_env=False, timeout=60) as browser:
+        for address in (re.match(r"\S+", forge.cli("login-link"))[0], *PAGES):
+            browser.get(address).raise_for_status()
+
+
+def at_rest(forge, when, seconds):
+    time.sleep(3)
+    until("no step runs", lambda: not Job.objects.exists())
+    serve = psutil.Process(forge.process.pid)
+    processes = [serve, *serve.children(recursive=True)]
+
+    def cpu_seconds():
+        return sum(sum(process.cpu_times()[:4]) for process in processes)  # with the children that have ended
+
+    before = cpu_seconds()
+    time.sleep(seconds)
+    share = (cpu_seconds() - before) / seconds * 100
+    own, *others = [process.memory_full_info().pss / 1e6 for process in processes]
+    note = f"serve {own:.0f}, and {len(others)} processes of the cluster {sum(others):.0f}"
+    return (
+        Figure(f"PSS {when}", own + sum(others), "MB", at_most=250, note=note),
+        Figure(f"CPU {when}", share, "%", at_most=3, note="of one core"),
+    )
