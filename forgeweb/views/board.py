@@ -1,18 +1,19 @@
 """The worktree slots, the tickets by status, and writing a new one."""
 
-import re
-import unicodedata
+from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
+from django.core.paginator import Page, Paginator
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
 from forgeweb.forms.tickets import TicketForm
+from forgeweb.search import matching
 from forgeweb.views.common import live_page, once
 from tickets import actions
 from tickets.core.lifecycle import FINISHED, Status
@@ -25,7 +26,6 @@ ORDER = (
     *(Status.READY, Status.BACKLOG, Status.MERGED, Status.CLOSED),
 )
 PER_GROUP, PER_FINISHED_GROUP, PER_PAGE = 10, 3, 40
-LATIN = [chr(code) for code in range(0x250) if chr(code).isalpha()]
 
 
 @dataclass(frozen=True)
@@ -38,25 +38,29 @@ class Group:
 def board(request: HttpRequest) -> HttpResponse:
     search, project, status = (one_line(request.GET.get(name, ""), 100) for name in ("q", "project", "status"))
     status = status if status in ORDER else ""
-    tickets = display.listed().filter(_matching(search))
-    if project:
-        tickets = tickets.filter(project__name=project)
-    counts = dict(tickets.values_list("status").annotate(Count("pk")))
-    context: dict[str, object] = {
-        "search": search,
-        "project": project,
-        "status": status,
-        "counts": [(each, counts.get(each, 0)) for each in ORDER if each in counts or each == status],
-        "projects": list(Project.objects.values_list("name", flat=True)),
-        "notices": Notices(),
-    }
-    if status or search:
-        found = _in_order(tickets, status) if status else tickets.order_by("-changed_at")
-        context["page"] = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    projects = dict(Project.objects.values_list("name", "pk"))
+    tickets = display.listed().filter(project=projects.get(project, 0)) if project else display.listed()
+    context: dict[str, object] = {"search": search, "project": project, "status": status, "projects": list(projects)}
+    if search:
+        counts, context["page"] = _found(tickets.filter(matching(search)), status, request.GET.get("page"))
     else:
-        context["slots"] = display.slots()
-        context["groups"] = [_group(tickets, each, counts[each]) for each in ORDER if each in counts]
-    return live_page(request, "board.html", context, seconds=10 if search else 2)
+        counts = dict(tickets.values_list("status").annotate(Count("pk")))
+        if status:
+            context["page"] = Paginator(_in_order(tickets, status), PER_PAGE).get_page(request.GET.get("page"))
+        else:
+            context["slots"] = display.slots()
+            context["groups"] = [_group(tickets, each, counts[each]) for each in ORDER if each in counts]
+    context["counts"] = [(each, counts.get(each, 0)) for each in ORDER if each in counts or each == status]
+    return live_page(request, "board.html", context | {"notices": Notices()}, seconds=10 if search else 2)
+
+
+def _found(matches: QuerySet[Ticket], status: str, page_number: str | None) -> tuple[dict[str, int], "Page[Any]"]:
+    """The counts and the page, newest first, from a single pass over the titles."""
+    statuses = dict(matches.order_by("-changed_at").values_list("pk", "status"))
+    ids = [pk for pk, its_status in statuses.items() if status in ("", its_status)]
+    page: Page[Any] = Paginator(ids, PER_PAGE).get_page(page_number)
+    page.object_list = list(display.listed().filter(pk__in=page.object_list).order_by("-changed_at", "pk"))
+    return Counter(statuses.values()), page
 
 
 def _group(tickets: QuerySet[Ticket], status: Status, count: int) -> Group:
@@ -67,21 +71,6 @@ def _group(tickets: QuerySet[Ticket], status: Status, count: int) -> Group:
 def _in_order(tickets: QuerySet[Ticket], status: str) -> QuerySet[Ticket]:
     orders = {"ready": ("-has_work", "-priority", "number"), "backlog": ("-priority", "-number")}
     return tickets.filter(status=status).order_by(*orders.get(status, ("-changed_at",)), "pk")
-
-
-def _matching(search: str) -> Q:
-    """Every word is in the title, whatever its accents and letter case, or is the ticket's number."""
-    query = Q()
-    for word in search.split():
-        number = Q(number=int(found[1])) if (found := re.fullmatch(r"#?(\d{1,9})", word)) else Q()
-        query &= Q(title__iregex="".join(map(_any_accent, unicodedata.normalize("NFC", word)))) | number
-    return query
-
-
-def _any_accent(letter: str) -> str:
-    plain = unicodedata.normalize("NFD", letter)[0].lower()
-    alike = "".join(other for other in LATIN if unicodedata.normalize("NFD", other)[0].lower() == plain)
-    return f"[{alike}]" if alike else re.escape(letter)
 
 
 @once

@@ -9,6 +9,7 @@ from tickets.core.text import one_line
 from tickets.models import Pause, Project, Ticket, Worker
 
 FINISHED_SHOWN = 10
+COLUMNS = ("project", "kind", "number", "title", "status", "mode", "reason", "spend_usd")
 
 
 class Command(ForgeCommand):
@@ -28,7 +29,7 @@ class Command(ForgeCommand):
             self.stdout.write(f"{pause.reason}{until}")
         for project in Project.objects.exclude(problem=""):
             self.stdout.write(f"{project}: {project.problem}")
-        tickets = Ticket.objects.select_related("project").defer("body", "pr_body")
+        tickets = Ticket.objects.prefetch_related("project").only(*COLUMNS)
         finished = tickets.filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]
         shown = [*tickets.exclude(status__in=FINISHED).order_by("project__name", "number"), *finished]
         for ticket in shown:
