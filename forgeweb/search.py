@@ -2,51 +2,40 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from functools import cache
 from typing import Any
 
-from django.db.models import F, Q
-from django.db.models.lookups import IRegex
+from django.db.models import Func, IntegerField, Q
+from django.db.models.functions import Length
+from django.db.models.lookups import GreaterThan
 
-PAST_LATIN = 0x250
+LATIN = [chr(code) for code in range(0x250) if chr(code).isalpha()]
 
 
-class Spells(IRegex):
-    """For a pattern of plain letters and `[...]` sets. SQLite would call Python for each row to match a regex."""
+class Bytes(Func):
+    function = "OCTET_LENGTH"
+    output_field = IntegerField()
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} GLOB %s", [*parameters, f"*{_as_glob(self.rhs)}*"]
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
 
 
 def matching(search: str) -> Q:
     """Every word is in the title, whatever its accents and letter case, or is the ticket's number."""
     query = Q()
-    for word in search.split():
+    for word in unicodedata.normalize("NFC", search).split():
         number = Q(number=int(found[1])) if (found := re.fullmatch(r"#?(\d{1,9})", word)) else Q()
-        query &= Q(Spells(F("title"), "".join(map(_any_form, unicodedata.normalize("NFC", word))))) | number
+        # SQLite calls Python for each row that meets a regex, so titles in plain ASCII are spared it.
+        accented = Q(GreaterThan(Bytes("title"), Length("title")), title__iregex="".join(map(_any_accent, word)))
+        query &= Q(title__icontains="".join(map(_plain, word))) | accented | number
     return query
 
 
-def _as_glob(pattern: str) -> str:
-    return re.sub(r"\\(.)", lambda escaped: f"[{escaped[1]}]" if escaped[1] in "*?[" else escaped[1], pattern)
-
-
-def _any_form(letter: str) -> str:
-    if not letter.isalpha():
-        return re.escape(letter)
-    cases = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
-    return f"[{''.join(sorted(cases | _latin_forms().get(_plain(letter), set())))}]"
-
-
 def _plain(letter: str) -> str:
-    return unicodedata.normalize("NFD", letter)[0].lower()
+    base = unicodedata.normalize("NFD", letter)[0]
+    return base if base.isascii() else letter
 
 
-@cache
-def _latin_forms() -> dict[str, set[str]]:
-    forms = defaultdict(set)
-    for letter in filter(str.isalpha, map(chr, range(PAST_LATIN))):
-        forms[_plain(letter)].add(letter)
-    return forms
+def _any_accent(letter: str) -> str:
+    plain = unicodedata.normalize("NFD", letter)[0].lower()
+    alike = "".join(other for other in LATIN if unicodedata.normalize("NFD", other)[0].lower() == plain)
+    return f"[{alike}]" if alike else re.escape(letter)

@@ -49,7 +49,7 @@ def board(request: HttpRequest) -> HttpResponse:
             context["page"] = Paginator(_in_order(tickets, status), PER_PAGE).get_page(request.GET.get("page"))
         else:
             context["slots"] = display.slots()
-            context["groups"] = [_group(tickets, each, counts[each]) for each in ORDER if each in counts]
+            context["groups"] = _groups(tickets, counts)
     context["counts"] = [(each, counts.get(each, 0)) for each in ORDER if each in counts or each == status]
     return live_page(request, "board.html", context | {"notices": Notices()}, seconds=10 if search else 2)
 
@@ -63,9 +63,12 @@ def _found(matches: QuerySet[Ticket], status: str, page_number: str | None) -> t
     return Counter(statuses.values()), page
 
 
-def _group(tickets: QuerySet[Ticket], status: Status, count: int) -> Group:
-    shown = PER_FINISHED_GROUP if status in FINISHED else PER_GROUP
-    return Group(status, count, list(_in_order(tickets, status)[:shown]))
+def _groups(tickets: QuerySet[Ticket], counts: dict[str, int]) -> list[Group]:
+    """The ids first, as a query for whole tickets takes Django longer to write than the database to answer."""
+    shown = {status: PER_FINISHED_GROUP if status in FINISHED else PER_GROUP for status in ORDER if status in counts}
+    ids = {status: list(_in_order(tickets, status).values_list("pk", flat=True)[:n]) for status, n in shown.items()}
+    rows = display.listed().in_bulk([pk for group in ids.values() for pk in group])
+    return [Group(status, counts[status], [rows[pk] for pk in ids[status] if pk in rows]) for status in shown]
 
 
 def _in_order(tickets: QuerySet[Ticket], status: str) -> QuerySet[Ticket]:
