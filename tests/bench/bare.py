@@ -6,6 +6,8 @@ import subprocess
 from tests.support.git import git
 from tests.support.waiting import until
 
+STILL_CHECKING = 405
+
 
 class BareTicket:
     def __init__(self, forge):
@@ -40,12 +42,16 @@ class BareTicket:
     def merge(self):
         path = f"/pulls/{self.pull['number']}"
 
-        def can_merge():
+        def is_merged():
             pull = self.site.api("GET", path)
-            return pull["mergeable"] and pull["head"]["sha"] == self.head
+            if not (pull["mergeable"] and pull["head"]["sha"] == self.head):
+                return False
+            how = {"Do": "rebase", "head_commit_id": self.head}
+            owner = {"Authorization": f"Bearer {self.site.server.tokens['owner']}"}
+            reply = self.site.server.http.post(f"/api/v1/repos/{self.site.path}{path}/merge", json=how, headers=owner)
+            return reply.status_code != STILL_CHECKING and reply.raise_for_status()
 
-        until("it can merge", can_merge)
-        self.site.api("POST", f"{path}/merge", {"Do": "rebase", "head_commit_id": self.head})
+        until("it is merged", is_merged)
 
     def _push(self):
         git(self.folder, "push", "-qf", self.remote, self.branch)
