@@ -47,7 +47,11 @@ class DraftForm(forms.Form):
 
 
 class SprintForm(forms.Form):
-    name = forms.CharField(max_length=LONGEST_NAME, required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    name = forms.CharField(
+        max_length=LONGEST_NAME,
+        required=False,
+        widget=forms.TextInput({"placeholder": "Optional", "autocomplete": "off"}),
+    )
     numbers = forms.TypedMultipleChoiceField(
         label="Tickets", coerce=int, required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -60,7 +64,7 @@ class SprintForm(forms.Form):
     )
 
     def __init__(self, project: Project, data: Any = None) -> None:
-        super().__init__(data, initial={"name": f"Sprint {project.sprints.count() + 1}"})
+        super().__init__(data)
         free = project.issues.filter(issue_open=True, opened_for_sprint=None).exclude(status__in=FINISHED)
         free = free.exclude(sprints__in=progress.running()).defer("body", "pr_body").order_by("-number")
         _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_TICKETS]])

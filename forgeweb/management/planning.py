@@ -14,7 +14,12 @@ def dollars(written: str) -> float:
 
 def wait_for_drafts(plan: Plan) -> str:
     again = f"forgeweb drafts retry {plan.pk}"
-    attending.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
+    try:
+        attending.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
+    except KeyboardInterrupt:
+        raise Refused(
+            f"{plan} is kept. Go on with `{again}`, or end it: `forgeweb drafts discard {plan.pk}`."
+        ) from None
     plan.refresh_from_db()
     if plan.state == Plan.State.FAILED:
         raise Refused(f"The agent made no usable plan. {plan.problem} Try again with `{again}`.")

@@ -1,13 +1,18 @@
 """From a specification to a retrospective, through a real `serve`."""
 
 import re
+import signal
+import subprocess
+import sys
 
 import pytest
 
-from tests.support.scripted_model import develops, feature, suggests
-from tests.support.served import PATIENCE_SECONDS, PROJECT
+from tests.support.model_api import Hang
+from tests.support.scripted_model import develops, feature, plans_a_chain, suggests
+from tests.support.served import MANAGE, PATIENCE_SECONDS, PROJECT
 from tests.support.waiting import until
-from tickets.models import Chore, Sprint
+from tickets.models import Chore, Project, Sprint
+from tickets.sprints import plans
 
 
 @pytest.mark.slow
@@ -46,3 +51,19 @@ def test_a_specification_becomes_three_dependent_merges_their_notes_and_a_retros
     assert (retrospective.title, retrospective.labels) == ("Retrospective: Orders", ())
     assert all(fact in computed for fact in ("Merged: 3 of 3 tickets", "Rounds of repair: 0", "Agent runs: 6"))
     assert "Keep each parser in its own file." in suggested
+
+
+@pytest.mark.slow
+@pytest.mark.hosts("local")
+def test_without_a_server_plan_runs_the_agent_itself_and_survives_an_interruption(served):
+    served.add_project()
+    (served.folder / "spec.md").write_text("Orders")
+    plan = plans.ask(Project.objects.get(), "Orders", "owner")  # the command picks it up
+    served.model.plan[plan.pk] = [[Hang()], plans_a_chain("Parse")]
+    command = [sys.executable, MANAGE, "plan", PROJECT, "spec.md"]
+    with subprocess.Popen(command, env=served.env, cwd=served.folder, stderr=subprocess.PIPE, text=True) as planning:
+        until("the model is asked", lambda: served.model.runs("plan"), PATIENCE_SECONDS)
+        planning.send_signal(signal.SIGINT)
+        (complaint,) = planning.communicate()[1].splitlines()
+    assert f"forgeweb drafts retry {plan.pk}" in complaint
+    assert "1. Parse" in served.cli("drafts", "retry", plan.pk)

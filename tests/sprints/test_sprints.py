@@ -5,14 +5,15 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.command import Command
-from tests.sprints.support import a_sprint, issues, retrospective
+from tests.sprints.support import a_sprint, forge, issues, retrospective
 from tests.support.world import APPROVE, asks, does, rejects
 from tests.web.rows import a_project, a_ticket
 from tickets import actions as ticket_actions
+from tickets import lifecycle
 from tickets.errors import Refused
 from tickets.hosts.base import Unavailable
 from tickets.hosts.local import Local
-from tickets.models import Chore, Event, Lesson, Sprint, Ticket, locked
+from tickets.models import Chore, Event, Lesson, Sprint, Ticket, Worker, locked
 from tickets.notify.message import Topic, wording
 from tickets.sprints import actions, progress
 
@@ -81,14 +82,16 @@ def test_a_retrospective_is_never_worked_on(world):
     n = retrospective(world, sprint).number
     with pytest.raises(Refused, match="is a retrospective"):
         actions.start(world.project, "Week 2", "owner", numbers=[n])
-    world.owner(ticket_actions.start, n)
+    with locked():
+        lifecycle.start(world.ticket(n), "Labelled ready-to-dev.", "colleague")
     world.idle(5)
     assert (world.roles(n), world.ticket(n).reason) == ([], progress.NOT_WORK)
 
 
 @local
 @pytest.mark.slow
-def test_the_cap_holds_agents_tells_the_owner_once_and_can_be_raised(world, each_run_costs_a_dollar):
+def test_the_cap_holds_agents_frees_its_slot_tells_the_owner_once_and_can_be_raised(world, each_run_costs_a_dollar):
+    Worker.objects.filter(pk=Worker.here().pk).update(slots=1)
     sprint, (n,) = a_sprint(world.start(), 1, cap_usd=1)
     world.until(lambda: "reached its cap of $1.00" in world.ticket(n).reason)
     world.lands(world.issue())
@@ -105,11 +108,41 @@ def test_the_cap_holds_agents_tells_the_owner_once_and_can_be_raised(world, each
 
 
 @local
-def test_the_cap_stops_a_step_between_two_runs(world, each_run_costs_a_dollar):
-    _, (n,) = a_sprint(world.start(), 1, cap_usd=1)
-    world.script(n, develop=[does("echo false > tests/test_red.sh")])
+def test_the_cap_stops_a_step_between_two_runs_and_loses_no_work(world, each_run_costs_a_dollar):
+    sprint, (n,) = a_sprint(world.start(), 1, cap_usd=1)
+    world.script(n, develop=[does("touch KEPT; echo false > tests/test_red.sh"), does("rm tests/test_red.sh")])
+    world.until(lambda: world.roles(n))
+    world.settles(n, "ready")
     world.until(lambda: "reached its cap" in world.ticket(n).reason)
     assert world.roles(n) == ["develop"]
+    actions.set_cap(sprint, None, "owner")
+    world.lands(n)
+    assert "sh check.sh" in world.prompts("develop", n)[1].partition("<setback>")[2].partition("</setback>")[0]
+    assert "KEPT" in world.site.files()
+
+
+@pytest.mark.needs("users")
+def test_a_milestone_starts_its_open_issues_under_its_name(world):
+    world.start()
+    inside, closed, foreign = world.site.issue(), world.site.issue(), world.site.issue(user="outsider")
+    outside = world.site.issue()
+    for n in (inside, closed, foreign):
+        world.site.set_milestone(n, "Version 2")
+    world.site.close(closed)
+    assert "Version 3" in forge.refuses("sprint", "start", "app", "--milestone", "Version 3")
+    printed = forge("sprint", "start", "app", "--milestone", "Version 2")
+    assert "“Version 2” is running, 0 of 1 merged" in printed
+    assert f"#{foreign} by outsider" in printed
+    assert (world.ticket(inside).status, world.ticket(outside)) == ("ready", None)
+
+
+@pytest.mark.hosts("github")
+def test_the_current_iteration_starts_under_its_own_name(world):
+    now, later = world.site.issue(), world.site.issue()
+    world.site.fake.move_card(now, "In Progress", "owner")
+    world.site.fake.move_card(later, "In Progress", "owner").iteration = 1
+    sprint = actions.start(world.start(board=1).project, "", "owner", iteration="current")
+    assert (sprint.name, sprint.tickets.get().number) == ("Sprint 2", now)
 
 
 @local
@@ -129,6 +162,18 @@ def test_a_sprint_waits_a_day_for_an_answer_and_without_end_for_an_approval(worl
     world.wait(600)
     assert "Blocked: 1 at the end" in retrospective(world, sprint).body
     assert world.ticket(asking).status == "blocked"
+
+
+@local
+def test_tickets_behind_a_blocked_one_do_not_keep_a_sprint_open(world):
+    world.start()
+    asking = world.script(world.site.issue(), develop=[asks("Which?")])
+    behind = world.site.issue(body=f"Depends on #{asking}")
+    sprint = actions.start(world.project, "Week 1", "owner", numbers=[asking, behind])
+    world.reaches(asking, "blocked")
+    world.wait(A_DAY)
+    assert "waited a day for a person" in retrospective(world, sprint).body
+    assert (world.ticket(behind).status, world.roles(behind)) == ("backlog", [])
 
 
 @pytest.mark.hosts("github")

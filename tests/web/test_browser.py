@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from forgeweb import signin
 from tests.web import scene
 from tests.web.rows import a_project, a_question, a_run, a_ticket, an_approval, fresh
-from tickets.models import Ticket
+from tickets.models import Draft, Plan, Ticket
 
 AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
 OTHER = "f" * 40
@@ -180,3 +180,21 @@ def test_the_app_can_be_installed_and_shows_a_push(phone, site_url):
         return opened;
     }"""
     assert worker.evaluate(tap, options["data"]) == f"{site_url}/t/app/1/"
+
+
+def test_a_pasted_specification_shows_its_drafts_when_they_come_and_one_tap_starts_them(phone):
+    a_project()
+    phone.goto("/board/")
+    phone.get_by_role("link", name="Sprints").click()
+    phone.get_by_role("link", name="Plan from a spec").click()
+    phone.get_by_label("Specification").fill("Gift cards")
+    phone.get_by_role("button", name="Draft the tickets").click()
+    expect(phone.get_by_text("An agent is reading")).to_be_visible()
+
+    plan = Plan.objects.get()
+    Draft.objects.create(plan=plan, number=1, title="Store them", goal="A table.", criteria="Unique", done="Tested")
+    Plan.objects.update(state="drafted")
+    phone.get_by_label("Spend cap in dollars").fill("15")
+    phone.get_by_role("button", name="Accept and start the sprint").dblclick()
+    expect(phone.get_by_text("Opening issues")).to_be_visible()
+    assert (fresh(plan).sprint_name, fresh(plan).cap_usd) == ("Gift cards", 15)

@@ -61,7 +61,7 @@ def start(
         raise Refused("A sprint is made of tickets, or of a milestone, or of an iteration. Give one of the three.")
     try:
         title, found = ("", numbers) if numbers else _ask_host(project, milestone, iteration)
-        name = clean_name(name.strip() or title)
+        name = clean_name(name.strip() or title or f"Sprint {project.sprints.count() + 1}")
         if len(found) > MOST_TICKETS:
             raise Refused(f"That is {len(found)} tickets, and a sprint takes {MOST_TICKETS}. Split it.")
         tickets = [actions.fetch_ticket(project, number) for number in sorted(set(found))]
@@ -119,7 +119,7 @@ def begin(project: Project, name: str, tickets: Collection[Ticket], cap_usd: flo
     for ticket in tickets:
         if ticket.status not in ACTIVE:
             lifecycle.start(ticket, f"Started with the sprint “{sprint}”.", actor)
-    progress.look_again_later(sprint)
+    progress.look_again(sprint, progress.PATIENCE)
     return sprint
 
 

@@ -12,6 +12,7 @@ from tickets.core.steps import Step
 from tickets.models import AgentRun, Chore, Event, Project, Sprint, Ticket
 
 PATIENCE = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
+SOON = timedelta(seconds=10)
 NOT_WORK = "This is a sprint's retrospective, and no agent works on it. Close it when you have read it."
 
 
@@ -47,6 +48,7 @@ def weigh_cap(sprint: Sprint) -> None:
         sprint.save(update_fields=["capped_at"])
         if is_reached:
             record(sprint, cap_reason(sprint), kind=Event.Kind.PAUSED)
+            look_again(sprint, SOON)
 
 
 def record(sprint: Sprint, text: str, actor: str = "forge", kind: Event.Kind = Event.Kind.NOTED) -> None:
@@ -61,14 +63,14 @@ def after_move(ticket: Ticket) -> None:
     if not sprint:
         return
     if sprint.tickets.filter(status__in=ACTIVE).exists():
-        look_again_later(sprint)
+        look_again(sprint, SOON if sprint.capped_at else PATIENCE)
     else:
         conclude(sprint, "None of its tickets had anything left to do.")
 
 
-def look_again_later(sprint: Sprint) -> None:
-    """Each move puts this off, so the retrospect step sees a running sprint only when it has stood still."""
-    later = {"due_at": timezone.now() + PATIENCE}
+def look_again(sprint: Sprint, after: timedelta) -> None:
+    """Has the retrospect step tend it then."""
+    later = {"due_at": timezone.now() + after}
     sprint.project.chores.update_or_create(step=Step.RETROSPECT, subject=sprint.pk, defaults=later)
 
 

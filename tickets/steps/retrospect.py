@@ -1,16 +1,15 @@
-"""Opens a sprint's retrospective: the facts, then a model's suggestions. It also ends a sprint that stands still."""
+"""Opens a sprint's retrospective: the facts, then a model's suggestions. A sprint that still runs is tended."""
 
 from django.utils import timezone
 
 from agents.interface import Ending
 from agents.replies import RetrospectReply
 from agents.secrets import scrub
-from tickets import order, outbox
-from tickets.core.lifecycle import ACTIVE, Status
+from tickets import outbox
 from tickets.core.text import one_line, shorten
 from tickets.hosts.base import PullState
 from tickets.models import AgentRun, Event, Installation, Review, Sprint, Ticket
-from tickets.sprints import actions, facts, issues, progress, vault
+from tickets.sprints import actions, facts, issues, progress, tending, vault
 from tickets.steps import agent_runs
 from tickets.steps.assignment import Assignment
 
@@ -18,7 +17,6 @@ MOST_TRIES = 2
 MOST_SUGGESTIONS = 5
 MOST_REVIEWS = 30
 LONGEST_FACTS = 50_000
-STOOD_STILL = "What was left of it had waited a day for a person."
 
 
 def retrospect(work: Assignment) -> None:
@@ -26,8 +24,7 @@ def retrospect(work: Assignment) -> None:
     with work.writing():
         sprint = work.project.sprints.get(pk=work.chore.subject)
         if not sprint.ended_at:
-            if work.chore.due_at <= timezone.now():  # or a ticket has moved since this step was queued
-                _end_if_stuck(sprint)
+            tending.tend(sprint)
             return
         sprint.facts = sprint.facts or shorten(scrub(facts.report(sprint)), LONGEST_FACTS)
         sprint.save()
@@ -36,20 +33,6 @@ def retrospect(work: Assignment) -> None:
     issues.open_once(work, sprint, f"Retrospective: {sprint}", _body(sprint))
     _announce(work, sprint)
     _write_note(sprint)
-
-
-def _end_if_stuck(sprint: Sprint) -> None:
-    """An approval, a takeover, a pause and the cap are waited for without end: one tap undoes each."""
-    left = list(sprint.tickets.filter(status__in=ACTIVE).select_related("project"))
-    held = order.holds(left)
-    if all(_is_stuck(ticket, ticket.pk in held) for ticket in left):
-        actions.end(sprint, "forge", STOOD_STILL)
-    else:
-        progress.look_again_later(sprint)
-
-
-def _is_stuck(ticket: Ticket, awaits_another: bool) -> bool:
-    return ticket.status == Status.BLOCKED or (ticket.status == Status.READY and awaits_another)
 
 
 def _ask_for_suggestions(work: Assignment, sprint: Sprint) -> None:
