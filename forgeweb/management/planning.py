@@ -8,6 +8,12 @@ from tickets.models import Draft, Installation, Plan
 from tickets.sprints import attending
 
 
+def number(written: str) -> int:
+    if not 0 < (value := int(written.strip(" ,").removeprefix("#"))) < 2**31:
+        raise ValueError(written)
+    return value
+
+
 def dollars(written: str) -> float:
     return float(written.strip().removeprefix("$"))
 

@@ -17,7 +17,9 @@ def tend(sprint: Sprint) -> None:
     moved_at = sprint.tickets.aggregate(last=Max("changed_at"))["last"] or sprint.started_at
     waited, held = timezone.now() - moved_at, order.holds(left)
     # An approval, a takeover, a pause and the cap are waited for without end: one tap undoes each.
-    if waited >= progress.PATIENCE and all(_is_stuck(ticket, ticket.pk in held) for ticket in left):
+    if waited >= progress.PATIENCE and all(
+        _is_stuck(ticket, bool(ticket.awaited) and ticket.pk in held) for ticket in left
+    ):
         actions.end(sprint, "forge", STOOD_STILL)
         return
     if sprint.capped_at:

@@ -3,8 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from forgeweb.management.commands.ticket import number
-from forgeweb.management.planning import described, dollars, wait_for_drafts
+from forgeweb.management.planning import described, dollars, number, wait_for_drafts
 from tickets import projects
 from tickets.core.steps import Step
 from tickets.errors import Refused

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import ForgeCommand, OneLineParser
-from forgeweb.management.commands.ticket import number
+from forgeweb.management.planning import number
 from tickets import projects
 from tickets.errors import Refused
 from tickets.models import Lesson

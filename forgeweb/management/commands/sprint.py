@@ -2,8 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from forgeweb.management.commands.ticket import number
-from forgeweb.management.planning import dollars
+from forgeweb.management.planning import dollars, number
 from tickets import projects
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
