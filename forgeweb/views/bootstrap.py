@@ -1,3 +1,53 @@
-from django.urls import URLPattern
+"""A project's bootstrap: the plan, and one button that applies it. Only a POST calls the host."""
 
-urlpatterns: list[URLPattern] = []
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+
+from agents.git import GitError
+from forgeweb.views.common import once
+from tickets.bootstrap import applying, planning
+from tickets.bootstrap.steps import BRANCH, Plan, State
+from tickets.errors import Refused
+from tickets.hosts.base import PullState
+from tickets.models import Project
+
+HEADINGS = {
+    State.TO_DO: "Forge will",
+    State.FOR_YOU: "Left to you",
+    State.SKIPPED: "Skipped",
+    State.IN_PLACE: "Already in place",
+}
+
+
+@once
+def bootstrap(request: HttpRequest, name: str) -> HttpResponse:
+    project, develop = get_object_or_404(Project, name=name), "develop" in request.POST
+    plan, problem = None, ""
+    if shown := request.POST.get("apply"):
+        try:
+            done = applying.apply(project, request.user.get_username(), develop=develop, shown=shown)
+            return _applied(request, project, done)
+        except (Refused, GitError) as refusal:
+            problem = str(refusal)
+            project.refresh_from_db()
+    if request.method == "POST":
+        try:
+            plan = planning.plan(project, develop=develop)
+        except (Refused, GitError) as refusal:
+            problem = problem or str(refusal)
+    groups = (
+        {heading: [s for s in plan.steps if s.state is state] for state, heading in HEADINGS.items()} if plan else {}
+    )
+    context = {"project": project, "develop": develop, "plan": plan, "groups": groups, "problem": problem}
+    return render(request, "settings/bootstrap.html", context)
+
+
+def _applied(request: HttpRequest, project: Project, plan: Plan) -> HttpResponse:
+    messages.success(request, f"Bootstrapped {project}." if plan.changes else "There was nothing to change.")
+    pull = project.pulls.filter(branch=BRANCH, state=PullState.OPEN).first()
+    return redirect(pull.ticket) if pull else redirect("project", project.name)
+
+
+urlpatterns = [path("", bootstrap, name="bootstrap")]

@@ -10,6 +10,13 @@ class Delivery:
         super().__init__(*args)
         self.rulesets = {}  # the repository's own, by id
         self.has_rulesets = True  # not so for a private repository on the free plan
+        self.actions = {"enabled": True, "allowed_actions": "all"}
+
+    @route("GET", "~/actions/permissions")
+    def get_actions_permissions(self, request):
+        if self.roles[request.user] != "admin":
+            raise Refusal(403, "Must have admin rights to Repository.")
+        return self.actions
 
     # Rulesets
 

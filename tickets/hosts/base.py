@@ -324,6 +324,10 @@ class Host(ABC):
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:
         """Every check of this commit, the latest run of each. `pull` names the pull request that it heads."""
 
+    def why_no_ci(self) -> str:
+        """Why CI files in the repository would not run, with the remedy. Empty if no cause is known."""
+        return ""
+
     def job_log(self, check: Check) -> str:
         """A failed job's log, cleaned and cut around the failure; empty where the host keeps none."""
         return ""

@@ -339,6 +339,9 @@ class Gitea(Host):
         latest = {status["context"]: status for status in sorted(history, key=lambda status: status["id"])}
         return [self._check(sha, latest[context]) for context in sorted(latest)]
 
+    def why_no_ci(self) -> str:
+        return "" if self._details().get("has_actions") else "Actions is off. Turn it on for Gitea and the repository."
+
     def job_log(self, check: Check) -> str:
         if not check.job_id:
             return ""

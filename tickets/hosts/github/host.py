@@ -251,6 +251,14 @@ class GitHub(Host):
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:
         return self._checks.of(sha)
 
+    def why_no_ci(self) -> str:
+        reply = self._api.request("GET", f"{self._repo}/actions/permissions", allow=[403, 404])  # only for an admin
+        if reply.status == 200 and not reply.data["enabled"]:
+            return "Actions is off. Turn it on in the repository's settings."
+        if reply.status == 200 and reply.data.get("allowed_actions") == "local_only":
+            return "Actions may use only its owner's actions. Allow others in the repository's settings."
+        return ""
+
     def job_log(self, check: Check) -> str:
         return self._checks.log(check)
 

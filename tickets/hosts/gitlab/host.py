@@ -236,6 +236,14 @@ class GitLab(Host):
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:
         return pipelines.checks(self._client, sha, pull)
 
+    def why_no_ci(self) -> str:
+        project = self._client.details()
+        if project.get("builds_access_level") == "disabled":
+            return "CI/CD is off. Turn it on in the project's settings."
+        if (path := project.get("ci_config_path")) and path != ".gitlab-ci.yml":
+            return f"The project reads its CI from {path}. Clear that setting to use .gitlab-ci.yml."
+        return ""
+
     def job_log(self, check: Check) -> str:
         return pipelines.log(self._client, check)
 
