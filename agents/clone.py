@@ -78,6 +78,18 @@ class Clone:
                 raise RemoteDown(f"Cannot fetch {self.url}: {complaint(done)}")
             return [self.tip(branch) for branch in branches]
 
+    def lacks(self, *commits: str) -> list[str]:
+        if not (self.path / "objects").exists():
+            return list(commits)
+        found = self.git("cat-file", "--batch-check", stdin="".join(f"{commit}\n" for commit in commits))
+        return [line.split()[0] for line in found.splitlines() if line.endswith(" missing")]
+
+    def obtain(self, *commits: str) -> None:
+        """Fetch commits that another clone made, even if no branch has them now. The host may have dropped some."""
+        for commit in self.lacks(*commits):
+            with self.exclusive():
+                self.online.attempt("fetch", "--quiet", "--no-tags", "origin", commit)
+
     def tip(self, branch: str) -> str:
         """As of the last fetch."""
         return self.git.resolve(f"refs/remotes/origin/{branch}")

@@ -130,16 +130,22 @@ class Worktree:
             self.clone.git("worktree", "prune")
         remove_folder(self._notes)
 
-    def forget(self) -> None:
-        """Drop the saved work. What it has that was never committed stays, under refs/forge/kept."""
+    def uncommitted(self) -> Work | None:
+        """The saved work, if it has files that exist nowhere else."""
+        work = self.saved() and self.save()
+        return work if work and work.tree != self.clone.tree_of(work.parents[0]) else None
+
+    def forget(self) -> str:
+        """Drop the saved work. What it has that was never committed stays, on the ref that is returned."""
         if not self.saved():
-            return
-        work = self.save()
+            return ""
+        work, kept = self.uncommitted(), ""
         self.remove()
         with self.clone.exclusive():
-            if work.tree != self.clone.tree_of(work.parents[0]):
-                self.clone.store(f"refs/forge/kept/{self.path.name}-{work.tree[:12]}", work)
+            if work:
+                self.clone.store(kept := f"refs/forge/kept/{self.path.name}-{work.tree[:12]}", work)
             self.clone.git("update-ref", "--stdin", stdin=f"delete {self.ref}\ndelete refs/heads/{self.branch}\n")
+        return kept
 
     def disown(self, *, modified_too: bool = False) -> None:
         """What setup or a gate has just written is not the agent's work, until the agent changes it."""

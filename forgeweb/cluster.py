@@ -1,8 +1,9 @@
-"""Runs django-q's workers for `serve`, which holds the other end of standard input."""
+"""Runs django-q's workers for `serve` or `worker`, which holds the other end of standard input."""
 
 import contextlib
 import gc
 import importlib
+import logging
 import os
 import pickle
 import select
@@ -13,7 +14,9 @@ import uuid
 from multiprocessing import Event, Process
 
 import psutil
+from django.db import connection
 from django_q.cluster import Sentinel  # importing it sets Django up
+from django_q.signals import post_execute_in_worker
 
 from agents import process_tree, secrets
 
@@ -77,10 +80,18 @@ def die_with_serve(lifeline: int) -> None:
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
 
 
+def hang_up(**signal: object) -> None:
+    """PostgreSQL allows only so many connections, and most of a machine's processes are idle."""
+    connection.close()
+
+
 def main() -> None:
     lifeline = os.dup(0)  # multiprocessing closes standard input in its children
     die_with_serve(lifeline)
     os.register_at_fork(after_in_child=lambda: die_with_serve(lifeline))
+    logging.getLogger("tickets").setLevel(logging.INFO)
+    if connection.vendor == "postgresql":
+        post_execute_in_worker.connect(hang_up)
     # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
     importlib.import_module("tickets.tasks")
     secrets.patterns()

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,11 +16,39 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from tickets.notify.urls import is_url, split_urls
 
+MOST_WORKTREES = 64
+SHARED = ("FORGE_PUBLIC_URL", "FORGE_DAILY_USD", "FORGE_KEEP_DAYS", "FORGE_NOTIFY_URLS")  # `serve` sets these for all
+POSTGRESQL_OPTIONS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+    # A machine that freezes or vanishes inside `locked()` would otherwise hold up all the others.
+    "options": "-c idle_in_transaction_session_timeout=10s",
+}
+
+
+class Membership(BaseModel):
+    """What a worker was told when it joined. Every command in its FORGE_HOME then acts as that worker."""
+
+    name: str
+    secret_key: str
+    environment: dict[str, str]
+
+    @classmethod
+    def read(cls, home: Path) -> "Membership | None":
+        try:
+            return cls.model_validate_json((home / "worker.json").read_bytes())
+        except (OSError, ValidationError):  # joining writes it again
+            return None
+
+    def write(self, home: Path) -> None:
+        write_privately(home / "worker.json", self.model_dump_json())
+
 
 class Environment(BaseModel, allow_inf_nan=False):
     FORGE_HOME: Path = Path(platformdirs.user_data_dir("forge"))
     FORGE_PUBLIC_URL: str = ""
-    FORGE_WORKTREES: int = Field(6, ge=1, le=64)
+    FORGE_WORKTREES: int = Field(6, ge=0, le=MOST_WORKTREES)
     FORGE_CLAUDE_BIN: str = "claude"
     FORGE_SANDBOX: Annotated[Literal["auto", "on", "off"], BeforeValidator(str.lower)] = "auto"
     FORGE_DAILY_USD: float | None = Field(None, gt=0)
@@ -64,18 +93,32 @@ class Environment(BaseModel, allow_inf_nan=False):
             raise ValueError("PostgreSQL needs its driver, so run `pip install psycopg`")
         return url
 
+    @property
+    def is_on_postgresql(self) -> bool:
+        return self.DATABASE_URL.startswith("postgres")
+
     def database(self) -> dict[str, object]:
         sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": self.FORGE_HOME / "forge.sqlite3"}
         database = environ.Env.db_url_config(self.DATABASE_URL) if self.DATABASE_URL else sqlite
         if database["ENGINE"] == sqlite["ENGINE"]:
             pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
             database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
-        return {**database, "CONN_MAX_AGE": None}
+        else:
+            database["OPTIONS"] = POSTGRESQL_OPTIONS | database.get("OPTIONS", {})
+        return {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": self.is_on_postgresql}
 
 
-def read_environment() -> Environment:
+def read_environment() -> tuple[Environment, Membership | None]:
+    own = _validate(os.environ)
+    if not (own.FORGE_WORKTREES or own.is_on_postgresql):
+        raise ImproperlyConfigured("FORGE_WORKTREES is not valid: with 0, nothing would run. Give 1 or more.")
+    membership = Membership.read(own.FORGE_HOME) if own.is_on_postgresql else None
+    return _validate({**os.environ, **membership.environment}) if membership else own, membership
+
+
+def _validate(variables: Mapping[str, str]) -> Environment:
     try:
-        return Environment.model_validate({name: value.strip() for name, value in os.environ.items() if value.strip()})
+        return Environment.model_validate({name: value.strip() for name, value in variables.items() if value.strip()})
     except ValidationError as error:
         problem = error.errors()[0]
         remedy = problem["msg"].removeprefix("Value error, ")
@@ -90,12 +133,16 @@ def open_home(home: Path) -> str:
         home.chmod(0o700)
         with FileLock(home / "secret_key.lock", mode=0o600):
             if not key_file.exists():
-                draft = key_file.with_suffix(".new")
-                draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(48))
-                draft.rename(key_file)
+                write_privately(key_file, secrets.token_urlsafe(48))
         return key_file.read_text().strip()
     except OSError as error:
         raise ImproperlyConfigured(
             f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours."
         ) from None
+
+
+def write_privately(path: Path, text: str) -> None:
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    draft.write_text(text)
+    draft.replace(path)

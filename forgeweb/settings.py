@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 from django.http.request import split_domain_port
 
 from forgeweb.environment import open_home, read_environment
+from tickets.log_subject import name_subject
 
-_env = read_environment()
+_env, _membership = read_environment()
 _package = Path(__file__).resolve().parent
 
 FORGE_HOME = _env.FORGE_HOME
@@ -22,11 +23,12 @@ FORGE_MIN_FREE_GB = _env.FORGE_MIN_FREE_GB
 FORGE_KEEP_DAYS = _env.FORGE_KEEP_DAYS
 FORGE_NOTIFY_URLS = _env.FORGE_NOTIFY_URLS
 FORGE_METRICS_TOKEN = _env.FORGE_METRICS_TOKEN
-FORGE_WORKER = "main"
+FORGE_WORKER = _membership.name if _membership else "main"
 FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
 FORGE_ERRANDS = 6  # short steps at once: calls to a host, and clean-up
 
-SECRET_KEY = open_home(FORGE_HOME)
+_own_key = open_home(FORGE_HOME)
+SECRET_KEY = _membership.secret_key if _membership else _own_key
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if FORGE_PUBLIC_URL:
@@ -111,7 +113,8 @@ AXES_LOCKOUT_CALLABLE = "forgeweb.views.signin.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 
 Q_CLUSTER = {
-    "name": FORGE_WORKER,
+    "name": "forge",  # the same everywhere, as it salts the signature of each task
+    "cluster_name": FORGE_WORKER,
     "orm": "default",
     # The planner caps every kind of step, so two workers are always free for ticks.
     "workers": FORGE_WORKTREES + FORGE_CHECKOUTS + FORGE_ERRANDS + 2,
@@ -132,8 +135,11 @@ Q_CLUSTER = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"()": "tickets.logs.RedactingFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "filters": {"subject": {"()": "django.utils.log.CallbackFilter", "callback": name_subject}},
+    "formatters": {
+        "line": {"()": "tickets.logs.RedactingFormatter", "fmt": "%(asctime)s %(levelname)s %(subject)s%(message)s"}
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["subject"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django-q": {"handlers": ["console"], "propagate": False}, "waitress.queue": {"level": "ERROR"}},
 }

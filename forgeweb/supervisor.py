@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -18,14 +18,16 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from agents import process
-from tickets import jobs, wake
-from tickets.models import PullRequest, Worker, locked
+from tickets import fleet, jobs, wake
+from tickets.errors import Refused
+from tickets.models import Worker, locked
 
 log = logging.getLogger(__name__)
 
 # Patience is counted in glances, which a suspended machine does not take and a slow one takes slowly.
 GLANCE_SECONDS = 0.1
 GLANCES_BETWEEN_TICKS = 25
+GLANCES_BETWEEN_BEATS = 20
 GLANCES_BEFORE_RESTART = 1200
 ASLEEP = timedelta(minutes=1)  # between two glances
 STOP_SECONDS = 8
@@ -61,24 +63,39 @@ def surviving_the_database() -> Iterator[None]:
         time.sleep(1)
 
 
+def own_row(worker: Worker) -> Worker:
+    fields = ("serving", "tick_asked_at", "wake_at")
+    if row := Worker.objects.filter(pk=worker.pk, home_id=worker.home_id).only(*fields).first():
+        return row
+    raise Refused(f"Another machine has taken the name {worker} while this one was silent. Stop one, or rename it.")
+
+
 class Clock:
-    """Asks for ticks as they fall due, and notices when nobody takes them."""
+    """Keeps the heartbeat, asks for ticks as they fall due, and notices when nobody takes them."""
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
         self.glanced_at = timezone.now()
         self.asked_at: datetime | None = None
-        self.since_asking = self.unanswered = 0
+        self.since_asking = self.unanswered = self.glances = 0
+        self.was_given_up = False
 
     @property
     def has_stopped(self) -> bool:
         return self.unanswered >= GLANCES_BEFORE_RESTART
 
+    @property
+    def is_on_the_beat(self) -> bool:
+        return self.glances % GLANCES_BETWEEN_BEATS == 0
+
     def glance(self) -> None:
-        asked_at, wake_at = Worker.objects.values_list("tick_asked_at", "wake_at").get(pk=self.worker.pk)
-        now = timezone.now()
+        row, now = own_row(self.worker), timezone.now()
+        asked_at, wake_at, self.was_given_up = row.tick_asked_at, row.wake_at, not row.serving
+        if self.is_on_the_beat:
+            fleet.beat(self.worker)
+        self.glances += 1
         if now - self.glanced_at > ASLEEP:
-            jobs.restart_clocks(PullRequest.objects.filter(ticket__worker=self.worker))
+            jobs.restart_clocks(jobs.pulls_of(self.worker))
         self.unanswered = self.unanswered + 1 if asked_at and asked_at == self.asked_at else 0
         self.glanced_at, self.asked_at = now, asked_at
         self.since_asking += 1
@@ -88,16 +105,18 @@ class Clock:
 
 
 class Supervisor:
-    def __init__(self, worker: Worker) -> None:
-        self.worker = worker
-        self.stopping = False
+    def __init__(self, worker: Worker, is_outdated: Callable[[], bool] = lambda: False) -> None:
+        self.worker, self.is_outdated = worker, is_outdated
+        self.stopping = self.outdated = False
 
     def run(self) -> None:
+        """Until a signal comes, or it is outdated."""
+        logging.getLogger("tickets").setLevel(logging.INFO)
         signal.signal(signal.SIGINT, self.ask_to_stop)
         signal.signal(signal.SIGTERM, self.ask_to_stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(signal.SIGHUP, self.ask_to_stop)
-        while not self.stopping:
+        while not (self.stopping or self.outdated):
             with surviving_the_database():
                 self.run_one_cluster()
 
@@ -105,8 +124,11 @@ class Supervisor:
         self.stopping = True
 
     def run_one_cluster(self) -> None:
-        OrmQ.objects.filter(key=self.worker.name).delete()
-        jobs.start_afresh(self.worker)
+        with locked():
+            own_row(self.worker)
+            OrmQ.objects.filter(key=self.worker.name).delete()
+            fleet.beat(self.worker)
+            jobs.start_afresh(self.worker)
         with running_cluster() as cluster:
             if trouble := self.watch(cluster):
                 log.warning("%s Starting the workers again.", trouble)
@@ -118,12 +140,15 @@ class Supervisor:
     def watch(self, cluster: subprocess.Popen[bytes]) -> str:
         """Returns what went wrong, or nothing when it is time to stop."""
         clock = Clock(self.worker)
-        while not self.stopping:
+        while not (self.stopping or self.outdated):
             if cluster.poll() is not None:
                 return "The cluster has died."
             if clock.has_stopped:
                 return "Ticks have stopped."
+            if clock.was_given_up:
+                return "This worker was silent for too long, so its tickets went to other machines."
             with surviving_the_database():
+                self.outdated = clock.is_on_the_beat and self.is_outdated()
                 clock.glance()
             time.sleep(GLANCE_SECONDS)
         return ""

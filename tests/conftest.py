@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support import postgresql
 from tests.support.gitea import running_gitea
 from tests.support.gitea_site import GiteaSite
 from tests.support.github_site import GitHubSite
@@ -35,6 +36,15 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def site(request, tmp_path):
     return SITES[request.param].create(request, tmp_path / "site")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """For tests that need one whichever database the suite runs on."""
+    if not postgresql.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with postgresql.Postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -7,16 +7,21 @@ from enum import StrEnum
 
 from django.conf import settings
 from django.db import connection
+from django.db.models.functions import Now
+from django.utils import timezone
 
 from agents.git import GitError, git_problem
 from agents.redaction import redact
 from agents.registry import make_agent
 from agents.sandbox import confinement_problem
-from tickets import places, projects
+from tickets import fleet, places, projects
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Project, Worker
+from tickets.models.scheduling import MAIN, Preflight
 from tickets.steps.agent_runs import agents_of
+
+MOST_SKEW = 2  # seconds
 
 
 class Level(StrEnum):
@@ -45,7 +50,7 @@ def examine() -> Iterator[Finding]:
     yield from _workers()
     for pause in Pause.objects.all():
         yield Finding(Level.WARNING, "pause", f"{pause.reason} `forgeweb resume` lifts it.")
-    for project in Project.objects.all():
+    for project in _projects_in_reach():
         try:
             yield from _project(project, host_of(project))
         except (HostError, GitError) as error:
@@ -58,12 +63,21 @@ def sandbox_problem() -> str:
     return confinement_problem() and f"Agents are not confined. {confinement_problem()}"
 
 
+def start_up_warnings(worker: Worker) -> list[str]:
+    missing = {agent.missing() for project in _projects_in_reach() for agent in agents_of(project).values()}
+    return [warning for warning in (worker.sandbox_problem, *missing) if warning]
+
+
+def _projects_in_reach() -> list[Project]:
+    return [p for p in Project.objects.all() if settings.FORGE_WORKER == MAIN or not fleet.is_main_only(p)]
+
+
 def _sandbox_level() -> Level:
     return Level.ERROR if settings.FORGE_SANDBOX == "on" else Level.WARNING
 
 
 def _agents() -> Iterator[Finding]:
-    in_use = {name: agent for project in Project.objects.all() for name, agent in agents_of(project).items()}
+    in_use = {name: agent for project in _projects_in_reach() for name, agent in agents_of(project).items()}
     default = {"claude": make_agent("claude", claude_bin=settings.FORGE_CLAUDE_BIN, command="")}
     for name, agent in (in_use or default).items():
         health = agent.health()
@@ -90,8 +104,16 @@ def _database() -> Finding:
 def _workers() -> Iterator[Finding]:
     Worker.here()
     for worker in Worker.objects.all():
-        problem = "" if worker.is_ticking else f"{worker} is not running. Start it with `forgeweb serve`."
+        command = "serve" if worker.is_main else f"worker --name {worker}"
+        problem = "" if worker.is_ticking else f"{worker} is not running. Start it with `forgeweb {command}`."
         yield _finding("workers", problem, f"{worker} is ticking, with {worker.slots} worktrees.", Level.WARNING)
+    for tried in Preflight.objects.exclude(problem=""):
+        yield Finding(Level.WARNING, f"{tried.project} preflight", tried.problem)
+    database_time = Worker.objects.annotate(now=Now()).values_list("now", flat=True)[0]
+    if connection.vendor != "sqlite" and (skew := abs(timezone.now() - database_time).total_seconds()) > MOST_SKEW:
+        yield Finding(
+            Level.WARNING, "clock", f"It is {skew:.0f} s off the database's, which delays steps. Turn on NTP."
+        )
 
 
 def _project(project: Project, host: Host) -> Iterator[Finding]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import close_old_connections
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
 from agents.interface import Ending
 from tickets import lifecycle, wake
-from tickets.models import AgentRun, Job, Pause, PullRequest, Ticket, Worker, locked
+from tickets.models import AgentRun, Event, Job, Pause, PullRequest, Ticket, Worker, locked
 from tickets.pauses import check_daily_cap
 
 LOST_IN_QUEUE = timedelta(seconds=5)
@@ -54,7 +54,7 @@ def is_alive(job: Job) -> bool:
 
 def is_running(ticket: Ticket) -> bool:
     """Whether a step is at work on it, or about to be."""
-    return any(is_alive(job) if job.claimed else job.worker.is_ticking for job in ticket.jobs.all())
+    return any(is_alive(j) if j.claimed and j.worker.is_here else j.worker.is_ticking for j in ticket.jobs.all())
 
 
 def end(jobs: QuerySet[Job]) -> None:
@@ -84,15 +84,24 @@ def restart_clocks(pulls: QuerySet[PullRequest]) -> None:
     pulls.filter(state="open").update(ci_since=now, idle_since=None, poll_at=now)
 
 
+def pulls_of(worker: Worker) -> QuerySet[PullRequest]:
+    """Those that it may have been watching."""
+    return PullRequest.objects.filter(Q(ticket__worker=worker) | Q(ticket__has_work=False))
+
+
 def start_afresh(worker: Worker) -> None:
     """Before a cluster starts, when none of this worker's steps can be running."""
     with locked():
         end(worker.jobs.all())
-        restart_clocks(PullRequest.objects.filter(ticket__worker=worker))
+        restart_clocks(pulls_of(worker))
         Ticket.objects.filter(worker=worker).exclude(not_before=None).update(not_before=None)
         # The owner may have restarted Forge with another credential or cap.
-        Pause.objects.filter(until=None).exclude(probe_at=None).update(probe_at=timezone.now())
+        outages = Pause.objects.filter(Q(worker=None) | Q(worker=worker), until=None).exclude(probe_at=None)
+        outages.update(probe_at=timezone.now())
+        worker.preflights.update(retry_at=None)
         check_daily_cap()
+        if Worker.objects.filter(pk=worker.pk, lost=True).update(lost=False):
+            Event.objects.create(text=f"The worker {worker} is back.")
         Worker.objects.filter(pk=worker.pk).update(
             serving=True, ticked_at=None, tick_asked_at=None, wake_at=timezone.now()
         )

@@ -1,7 +1,9 @@
 """Where things live in FORGE_HOME."""
 
+import re
 import time
 from pathlib import Path
+from socket import gethostname
 
 from django.conf import settings
 
@@ -9,6 +11,7 @@ from agents.clone import Clone
 from agents.redaction import remember_secrets_in
 from agents.sandbox import Sandbox
 from agents.worktree import Worktree
+from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
 from tickets.models.fields import lines
@@ -32,6 +35,21 @@ def worktree_name(ticket: Ticket) -> str:
 
 def worktree_names() -> list[str]:
     return [f"{path.parent.name}/{path.name}" for path in folder("worktrees").glob("*/[!.]*") if path.is_dir()]
+
+
+def ticket_of(name: str) -> Ticket | None:
+    """The ticket that a worktree is named after."""
+    project, _, number = name.partition("/")
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        return None
+    return Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
+
+
+def whereabouts(ticket: Ticket) -> str:
+    """The path of its worktree. On another machine it is HOST:PATH, as ssh and scp take it."""
+    if ticket.worker and not ticket.worker.is_here:
+        return f"{ticket.worker.host}:{Path(ticket.worker.home, 'worktrees', worktree_name(ticket))}"
+    return str(folder("worktrees", worktree_name(ticket)))
 
 
 def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
@@ -65,5 +83,5 @@ def rescue(name: str) -> None:
     target = folder("rescued", f"{name}-{time.time_ns()}")
     target.parent.mkdir(parents=True, exist_ok=True)
     folder("worktrees", name).rename(target)
-    text = f"Forge has no record of the work in the worktree {name}. It was moved to {target}."
+    text = f"Forge has no record of the work in the worktree {name}. It was moved to {target} on {gethostname()}."
     Event.objects.create(kind=Event.Kind.TROUBLE, text=text)

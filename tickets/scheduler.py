@@ -1,5 +1,6 @@
 """The tick: classify, take a snapshot, plan, and carry the plan out."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import assert_never
 
@@ -7,14 +8,15 @@ from django.conf import settings
 from django.db.models import Min, Q
 from django.utils import timezone
 
-from tickets import jobs, lifecycle, order, pauses, places, wake
+from tickets import fleet, handover, jobs, lifecycle, order, pauses, places, wake
 from tickets.core import merge_policy as policy
 from tickets.core.classify import Mode, Work, classify, name_of
-from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Stage, Status
 from tickets.core.plan import plan
-from tickets.core.snapshot import Folder, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
+from tickets.core.snapshot import Folder, Machine, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
 from tickets.models import Chore, HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
+from tickets.models.scheduling import Preflight
 from tickets.notify import outbox as notifications
 from tickets.sprints import progress
 
@@ -27,6 +29,7 @@ def tick() -> None:
             if not worker.serving:
                 return
             jobs.recover(worker, now)
+            fleet.notice_losses(worker)
             pauses.review_pauses(now)
             again = Tick(worker, now).run()
 
@@ -34,6 +37,7 @@ def tick() -> None:
 class Tick:
     def __init__(self, worker: Worker, now: datetime) -> None:
         self.worker, self.now = worker, now
+        self.workers = Worker.objects.in_bulk()
         self.projects = Project.objects.in_bulk()
         self.pulls = PullRequest.objects.filter(state="open").in_bulk()
         self.jobs = list(Job.objects.all())
@@ -47,6 +51,7 @@ class Tick:
 
     def run(self) -> bool:
         """Says whether a decision changed a ticket."""
+        self.mind_other_machines()
         modes = {ticket.pk: self.classify(ticket) for ticket in self.tickets.values()}
         made = plan(self.snapshot(modes), self.now)
         for start in made.starts:
@@ -57,14 +62,22 @@ class Tick:
         Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
         return any(changed)
 
+    def mind_other_machines(self) -> None:
+        if self.worker.is_main:
+            handover.answer_requests(list(self.workers.values()))
+        with_pulls = {pull.ticket_id for pull in self.pulls.values()}
+        for ticket in self.tickets.values():
+            if (holder := self.workers.get(fleet.holder_id(ticket))) and not holder.serving:
+                fleet.look_after(ticket, holder, self.now, has_open_pull=ticket.pk in with_pulls)
+
     def folder(self, name: str) -> Folder:
         project, _, number = name.partition("/")
         known = (t for t in self.tickets.values() if (self.projects[t.project_id].name, t.key) == (project, number))
-        ticket = next(known, None)
-        if not ticket and number.isascii() and number.isdecimal() and len(number) < 10:
-            ticket = Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
-        if not ticket or str(ticket.number) != number:
+        ticket = next(known, None) or places.ticket_of(name)
+        if not ticket:
             return Folder(name)
+        if ticket.worker_id != self.worker.pk:
+            return Folder(name, former_ticket=ticket.pk)
         self.tickets[ticket.pk] = ticket
         return Folder(name, ticket.pk, ticket.project_id)
 
@@ -88,24 +101,14 @@ class Tick:
         return mode
 
     def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
-        deliveries = dict(HostWrite.objects.order_by().values_list("ticket__project").annotate(Min("due_at")))
         waits = order.holds(self.tickets.values()), progress.holds(self.tickets.values())
+        fingerprints = {project.pk: project.preflight_fingerprint for project in self.projects.values()}
+        preflights = [tried for tried in Preflight.objects.all() if tried.fingerprint == fingerprints[tried.project_id]]
         return Snapshot(
             slots=self.worker.slots,
             checkouts=settings.FORGE_CHECKOUTS,
             errands=settings.FORGE_ERRANDS,
-            projects=tuple(
-                ProjectFacts(
-                    id=project.pk,
-                    sync_at=project.sync_at,
-                    deliver_at=deliveries.get(project.pk),
-                    preflight_due=project.preflighted != project.preflight_fingerprint,
-                    preflight_at=project.preflight_at,
-                    problem=project.problem,
-                    quiet_until=project.quiet_until,
-                )
-                for project in self.projects.values()
-            ),
+            projects=tuple(self.project_facts(preflights)),
             tickets=tuple(
                 TicketFacts(
                     id=ticket.pk,
@@ -120,7 +123,7 @@ class Tick:
                     triage_at=ticket.triage_at,
                     fixes_base=ticket.fixes_base,
                     holds=tuple(held[ticket.pk] for held in waits if ticket.pk in held),
-                    elsewhere=ticket.worker_id not in (None, self.worker.pk),
+                    machine=fleet.holder_id(ticket),
                 )
                 for ticket in self.tickets.values()
             ),
@@ -128,16 +131,46 @@ class Tick:
             folders=tuple(self.folders),
             holds=tuple(pause.as_hold() for pause in Pause.objects.all()),
             chores=tuple((chore.due_at, chore.as_start()) for chore in Chore.objects.all()),
-            running=tuple(job.as_start() for job in self.jobs),
+            running=tuple(job.as_start() for job in self.jobs if job.worker_id == self.worker.pk),
+            running_elsewhere=tuple(job.as_start() for job in self.jobs if job.worker_id != self.worker.pk),
             tidy_at=self.worker.tidy_at,
             notify_at=notifications.due_at(),
+            here=self.worker.pk,
+            is_main=self.worker.is_main,
+            machines=tuple(self.machines(preflights)),
         )
+
+    def project_facts(self, preflights: list[Preflight]) -> Iterator[ProjectFacts]:
+        deliveries = dict(HostWrite.objects.order_by().values_list("ticket__project").annotate(Min("due_at")))
+        tried_here = {tried.project_id: tried for tried in preflights if tried.worker_id == self.worker.pk}
+        for project in self.projects.values():
+            tried = tried_here.get(project.pk)
+            yield ProjectFacts(
+                id=project.pk,
+                sync_at=project.sync_at,
+                deliver_at=deliveries.get(project.pk),
+                preflight_due=not tried or bool(tried.problem),
+                preflight_at=tried.retry_at if tried else None,
+                preflight_problem=tried.problem if tried else "",
+                problem=project.problem,
+                quiet_until=project.quiet_until,
+                main_only=fleet.is_main_only(project),
+            )
+
+    def machines(self, preflights: list[Preflight]) -> Iterator[Machine]:
+        for worker in self.workers.values():
+            if worker == self.worker or worker.is_ticking:
+                tried = [preflight for preflight in preflights if preflight.worker_id == worker.pk]
+                passed = frozenset(preflight.project_id for preflight in tried if not preflight.problem)
+                failing = frozenset(preflight.project_id for preflight in tried if preflight.problem)
+                yield Machine(worker.pk, worker.slots, worker.is_main, passed, failing)
 
     def dispatch(self, start: Start) -> None:
         if start.slot and start.ticket:
             ticket = self.tickets[start.ticket]
             ticket.worker, ticket.slot = self.worker, start.slot
-            lifecycle.move(ticket, Status.IN_PROGRESS, f"Took worktree {start.slot}.")
+            where = f" on {self.worker}" if len(self.workers) > 1 else ""
+            lifecycle.move(ticket, Status.IN_PROGRESS, f"Took worktree {start.slot}{where}.")
         if start.probes:
             Pause.objects.filter(pk__in=start.probes).update(probe_at=self.now + pauses.PROBE_EVERY)
         subject = {
@@ -146,7 +179,8 @@ class Tick:
             "pull_id": start.pull,
             "chore_id": start.chore,
         }
-        wake.enqueue(self.worker.jobs.create(lane=start.lane, step=start.step, folder=start.folder, **subject))
+        lane = f"{start.lane}@{self.worker}" if start.is_per_machine else start.lane
+        wake.enqueue(self.worker.jobs.create(lane=lane, step=start.step, folder=start.folder, **subject))
 
     def decide(self, pull: PullRequest, decision: policy.Decision) -> bool:
         ticket, was = pull.ticket, pull.ticket.status

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from tickets import scheduler
+from tickets import scheduler, wake
 from tickets.models import Worker
 from tickets.steps import runner
 
@@ -16,3 +16,4 @@ def tick() -> None:
 def run_step(job_id: int) -> None:
     runner.run(job_id)
     scheduler.tick()  # at once, and without another trip through the queue
+    wake.tell_other_machines()

@@ -1,5 +1,6 @@
 """The queue only wakes workers: what there is to do is in the tables."""
 
+from django.conf import settings
 from django.utils import timezone
 from django_q.tasks import async_task
 
@@ -11,6 +12,12 @@ def ask_for_tick() -> None:
     with locked():
         for worker in Worker.objects.filter(serving=True, tick_asked_at=None):
             send_tick(worker)
+
+
+def tell_other_machines() -> None:
+    """What a step has changed may be theirs to act on, such as the next turn in a merge queue."""
+    for worker in Worker.objects.filter(serving=True, tick_asked_at=None).exclude(name=settings.FORGE_WORKER):
+        send_tick(worker)
 
 
 def send_tick(worker: Worker) -> None:

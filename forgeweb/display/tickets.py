@@ -29,6 +29,7 @@ class Slot:
     ticket: Ticket | None
     step: str = ""
     is_running: bool = False
+    worker: str = ""  # named only where there are several
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,17 @@ def pulls() -> QuerySet[PullRequest]:
 def slots() -> list[Slot]:
     holders = {(ticket.worker_id, ticket.slot): ticket for ticket in listed().filter(slot__isnull=False)}
     jobs = dict(Job.objects.filter(step__in=[Step.DEVELOP, *STEPS]).values_list("ticket", "step"))
-    found = []
-    for worker in Worker.objects.order_by("pk"):
+    found, workers = [], list(Worker.objects.all())
+    for worker in workers:
+        name = worker.name if len(workers) > 1 else ""
+        offered = range(1, worker.slots + 1) if worker.serving or worker.is_main else ()
         # A worker that was restarted with fewer slots may still hold higher ones.
-        numbers = {*range(1, worker.slots + 1), *(slot for holder, slot in holders if holder == worker.pk and slot)}
+        numbers = {*offered, *(slot for holder, slot in holders if holder == worker.pk and slot)}
         for number in sorted(numbers):
             if ticket := holders.get((worker.pk, number)):
-                found.append(Slot(number, ticket, _step(ticket, jobs.get(ticket.pk)), ticket.pk in jobs))
+                found.append(Slot(number, ticket, _step(ticket, jobs.get(ticket.pk)), ticket.pk in jobs, name))
             else:
-                found.append(Slot(number, None))
+                found.append(Slot(number, None, worker=name))
     return sorted(found, key=lambda slot: not slot.ticket)
 
 

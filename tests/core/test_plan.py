@@ -9,7 +9,7 @@ from tickets.core.classify import ArmedFix, IdleResume, New
 from tickets.core.lifecycle import Repair, Stage, Status
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.core.plan import plan
-from tickets.core.snapshot import Folder, Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts
+from tickets.core.snapshot import Folder, Hold, Machine, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step, backoff_seconds
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -103,6 +103,51 @@ def test_a_back_off_is_explained_and_wakes_the_planner():
     made = plan(snapshot(replace(new(1), not_before=soon, error="The host is down.")), NOW)
     assert (made.starts, made.reasons[1], made.wake_at) == ([], "The host is down.", soon)
     assert [backoff_seconds(failures) for failures in (1, 2, 6, 7, 10_000)] == [1, 2, 32, 60, 60]
+
+
+MAIN, ASH = Machine(1, 2, is_main=True), Machine(2, 2)
+
+
+def on_each(state, step=Step.DEVELOP, machines=(MAIN, ASH)):
+    views = (replace(state, here=m.id, slots=m.slots, is_main=m.is_main, machines=machines) for m in machines)
+    return [started(view, step) for view in views]
+
+
+def test_new_tickets_are_dealt_out_and_parked_ones_wait_for_their_machine():
+    assert on_each(snapshot(*map(new, range(1, 6)))) == [[2, 4], [1, 3]]
+    parked = [replace(new(n, parked=True), machine=ASH.id) for n in (1, 2, 3)]
+    assert on_each(snapshot(*parked)) == [[], [1, 2]]
+
+
+def test_tickets_that_are_held_keep_no_free_machine_idle():
+    held = [replace(new(n), holds=(Hold(0, Reach.WORKTREES, "It waits for another."),)) for n in range(10, 20)]
+    full = [replace(holding(n, None), machine=MAIN.id) for n in (1, 2)]
+    assert on_each(snapshot(*full, *held, new(30))) == [[], [30]]
+
+
+def test_a_machine_with_a_fault_of_its_own_is_passed_over_until_it_may_be_probed():
+    logged_out = Hold(1, Reach.AGENTS, "Log in.", machine=ASH.id, probe_at=LATER)
+    assert on_each(snapshot(new(1), new(2), holds=(logged_out,))) == [[1, 2], []]
+    assert on_each(snapshot(new(1), new(2), holds=(replace(logged_out, probe_at=NOW),))) == [[2], [1]]
+    assert on_each(snapshot(new(1), new(2)), machines=(MAIN, replace(ASH, failing=frozenset([1])))) == [[1, 2], []]
+
+
+def test_merges_are_serial_across_machines():
+    (first, first_pull), (second, second_pull) = in_review(1), in_review(2, queued=5)
+    state = with_pulls((replace(first, machine=ASH.id), first_pull), (replace(second, machine=MAIN.id), second_pull))
+    assert on_each(state, Step.MERGE) == [[], [1]]
+    assert on_each(replace(state, running_elsewhere=(Start(Step.MERGE, 1, 2, 2),)), Step.MERGE) == [[], []]
+
+
+def test_syncs_notifications_and_chores_are_the_main_machines():
+    due = {"notify_at": NOW, "tidy_at": NOW, "chores": ((NOW, Start(Step.REMEMBER, 1, chore=1)),)}
+    state = snapshot(projects=(ProjectFacts(1, NOW),), is_main=False, running_elsewhere=(Start(Step.TIDY),), **due)
+    assert plan(state, NOW).starts == [Start(Step.TIDY)]
+
+
+def test_a_ticket_does_not_start_in_the_folder_that_it_left_behind():
+    state = snapshot(new(1), folders=(Folder("app/1", former_ticket=1),))
+    assert plan(state, NOW).starts == [Start(Step.RELEASE, folder="app/1")]
 
 
 @st.composite

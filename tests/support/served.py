@@ -53,7 +53,7 @@ class Served:
             "PATH": os.environ["PATH"],
             "LANG": "C.UTF-8",
             "HOME": str(folder / "home"),
-            "DATABASE_URL": f"sqlite:///{connection.settings_dict['NAME']}",
+            "DATABASE_URL": database_url(),
             "FORGE_HOME": str(self.home),
             "FORGE_CLAUDE_BIN": str(folder / "no-claude"),
             "FORGE_MIN_FREE_GB": "0",
@@ -97,10 +97,10 @@ class Served:
         """Works on every host. On the local one, a label starts nothing."""
         return int(self.cli("ticket", "add", PROJECT, title))
 
-    def launch(self, *wrapper):
+    def launch(self, *wrapper, args=()):
         with self.log.open("a") as log:
             options = {"env": self.env, "cwd": self.folder, "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            command = [*wrapper, *_command(["serve", "--port", self.port])]
+            command = [*wrapper, *_command(args or ["serve", "--port", self.port])]
             self.process = subprocess.Popen(command, start_new_session=True, **options)
 
     def serve(self, *wrapper):
@@ -178,6 +178,12 @@ class Served:
             kill_at_once(processes)
             if self.process:
                 self.crash()
+
+
+def database_url():
+    """Of the test's own database."""
+    form = "sqlite:///{NAME}" if connection.vendor == "sqlite" else "postgres://{USER}:{PASSWORD}@{HOST}:{PORT}/{NAME}"
+    return form.format_map(connection.settings_dict)
 
 
 def kill_at_once(processes):

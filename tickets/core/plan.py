@@ -8,7 +8,8 @@ from tickets.core import merge_policy
 from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import Stage, Status
 from tickets.core.merge_policy import Run, Wait
-from tickets.core.snapshot import Hold, OpenPull, Plan, Reach, Snapshot, Start, TicketFacts
+from tickets.core.placement import place
+from tickets.core.snapshot import Hold, OpenPull, Plan, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
 
 UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
@@ -20,8 +21,10 @@ def plan(snapshot: Snapshot, now: datetime) -> Plan:
     planner.reclaim_worktrees()
     planner.advance_pulls()
     planner.develop()
+    planner.retry_preflights()
     planner.triage()
-    planner.do_chores()
+    if snapshot.is_main:
+        planner.do_chores()
     planner.talk_to_hosts()
     return planner.plan
 
@@ -68,9 +71,12 @@ class Planner:
         self.snapshot, self.now, self.plan = snapshot, now, Plan()
         self.projects = {project.id: project for project in snapshot.projects}
         self.tickets = {ticket.id: ticket for ticket in snapshot.tickets}
-        self.mine = [ticket for ticket in snapshot.tickets if not ticket.elsewhere]
-        self.running = [start for start in snapshot.running if not self.is_elsewhere(start)]
-        self.busy = {start.lane for start in snapshot.running}
+        self.places = place(snapshot, now)
+        self.mine = [ticket for ticket in snapshot.tickets if self.is_mine(ticket)]
+        self.holds = [hold for hold in snapshot.holds if hold.machine in (None, snapshot.here)]
+        self.running = list(snapshot.running)
+        self.elsewhere = [start for start in snapshot.running_elsewhere if not start.is_per_machine]
+        self.busy = {start.lane for start in self.running + self.elsewhere}
         self.slots = {ticket.id: ticket.slot for ticket in self.mine if ticket.slot}
         self.leftovers = [folder for folder in snapshot.folders if folder.ticket not in self.slots]
 
@@ -88,7 +94,7 @@ class Planner:
         fronts = self.queue_fronts(pulls)
         for pull in pulls:
             ticket = self.tickets[pull.ticket]
-            if ticket.elsewhere or self.is_busy(ticket):
+            if not self.is_mine(ticket) or self.is_busy(ticket):
                 continue
             front = fronts.get(pull.facts.queue, pull)
             decision = merge_policy.decide(pull.facts, ahead="" if front is pull else front.facts.name)
@@ -99,8 +105,8 @@ class Planner:
                 self.plan.reasons[ticket.id] = ticket.error or decision.reason
 
     def queue_fronts(self, pulls: list[OpenPull]) -> dict[tuple[int, str], OpenPull]:
-        merging = {start.pull for start in self.snapshot.running if start.step is Step.MERGE}
-        queued = [(place, pull.id, pull) for pull in pulls if (place := merge_policy.queue_position(pull.facts))]
+        merging = {start.pull for start in self.running + self.elsewhere if start.step is Step.MERGE}
+        queued = [(turn, pull.id, pull) for pull in pulls if (turn := merge_policy.queue_position(pull.facts))]
         last_to_first = [pull for *_, pull in sorted(queued, reverse=True)]
         # A merge under way stays at the front whatever has changed, which keeps merges serial.
         under_way = [pull for pull in self.snapshot.pulls if pull.id in merging]
@@ -123,15 +129,35 @@ class Planner:
             return self.start(start, reach)
         if obstacle := self.obstacle(start, reach):
             return obstacle
+        if not self.snapshot.slots:
+            return (
+                "Waiting for a worktree: no machine that can take it has any. Start a worker, or set FORGE_WORKTREES."
+            )
         project = self.projects[ticket.project]
         if project.preflight_due:
-            if self.is_due(project.preflight_at):
-                self.start(Start(Step.PREFLIGHT, project.id), Reach.EVERYTHING)
-            return project.problem or "Waiting for the preflight: setup and the gates on the untouched base."
+            self.preflight(project)
+            waiting = "Waiting for the preflight: setup and the gates on the untouched base."
+            return project.preflight_problem or project.problem or waiting
+        putting_away = any(other.step is Step.RELEASE and not other.ticket for other in self.snapshot.running)
+        if putting_away or any(folder.former_ticket == ticket.id for folder in self.leftovers):
+            return "Waiting for an old worktree to be put away."
         if len(self.slots) + len(self.leftovers) >= self.snapshot.slots:
-            return f"Waiting for a worktree: all {self.snapshot.slots} are in use."
+            others = [m for m in self.snapshot.machines if m.id != self.snapshot.here and project.id in m.preflighted]
+            return f"Waiting for a worktree: all {self.snapshot.slots + sum(m.slots for m in others)} are in use."
         self.slots[ticket.id] = min(set(range(1, self.snapshot.slots + 1)) - set(self.slots.values()))
         return self.start(replace(start, slot=self.slots[ticket.id]), reach)
+
+    def preflight(self, project: ProjectFacts) -> None:
+        if self.is_due(project.preflight_at):
+            self.start(Start(Step.PREFLIGHT, project.id), Reach.EVERYTHING)
+
+    def retry_preflights(self) -> None:
+        """A machine that could not run one is given no tickets, so it tries again while the others have some."""
+        in_development = {ticket.project for ticket in self.snapshot.tickets if ticket.mode}
+        for project in self.snapshot.projects:
+            is_paused = self.holds_on(Start(Step.PREFLIGHT, project.id), Reach.WORKTREES)
+            if project.preflight_problem and project.id in in_development and not is_paused:
+                self.preflight(project)
 
     def triage(self) -> None:
         for ticket in self.mine:
@@ -145,22 +171,26 @@ class Planner:
 
     def talk_to_hosts(self) -> None:
         """Longest overdue first, so that no project or pull request is starved."""
-        errands = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
-        errands += [(p.deliver_at, Start(Step.DELIVER, p.id)) for p in self.snapshot.projects if p.deliver_at]
+        errands = self.errands_of_main() if self.snapshot.is_main else []
         for pull in self.snapshot.pulls:
             ticket = self.tickets[pull.ticket]
             # A ticket that the plan moves on is watched at the next tick, in its new state.
-            if not ticket.elsewhere and isinstance(
+            if self.is_mine(ticket) and isinstance(
                 self.plan.decisions.get(pull.id), Wait | Run | merge_policy.Ask | None
             ):
                 errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
             errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))
-        if self.snapshot.notify_at:
-            errands.append((self.snapshot.notify_at, Start(Step.NOTIFY)))
         for due_at, start in sorted(errands, key=lambda errand: errand[0]):
             if start.lane not in self.busy and self.is_due(due_at):
                 self.start(start)
+
+    def errands_of_main(self) -> list[tuple[datetime, Start]]:
+        errands = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
+        errands += [(p.deliver_at, Start(Step.DELIVER, p.id)) for p in self.snapshot.projects if p.deliver_at]
+        if self.snapshot.notify_at:
+            errands.append((self.snapshot.notify_at, Start(Step.NOTIFY)))
+        return errands
 
     def start(self, start: Start, reach: Reach | None = None) -> str:
         """Add a step to the plan, or say why it must wait."""
@@ -189,7 +219,7 @@ class Planner:
 
     def holds_on(self, start: Start, reach: Reach | None) -> list[Hold]:
         ticket = self.tickets.get(start.ticket or 0)
-        holds = [hold for hold in self.snapshot.holds if not (ticket and ticket.fixes_base and hold.spares_the_fix)]
+        holds = [hold for hold in self.holds if not (ticket and ticket.fixes_base and hold.spares_the_fix)]
         holds += ticket.holds if ticket else ()
         return [hold for hold in holds if reach and hold.reach >= reach and hold.project in (None, start.project)]
 
@@ -216,7 +246,8 @@ class Planner:
 
     def is_busy(self, ticket: TicketFacts) -> bool:
         """Its running step tells its own reason."""
-        return any(start.ticket == ticket.id and start.step is not Step.RELEASE for start in self.running)
+        running = self.running + self.elsewhere
+        return any(start.ticket == ticket.id and start.step is not Step.RELEASE for start in running)
 
-    def is_elsewhere(self, start: Start) -> bool:
-        return start.ticket in self.tickets and self.tickets[start.ticket].elsewhere
+    def is_mine(self, ticket: TicketFacts) -> bool:
+        return self.places[ticket.id] == self.snapshot.here

@@ -27,6 +27,18 @@ class Hold:
     project: int | None = None  # None holds every project
     probe_at: datetime | None = None  # when one agent may try whether the outage is over
     spares_the_fix: bool = False
+    machine: int | None = None  # None holds every machine
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A worker that is running."""
+
+    id: int
+    slots: int
+    is_main: bool = False
+    preflighted: frozenset[int] = frozenset()  # the projects whose preflight has passed on it
+    failing: frozenset[int] = frozenset()  # those whose preflight it cannot run
 
 
 @dataclass(frozen=True)
@@ -34,10 +46,12 @@ class ProjectFacts:
     id: int
     sync_at: datetime
     deliver_at: datetime | None = None  # when the first entry of its outbox is due
-    preflight_due: bool = False
+    preflight_due: bool = False  # on this machine
     preflight_at: datetime | None = None  # after a failure that was not the gates'
+    preflight_problem: str = ""
     problem: str = ""  # why the host cannot be reached
     quiet_until: datetime | None = None  # the host asked for no requests before this
+    main_only: bool = False  # its repository is a folder on the machine of `serve`
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class TicketFacts:
     triage_at: datetime | None = None
     fixes_base: bool = False
     holds: tuple[Hold, ...] = ()  # on this ticket alone
-    elsewhere: bool = False  # another worker holds its work
+    machine: int | None = None  # the one that holds its work
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,7 @@ class Folder:
     name: str
     ticket: int | None = None
     project: int | None = None
+    former_ticket: int | None = None  # it was this ticket's, which has since left the machine
 
 
 @dataclass(frozen=True)
@@ -87,6 +102,11 @@ class Start:
     chore: int | None = None
     slot: int | None = None  # given to a `new` ticket
     probes: tuple[int, ...] = ()  # the holds that this step tests
+
+    @property
+    def is_per_machine(self) -> bool:
+        """Each machine has a lane of its own for it."""
+        return not self.ticket and self.step in (Step.PREFLIGHT, Step.RELEASE, Step.TIDY)
 
     @property
     def lane(self) -> str:
@@ -112,6 +132,10 @@ class Snapshot:
     running: tuple[Start, ...] = ()
     tidy_at: datetime | None = None
     notify_at: datetime | None = None  # when a notification or the heartbeat is due
+    here: int = 0  # the machine that this plan is for
+    is_main: bool = True
+    machines: tuple[Machine, ...] = ()  # with this one
+    running_elsewhere: tuple[Start, ...] = ()
 
 
 @dataclass

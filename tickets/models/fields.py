@@ -10,6 +10,8 @@ from django.conf import settings
 from django.db import models
 from django.utils.crypto import salted_hmac
 
+from tickets.models import postgresql  # noqa: F401  It connects its receiver.
+
 if TYPE_CHECKING:
     TextField = models.TextField[str, str]
 else:
@@ -31,14 +33,24 @@ def _cipher(secret_key: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(key))
 
 
+class Unreadable(str):
+    """What another key encrypted. It reads as empty, and is saved back as it was."""
+
+    ciphertext: str
+
+
 class EncryptedField(TextField):
     """Text that the database holds only in encrypted form."""
 
     def get_prep_value(self, value: str) -> str:
+        if isinstance(value, Unreadable):
+            return value.ciphertext
         return _cipher(settings.SECRET_KEY).encrypt(value.encode()).decode() if value else ""
 
     def from_db_value(self, value: str | None, *args: Any) -> str:
         try:
             return _cipher(settings.SECRET_KEY).decrypt(value).decode() if value else ""
-        except InvalidToken:
-            return ""  # the secret key was lost: the project asks for its token again, and the others go on
+        except InvalidToken:  # the secret key was lost: the project asks for its token again, and the others go on
+            unreadable = Unreadable()
+            unreadable.ciphertext = value or ""
+            return unreadable

@@ -9,18 +9,21 @@ from django.utils import timezone
 
 from tickets.core.snapshot import Hold, Reach, Start
 from tickets.core.steps import Step
-from tickets.models.fields import choices
+from tickets.models.fields import EncryptedField, choices
 from tickets.models.project import Project
 from tickets.models.pull import PullRequest
 from tickets.models.ticket import Ticket
 
 SILENT_SECONDS = 30
+MAIN = "main"  # the worker that `serve` runs
 
 
 class Installation(models.Model):
     """A single row."""
 
     url = models.TextField(blank=True, help_text="Where `serve` last listened")
+    key_digest = models.CharField(max_length=64, blank=True, help_text="Tells a worker whether it has the right key")
+    environment = EncryptedField(blank=True, help_text="The variables of `serve` that hold on every machine")
 
     def __str__(self) -> str:
         return "Forge"
@@ -36,7 +39,7 @@ def locked() -> Iterator[None]:
     """A short transaction beside which no other changes state. Nothing in it may call git or the network."""
     with transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite's transactions are exclusive as they are
-            Installation.objects.select_for_update().get_or_create(pk=1)
+            Installation.objects.select_for_update().only("pk").get_or_create(pk=1)
         yield
 
 
@@ -45,12 +48,23 @@ class Worker(models.Model):
 
     name = models.SlugField(unique=True)
     slots = models.PositiveSmallIntegerField(default=0)
+    host = models.TextField(blank=True)
+    home = models.TextField(blank=True, help_text="Its FORGE_HOME")
+    home_id = models.CharField(max_length=32, blank=True, help_text="Tells that folder from any other")
+    public_key = models.TextField(blank=True, help_text="Present while it asks for the secret key")
+    sealed_key = models.TextField(blank=True, help_text="The answer, which only the asking process can open")
     serving = models.BooleanField(default=False, help_text="Off while it stops, so that no new step starts")
+    beat_at = models.DateTimeField(null=True, help_text="Its last heartbeat, by the database's clock")
+    steady_since = models.DateTimeField(null=True, help_text="The end of the last gap in its heartbeats")
+    lost = models.BooleanField(default=False, help_text="It fell silent, so its tickets go to other machines")
     sandbox_problem = models.TextField(blank=True, help_text="Why its agents are not confined")
     ticked_at = models.DateTimeField(null=True)
     wake_at = models.DateTimeField(null=True)
     tick_asked_at = models.DateTimeField(null=True)
     tidy_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
 
     def __str__(self) -> str:
         return self.name
@@ -60,9 +74,34 @@ class Worker(models.Model):
         return cls.objects.get_or_create(name=settings.FORGE_WORKER, defaults={"slots": settings.FORGE_WORKTREES})[0]
 
     @property
+    def is_main(self) -> bool:
+        return self.name == MAIN
+
+    @property
+    def is_here(self) -> bool:
+        return bool(self.name == settings.FORGE_WORKER)
+
+    @property
     def is_ticking(self) -> bool:
         recent = self.ticked_at and (timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS
         return bool(self.serving and recent)
+
+
+class Preflight(models.Model):
+    """Whether one machine can run a project's setup and gates."""
+
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="preflights")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="preflights")
+    fingerprint = models.CharField(max_length=64, help_text="The settings that were tried")
+    problem = models.TextField(blank=True, help_text="Why it could not be run. Empty when it passed")
+    failures = models.PositiveIntegerField(default=0)
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint("worker", "project", name="one_preflight_per_machine"),)
+
+    def __str__(self) -> str:
+        return f"Preflight of {self.project} on {self.worker}"
 
 
 class Chore(models.Model):
@@ -132,7 +171,10 @@ class Pause(models.Model):
         BROKEN_BASE = "broken_base"  # by the gates, where RED_BASE is by CI
         RED_BASE = "red_base"
 
+    OF_ONE_MACHINE = (Cause.LOGIN, Cause.CANNOT_START, Cause.DISK, Cause.PREFLIGHT)
+
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="pauses", help_text="Empty for all")
+    worker = models.ForeignKey(Worker, models.CASCADE, null=True, related_name="pauses", help_text="Empty for all")
     cause = models.CharField(max_length=20, choices=Cause)
     reason = models.TextField()
     model = models.CharField(max_length=300, blank=True, help_text="The agent and model that met the outage")
@@ -157,4 +199,4 @@ class Pause(models.Model):
 
     def as_hold(self) -> Hold:
         spares_the_fix = self.cause == self.Cause.BROKEN_BASE
-        return Hold(self.pk, self.reach, self.reason, self.project_id, self.probe_at, spares_the_fix)
+        return Hold(self.pk, self.reach, self.reason, self.project_id, self.probe_at, spares_the_fix, self.worker_id)

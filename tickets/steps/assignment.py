@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from django import db
 from django.conf import settings
 
 from agents.clone import Clone, Work
@@ -14,7 +15,7 @@ from agents.sandbox import Sandbox
 from agents.worktree import Worktree, remove_folder
 from tickets import pauses, places
 from tickets.core.lifecycle import Cause
-from tickets.core.steps import Pool, Step, pool_of
+from tickets.core.steps import OFFLINE, Pool, Step, pool_of
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
 from tickets.models import Chore, Job, Pause, Project, PullRequest, Ticket, locked
@@ -57,7 +58,19 @@ class Assignment:
 
     @cached_property
     def clone(self) -> Clone:
-        return places.clone_of(self.project)
+        clone = places.clone_of(self.project)
+        holds_work = self.job.ticket_id and self.ticket.has_work and self.ticket.worker_id == self.job.worker_id
+        if self.job.ticket_id and not holds_work and self.job.step not in OFFLINE:
+            self._catch_up(clone)
+        return clone
+
+    def _catch_up(self, clone: Clone) -> None:
+        """The pull request's commits may have been made or fetched on another machine."""
+        if pull := self.ticket.open_pull():
+            commits = [commit for commit in {pull.head, pull.content, pull.fork} if commit]
+            if clone.lacks(*commits):
+                clone.fetch(*{self.project.base, pull.base, pull.branch})
+                clone.obtain(*commits)
 
     @cached_property
     def worktree(self) -> Worktree:
@@ -93,10 +106,13 @@ class Assignment:
     def should_stop(self) -> bool:
         if time.monotonic() - self._asked_at < 0.25:
             return False
-        if Job.objects.filter(pk=self.job.pk, stop_asked=False).exists():
-            self._asked_at = time.monotonic()
-            return False
-        return True
+        try:
+            if not Job.objects.filter(pk=self.job.pk, stop_asked=False).exists():
+                return True
+        except db.OperationalError:  # a long gate outlasts a restart of the database, and writes nothing meanwhile
+            db.connection.close()
+        self._asked_at = time.monotonic()
+        return False
 
     def stopped(self) -> Exception:
         """What to raise when a command ended early: Forge stopped it, or something else killed it."""

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django_q.models import Task
 
 from agents.worktree import remove_folder
-from tickets import places
+from tickets import lifecycle, places
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
 from tickets.steps.assignment import Assignment
@@ -22,7 +22,10 @@ def restore(work: Assignment) -> None:
 
 
 def release(work: Assignment) -> None:
-    if not (work.job.ticket_id and (work.worktree.saved() or not work.worktree.holds_work)):
+    if not work.job.ticket_id:
+        _put_away(work)
+        return
+    if work.worktree.holds_work and not work.worktree.saved():
         places.rescue(work.job.folder)
         return
     if work.worktree.holds_work:
@@ -31,6 +34,21 @@ def release(work: Assignment) -> None:
     remove_folder(places.state_of(work.ticket))
     if work.ticket.status == Status.MERGED:
         work.worktree.forget()
+
+
+def _put_away(work: Assignment) -> None:
+    """A worktree that no ticket of this machine has. Its ticket may have gone on elsewhere."""
+    ticket = places.ticket_of(work.job.folder)
+    worktree = ticket and places.worktree_of(ticket, places.clone_of(ticket.project))
+    if not (ticket and worktree and worktree.saved()):
+        places.rescue(work.job.folder)
+        return
+    remove_folder(places.state_of(ticket))
+    if kept := worktree.forget():
+        with work.writing(even_if_stopped=True):
+            lifecycle.record(
+                ticket, f"What {work.job.worker} had not pushed is kept on {kept} in {worktree.clone.path}."
+            )
 
 
 def tidy(work: Assignment) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
+from django import db
+from django.db.models import Q
 from django.utils import timezone
 
 from agents.clone import RemoteDown
@@ -12,12 +14,12 @@ from agents.git import GitError
 from agents.process import Stopped
 from agents.redaction import redact
 from agents.sandbox import SandboxError
-from tickets import jobs, lifecycle
+from tickets import fleet, jobs, lifecycle, log_subject
 from tickets.core.lifecycle import ACTIVE, Cause, Status
 from tickets.core.steps import FAILURES_THAT_ALERT, OFFLINE, Step, backoff_seconds
 from tickets.core.text import one_line
 from tickets.hosts.base import BadToken, HostError, Unavailable
-from tickets.models import Chore, Event, Project
+from tickets.models import Chore, Event, Pause, Project, Worker
 from tickets.notify import sender
 from tickets.steps import (
     checks,
@@ -26,6 +28,7 @@ from tickets.steps import (
     housekeeping,
     merge,
     plan,
+    preflight,
     promote,
     remember,
     retrospect,
@@ -43,7 +46,7 @@ log = logging.getLogger(__name__)
 STEPS: dict[Step, Callable[[Assignment], object]] = {
     Step.SYNC: sync.sync,
     Step.DELIVER: deliver.deliver,
-    Step.PREFLIGHT: checks.preflight,
+    Step.PREFLIGHT: preflight.preflight,
     Step.DEVELOP: develop.develop,
     Step.RESTORE: housekeeping.restore,
     Step.RELEASE: housekeeping.release,
@@ -62,33 +65,49 @@ STEPS: dict[Step, Callable[[Assignment], object]] = {
     Step.PROMOTE: promote.promote,
     Step.TAG: tag.tag,
 }
-OUTAGES = (Unavailable, BadToken, RemoteDown)  # retried for ever, and never held against a ticket
-EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError)
+DISCONNECTED = (db.OperationalError, db.InterfaceError)
+OUTAGES = (Unavailable, BadToken, RemoteDown, *DISCONNECTED)  # retried for ever, and never held against a ticket
+EXPECTED = (HostError, GitError, SandboxError, Stopped, OSError, *DISCONNECTED)
 FAULTS_THAT_BLOCK = 5
 
 
 def run(job_id: int) -> None:
     with jobs.claim(job_id) as job, suppress(Interrupted):
         if job and not job.stop_asked:
-            _run(Assignment(job))
+            with log_subject.about(str(job.ticket or job.project or "")):
+                _run(Assignment(job))
 
 
 def _run(work: Assignment) -> None:
     try:
         STEPS[Step(work.job.step)](work)
     except Interrupted:
+        _leave_unfit_machine(work)
         raise
     except Blocked as blocked:
         with work.writing():
             lifecycle.block(work.ticket, blocked.cause, str(blocked))
     except Exception as error:
-        log.warning("%s failed: %s", work.job, error, exc_info=not isinstance(error, EXPECTED))
+        log.warning("The %s step failed: %s", work.job.step, error, exc_info=not isinstance(error, EXPECTED))
+        db.close_old_connections()
         message = one_line(redact(str(error) if isinstance(error, EXPECTED) else repr(error)), 700)
         with work.writing():
             _back_off(work, error, message)
     else:
         with work.writing(even_if_stopped=True):
             _forget_failures(work)
+
+
+def _leave_unfit_machine(work: Assignment) -> None:
+    """Where no agent can run, a ticket with nothing to lose does not wait for the owner to mend that."""
+    worker, causes = work.job.worker, (Pause.Cause.LOGIN, Pause.Cause.CANNOT_START)
+    outages = worker.pauses.filter(Q(project=None) | Q(project=work.job.project_id), cause__in=causes)
+    if not (work.job.ticket_id and outages.exists()) or fleet.is_main_only(work.project):
+        return
+    has_help = any(other.is_ticking for other in Worker.objects.exclude(pk=worker.pk))
+    if has_help and work.ticket.worker == worker and not work.worktree.uncommitted():
+        with work.writing():
+            fleet.let_go(work.ticket, f"No agent can run on {worker}, so it goes to another machine.")
 
 
 def _back_off(work: Assignment, error: Exception, message: str) -> None:
@@ -99,7 +118,9 @@ def _back_off(work: Assignment, error: Exception, message: str) -> None:
         _back_off_ticket(work, error, message)
     elif work.job.chore_id:
         _back_off_chore(work, message)
-    elif work.job.step in (Step.SYNC, Step.PREFLIGHT):  # each write in the outbox keeps its own back-off
+    elif work.job.step == Step.PREFLIGHT:
+        preflight.back_off(work, message)
+    elif work.job.step == Step.SYNC:  # each write in the outbox keeps its own back-off
         _back_off_project(work, error, message)
 
 
@@ -127,11 +148,7 @@ def _back_off_chore(work: Assignment, message: str) -> None:
 def _back_off_project(work: Assignment, error: Exception, message: str) -> None:
     project = Project.objects.get(pk=work.project.pk)
     project.problem, project.failures = message, project.failures + 1
-    retry_at = timezone.now() + timedelta(seconds=backoff_seconds(project.failures))
-    if work.job.step == Step.PREFLIGHT:
-        project.preflight_at = retry_at
-    else:
-        project.sync_at = retry_at
+    project.sync_at = timezone.now() + timedelta(seconds=backoff_seconds(project.failures))
     project.save()
     if project.failures == (1 if isinstance(error, BadToken) else FAILURES_THAT_ALERT):
         project.events.create(kind=Event.Kind.TROUBLE, text=f"{project}: {message}")
@@ -144,9 +161,8 @@ def _forget_failures(work: Assignment) -> None:
             work.ticket.failures = work.ticket.faults = 0
     elif work.job.chore_id:
         Chore.objects.filter(jobs=work.job, due_at__lte=work.job.created_at).delete()
-    elif work.job.step == Step.PREFLIGHT:
-        Project.objects.filter(pk=work.project.pk).update(problem="", failures=0, preflight_at=None)
-    elif work.job.step == Step.SYNC and work.project.problem and not work.project.preflight_at:
+    elif work.job.step == Step.SYNC and work.project.problem:
         Project.objects.filter(pk=work.project.pk).update(problem="", failures=0)
         # The host is back, so nobody sits out the rest of a back-off.
         work.project.tickets.exclude(not_before=None).update(not_before=None)
+        work.project.preflights.update(retry_at=None)

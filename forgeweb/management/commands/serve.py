@@ -7,17 +7,15 @@ from typing import Any
 import psutil
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from filelock import FileLock, Timeout
 from waitress.server import create_server
 
-from agents.git import git_problem
-from forgeweb import checkup, signin
+from forgeweb import checkup, joining, signin
 from forgeweb.management.base import ForgeCommand
 from forgeweb.supervisor import Supervisor
 from tickets import doctor
 from tickets.errors import Refused
-from tickets.models import Installation, Project, Worker
-from tickets.steps.agent_runs import agents_of
+from tickets.models import Installation
+from tickets.models.scheduling import MAIN
 
 EVERY_ADDRESS = ("0.0.0.0", "::", "*")
 LIMITS: dict[str, Any] = {"threads": 8, "max_request_body_size": 32 * 2**20}
@@ -43,24 +41,20 @@ class Command(ForgeCommand):
         parser.add_argument("--bind", default="127.0.0.1", metavar="ADDRESS")
 
     def prepare(self) -> None:
+        if settings.FORGE_WORKER != MAIN:
+            owner = f"{settings.FORGE_HOME} belongs to the worker {settings.FORGE_WORKER}"
+            raise Refused(f"{owner}. Run `forgeweb worker` here, or give `serve` its own FORGE_HOME.")
         self.held = ExitStack()
-        try:
-            self.held.enter_context(FileLock(settings.FORGE_HOME / "serve.lock", timeout=1))
-        except Timeout:
-            raise Refused(f"Forge is already running on {settings.FORGE_HOME}. Stop that one first.") from None
+        self.held.enter_context(joining.sole_use_of_home())
         super().prepare()
 
     def handle(self, bind: str, port: int, **options: Any) -> None:
         with self.held:
-            if problem := git_problem():
-                raise Refused(problem)
+            worker = joining.enrol(MAIN, settings.FORGE_WORKTREES)
+            joining.publish_terms()
             self.listen(bind, port)
-            worker = Worker.here()
-            worker.slots, worker.sandbox_problem = settings.FORGE_WORKTREES, doctor.sandbox_problem()
-            worker.save()
             self.stdout.write(f"Forge is running. Sign in:\n\n{signin.invitation()}")
-            missing = {agent.missing() for project in Project.objects.all() for agent in agents_of(project).values()}
-            for warning in filter(None, [worker.sandbox_problem, *missing, checkup.link_problem()]):
+            for warning in filter(None, [*doctor.start_up_warnings(worker), checkup.link_problem()]):
                 self.stderr.write(warning)
             self.stdout.flush()
             Supervisor(worker).run()

@@ -1,0 +1,72 @@
+import os
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.db import connection
+
+from forgeweb import joining
+from forgeweb.environment import MOST_WORKTREES, Membership
+from forgeweb.management.base import ForgeCommand
+from forgeweb.supervisor import Supervisor
+from tickets import doctor
+from tickets.errors import Refused
+from tickets.models.scheduling import MAIN
+
+
+def worker_name(written: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,49}", name := written.strip(), re.ASCII):
+        raise ArgumentTypeError("use up to 50 ASCII letters, digits, dots, - and _")
+    if name.lower() == MAIN:
+        raise ArgumentTypeError(f"{MAIN} is the name of the machine that runs `serve`, so pick another")
+    return name
+
+
+def count(written: str) -> int:
+    if not (written.strip().isdecimal() and 0 < int(written) <= MOST_WORKTREES):
+        raise ArgumentTypeError(f"give a number from 1 to {MOST_WORKTREES}")
+    return int(written)
+
+
+class Command(ForgeCommand):
+    help = "Work on tickets on this machine, for the Forge whose PostgreSQL database DATABASE_URL names."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--name", type=worker_name, required=True)
+        parser.add_argument("--worktrees", type=count, default=settings.FORGE_WORKTREES or 1, metavar="N")
+
+    def prepare(self) -> None:
+        if connection.vendor != "postgresql":
+            raise Refused("A worker needs PostgreSQL, not SQLite. Set DATABASE_URL to the database that `serve` uses.")
+
+    def handle(self, name: str, worktrees: int, **options: Any) -> None:
+        with joining.sole_use_of_home():
+            try:
+                joining.wait_for_serve(self.say)
+                terms, worker = joining.terms(), joining.enrol(name, worktrees)
+                membership = joining.membership_of(worker, self.say)
+            except KeyboardInterrupt:
+                return
+            if membership != Membership.read(settings.FORGE_HOME):
+                membership.write(settings.FORGE_HOME)
+                start_again()
+            os.environ["FORGE_WORKTREES"] = str(worktrees)  # for the cluster
+            self.say(f"The worker {name} is running, with {worktrees} worktree{'s' * (worktrees > 1)}.")
+            for warning in doctor.start_up_warnings(worker):
+                self.stderr.write(warning)
+            supervisor = Supervisor(worker, is_outdated=lambda: joining.terms() != terms)
+            supervisor.run()
+        if not supervisor.stopping:
+            start_again()
+
+    def say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+def start_again() -> NoReturn:
+    """In the same process, since Django and django-q read their settings only once."""
+    connection.close()
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
