@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import environ
@@ -99,7 +99,7 @@ class Environment(BaseModel, allow_inf_nan=False):
 
     def database(self) -> dict[str, object]:
         sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": self.FORGE_HOME / "forge.sqlite3"}
-        database = environ.Env.db_url_config(self.DATABASE_URL) if self.DATABASE_URL else sqlite
+        database: dict[str, Any] = environ.Env.db_url_config(self.DATABASE_URL) if self.DATABASE_URL else sqlite
         if database["ENGINE"] == sqlite["ENGINE"]:
             pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
             database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}

@@ -20,5 +20,6 @@ def about(subject: str) -> Iterator[None]:
 def name_subject(record: logging.LogRecord) -> bool:
     """A filter that gives each record the attribute `subject`."""
     subject = _subject.get()
-    record.subject = f"{subject}: " if subject and not record.getMessage().startswith(f"{subject}:") else ""
+    is_named = not subject or record.getMessage().startswith((f"{subject}:", f"{subject} "))
+    record.subject = "" if is_named else f"{subject}: "
     return True

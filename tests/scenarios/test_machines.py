@@ -65,10 +65,8 @@ class Machines:
     def kept(self, name, path):
         with self.on(name):
             clone = places.clone_of(self.world.project)
-            return [
-                clone.read(ref, path)
-                for ref in clone.git("for-each-ref", "--format=%(refname)", "refs/forge/kept").split()
-            ]
+            refs = clone.git("for-each-ref", "--format=%(refname)", "refs/forge/kept").split()
+            return [clone.read(ref, path) for ref in refs]
 
 
 @pytest.fixture
@@ -106,7 +104,7 @@ def test_work_that_a_ticket_left_behind_is_kept_and_not_taken_for_its_present_wo
 
     machines.join("ash")
     world.lands(n)
-    assert "DRAFT" not in world.site.files() and machines.kept("ash", "DRAFT") == ["draft"]
+    assert "DRAFT" not in world.site.files() and machines.kept("ash", "DRAFT") == ["draft\n"]
 
 
 def test_a_pull_request_is_reviewed_updated_and_merged_by_a_machine_that_never_had_its_commits(world, machines):

@@ -1,7 +1,6 @@
 """Real `serve` and `worker` processes with homes of their own, on a real PostgreSQL and a real Gitea."""
 
 import signal
-import threading
 from contextlib import ExitStack
 
 import httpx
@@ -18,7 +17,7 @@ from tests.support.waiting import until
 pytestmark = [pytest.mark.slow, pytest.mark.hosts("gitea")]
 
 SLEEP = ("sleep", "3000")
-PATIENCE = 3 * PATIENCE_SECONDS
+PATIENCE = PATIENCE_SECONDS + 60  # a loss takes half a minute to notice
 
 
 class Fleet:
@@ -66,8 +65,8 @@ class Fleet:
 
     def sleeper(self):
         """The name of the worker whose agent has reached SLEEP."""
-        sleeps = lambda: next((name for name, w in self.workers.items() if w.running(*SLEEP)), None)  # noqa: E731
-        return until("an agent sleeps", sleeps, PATIENCE)
+        names = until("an agent sleeps", lambda: [n for n, w in self.workers.items() if w.running(*SLEEP)], PATIENCE)
+        return names[0]
 
     def page(self, path):
         with httpx.Client(base_url=self.main.url, trust_env=False, follow_redirects=True) as browser:
@@ -92,16 +91,13 @@ def test_two_workers_share_the_tickets_and_one_carries_on_when_the_other_is_kill
     fleet.main.start()
     fleet.join("ash", "birch")
     repaired, plain = site.issue(labels=[]), site.issue(labels=[])
-    both_began = threading.Barrier(2)
-
-    def begins(n):
-        both_began.wait(PATIENCE)
-        return develops(feature(n), f"feat: add f{n}")
-
     hangs = develops("echo draft > UNPUSHED; sleep 3000")
-    fleet.model.develop[repaired] = [lambda: begins(repaired), hangs, develops("echo Usage > NOTES", "docs: add usage")]
+    fleet.model.develop[repaired] = [
+        develops(feature(repaired)),
+        hangs,
+        develops("echo Usage > NOTES", "docs: add usage"),
+    ]
     fleet.model.review[repaired] = [rejects("It has no usage notes"), approves()]
-    fleet.model.develop[plain] = [lambda: begins(plain)]
     site.label(repaired)
     site.label(plain)
     lost = fleet.sleeper()

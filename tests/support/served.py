@@ -138,8 +138,10 @@ class Served:
 
     def story(self):
         tickets = [f"{ticket}: {ticket.status}. {ticket.reason} {ticket.error}" for ticket in Ticket.objects.all()]
-        log = [line for line in self.log.read_text().splitlines() if not line.endswith(("█", "▀", "/healthz"))]
-        return "\n".join([*tickets, *log[-60:]])
+        return "\n".join([*tickets, *self.log_lines()])
+
+    def log_lines(self):
+        return [line for line in self.log.read_text().splitlines() if not line.endswith(("█", "▀", "/healthz"))][-60:]
 
     # Its processes
 

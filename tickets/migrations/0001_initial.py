@@ -25,6 +25,18 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("url", models.TextField(blank=True, help_text="Where `serve` last listened")),
+                (
+                    "key_digest",
+                    models.CharField(
+                        blank=True, help_text="Tells a worker whether it has the right key", max_length=64
+                    ),
+                ),
+                (
+                    "environment",
+                    tickets.models.fields.EncryptedField(
+                        blank=True, help_text="The variables of `serve` that hold on every machine"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -443,9 +455,26 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.SlugField(unique=True)),
                 ("slots", models.PositiveSmallIntegerField(default=0)),
+                ("host", models.TextField(blank=True)),
+                ("home", models.TextField(blank=True, help_text="Its FORGE_HOME")),
+                ("home_id", models.CharField(blank=True, help_text="Tells that folder from any other", max_length=32)),
+                ("public_key", models.TextField(blank=True, help_text="Present while it asks for the secret key")),
+                (
+                    "sealed_key",
+                    models.TextField(blank=True, help_text="The answer, which only the asking process can open"),
+                ),
                 (
                     "serving",
                     models.BooleanField(default=False, help_text="Off while it stops, so that no new step starts"),
+                ),
+                ("beat_at", models.DateTimeField(help_text="Its last heartbeat, by the database's clock", null=True)),
+                (
+                    "steady_since",
+                    models.DateTimeField(help_text="The end of the last gap in its heartbeats", null=True),
+                ),
+                (
+                    "lost",
+                    models.BooleanField(default=False, help_text="It fell silent, so its tickets go to other machines"),
                 ),
                 ("sandbox_problem", models.TextField(blank=True, help_text="Why its agents are not confined")),
                 ("ticked_at", models.DateTimeField(null=True)),
@@ -453,6 +482,9 @@ class Migration(migrations.Migration):
                 ("tick_asked_at", models.DateTimeField(null=True)),
                 ("tidy_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
+            options={
+                "ordering": ("id",),
+            },
         ),
         migrations.CreateModel(
             name="LocalComment",
@@ -512,53 +544,6 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(models.F("folder"), models.F("number"), name="one_local_pull_per_number")
                 ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Pause",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "cause",
-                    models.CharField(
-                        choices=[
-                            ("owner", "Owner"),
-                            ("usage_limit", "Usage Limit"),
-                            ("login", "Login"),
-                            ("credit", "Credit"),
-                            ("unknown_model", "Unknown Model"),
-                            ("cannot_start", "Cannot Start"),
-                            ("daily_cap", "Daily Cap"),
-                            ("disk", "Disk"),
-                            ("preflight", "Preflight"),
-                            ("blocks", "Blocks"),
-                            ("broken_base", "Broken Base"),
-                            ("red_base", "Red Base"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("reason", models.TextField()),
-                (
-                    "model",
-                    models.CharField(blank=True, help_text="The agent and model that met the outage", max_length=300),
-                ),
-                ("until", models.DateTimeField(null=True)),
-                ("probe_at", models.DateTimeField(null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        help_text="Empty for all",
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="pauses",
-                        to="tickets.project",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ("id",),
             },
         ),
         migrations.CreateModel(
@@ -1561,6 +1546,85 @@ class Migration(migrations.Migration):
                 "ordering": ("id",),
             },
         ),
+        migrations.CreateModel(
+            name="Preflight",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("fingerprint", models.CharField(help_text="The settings that were tried", max_length=64)),
+                ("problem", models.TextField(blank=True, help_text="Why it could not be run. Empty when it passed")),
+                ("failures", models.PositiveIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="preflights", to="tickets.project"
+                    ),
+                ),
+                (
+                    "worker",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="preflights", to="tickets.worker"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pause",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "cause",
+                    models.CharField(
+                        choices=[
+                            ("owner", "Owner"),
+                            ("usage_limit", "Usage Limit"),
+                            ("login", "Login"),
+                            ("credit", "Credit"),
+                            ("unknown_model", "Unknown Model"),
+                            ("cannot_start", "Cannot Start"),
+                            ("daily_cap", "Daily Cap"),
+                            ("disk", "Disk"),
+                            ("preflight", "Preflight"),
+                            ("blocks", "Blocks"),
+                            ("broken_base", "Broken Base"),
+                            ("red_base", "Red Base"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "model",
+                    models.CharField(blank=True, help_text="The agent and model that met the outage", max_length=300),
+                ),
+                ("until", models.DateTimeField(null=True)),
+                ("probe_at", models.DateTimeField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        help_text="Empty for all",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pauses",
+                        to="tickets.project",
+                    ),
+                ),
+                (
+                    "worker",
+                    models.ForeignKey(
+                        help_text="Empty for all",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pauses",
+                        to="tickets.worker",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
         migrations.AddConstraint(
             model_name="chore",
             constraint=models.UniqueConstraint(
@@ -1598,6 +1662,12 @@ class Migration(migrations.Migration):
                 models.F("slot"),
                 condition=models.Q(("slot__isnull", False)),
                 name="one_ticket_per_slot",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="preflight",
+            constraint=models.UniqueConstraint(
+                models.F("worker"), models.F("project"), name="one_preflight_per_machine"
             ),
         ),
     ]
