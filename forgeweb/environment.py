@@ -97,6 +97,9 @@ class Environment(BaseModel, allow_inf_nan=False):
     def is_on_postgresql(self) -> bool:
         return self.DATABASE_URL.startswith("postgres")
 
+    def membership(self) -> Membership | None:
+        return Membership.read(self.FORGE_HOME) if self.is_on_postgresql else None
+
     def database(self) -> dict[str, object]:
         sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": self.FORGE_HOME / "forge.sqlite3"}
         database: dict[str, Any] = environ.Env.db_url_config(self.DATABASE_URL) if self.DATABASE_URL else sqlite
@@ -108,12 +111,12 @@ class Environment(BaseModel, allow_inf_nan=False):
         return {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": self.is_on_postgresql}
 
 
-def read_environment() -> tuple[Environment, Membership | None]:
+def read_environment() -> Environment:
     own = _validate(os.environ)
     if not (own.FORGE_WORKTREES or own.is_on_postgresql):
         raise ImproperlyConfigured("FORGE_WORKTREES is not valid: with 0, nothing would run. Give 1 or more.")
-    membership = Membership.read(own.FORGE_HOME) if own.is_on_postgresql else None
-    return _validate({**os.environ, **membership.environment}) if membership else own, membership
+    membership = own.membership()
+    return _validate({**os.environ, **membership.environment}) if membership else own
 
 
 def _validate(variables: Mapping[str, str]) -> Environment:

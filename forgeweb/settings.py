@@ -10,7 +10,8 @@ from django.http.request import split_domain_port
 from forgeweb.environment import open_home, read_environment
 from tickets.log_subject import name_subject
 
-_env, _membership = read_environment()
+_env = read_environment()
+_membership = _env.membership()
 _package = Path(__file__).resolve().parent
 
 FORGE_HOME = _env.FORGE_HOME
