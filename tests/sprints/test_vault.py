@@ -24,12 +24,12 @@ def test_a_merge_leaves_a_note_with_what_why_findings_and_links_that_resolve(wor
     world.lands(
         first := world.issue(review=[rejects("No usage notes"), APPROVE], develop=[does(), does("touch NOTES")])
     )
-    world.lands(second := world.issue(f"Customers asked for it after #{first}."))
+    world.lands(second := world.issue(f"Customers asked for it after #{first}.\n```sh\n# Run it\n```"))
     found = notes(world)
     one, two = (found[f"app-{n}-feat-add-f{n}"] for n in (first, second))
     assert one.parent == tmp_path / "My vault/app"
     assert all(text in one.read_text() for text in ("Adds the feature.", "`NOTES`", "No usage notes", "/t/app/1/"))
-    assert "Customers asked for it" in two.read_text()
+    assert f"Customers asked for it after #{first}.\n```sh\n# Run it\n" in two.read_text()
     assert set(re.findall(r"\[\[(.*?)]]", two.read_text())) == {"app", one.stem} <= set(found)
 
 

@@ -39,7 +39,7 @@ def _slug(title: str) -> str:
 
 def as_text(markdown: str) -> str:
     """It holds no secret, and in Obsidian it fetches nothing and runs no Dataview script."""
-    text = re.sub(r"(?m)^(#{1,4}) ", r"##\1 ", inert(scrub(visible(markdown)))).strip()  # below the note's headings
+    text = re.sub(r"(?m)^## ", "### ", inert(scrub(visible(markdown)))).strip()  # below the note's headings
     return re.sub(r"(?i)([`~]\s*)(?=dataview|\$?=)", rf"\1{BREAK}", text)
 
 
