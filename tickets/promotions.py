@@ -1,9 +1,9 @@
 """Promotes the base to `promote_to`. Neither branch is rebased, deleted or pushed to: both move by pull requests."""
 
 from agents.clone import Clone, Work
-from tickets import lifecycle, outbox, places, proposals, wake
-from tickets.core.lifecycle import ACTIVE, Kind, Status
-from tickets.errors import NothingToDo, Refused, refusing
+from tickets import lifecycle, outbox, places, proposals
+from tickets.core.lifecycle import ACTIVE, Kind
+from tickets.errors import NothingToDo, Refused
 from tickets.hosts.base import PullState, Unavailable
 from tickets.hosts.registry import host_of
 from tickets.models import Project, PullRequest, Ticket, locked
@@ -12,21 +12,7 @@ MOST_LISTED = 100
 
 
 def promote(project: Project, actor: str) -> Ticket:
-    """The owner's word approves the base as it is now, also for a promotion that is open already."""
-    with refusing():
-        ticket, head = open_promotion(project, actor)
-    with locked():
-        ticket.refresh_from_db()
-        pull = ticket.open_pull()
-        if pull and pull.head == head and ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED):
-            pull.approved_content = pull.content
-            lifecycle.send_to_review(ticket, pull, f"Asked for again, at {head[:8]}.", actor)
-            wake.ask_for_tick()
-    return ticket
-
-
-def open_promotion(project: Project, actor: str) -> tuple[Ticket, str]:
-    """Returns its ticket, and the base's tip."""
+    """It approves the base as it is now, also for a promotion that is open already."""
     if not project.promote_to:
         raise Refused(
             f"{project} has no branch to promote to. Name one: forgeweb project set {project} promote_to=main"
@@ -39,6 +25,8 @@ def open_promotion(project: Project, actor: str) -> tuple[Ticket, str]:
         subjects = clone.git("log", "--no-merges", "--reverse", "--format=%s", f"{tip}..{head}").splitlines()
         if not subjects:
             raise NothingToDo(f"{target} already has all of {source}, so there is nothing to promote.")
+        if host.repository().deletes_merged_branches and not host.protection(source).protected:
+            raise Refused(f"The host would delete {source} after the merge. Protect it, or turn that setting off.")
         listed = "\n".join(f"- {subject}" for subject in subjects[-MOST_LISTED:])
         body = outbox.postable(f"Promotes {source} to {target}, keeping its history.\n\n{listed}")
         title = f"chore: promote {source} to {target}"
@@ -46,7 +34,7 @@ def open_promotion(project: Project, actor: str) -> tuple[Ticket, str]:
     ticket = proposals.follow(project, Kind.PROMOTION, seen, actor, approved=head)
     if ticket.status not in ACTIVE:
         raise Unavailable(f"{ticket} is just being {ticket.status}. Try again in a moment.")
-    return ticket, head
+    return ticket
 
 
 def catch_up(promotion: PullRequest) -> None:

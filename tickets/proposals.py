@@ -6,7 +6,7 @@ from agents.secrets import scrub
 from tickets import lifecycle, places, wake
 from tickets.core import updates
 from tickets.core.evidence import concerns
-from tickets.core.lifecycle import KEEPS_HISTORY, Kind, Status
+from tickets.core.lifecycle import FINISHED, KEEPS_HISTORY, Kind, Status
 from tickets.core.text import as_seen, one_line, shorten
 from tickets.hosts.base import Pull, PullState, Unavailable
 from tickets.models import Project, PullRequest, Ticket, locked
@@ -26,18 +26,24 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
     with locked():
         pull = project.pulls.filter(number=seen.number).first() or _new_pull(project, kind, seen)
         ticket = pull.ticket
-        if ticket.status == Status.BACKLOG or pull.state == PullState.CLOSED:
-            pull.state, pull.base, pull.opened_at = PullState.OPEN, seen.base, timezone.now()
-            if ticket.status == Status.CLOSED:
-                lifecycle.move(ticket, Status.BACKLOG, "Its pull request was reopened.")
-            ticket.started_at = timezone.now()
+        if pull.state == PullState.CLOSED:
+            pull.state, pull.opened_at = PullState.OPEN, timezone.now()
+            lifecycle.move(ticket, Status.BACKLOG, "Its pull request was reopened.")
+        is_new, is_approved = ticket.status == Status.BACKLOG, approved == head and ticket.status not in FINISHED
+        if not (is_new or is_approved):
+            return ticket
+        if is_new or pull.head != head:
+            pull.base, ticket.started_at = seen.base, ticket.started_at or timezone.now()
             pull.move_head(head)
             take_words(ticket, pull, seen)
             change.keep_on(pull)
             vet(ticket, pull, change)
-            pull.approved_content = pull.approved_content or approved
-            lifecycle.send_to_review(ticket, pull, f"Following pull request {seen.number}.", actor)
-            wake.ask_for_tick()
+        if is_approved:
+            pull.approved_content = pull.content
+        pull.save()
+        if ticket.status != Status.IN_REVIEW:
+            lifecycle.send_to_review(ticket, pull, f"Following pull request {seen.number} at {head[:8]}.", actor)
+        wake.ask_for_tick()
     return ticket
 
 

@@ -30,7 +30,8 @@ def shipping(request: HttpRequest, name: str) -> HttpResponse:
 @once
 def promote(request: HttpRequest, name: str) -> HttpResponse:
     try:
-        ticket = promotions.promote(get_object_or_404(Project, name=name), request.user.get_username())
+        with refusing():
+            ticket = promotions.promote(get_object_or_404(Project, name=name), request.user.get_username())
     except Refused as refusal:
         messages.error(request, for_a_page(str(refusal)))
         return redirect("shipping", name)

@@ -170,7 +170,7 @@ def test_a_refused_protection_fails_the_command_and_still_hands_the_pull_request
 
 
 @needs("protection")
-def test_no_check_is_required_while_the_hosts_ci_is_off(site, world, bootstrap):
+def test_the_owner_is_told_when_the_hosts_ci_is_off(site, world, bootstrap):
     if site.kind == "gitea":
         site.api("PATCH", "", {"has_actions": False})
     elif site.kind == "github":
@@ -178,9 +178,7 @@ def test_no_check_is_required_while_the_hosts_ci_is_off(site, world, bootstrap):
     else:
         site.fake.settings["builds_access_level"] = "disabled"
     world.start()
-    assert "is off. Turn it on" in bootstrap("--apply")
-    assert site.host().is_strict("main", [])
-    assert not site.host().is_strict("main", CHECKS[site.kind][:1] or ["pipeline"])
+    assert "is off. Turn it on" in bootstrap()
 
 
 @hosts("github")

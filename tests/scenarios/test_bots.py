@@ -19,9 +19,8 @@ def reaches(world, number, status):
 
 
 def rebase(world, to="1.0.1"):
-    world.site.git("update-ref", "-d", f"refs/heads/{BRANCH}")
     files = {"requirements.txt": f"left-pad=={to}\n"}
-    return world.site.push(BRANCH, files, "chore(deps): bump left-pad", start="main", user="renovate")
+    return world.site.push(BRANCH, files, "chore(deps): bump left-pad", start="main", user="renovate", force=True)
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +48,7 @@ def test_an_update_and_an_issue_may_share_a_number(world):
 
 @pytest.mark.hosts("github")
 @pytest.mark.parametrize(
-    ("settings", "change", "why"),
+    ("policy", "change", "why"),
     [
         ({}, {"to": "2.0.0"}, "major update"),
         ({}, {"files": {"src/extra.sh": "true\n"}}, "src/extra.sh"),
@@ -57,8 +56,8 @@ def test_an_update_and_an_issue_may_share_a_number(world):
         ({"merge": "ask"}, {}, "Approve it"),
     ],
 )
-def test_what_is_not_routine_waits_for_the_owner(world, settings, change, why):
-    ticket = reaches(world.start(dependency_bots="renovate", **settings), update(world, **change), "awaiting_approval")
+def test_what_is_not_routine_waits_for_the_owner(world, policy, change, why):
+    ticket = reaches(world.start(dependency_bots="renovate", **policy), update(world, **change), "awaiting_approval")
     assert why in ticket.reason
     with pytest.raises(Refused, match="no issue"):
         actions.reject(ticket, "No", "owner")

@@ -111,3 +111,10 @@ def test_a_release_follows_the_last_tag_and_is_refused_when_it_should_be(world):
     world.site.push("main", {"release-please-config.json": "{}"}, "feat: hand releases over")
     with pytest.raises(Refused, match="Release Please"):
         releases.draft(project)
+
+
+@pytest.mark.hosts("github")
+def test_no_promotion_is_opened_whose_merge_would_delete_the_base(world):
+    world.site.fake.settings["delete_branch_on_merge"] = True
+    with pytest.raises(Refused, match="would delete develop"):
+        promotions.promote(start(world).project, "owner")

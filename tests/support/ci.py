@@ -22,6 +22,7 @@ class Ci(threading.Thread):
     def __init__(self, site):
         super().__init__(daemon=True)
         self.site, self.builds, self.held = site, [], lambda build: False
+        self.check_names = [CHECK_NAME]
         self._closing = threading.Event()
 
     def __enter__(self):
@@ -55,4 +56,5 @@ class Ci(threading.Thread):
             command = ["sh", "-c", script, self.site.git_dir, build.sha]
             done = subprocess.run(command, cwd=tree, capture_output=True, text=True)
         build.state = "failure" if done.returncode else "success"
-        self.site.set_status(build.sha, CHECK_NAME, build.state, done.stdout[-200:].strip())
+        for name in self.check_names:
+            self.site.set_status(build.sha, name, build.state, done.stdout[-200:].strip())

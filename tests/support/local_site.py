@@ -27,10 +27,10 @@ class LocalSite(Site):
     def remote(self, user):
         return self.source
 
-    def publish(self, branch, user):
+    def publish(self, refspec, user):
         # As if the owner had committed in the folder. Set in its config, this would let Forge push there too.
         receiver = "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack"
-        git(self.scratch, "push", "-q", receiver, self.source, f"HEAD:refs/heads/{branch}")
+        git(self.scratch, "push", "-q", receiver, self.source, refspec)
 
     def issue(self, title="Add a feature", body="", user="owner", labels=()):
         n = self.host().create_issue(title, body).number

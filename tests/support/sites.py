@@ -62,17 +62,17 @@ class Site(ABC):
     def branches(self):
         return self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
 
-    def push(self, branch, files, message="chore: by a person", start=None, user="owner"):
+    def push(self, branch, files, message="chore: by a person", start=None, user="owner", force=False):
         """Commits on `start`: by default the branch's tip, or `main` for a new branch. Returns the SHA."""
         start = start or (branch if branch in self.branches() else "main")
         git(self.scratch, "fetch", "-q", self.remote(user), "+refs/heads/*:refs/remotes/site/*")
         git(self.scratch, "checkout", "-q", "--detach", self.git("rev-parse", start))
         sha = commit(self.scratch, files, message, user)
-        self.publish(branch, user)
+        self.publish(f"{'+' if force else ''}HEAD:refs/heads/{branch}", user)
         return sha
 
-    def publish(self, branch, user):
-        git(self.scratch, "push", "-q", self.remote(user), f"HEAD:refs/heads/{branch}")
+    def publish(self, refspec, user):
+        git(self.scratch, "push", "-q", self.remote(user), refspec)
 
     # Issues
 

@@ -178,9 +178,9 @@ class Survey:
 
     def _protection(self, ci_texts: list[str]) -> Iterator[Step]:
         if obstacle := self.host.why_no_ci():
-            yield Step(State.SKIPPED, f"Required checks: {obstacle} Then bootstrap again.")
+            yield Step(State.FOR_YOU, f"{obstacle} Nothing merges until the required checks have run.")
         for branch in self.branches:
-            checks = () if obstacle else tuple(workflows.checks(self.project.host, ci_texts, branch))
+            checks = tuple(workflows.checks(self.project.host, ci_texts, branch))
             is_new = self.lacks_develop and branch == DEVELOP
             try:  # of a branch that does not exist yet, there is only the right to protect it to ask about
                 is_strict = self.host.is_strict(self.default if is_new else branch, checks) and not is_new
@@ -193,7 +193,7 @@ class Survey:
                 yield Step(State.IN_PLACE, f"{branch} is protected: {self._rules(checks)}.")
             else:
                 yield to_do(f"Protect {branch}: {self._rules(checks)}.", Protect(branch, checks))
-            if not (checks or obstacle):
+            if not checks:
                 yield Step(State.FOR_YOU, f"Require your own CI's checks on {branch}. Forge cannot tell which report.")
 
     def _rules(self, checks: tuple[str, ...]) -> str:

@@ -8,7 +8,7 @@ from tickets.steps.assignment import Assignment
 
 def promote(work: Assignment) -> None:
     try:
-        promotions.open_promotion(work.project, work.chore.actor)
+        promotions.promote(work.project, work.chore.actor)
     except NothingToDo:
         pass
     except Refused as refusal:

@@ -3,6 +3,7 @@ from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand
 from tickets import projects, promotions
+from tickets.errors import refusing
 
 
 class Command(ForgeCommand):
@@ -12,5 +13,6 @@ class Command(ForgeCommand):
         parser.add_argument("project")
 
     def handle(self, project: str, **options: Any) -> None:
-        ticket = promotions.promote(projects.find(project), OWNER)
+        with refusing():
+            ticket = promotions.promote(projects.find(project), OWNER)
         self.stdout.write(f"{ticket} merges on green. {ticket.pulls.get().url}".strip())
