@@ -13,7 +13,8 @@ from tickets.core.text import one_line, visible
 from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
-from tickets.models import Pause, Project, Ticket, locked
+from tickets.models import Pause, Project, Sprint, Ticket, locked
+from tickets.sprints import progress
 from tickets.steps.sync import ticket_for
 
 LONGEST_TITLE = 250
@@ -80,6 +81,8 @@ def start(stale: Ticket, actor: str) -> None:
     with editing(stale, "start", [Status.BACKLOG, Status.CLOSED]) as ticket:
         if not ticket.issue_open:
             raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
+        if Sprint.objects.filter(issue=ticket).exists():
+            raise Refused(progress.NOT_WORK)
         lifecycle.start(ticket, "Started by the owner.", actor)
 
 

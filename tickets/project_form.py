@@ -19,6 +19,7 @@ from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS, host_of
 from tickets.models import Project
+from tickets.prompts import LONGEST_SETTING, RULES_SETTING
 
 if TYPE_CHECKING:
     ModelForm = forms.ModelForm[Project]
@@ -194,6 +195,9 @@ class ProjectForm(ModelForm):
                 raise ValidationError("The command agent needs a program. Set agent_command too.")
         if settings["proof"] == Project.ProofPolicy.REQUIRE and not settings["test_command"]:
             raise ValidationError("proof=require needs a command that runs the tests. Set test_command too.")
+        for name in {"context", *RULES_SETTING.values()} & self.cleaned_data.keys():
+            if len(settings[name]) > LONGEST_SETTING:
+                raise ValidationError(f"{name} is longer than {LONGEST_SETTING:,} characters. Shorten it.")
         if settings["promote_to"] and settings["promote_to"] == settings["base"]:
             raise ValidationError(f"{settings['base']} cannot be promoted to itself. Set base to another branch.")
         for name in PATTERN_SETTINGS & self.cleaned_data.keys():

@@ -132,7 +132,7 @@ class World:
     # What there is to see
 
     def ticket(self, n):
-        return Ticket.objects.filter(project=self.project, number=n).first()
+        return self.project.issues.filter(number=n).first()
 
     def prompts(self, role, n=""):
         paths = self.folder.glob(f"prompt-{role}-{n}-*")

@@ -35,7 +35,7 @@ def system_prompt(role: AgentRun.Role, project: Project, clone: Clone) -> str:
     return render(
         f"{role}_rules.md",
         instructions=instructions,
-        context=shorten(project.context, LONGEST_SETTING),
+        context=project.context,
         lessons=Lesson.accepted_for(project),
-        rules=shorten(rules, LONGEST_SETTING),
+        rules=rules,
     )
