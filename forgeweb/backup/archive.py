@@ -15,7 +15,7 @@ from forgeweb.backup import database, work
 from tickets import places
 from tickets.errors import Refused
 
-KEPT_AS_THEY_ARE = ("secret_key", "rescued", "vault", "samples")
+KEPT_AS_THEY_ARE = ("secret_key", "home_id", "worker.json", "rescued", "vault", "samples")
 WORKING_FOLDERS = ("clones", "worktrees", "checkouts", "state", "caches")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from django.conf import settings
 from django.db.models import Q
 
 from agents.clone import Clone
@@ -34,7 +35,7 @@ def copy_into(folder: Path) -> list[Worktree]:
         _copy_clone(path, folder / "clones" / path.name)
     # At any other stage the work is saved, and what has been written since is a gate's.
     edited = Ticket.objects.filter(Q(stage=Stage.AGENT) | Q(taken_over=True), has_work=True, slot__isnull=False)
-    copies = []
+    edited, copies = edited.filter(worker__name=settings.FORGE_WORKER), []
     for ticket in edited:
         with _or_as_last_saved(places.worktree_name(ticket)):
             if copy := _copy_worktree(ticket, folder):

@@ -7,7 +7,7 @@ import sys
 import django
 from django.core.management import call_command
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", FORGE_TEST_DATABASE="sqlite")
 django.setup()
 
 from tests.bench import idle, merge, polls, scale, status, throughput  # noqa: E402

@@ -14,6 +14,7 @@ from tests.support.world import World
 from tickets.models import Job, Ticket
 
 TICKETS, BATCHES = 300, 3
+SETTLING_SECONDS = 15
 PAGES = ("/", "/board/", "/activity/", "/settings/", "/t/app/1/")
 USUAL_POLL_SECONDS, BUSY_POLL_SECONDS = 10, 0.5
 
@@ -54,18 +55,20 @@ def browse(forge):
 
 
 def at_rest(forge, when, seconds):
-    time.sleep(3)
+    time.sleep(SETTLING_SECONDS)
     until("no step runs", lambda: not Job.objects.exists())
     serve = psutil.Process(forge.process.pid)
-    processes = [serve, *serve.children(recursive=True)]
+
+    def processes():
+        return [serve, *serve.children(recursive=True)]
 
     def cpu_seconds():
-        return sum(sum(process.cpu_times()[:4]) for process in processes)  # with the children that have ended
+        return sum(sum(process.cpu_times()[:4]) for process in processes())  # with the children that have ended
 
     before = cpu_seconds()
     time.sleep(seconds)
     share = (cpu_seconds() - before) / seconds * 100
-    own, *others = [process.memory_full_info().pss / 1e6 for process in processes]
+    own, *others = [process.memory_full_info().pss / 1e6 for process in processes()]
     note = f"serve {own:.0f}, and {len(others)} processes of the cluster {sum(others):.0f}"
     return (
         Figure(f"PSS {when}", own + sum(others), "MB", at_most=250, note=note),

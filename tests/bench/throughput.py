@@ -18,7 +18,7 @@ TICKETS, SLOTS, AGENT_SECONDS, CI_SECONDS = 30, 6, 5, 2
 BARE_TICKETS = 4
 PHASES = (
     "from the last merge to the update's push",
-    "the push",
+    "from there until CI starts",
     "CI",
     "from green to the call that merges",
     "that call",
@@ -106,7 +106,8 @@ def breakdown(stopwatch, ci):
     heads, rows = dict(PullRequest.objects.values_list("number", "head")), []
     for (_, before), (number, merge) in pairwise(stopwatch.merges.items()):
         if (push := stopwatch.pushes[heads[number]]).began > before.ended:
-            moments = before.ended, push.began, push.ended, ci.ended[heads[number]], merge.began, merge.ended
+            head = heads[number]
+            moments = before.ended, push.began, ci.began[head], ci.ended[head], merge.began, merge.ended
             rows.append([later - earlier for earlier, later in pairwise(moments)])
     if rows:
         yield Figure("a serial merge", median(map(sum, rows)), "s", note=f"medians of {len(rows)}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import django
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", FORGE_TEST_DATABASE="sqlite")
 django.setup()
 
 from django.conf import settings  # noqa: E402
