@@ -4,23 +4,24 @@ from agents.command_protocol import ROLES
 from agents.replies import PlanReply, RetrospectReply
 from tests.support.world import asks
 from tickets import prompts
+from tickets.errors import Refused
 
 RULES = {"develop": "dev_rules", "review": "review_rules", "triage": "triage_rules"}
 
 
 @pytest.mark.hosts("local")
 def test_each_role_gets_the_context_and_its_own_rules_alone(world):
-    context = "A shop for tea, {{ not a template }}.\nPrices are in cents. " + "x" * prompts.LONGEST_SETTING + "END"
-    world.start(**{setting: f"A rule for {role}." for role, setting in RULES.items()})
-    type(world.project).objects.update(context=context)
+    context = "A shop for tea, {{ not a template }}.\nPrices are in cents."
+    world.start(context=context, **{setting: f"A rule for {role}." for role, setting in RULES.items()})
+    with pytest.raises(Refused, match="longer than 10,000"):
+        world.set(context="x" * (prompts.LONGEST_SETTING + 1))
     merged, blocked = world.issue(), world.issue(develop=[asks("Which?")])
     world.reaches(blocked, "blocked")
     world.site.comment(blocked, "The first.")
     world.until(lambda: world.prompts("review", merged) and world.prompts("triage", blocked))
     for role in RULES:
         prompt = world.prompts(role, blocked if role == "triage" else merged)[0]
-        assert "A shop for tea, {{ not a template }}.\nPrices are in cents." in prompt
-        assert "xEND" not in prompt
+        assert context in prompt
         assert [other for other in RULES if f"A rule for {other}." in prompt] == [role]
 
 
