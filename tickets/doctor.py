@@ -103,7 +103,7 @@ def _database() -> Finding:
 
 def _workers() -> Iterator[Finding]:
     Worker.here()
-    for worker in Worker.objects.all():
+    for worker in (worker for worker in Worker.objects.all() if not worker.is_retired):
         command = "serve" if worker.is_main else f"worker --name {worker}"
         problem = "" if worker.is_ticking else f"{worker} is not running. Start it with `forgeweb {command}`."
         yield _finding("workers", problem, f"{worker} is ticking, with {worker.slots} worktrees.", Level.WARNING)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import assert_never
 
 from django.conf import settings
-from django.db.models import Min, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from tickets import fleet, handover, jobs, lifecycle, order, pauses, places, wake
@@ -141,7 +141,8 @@ class Tick:
         )
 
     def project_facts(self, preflights: list[Preflight]) -> Iterator[ProjectFacts]:
-        deliveries = dict(HostWrite.objects.order_by().values_list("ticket__project").annotate(Min("due_at")))
+        # The earliest comes last, and stays. With GROUP BY, SQLite would read every ticket.
+        deliveries = dict(HostWrite.objects.order_by("-due_at").values_list("ticket__project", "due_at"))
         tried_here = {tried.project_id: tried for tried in preflights if tried.worker_id == self.worker.pk}
         for project in self.projects.values():
             tried = tried_here.get(project.pk)

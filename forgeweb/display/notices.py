@@ -1,9 +1,5 @@
 """What the owner should know of Forge as a whole."""
 
-from datetime import timedelta
-
-from django.utils import timezone
-
 from forgeweb.demo import SCRIPTED
 from tickets.models import Pause, Project, Worker
 from tickets.models.scheduling import Preflight
@@ -16,7 +12,7 @@ class Notices:
         self.is_paused = any(pause.cause == Pause.Cause.OWNER and not pause.project_id for pause in self.pauses)
         self.unreachable = [project for project in projects if project.problem]
         self.silent_workers = [worker for worker in workers if worker.serving and not worker.is_ticking]
-        self.lost_workers = [worker for worker in workers if worker.lost and _was_lost_lately(worker)]
+        self.lost_workers = [worker for worker in workers if worker.lost and not worker.is_retired]
         self.preflights = list(
             Preflight.objects.exclude(problem="").filter(project__problem="").select_related("project")
         )
@@ -29,10 +25,6 @@ class Notices:
     @property
     def outages(self) -> int:
         return len(self.pauses) + len(self.unreachable) + len(self.silent_workers) + len(self.preflights)
-
-
-def _was_lost_lately(worker: Worker) -> bool:
-    return bool(worker.beat_at and timezone.now() - worker.beat_at < timedelta(days=1))
 
 
 def _unconfined(worker: Worker) -> str:

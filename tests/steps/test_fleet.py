@@ -1,9 +1,12 @@
+import logging
 from datetime import timedelta
 
 import pytest
 from django.db.models.functions import Now
 
-from tickets import fleet, handover
+from forgeweb import joining, supervisor
+from tickets import fleet, handover, log_subject
+from tickets.errors import Refused
 from tickets.models import Event, Project, Worker
 
 pytestmark = pytest.mark.django_db
@@ -67,3 +70,31 @@ def test_a_nul_can_be_stored_and_searched_for_on_either_database():
     Event.objects.create(text="a\0b")
     Event.objects.bulk_create([Event(text="a\0b"), Event(text="other")])
     assert Event.objects.filter(text="a\0b").count() == 2
+
+
+def test_a_name_that_another_folder_takes_comes_without_its_work_and_ends_the_old_worker(settings, tmp_path):
+    old = joining.enrol("ash", 1)
+    ticket = Project.objects.create(name="app").tickets.create(
+        number=1, status="in_progress", stage="gates", worker=old, slot=1, has_work=True
+    )
+    joining.enrol("ash", 2)
+    assert old.tickets.exists() and supervisor.own_row(old)
+
+    Worker.objects.update(beat_at=Now() - LONG)
+    settings.FORGE_HOME = tmp_path
+    joining.enrol("ash", 1)
+    ticket.refresh_from_db()
+    assert (ticket.status, ticket.stage, ticket.worker, ticket.has_work) == ("ready", "prepare", None, False)
+    with pytest.raises(Refused, match="taken the name ash"):
+        supervisor.own_row(old)
+
+
+def test_a_line_that_is_logged_during_a_step_names_its_ticket_once():
+    def line(message):
+        record = logging.makeLogRecord({"msg": message})
+        log_subject.name_subject(record)
+        return logging.Formatter("%(subject)s%(message)s").format(record)
+
+    with log_subject.about("app #1"):
+        assert line("It failed.") == line("app #1: It failed.") == "app #1: It failed."
+    assert line("It failed.") == "It failed."

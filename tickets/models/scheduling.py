@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection, models, transaction
@@ -15,6 +16,7 @@ from tickets.models.pull import PullRequest
 from tickets.models.ticket import Ticket
 
 SILENT_SECONDS = 30
+RETIRED_AFTER = timedelta(days=1)
 MAIN = "main"  # the worker that `serve` runs
 
 
@@ -80,6 +82,11 @@ class Worker(models.Model):
     @property
     def is_here(self) -> bool:
         return bool(self.name == settings.FORGE_WORKER)
+
+    @property
+    def is_retired(self) -> bool:
+        """Gone for so long that the owner needs no more reminding."""
+        return self.lost and not (self.beat_at and timezone.now() - self.beat_at < RETIRED_AFTER)
 
     @property
     def is_ticking(self) -> bool:

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 from django_q.models import Task
 
+from agents.git import GitError
 from agents.worktree import remove_folder
 from tickets import lifecycle, places
 from tickets.core.lifecycle import FINISHED, Status
@@ -44,11 +45,15 @@ def _put_away(work: Assignment) -> None:
         places.rescue(work.job.folder)
         return
     remove_folder(places.state_of(ticket))
-    if kept := worktree.forget():
+    try:
+        kept = worktree.forget()
+    except GitError:  # no ticket backs off for this step, so it would fail at every tick
+        places.rescue(work.job.folder)
+        return
+    if kept:
+        where = f"{kept} in {worktree.clone.path}"
         with work.writing(even_if_stopped=True):
-            lifecycle.record(
-                ticket, f"What {work.job.worker} had not pushed is kept on {kept} in {worktree.clone.path}."
-            )
+            lifecycle.record(ticket, f"What {work.job.worker} had not pushed is kept on {where}.")
 
 
 def tidy(work: Assignment) -> None:
