@@ -1,14 +1,15 @@
 """The state of everything, as `status --json` gives it."""
 
-from tickets.models import Pause, Project, Ticket
+from tickets.models import Pause, Project, Ticket, Worker
 
 
 def overall_pause() -> Pause | None:
-    """A pause on everything, or on each project that there is."""
-    pauses = list(Pause.objects.all())
+    """A pause on everything, or on each project that there is. One machine's counts only if no other can work."""
+    has_a_fit_machine = Worker.objects.filter(serving=True, slots__gt=0, pauses=None).exists()
+    pauses = list(Pause.objects.filter(worker=None) if has_a_fit_machine else Pause.objects.all())
     if general := [pause for pause in pauses if not pause.project_id]:
         return max(general, key=lambda pause: pause.reach)
-    every_project = pauses and not Project.objects.filter(pauses=None).exists()
+    every_project = pauses and not Project.objects.exclude(pauses__in=pauses).exists()
     return pauses[0] if every_project else None
 
 

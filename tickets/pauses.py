@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents.interface import Ending
 from agents.redaction import redact
-from tickets.models import AgentRun, Event, Pause, Preferences, Project
+from tickets.models import AgentRun, Event, Pause, Preferences, Project, Worker
 
 PROBE_EVERY = timedelta(minutes=30)
 OUTAGES = (Ending.USAGE_LIMIT, Ending.LOGIN, Ending.CREDIT, Ending.UNKNOWN_MODEL, Ending.CANNOT_START)
@@ -17,8 +17,10 @@ OUTAGES = (Ending.USAGE_LIMIT, Ending.LOGIN, Ending.CREDIT, Ending.UNKNOWN_MODEL
 
 def pause(cause: str, reason: str, project: Project | None = None, actor: str = "forge", **timing: object) -> None:
     """One event for each outage, however many runs meet it."""
-    reason = redact(reason)
-    _, is_new = Pause.objects.update_or_create(project=project, cause=cause, defaults={"reason": reason, **timing})
+    worker = Worker.here() if cause in Pause.OF_ONE_MACHINE else None
+    reason = redact(f"On {worker}: {reason}" if worker and Worker.objects.count() > 1 else reason)
+    values = {"reason": reason, **timing}
+    _, is_new = Pause.objects.update_or_create(project=project, worker=worker, cause=cause, defaults=values)
     if is_new:
         Event.objects.create(project=project, kind=Event.Kind.PAUSED, actor=actor, text=reason)
 
@@ -29,8 +31,12 @@ def lift(pauses: QuerySet[Pause], why: str, actor: str = "forge") -> None:
         lifted.delete()
 
 
+def on_this_machine() -> QuerySet[Pause]:
+    return Pause.objects.filter(Q(worker=None) | Q(worker__name=settings.FORGE_WORKER))
+
+
 def affecting(project: Project) -> QuerySet[Pause]:
-    return Pause.objects.filter(Q(project=None) | Q(project=project))
+    return on_this_machine().filter(Q(project=None) | Q(project=project))
 
 
 def pause_for_outage(run: AgentRun, resets_at: datetime | None) -> None:
@@ -64,7 +70,7 @@ def check_daily_cap() -> None:
 def review_pauses(now: datetime) -> None:
     """Each tick: end the pauses whose time has come, and watch the disk."""
     lift(Pause.objects.filter(until__lte=now), "The pause has run out.")
-    floor, on_disk = settings.FORGE_MIN_FREE_GB, Pause.objects.filter(cause=Pause.Cause.DISK)
+    floor, on_disk = settings.FORGE_MIN_FREE_GB, on_this_machine().filter(cause=Pause.Cause.DISK)
     if shutil.disk_usage(settings.FORGE_HOME).free >= floor * 1e9:
         lift(on_disk, "There is enough free disk space again.")
     elif not on_disk:

@@ -105,8 +105,9 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         if project.base != old_base:
             _leave_old_base(project, old_base)
         project.sync_at = project.full_sync_at = project.pulls_at = timezone.now()
-        project.preflight_at = project.quiet_until = None
-        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "preflight_at", "quiet_until"])
+        project.quiet_until = None
+        project.preflights.update(retry_at=None)
+        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
         if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
             # What other checks said does not count.
             project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)

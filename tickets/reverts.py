@@ -48,6 +48,7 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
 def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple[str, str]:
     """Returns the base's tip and the revert's. It works on content, so the merge method does not matter."""
     base, tip = clone.fetch(merged.base, branch)
+    clone.obtain(merged.head)  # another machine may have merged it
     if not (base and clone.git.resolve(f"{merged.head}^{{commit}}") and merged.fork):
         raise Refused("Forge no longer has exactly what was merged. Revert it by hand.")
     undone = clone.merge(merged.head, base, merged.fork)

@@ -7,9 +7,11 @@ import pytest
 from django.db.models.functions import Now
 
 from agents.clone import Clone
+from agents.command import Command
+from agents.interface import Ending, Outcome
 from tests.support.world import FEATURE, asks, does
-from tickets import actions, jobs, places, scheduler
-from tickets.models import Event, Project, Worker
+from tickets import actions, jobs, overview, places, promotions, reverts, scheduler
+from tickets.models import Event, Pause, Project, Worker
 from tickets.steps import runner
 
 pytestmark = [pytest.mark.slow, pytest.mark.hosts("github")]
@@ -189,3 +191,56 @@ def test_a_machine_that_lacks_a_file_to_copy_gets_no_ticket_and_holds_none_up(wo
     world.until(lambda: machines.of(n), steps=15)
     assert machines.of(n) == ["main"] and not Project.objects.get().problem
     assert "On ash" in Worker.objects.get(name="ash").preflights.get().problem
+
+
+def test_a_machine_whose_agent_cannot_start_pauses_alone_and_gives_its_ticket_up(world, machines, monkeypatch):
+    world.start()
+    machines.join("ash")
+    run, missing = Command.run, Outcome(Ending.CANNOT_START, detail="The agent is missing.")
+    monkeypatch.setattr(Command, "run", lambda *args: run(*args) if Worker.here().is_main else missing)
+    n = world.issue()
+    world.lands(n)
+    assert machines.of(n) == ["ash", "main"] and world.ticket(n).dev_attempts_used == 1
+    assert Pause.objects.get().reason.startswith("On ash: ") and not overview.overall_pause()
+
+
+def test_a_failed_preflight_or_a_full_disk_holds_one_machine(world, machines, settings):
+    world.start(gates="pwd | grep -v /ash/")
+    machines.join("ash")
+    settings.FORGE_MIN_FREE_GB = 1e9
+    machines.join("birch")
+    settings.FORGE_MIN_FREE_GB = 0
+    machines.running.remove("birch")
+    n = world.issue()
+    world.reaches(n, "in_review")
+    assert machines.of(n) == ["main"]
+    assert set(Pause.objects.values_list("worker__name", "cause")) == {("ash", "preflight"), ("birch", "disk")}
+
+
+@pytest.mark.hosts("gitea")
+def test_a_merge_made_on_another_machine_can_be_undone(world, machines):
+    world.start(merge_method="squash")
+    machines.join("ash")
+    n = world.issue()
+    world.lands(n)
+    world.until(lambda: world.site.branches() == ["main"])
+    world.owner(reverts.revert, n, "It broke.")
+    world.reaches(n, "backlog")
+    assert machines.of(n) == ["ash"] and f"src/f{n}.sh" not in world.site.files()
+
+
+def test_a_promotion_and_a_dependency_update_merge_on_a_machine_that_has_no_clone_yet(world, machines):
+    site = world.site
+    site.push("develop", {"requirements.txt": "left-pad==1.0.0\n"}, start="main")
+    world.start(base="develop", promote_to="main", dependency_bots="renovate")
+    Worker.objects.update(slots=0)
+    machines.join("ash")
+    merged = world.project.tickets.filter(status="merged")
+    promotions.promote(world.project, "owner")
+    world.until(merged.filter(kind="promotion").exists)
+
+    title = "chore(deps): bump left-pad from 1.0.0 to 1.0.1"
+    site.push("renovate/pad", {"requirements.txt": "left-pad==1.0.1\n"}, title, start="develop", user="renovate")
+    site.open_pull("renovate/pad", title, "", user="renovate", base="develop")
+    world.until(merged.filter(kind="dependency").exists)
+    assert (machines.homes["ash"] / "clones/app.git").exists()

@@ -138,8 +138,6 @@ class Project(Budgets):
     problem = models.TextField(blank=True, editable=False)
     failures = models.PositiveIntegerField(default=0, editable=False)
     quiet_until = models.DateTimeField(null=True, editable=False)
-    preflighted = models.CharField(max_length=64, blank=True, editable=False)
-    preflight_at = models.DateTimeField(null=True, editable=False)
     base_checked = models.CharField(max_length=64, blank=True, editable=False)
     base_failures = models.TextField(blank=True, editable=False)
     base_overruled = models.CharField(max_length=64, blank=True, editable=False)  # a red tip that the owner let pass

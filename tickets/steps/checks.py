@@ -1,4 +1,4 @@
-"""Setup and the gates: in a worktree, on the untouched base, and in place of CI."""
+"""Setup and the gates: in a worktree, on a clean checkout, and in place of CI."""
 
 import shlex
 from collections.abc import Sequence
@@ -8,10 +8,9 @@ from agents.gates import Failure, run_commands
 from agents.process import Stopped
 from agents.sandbox import Sandbox
 from agents.secrets import scrub
-from tickets import pauses
 from tickets.core.checks import CI
 from tickets.core.text import visible
-from tickets.models import Pause, Project
+from tickets.models import Project
 from tickets.steps import base_branch
 from tickets.steps.assignment import Assignment
 
@@ -45,24 +44,6 @@ def gates_for(work: Assignment, tree: str, since: str = "") -> list[str]:
 def on_clean_checkout(work: Assignment, commit: str, commands: Sequence[str], tree: str = "") -> Failure | None:
     with work.checkout(commit, writable=True, tree=tree) as sandbox:
         return first_failure(work, [work.project.setup, *commands], sandbox)
-
-
-def preflight(work: Assignment) -> None:
-    """Gates that fail before any change would spend every ticket's budget."""
-    project = work.project
-    (tip,) = work.fetch()
-    failure = on_clean_checkout(work, tip, gates_for(work, tip))
-    with work.writing():
-        if Project.objects.get(pk=project.pk).preflight_fingerprint != project.preflight_fingerprint:
-            return  # the settings have changed again
-        if failure:
-            reason = (
-                f"{project} is paused: the preflight failed on the untouched {project.base}. "
-                f"Fix the branch and resume, or change the settings. {report(failure)}"
-            )
-            pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
-        else:
-            Project.objects.filter(pk=project.pk).update(preflighted=project.preflight_fingerprint, gates_passed_on=tip)
 
 
 def check_head(work: Assignment) -> None:

@@ -68,7 +68,7 @@ class Command(ForgeCommand):
         else:
             PLAIN[verb][0](ticket, OWNER)
         ticket.refresh_from_db()
-        self.stdout.write(str(_quiet_worktree(ticket)) if verb == "takeover" else f"{ticket} is {ticket.status}.")
+        self.stdout.write(_quiet_worktree(ticket) if verb == "takeover" else f"{ticket} is {ticket.status}.")
 
 
 def _find(project: Project, named: str) -> Ticket:
@@ -90,13 +90,14 @@ def _read(name: str | None) -> str:
         raise Refused(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def _quiet_worktree(ticket: Ticket) -> Path:
+def _quiet_worktree(ticket: Ticket) -> str:
     """Its path, once nothing of Forge's is working in it."""
     deadline = time.monotonic() + SECONDS_TO_STOP
     while jobs.is_running(ticket):
         if time.monotonic() > deadline:
             raise Refused(f"{ticket} is yours, but its last step has not stopped yet. Run this again in a moment.")
         time.sleep(0.1)
-    worktree = places.worktree_of(ticket, places.clone_of(ticket.project))
-    worktree.open(worktree.clone.tip(ticket.project.base))
-    return worktree.path
+    if ticket.worker and ticket.worker.is_here:  # another machine opens it at its next tick
+        worktree = places.worktree_of(ticket, places.clone_of(ticket.project))
+        worktree.open(worktree.clone.tip(ticket.project.base))
+    return places.whereabouts(ticket)
