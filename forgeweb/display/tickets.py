@@ -10,7 +10,13 @@ from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
 
-STAGES = {Stage.PREPARE: "Preparing", Stage.AGENT: "Coding", Stage.GATES: "Gates", Stage.PUBLISH: "Pushing"}
+STAGES = {
+    Stage.PREPARE: "Preparing",
+    Stage.AGENT: "Coding",
+    Stage.DOCS: "Docs",
+    Stage.GATES: "Gates",
+    Stage.PUBLISH: "Pushing",
+}
 STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}
 BUDGETS = {
     Budget.DOLLARS: "Spend",
@@ -62,6 +68,7 @@ def needing_the_owner() -> QuerySet[Ticket]:
     return Ticket.objects.filter(
         Q(status__in=(Status.AWAITING_APPROVAL, Status.BLOCKED))
         | Q(Exists(held), status=Status.IN_REVIEW)
+        | ~Q(dead_end="")
         | Q(failures__gte=FAILURES_THAT_ALERT, project__problem=""),
         status__in=ACTIVE,
     )
@@ -104,7 +111,8 @@ def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
         return []
     asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
     was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))
-    names = ["Ready", "Develop", "Checks", "Review", *(["Approval"] if asks or was_asked else []), "Merged"]
+    first = ["Ready", "Develop", "Checks", "Review"] if ticket.is_issue else ["Checks"]
+    names = [*first, *(["Approval"] if asks or was_asked else []), "Merged"]
     if ticket.status == Status.MERGED:
         return [Milestone(name, "done") for name in names]
     reached = names.index(_milestone(ticket, pull))
@@ -118,6 +126,8 @@ def _milestone(ticket: Ticket, pull: PullRequest | None) -> str:
         return "Ready"
     if ticket.status == Status.AWAITING_APPROVAL:
         return "Approval"
+    if not ticket.is_issue and not (pull and pull.is_open and pull.ci == CI.GREEN):
+        return "Checks"
     if ticket.stage or not pull or not pull.is_open:
         return "Develop"
     if not pull.is_reviewed:

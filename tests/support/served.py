@@ -120,10 +120,10 @@ class Served:
         return None
 
     def ticket(self, n):
-        return Ticket.objects.filter(project__name=PROJECT, number=n).first()
+        return Ticket.objects.filter(project__name=PROJECT, kind="issue", number=n).first()
 
     def reaches(self, n, status):
-        there = Ticket.objects.filter(project__name=PROJECT, number=n, status=status)
+        there = Ticket.objects.filter(project__name=PROJECT, kind="issue", number=n, status=status)
         return until(f"ticket {n} is {status}", there.first, PATIENCE_SECONDS)
 
     def lands(self, n):

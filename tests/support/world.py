@@ -227,6 +227,8 @@ class World:
             if self.ci_runs(branch) and not any((build.branch, build.sha) == (branch, sha) for build in self.builds):
                 check = f'cd "$(mktemp -dp {self.folder})" && git --git-dir={self.site.git_dir} archive {sha} | tar x'
                 check += " && sh check.sh && if [ -e src/ci-only-fault ]; then echo ci-only-fault is there; false; fi"
-                done = subprocess.run(check, shell=True, capture_output=True, text=True)
+                done = subprocess.run(
+                    f"export GIT_CONFIG_NOSYSTEM=1; {check}", shell=True, capture_output=True, text=True
+                )
                 self.builds.append(Build(branch, sha, "failure" if done.returncode else "success"))
                 self.site.set_status(sha, "ci/build", self.builds[-1].state, done.stdout.strip())

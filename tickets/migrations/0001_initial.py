@@ -406,8 +406,6 @@ class Migration(migrations.Migration):
                 ("problem", models.TextField(blank=True, editable=False)),
                 ("failures", models.PositiveIntegerField(default=0, editable=False)),
                 ("quiet_until", models.DateTimeField(editable=False, null=True)),
-                ("preflighted", models.CharField(blank=True, editable=False, max_length=64)),
-                ("preflight_at", models.DateTimeField(editable=False, null=True)),
                 ("base_checked", models.CharField(blank=True, editable=False, max_length=64)),
                 ("base_failures", models.TextField(blank=True, editable=False)),
                 ("base_overruled", models.CharField(blank=True, editable=False, max_length=64)),

@@ -3,7 +3,7 @@ from tickets.models.notify import Notification, Preferences, PushKey, PushSubscr
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
-from tickets.models.scheduling import Chore, Installation, Job, Pause, Worker, locked
+from tickets.models.scheduling import Chore, Installation, Job, Pause, Preflight, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Note, Ticket
 
@@ -26,6 +26,7 @@ __all__ = [
     "Pause",
     "Plan",
     "Preferences",
+    "Preflight",
     "Project",
     "PullRequest",
     "PushKey",
