@@ -20,7 +20,7 @@ def parse():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; by default all")
     parser.add_argument("--tickets", type=int, help="in place of the benchmark's own number of tickets or issues")
     parser.add_argument("--seconds", type=float, default=30, help="for which an idle Forge is watched")
-    parser.add_argument("--poll", type=float, default=0.2, help="poll_seconds, in merge and throughput")
+    parser.add_argument("--poll", type=float, help="poll_seconds, in place of 0.2 in merge and 1 in throughput")
     parser.add_argument("--days", type=float, default=365, help="over which the history is spread, in scale")
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():

@@ -18,7 +18,7 @@ def run(tickets, options):
             site.label(n)
             until(f"issue {n} is closed", lambda: site.is_closed(n), 120)
 
-        forge.start(poll_seconds=options.poll)
+        forge.start(poll_seconds=options.poll or 0.2)
         # In turns, so that a busy moment costs both alike.
         pairs = [
             (seconds_of(BareTicket(forge).all_the_way), seconds_of(through_forge, site.issue())) for _ in range(tickets)

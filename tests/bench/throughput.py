@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mean, median
 
+import psutil
+
 from tests.bench.bare import BareTicket
 from tests.bench.figure import Figure
 from tests.bench.rig import forge_on_gitea, seconds_of
@@ -15,7 +17,6 @@ from tests.support.waiting import until
 from tickets.models import PullRequest, Ticket
 
 TICKETS, SLOTS, AGENT_SECONDS, CI_SECONDS = 30, 6, 5, 2
-BARE_TICKETS = 4
 PHASES = (
     "from the last merge to the update's push",
     "from there until CI starts",
@@ -53,15 +54,17 @@ def run(tickets, options):
         first, merge = bare_costs(forge)
         stopwatch = Stopwatch(forge.site.proxy)
         forge.env["FORGE_WORKTREES"] = str(SLOTS)
-        forge.start(poll_seconds=options.poll)
+        forge.start(poll_seconds=options.poll or 1)
         numbers = [with_a_slow_agent(forge, forge.site.issue()) for _ in range(tickets)]
-        wall = seconds_of(merge_all, forge, numbers)
+        psutil.cpu_percent()
+        wall, busy = seconds_of(merge_all, forge, numbers), psutil.cpu_percent()
 
         builds = [len(forge.ci.of(f"feat/{n}")) for n in numbers]
         reviews = [len(forge.model.runs("review", n)) for n in numbers]
         yield Figure("CI runs for a ticket, the most", max(builds), at_most=2, note=f"mean {mean(builds):.2f}")
         yield Figure("reviews for a ticket, the most", max(reviews), at_most=1, note=f"mean {mean(reviews):.2f}")
         yield Figure("wall time", wall, "s", note=f"{tickets} tickets")
+        yield Figure("all cores, meanwhile", busy, "%", note="near 100, the machine is the limit")
         yield Figure("bare script: one ticket alone", first, "s")
         yield Figure("bare script: update, CI and merge", merge, "s")
         bound, how = bound_of(tickets, first, merge)
@@ -87,7 +90,7 @@ def merge_all(forge, numbers):
 
 def bare_costs(forge):
     """Seconds for a ticket that is alone, and for a merge that waits its turn."""
-    first, *rest = [BareTicket(forge) for _ in range(BARE_TICKETS)]
+    first, *rest = [BareTicket(forge) for _ in range(1 + SLOTS)]
     with_a_slow_agent(forge, first.n)
     for ticket in rest:
         ticket.up_to_review()
