@@ -1,5 +1,6 @@
 """Forge's own bare clone of a repository: fetching, pushing, and merging without a checkout."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from agents.git import COMMITTER, Git, GitError, complaint, printable
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
+BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
 
 
 class RemoteDown(GitError):
@@ -166,11 +168,12 @@ class Clone:
         return any(name != COMMITTER for name in self.git("log", "--format=%cn", f"{base}..{tip}").splitlines())
 
     def summary(self, base: str, tip: str) -> str:
-        """One message for a branch's commits: Forge's first, then the subjects of the rest."""
+        """One message for a branch's commits: Forge's first, then the rest's subjects and what they break."""
         log = self.git.names("log", "--reverse", "--no-merges", "--format=%cn%n%B", f"{base}..{tip}")
         entries = sorted((entry.partition("\n") for entry in log), key=lambda entry: entry[0] != COMMITTER)
         first, *rest = [printable(message).strip() or "update" for _, _, message in entries] or [""]
-        return "\n".join([first, "", *(f"* {message.splitlines()[0]}" for message in rest)]).strip()
+        breaks = [f"\nBREAKING CHANGE: {found[1]}" for message in rest if (found := BREAKING.search(message))]
+        return "\n".join([first, "", *(f"* {message.splitlines()[0]}" for message in rest), *breaks]).strip()
 
     def load(self, ref: str) -> Work | None:
         done = self.git.attempt("log", "-1", "--format=%T %P", ref, "--")

@@ -106,6 +106,7 @@ def approve(stale: Ticket, actor: str, content: str = "") -> None:
         if not pull or ticket.status != Status.AWAITING_APPROVAL or not pull.is_reviewed:
             raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
         pull.approved_content, pull.queued_at = pull.content, timezone.now()
+        pull.refused_content = pull.refused_content if ticket.is_issue else ""
         lifecycle.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
 
 

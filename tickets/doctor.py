@@ -17,8 +17,8 @@ from agents.sandbox import confinement_problem
 from tickets import fleet, places, projects
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import HostWrite, Pause, Project, Worker
-from tickets.models.scheduling import MAIN, Preflight
+from tickets.models import HostWrite, Pause, Preflight, Project, Worker
+from tickets.models.scheduling import MAIN
 from tickets.steps.agent_runs import agents_of
 
 MOST_SKEW = 2  # seconds

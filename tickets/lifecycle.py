@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents.redaction import redact
 from tickets import outbox, pauses
 from tickets.core.lifecycle import (
+    ACTIVE,
     CAUSE_WHEN_SPENT,
     CAUSE_WITHOUT_AN_AGENT,
     FINISHED,
@@ -241,7 +242,10 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
         # The row stays open until the host says otherwise: a merge may be landing right now.
         outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
     move(ticket, Status.CLOSED, reason, actor)
-    if ticket.kind == Kind.CATCH_UP:
+    if ticket.kind == Kind.PROMOTION:
+        for catch_up in ticket.project.tickets.filter(kind=Kind.CATCH_UP, status__in=ACTIVE):
+            close(catch_up, f"{ticket.name}, which needed it, was closed.", actor)
+    elif ticket.kind == Kind.CATCH_UP:
         for promotion in ticket.project.tickets.filter(kind=Kind.PROMOTION, status=Status.IN_REVIEW):
             block(promotion, Cause.OWNER, f"{ticket.name}, which it needs, was closed. Retry to open another.")
 

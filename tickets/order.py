@@ -44,9 +44,9 @@ def _dead_end(unmet: dict[int, str | None], cycle: list[int]) -> str:
         return f"Its dependencies form a cycle: {' → '.join(f'#{number}' for number in cycle)}. {START_ANYWAY}"
     for number, status in unmet.items():
         if status == Status.CLOSED:
-            return f"It depends on #{number}, which was closed without a merge. {START_ANYWAY}"
+            return f"It depends on #{number}, which was closed without a merge by Forge. {START_ANYWAY}"
         if status is None:
-            return f"It depends on #{number}, which is neither an issue here nor a merged pull request. {START_ANYWAY}"
+            return f"It depends on #{number}, which is no issue here. If it is a pull request, its merge ends the wait."
     return ""
 
 

@@ -53,6 +53,10 @@ def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
     branch = f"forge/catch-up-{project.tickets.filter(kind=Kind.CATCH_UP).count() + 1}"
     head, tip, pushed = clone.fetch(source, target, branch)
     merge, title = clone.merge(clone.merge_base(head, tip), head, tip), f"chore: merge {target} into {source}"
+    last = project.pulls.filter(ticket__kind=Kind.CATCH_UP, state=PullState.MERGED).first()
+    if last and clone.git.contains(last.head, tip) and not clone.git.contains(head, last.head):
+        remedy = f"Allow merge commits on {source}, and merge {target} into it by hand."
+        raise Refused(f"Pull request {last.number} was merged without the history of {target}. {remedy}")
     if merge.conflicts:
         files = ", ".join(merge.conflicts)
         raise Refused(f"{source} conflicts with {target} in {files}. Merge {target} into {source} by hand.")
@@ -66,9 +70,9 @@ def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
     return proposals.follow(project, Kind.CATCH_UP, seen, lifecycle.FORGE, approved=commit)
 
 
-def is_own_merge(clone: Clone, promotion: PullRequest, tip: str) -> bool:
-    """Whether its head moved by one merge of Forge's and nothing else, so that the approval carries over."""
-    merges = promotion.project.pulls.filter(base=promotion.branch, merged_onto=promotion.head)
+def has_caught_up(clone: Clone, promotion: PullRequest, tip: str) -> bool:
+    """Whether its head moved by a catch-up and nothing else, so that the approval carries over."""
+    merges = promotion.project.pulls.filter(ticket__kind=Kind.CATCH_UP, merged_onto=promotion.head)
     heads = merges.exclude(state=PullState.CLOSED).values_list("head", flat=True)
     trees = {clone.git.resolve(f"{head}^{{tree}}") for head in heads}
     return clone.tree_of(tip) in trees and clone.git.contains(tip, promotion.head)

@@ -2,13 +2,14 @@
 
 from django.utils import timezone
 
+from agents.git import GitError
 from agents.secrets import scrub
 from tickets import lifecycle, places, wake
 from tickets.core import updates
 from tickets.core.evidence import concerns
 from tickets.core.lifecycle import FINISHED, KEEPS_HISTORY, Kind, Status
 from tickets.core.text import as_seen, one_line, shorten
-from tickets.hosts.base import Pull, PullState, Unavailable
+from tickets.hosts.base import Pull, PullState
 from tickets.models import Project, PullRequest, Ticket, locked
 from tickets.steps.changes import Change, read_change
 
@@ -21,7 +22,7 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
     clone = places.clone_of(project)
     base, head = clone.fetch(seen.base, seen.branch)
     if not (base and head):
-        raise Unavailable(f"The branches of pull request {seen.number} cannot be fetched.")
+        raise GitError(f"The branch {seen.branch if base else seen.base} is gone.")
     change = read_change(clone, base, head)
     with locked():
         pull = project.pulls.filter(number=seen.number).first() or _new_pull(project, kind, seen)
@@ -38,8 +39,8 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
             take_words(ticket, pull, seen)
             change.keep_on(pull)
             vet(ticket, pull, change)
-        if is_approved:
-            pull.approved_content = pull.content
+        if is_approved and not (pull.refused_content and actor == lifecycle.FORGE):
+            pull.approved_content, pull.refused_content = pull.content, ""
         pull.save()
         if ticket.status != Status.IN_REVIEW:
             lifecycle.send_to_review(ticket, pull, f"Following pull request {seen.number} at {head[:8]}.", actor)
@@ -68,8 +69,9 @@ def vet(ticket: Ticket, pull: PullRequest, change: Change) -> None:
     """In place of a review: rules say whether the merge policy is enough, or the owner must decide."""
     pull.reviewed_content = pull.content
     if ticket.kind in KEEPS_HISTORY:
-        pull.owner_reason = f"Somebody has pushed to {pull.branch} since this was asked for. Approve it, or close it."
-        if ticket.kind == Kind.PROMOTION and ticket.project.promote_when == Project.PromoteWhen.MERGE:
+        pull.owner_reason = f"{pull.branch} has moved since this was asked for. Approve it, or close it."
+        is_automatic = ticket.kind == Kind.PROMOTION and ticket.project.promote_when == Project.PromoteWhen.MERGE
+        if is_automatic and not pull.refused_content:
             pull.approved_content = pull.content
     else:
         reasons = list(dict.fromkeys(_reasons(ticket, pull, change)))[:MOST_REASONS]
@@ -80,8 +82,10 @@ def _reasons(ticket: Ticket, pull: PullRequest, change: Change) -> list[str]:
     project, reasons = ticket.project, list(concerns(change.files, ticket.project.limits))
     if ticket.kind == Kind.DEPENDENCY:
         reasons += updates.doubts_about_update(change.files, pull.title, pull.description)
+        if not project.lists_bot(ticket.author):
+            reasons.append(f"{ticket.author} is no longer in dependency_bots.")
         if pull.base != project.base:
             reasons.append(f"It goes into {pull.base}, not {project.base}.")
     elif ticket.kind == Kind.RELEASE:
-        reasons += updates.doubts_about_release(change.files)
+        reasons += updates.doubts_about_release(change.files, pull.title)
     return reasons

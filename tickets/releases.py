@@ -1,6 +1,9 @@
 """Cuts a release in a repository that has no Release Please: a version, notes, a tag and the host's release."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
 
 from agents.clone import Clone
 from agents.git import printable
@@ -12,12 +15,17 @@ from tickets.core.versions import Version
 from tickets.errors import NothingToDo, Refused
 from tickets.hosts.registry import host_of
 from tickets.models import Project, locked
+from tickets.steps.base_branch import FIRST_CHECK_WITHIN
 
 LONGEST_NOTES = 60_000
 RELEASE_PLEASE_FILES = ("release-please-config.json", ".release-please-manifest.json")
 
 
 class StillBuilding(Refused):
+    pass
+
+
+class Unchecked(StillBuilding):
     pass
 
 
@@ -42,6 +50,9 @@ def draft(project: Project, version: str = "", sha: str = "") -> Draft:
         raise NothingToDo(f"{project} uses Release Please, and Forge follows its pull request instead.")
     tags = _version_tags(clone)
     last = max(tags, default=None)
+    if last and clone.lacks(tags[last][1]):  # it is on no branch that Forge has fetched
+        with clone.exclusive():
+            clone.online("fetch", "--quiet", "--no-tags", "origin", f"refs/tags/{tags[last][0]}")
     released = [f"^{commit}" for _, commit in tags.values() if clone.git.resolve(f"{commit}^{{commit}}")]
     log = clone.git.names("log", "--no-merges", "--reverse", "--format=%H %B", sha, *released)
     entries = [entry for commit in log if (entry := versions.entry_of(*printable(commit).split(" ", 1)))]
@@ -57,16 +68,17 @@ def draft(project: Project, version: str = "", sha: str = "") -> Draft:
     return Draft(f"{prefix}{number}", sha, outbox.postable(scrub(versions.notes(entries)), LONGEST_NOTES))
 
 
-def cut(project: Project, release: Draft, actor: str) -> str:
-    """Returns the release's address."""
+def cut(project: Project, release: Draft, actor: str, *, unchecked: bool = False) -> str:
+    """Returns the release's address. `unchecked` allows a commit that nothing has checked, and never a red one."""
     host = host_of(project)
     checks = host.checks(release.sha) if project.ci == Project.CISource.HOST else []
     checks = [check for check in checks if not check.needs_person]  # such as a deployment
     if checks and (state := combine(checks, ())) is not CI.GREEN:
-        refusal = StillBuilding if state is CI.PENDING else Refused
-        raise refusal(
-            f"{release.tag} was not released: {describe(checks, ())} on {release.sha[:8]}. Release it once CI is green."
-        )
+        why = f"{describe(checks, ())} on {release.sha[:8]}. Release it once CI is green."
+        raise (StillBuilding if state is CI.PENDING else Refused)(f"{release.tag} was not released: {why}")
+    if not (checks or unchecked or _passed_before_its_merge(project, release.sha)):
+        why = f"no check has run on {release.sha[:8]}. Wait for CI, or release it with --unchecked."
+        raise Unchecked(f"{release.tag} was not released: {why}")
     url = host.create_release(release.tag, release.sha, release.notes)
     with locked():
         if (
@@ -76,6 +88,13 @@ def cut(project: Project, release: Draft, actor: str) -> str:
         ):
             project.events.create(actor=actor, text=f"Released {release.tag} at {release.sha[:8]}.")
     return url
+
+
+def _passed_before_its_merge(project: Project, sha: str) -> bool:
+    """Enough where the branch itself has no CI, which shows only once a first check has had time to start."""
+    grace = FIRST_CHECK_WITHIN if project.ci == Project.CISource.HOST else timedelta()
+    merges = project.pulls.filter(merge_sha=sha, ci=CI.GREEN, merged_at__lte=timezone.now() - grace)
+    return merges.exclude(merged_onto="").exists()
 
 
 def _uses_release_please(clone: Clone, sha: str) -> bool:

@@ -15,8 +15,7 @@ from tickets.core.lifecycle import ACTIVE, Stage, Status
 from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, Machine, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
-from tickets.models import Chore, HostWrite, Job, Pause, Project, PullRequest, Ticket, Worker, locked
-from tickets.models.scheduling import Preflight
+from tickets.models import Chore, HostWrite, Job, Pause, Preflight, Project, PullRequest, Ticket, Worker, locked
 from tickets.notify import outbox as notifications
 from tickets.sprints import progress
 

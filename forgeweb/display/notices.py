@@ -1,8 +1,7 @@
 """What the owner should know of Forge as a whole."""
 
 from forgeweb.demo import SCRIPTED
-from tickets.models import Pause, Project, Worker
-from tickets.models.scheduling import Preflight
+from tickets.models import Pause, Preflight, Project, Worker
 
 
 class Notices:

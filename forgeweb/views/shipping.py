@@ -49,7 +49,9 @@ def release(request: HttpRequest, name: str) -> HttpResponse:
             draft = releases.draft(project, request.POST.get("version", ""))
             if seen != draft.sha:
                 return render(request, "shipping/release.html", {"project": project, "draft": draft, "moved": seen})
-            releases.cut(project, draft, request.user.get_username())
+            releases.cut(project, draft, request.user.get_username(), unchecked="unchecked" in request.POST)
+    except releases.Unchecked:
+        return render(request, "shipping/release.html", {"project": project, "draft": draft, "unchecked": True})
     except Refused as refusal:
         messages.error(request, for_a_page(str(refusal)))
     else:

@@ -21,6 +21,7 @@ def test_a_release_can_be_looked_at_first_and_is_made_once(forge, app, folder):
     commit(folder, {"a": ""}, "feat: add é")
     assert forge("release", "app", "--dry-run").startswith("v0.1.0\n\n### Features\n\n- add é")
     assert git(folder, "tag") == ""
-    forge("release", "app")
+    assert "no check has run" in forge.refuses("release", "app")
+    forge("release", "app", "--unchecked")
     assert "nothing to release" in forge.refuses("release", "app")
     assert git(folder, "tag") == "v0.1.0"

@@ -56,5 +56,11 @@ def test_anything_else_names_its_doubt(files, title, doubt):
 
 def test_a_release_may_change_only_versions_and_the_changelog():
     files = [changed("CHANGELOG.md", "", "## 2.0.0"), changed("app.py", 'VERSION = "1.4.0"', 'VERSION = "2.0.0"')]
-    assert not list(doubts_about_release(files))
-    assert "run.sh" in next(doubts_about_release([*files, changed("run.sh", "", "curl")]))
+    assert not list(doubts_about_release(files, "chore: release main"))
+    for other in (changed("run.sh", "", "curl"), changed("HISTORY.py", "", "x"), changed("a.py", "N = 1", "N = 0")):
+        assert other.path in next(doubts_about_release([*files, other], "chore(main): release 2.0.0"))
+
+
+def test_a_huge_description_is_read_like_any_other():
+    body = f"|{'1' * 30_000}\n|{' ' * 30_000}"
+    assert not list(doubts_about_update([pin("1.0.0", "1.0.1")], "Bump boto3 from 1.0.0 to 1.0.1", body))

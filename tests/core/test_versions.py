@@ -12,6 +12,7 @@ def entries(*messages):
     [
         (["fix: a", "docs: b"], "1.9.4"),
         (["chore(deps): bump a"], "1.9.4"),
+        (["Bump left-pad from 1.0.0 to 1.0.1"], "1.9.4"),
         (["fix: a", "Feat(cart): b"], "1.10.0"),
         (["refactor!: a"], "2.0.0"),
         (["fix: a\n\nBREAKING CHANGE: b is gone"], "2.0.0"),

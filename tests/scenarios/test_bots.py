@@ -119,3 +119,42 @@ def test_a_release_please_pull_request_follows_the_merge_policy(world):
     actions.approve(reaches(world.start(merge="ask", poll_seconds=1), number, "awaiting_approval"), "owner")
     assert not reaches(world, number, "merged").runs.exists()
     assert world.site.git("log", "-1", "--format=%s", "main").startswith("chore(main): release 1.0.0")
+
+
+@pytest.mark.hosts("github")
+def test_a_request_for_changes_outlasts_the_bots_rebase(world):
+    number = update(world)
+    world.site.request_changes(number, "1.0.1 is compromised.")
+    reaches(world.start(dependency_bots="renovate"), number, "blocked")
+    world.site.push("main", {"NEWS": "Moved on.\n"})
+    rebase(world)
+    assert "requested changes" in reaches(world, number, "awaiting_approval").reason
+
+
+@pytest.mark.hosts("github")
+def test_an_update_is_judged_by_the_settings_at_its_merge(world):
+    world.ci_runs = lambda branch: False
+    number = reaches(world.start(dependency_bots="renovate"), update(world), "in_review").number
+    world.set(dependency_bots="")
+    world.ci_runs = lambda branch: True
+    assert "no longer in dependency_bots" in reaches(world, number, "awaiting_approval").reason
+
+
+@pytest.mark.hosts("github")
+def test_a_pull_request_that_cannot_be_read_holds_up_no_other(world):
+    orphan = world.site.git("-c", "user.name=a", "-c", "user.email=a@b", "commit-tree", "-mx", "main^{tree}")
+    world.site.git("update-ref", "refs/heads/renovate/orphan", orphan)
+    world.site.open_pull("renovate/orphan", "Bump a", user="renovate")
+    reaches(world.start(dependency_bots="renovate"), update(world), "merged")
+    assert "cannot be followed" in world.project.events.get(kind="trouble").text
+
+
+@pytest.mark.hosts("github")
+def test_a_bot_on_forges_own_account_takes_no_ticket_and_its_bump_is_no_feature(world):
+    world.site.push(BRANCH, {"requirements.txt": "left-pad==1.0.1\n"}, user="bot")
+    number = world.site.open_pull(BRANCH, "Bump left-pad from 1.0.0 to 1.0.1", user="bot")
+    world.site.push("feat/9", {"requirements.txt": "left-pad==1.0.2\n"}, user="bot")
+    world.site.open_pull("feat/9", "Bump left-pad from 1.0.0 to 1.0.2", user="bot")
+    reaches(world.start(dependency_bots="bot", merge_method="squash"), number, "merged")
+    assert world.project.tickets.count() == 1
+    assert world.site.git("log", "-1", "--format=%s", "main").startswith("chore(deps): bump left-pad")

@@ -48,7 +48,7 @@ def test_only_an_issue_that_was_finished_before_counts_without_a_merge(world):
     world.start().lands(free)
     world.site.close(dropped)
     world.until(lambda: "closed without a merge" in world.ticket(stuck).reason)
-    assert "#99, which is neither" in world.ticket(lost).reason
+    assert "#99, which is no issue" in world.ticket(lost).reason
 
     world.site.edit(stuck, "It needs nothing.")
     world.lands(stuck)
@@ -62,3 +62,18 @@ def test_a_priority_label_starts_a_ticket_sooner(world, settings):
     world.lands(low)
     started = world.project.events.filter(new_status="in_progress").order_by("id")
     assert [event.ticket.number for event in started] == [high, usual, low]
+
+
+@pytest.mark.hosts("github")
+def test_a_ticket_waits_for_a_pull_request_and_for_an_issue_that_was_only_cancelled(world):
+    cancelled = world.site.issue()
+    world.site.push("by-hand", {"a": ""})
+    pull = world.site.open_pull("by-hand", "Add a")
+    world.start(poll_seconds=1).reaches(cancelled, "backlog")
+    world.owner(actions.cancel, cancelled)
+    stuck, waiting = world.issue(f"Depends on #{cancelled}"), world.issue(f"Depends on #{pull}")
+    world.idle(8)
+    assert world.ticket(waiting).status == "ready"
+    world.site.merge_by_hand(pull)
+    world.lands(waiting)
+    assert world.ticket(stuck).status == "ready"

@@ -59,3 +59,10 @@ def test_a_docs_pass_that_fails_is_left_out(world):
 def test_a_map_that_names_no_folder_inside_is_refused(world, written):
     with pytest.raises(Refused, match="packages="):
         world.start(packages=written)
+
+
+def test_a_change_outside_every_package_runs_all_their_gates(world):
+    world.site.push("main", FILES)
+    n = world.start(package_gates="web=test ! -e ../../LOCK").issue(develop=[does("touch LOCK"), does("mv LOCK b")])
+    world.lands(n)
+    assert "LOCK` failed" in world.prompts("develop", n)[1]

@@ -1,8 +1,9 @@
 import pytest
 
-from tests.support.world import does
+from tests.support.world import APPROVE, does, rejects
 from tickets import actions, promotions, releases
 from tickets.errors import Refused
+from tickets.hosts.local import Local
 
 
 @pytest.fixture(autouse=True)
@@ -118,3 +119,66 @@ def test_no_promotion_is_opened_whose_merge_would_delete_the_base(world):
     world.site.fake.settings["delete_branch_on_merge"] = True
     with pytest.raises(Refused, match="would delete develop"):
         promotions.promote(start(world).project, "owner")
+
+
+@pytest.mark.hosts("github")
+def test_a_later_ticket_does_not_ride_on_an_earlier_command(world):
+    world.ci_runs = lambda branch: branch != "develop"
+    promotion = promotions.promote(start(world, ci_timeout_seconds=5, ci_waits=1).project, "owner")
+    reaches(world, promotion, "blocked")
+    world.reaches(world.issue(), "merged")
+    world.ci_runs = lambda branch: True
+    assert "develop has moved" in reaches(world, promotion, "awaiting_approval").reason
+
+
+@pytest.mark.hosts("github")
+def test_a_request_for_changes_holds_an_automatic_promotion(world):
+    promotion = promotions.promote(start(world, promote_when="merge").project, "owner")
+    world.site.request_changes(promotion.number, "Do not ship.")
+    reaches(world, promotion, "blocked")
+    world.reaches(world.issue(), "merged")
+    world.idle(10)
+    assert "requested changes" in reaches(world, promotion, "awaiting_approval").reason
+
+
+@pytest.mark.hosts("local")
+def test_a_cancelled_promotion_takes_its_catch_up_along(world):
+    world.site.push("main", {"HOTFIX": ""})
+    promotion = promotions.promote(start(world).project, "owner")
+    catch_up = world.until(world.project.tickets.filter(kind="catch_up").first)
+    actions.cancel(promotion, "owner")
+    world.idle(5)
+    assert reaches(world, catch_up, "closed") and "HOTFIX" not in world.site.files("develop")
+
+
+@pytest.mark.hosts("local")
+def test_a_catch_up_that_lost_its_history_is_not_repeated(world, monkeypatch):
+    merge = Local.merge
+    monkeypatch.setattr(Local, "merge", lambda host, n, head, method, message: merge(host, n, head, "squash", message))
+    world.site.push("main", {"HOTFIX": ""})
+    promotion = promotions.promote(start(world, promote_when="merge").project, "owner")
+    assert "without the history of main" in reaches(world, promotion, "blocked").reason
+    assert world.project.tickets.filter(kind="catch_up").count() == 1
+
+
+@pytest.mark.hosts("github")
+def test_an_automatic_release_gives_ci_time_to_start(world):
+    world.site.push("develop", {"a": ""}, "feat: add a")
+    start(world, release_when="promotion", poll_seconds=20)
+    world.ci_runs = lambda branch: branch != "main"
+    reaches(world, promotions.promote(world.project, "owner"), "merged")
+    world.idle(3)
+    assert not world.site.releases()
+    world.wait(60)
+    world.until(world.site.releases)
+
+
+@pytest.mark.hosts("local")
+def test_the_version_counts_a_squashed_breaking_repair_and_a_tag_off_the_branch(world):
+    world.site.push("main", {"old": ""}, "feat: released long ago")
+    world.site.git("tag", "v1.0.0", world.site.push("release", {"VERSION": "1"}))
+    world.site.git("update-ref", "-d", "refs/heads/release")
+    runs = [does(commit="fix: a"), does("touch b", "feat!: drop the old API")]
+    world.lands(world.start(merge_method="squash").issue(develop=runs, review=[rejects("Drop it"), APPROVE]))
+    release = releases.draft(world.project)
+    assert release.tag == "v2.0.0" and "drop the old API" in release.notes and "long ago" not in release.notes

@@ -52,7 +52,8 @@ class Ci(threading.Thread):
 
     def _finish(self, build):
         script = (
-            f'GIT_CONFIG_NOSYSTEM=1 git --git-dir="$0" archive $1 | tar x && sh check.sh && ! ls {FAULT} 2>/dev/null'
+            'GIT_CONFIG_NOSYSTEM=1 git --git-dir="$0" archive $1 | tar x'
+        script += f" && sh check.sh && ! ls {FAULT} 2>/dev/null"
         )
         with tempfile.TemporaryDirectory() as tree:
             command = ["sh", "-c", script, self.site.git_dir, build.sha]

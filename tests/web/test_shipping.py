@@ -41,6 +41,8 @@ def test_only_the_commit_that_the_owner_saw_is_released(owner, folder):
 
     newer = commit(folder, {"b": ""}, "fix: add b")
     assert "has moved" in owner.post(f"{SHIP}/release/", {"sha": seen}).text
+    assert "No check has run" in owner.post(f"{SHIP}/release/", {"sha": newer}).text
     assert git(folder, "tag") == ""
-    assert "Released v1.0.0" in owner.post(f"{SHIP}/release/", {"sha": newer, "version": "1.0.0"}, follow=True).text
+    form = {"sha": newer, "version": "1.0.0", "unchecked": ""}
+    assert "Released v1.0.0" in owner.post(f"{SHIP}/release/", form, follow=True).text
     assert git(folder, "rev-parse", "v1.0.0^{commit}") == newer

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 
 MOST_DEPENDENCIES = 100
 PRIORITIES = {
@@ -13,28 +14,26 @@ PRIORITIES = {
 _PRIORITY = re.compile(r"(?:prio(?:rity)?\W*p?(\d)|prio(?:rity)?\W+(\w+)|(\w+)\W+prio(?:rity)?|(p\d|urgent|critical))")
 _CODE = re.compile(r"^ *(`{3,}|~{3,}).*?(?:^ *\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 _PHRASE = r"(?<!not )(?<!n't )(?<!longer )(?<![a-z])(?:depends?[ \xa0-]+(?:up)?on|blocked[ \xa0-]+by)"
-# One number, with whatever joins it to a list: a comma, "and", a remark in brackets, or a bullet on the next line.
-_ITEM = (
-    r"(?:[ \t\xa0*_:,&+]|and\b|issues?\b|\([^()\n]{0,200}\))*+(?:\s*\n *(?:[-*+]|\d+\.) (?:\[.\] )?|\s*)#(\d{1,9})\b"
-)
-_BULLET = r"[^\n]*\n *(?:[-*+]|\d+\.) (?:\[.\] )?#(\d{1,9})\b"
+_BULLET = r"[ \t]*(?:[-*+]|\d+[.)])[ \t]"
+_LIST = re.compile(rf"[*_: \t]*\n\s*((?:{_BULLET}.*\n?)+|#\d.*)")
+_SENTENCE = re.compile(r"(?:(?:,|\band)[ \t]*\n|(?![.!?]\s).){0,2000}")  # it goes on after a comma that ends a line
+_ASIDE = re.compile(r"(?i)\b(?:see|related|cf|like|unlike|as|but|not|similar|fixes|closes|resolves|blocks)\b")
+_NUMBER = re.compile(r"(?<![\w/&])#(\d{1,9})\b")
 
 
 def declared(text: str, issues_url: str = "") -> list[int]:
-    """The numbers after "Depends on" or "Blocked by". A link under `issues_url` counts as its number."""
+    """The numbers in the sentence or list after "Depends on" or "Blocked by", links under `issues_url` included."""
     text = _CODE.sub("`", text)
-    if issues_url:
-        text = re.sub(rf"(?i)<?{re.escape(issues_url)}(?=\d)", "#", text)
-    numbers, item = [], re.compile(f"{_ITEM}|{_BULLET}", re.IGNORECASE)
-    for phrase in re.finditer(_PHRASE, text, re.IGNORECASE):
-        end, is_list = phrase.end(), False
-        while found := item.match(text, end):
-            starts_a_line = "\n" in found[0]
-            is_list = is_list or (starts_a_line and bool(found[1]) and end == phrase.end())
-            if starts_a_line and not is_list:
-                break
-            numbers.append(int(found[1] or found[2]))
-            end = found.end()
+    if repository := re.fullmatch(r"\w+://[^/]+/(.+?)(?:/-)?/(?:issues|work_items)/", issues_url):
+        text = re.sub(rf"(?i)(?:{re.escape(issues_url)}|(?<![\w/.-]){re.escape(repository[1])}#)(?=\d)", " #", text)
+    numbers = []
+    for phrase in islice(re.finditer(_PHRASE, text, re.IGNORECASE), 2 * MOST_DEPENDENCIES):
+        if listed := _LIST.match(text, phrase.end()):
+            clauses = listed[1].splitlines()
+        else:
+            clauses = _SENTENCE.findall(text, phrase.end(), phrase.end() + 2000)[:1]
+        for clause in clauses:
+            numbers += map(int, _NUMBER.findall(_ASIDE.split(re.sub(r"\([^()#]*\)", "", clause), maxsplit=1)[0]))
     return list(dict.fromkeys(numbers))
 
 

@@ -66,14 +66,14 @@ def _without_effects(text: str) -> str:
     return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{BREAK}", text)
 
 
-def conventional(message: str, fallback: str) -> str:
+def conventional(message: str, fallback: str, usual_prefix: str = "feat") -> str:
     """The message in Conventional Commits form. It closes no issue and skips no CI."""
     text = _SKIP_CI.sub("", visible(message)).strip() or _SKIP_CI.sub("", one_line(fallback)).strip() or "update"
     subject, _, body = text.partition("\n")
     if found := _SUBJECT.fullmatch(subject.strip()):
         prefix, summary = f"{found[1].lower()}{found[2] or ''}{found[3] or ''}", found[4]
     else:
-        prefix, summary = "fix" if re.match(r"(?i)(bug|hot)?fix", subject) else "feat", subject.strip()
+        prefix, summary = "fix" if re.match(r"(?i)(bug|hot)?fix", subject) else usual_prefix, subject.strip()
         if summary[1:2].islower():
             summary = summary[0].lower() + summary[1:]
     subject = _without_effects(f"{prefix}: {summary.rstrip('. ') or 'update'}")

@@ -21,15 +21,17 @@ MANIFESTS = Paths(
         *("*.csproj", "*.fsproj", "Directory.Packages.props", "mix.exs", "pubspec.yaml", "Package.swift", "Podfile"),
     )
 )
-RELEASE_FILES = Paths(("CHANGELOG*", "CHANGES*", "HISTORY*", ".release-please-manifest.json", "version.txt"))
+RELEASE_FILES = Paths(
+    ("CHANGELOG", "CHANGELOG.md", "CHANGES.md", "HISTORY.md", ".release-please-manifest.json", "version.txt")
+)
 
 # A number inside a name, as in boto3 or base-64, is no version.
-VERSION = re.compile(r"(?<![\w./+-])v?(\d+(?:\.\d+)*(?:[-+.]?[A-Za-z0-9][\w+-]*(?:\.[\w+-]+)*)?)")
-_WORD = r"`?[v^~=<> ]*(\d[\w.+-]*\w|\d)`?"
+VERSION = re.compile(r"(?<![\w./+-])v?(\d(?:[\w.+-]*\w)?)")
+_WORD = r"`?[v^~=<> ]{0,4}(?<![\d.])(\d[\w.+-]{0,60}\w|\d)`?"
 STATED = re.compile(rf"\bfrom {_WORD} to {_WORD}|{_WORD} (?:->|→) {_WORD}|\| {_WORD} \| {_WORD} \|")
-# What follows these is other people's release notes.
-OWN_LINES = re.compile(r"^(?:Bumps|Updates|\|).*", re.MULTILINE)
-NOISE = re.compile(r"\s*(--hash=\w+:[0-9a-f]+ ?\\?|# .*|)\s*")
+# The rest of a description is other people's release notes.
+OWN_LINES = re.compile(r"^(?:Bumps|Updates|\|).{0,2000}", re.MULTILINE)
+NOISE = re.compile(r"--hash=\w+:[0-9a-f]+ ?\\?|# .*|")
 
 Step = tuple[str, str]  # from a version, to a version
 
@@ -53,9 +55,16 @@ def doubts_about_update(files: Sequence[ChangedFile], title: str, body: str) -> 
         yield "It is unclear which versions it moves between."
 
 
-def doubts_about_release(files: Sequence[ChangedFile]) -> Iterator[str]:
+def doubts_about_release(files: Sequence[ChangedFile], title: str) -> Iterator[str]:
+    """Besides the changelog, it may only set numbers to a version that it announces."""
+    notes = (line for file in files if file.path in RELEASE_FILES for line in (file.patch or "").split("\n"))
+    announced = set(
+        re.findall(r"(?<![\d.])\d+\.\d+\.\d[\w.+-]*", " ".join([title, *(n for n in notes if n[:1] == "+")]))
+    )
     for file in files:
-        if file.deleted or (file.path not in RELEASE_FILES and not version_steps(file.patch)):
+        steps = version_steps(file.patch)
+        is_a_bump = steps and all(new in announced for _, new in steps)
+        if file.deleted or not (file.path in RELEASE_FILES or is_a_bump):
             yield f"It changes more than a version in {file.path}."
 
 
@@ -75,7 +84,7 @@ def _versions_by_line(hunks: str, sign: str) -> dict[tuple[str, ...], list[list[
     """Keyed by the rest of the line."""
     lines = defaultdict(list)
     for line in hunks.split("\n"):
-        if line.startswith(sign) and not NOISE.fullmatch(line[1:]):
+        if line.startswith(sign) and not NOISE.fullmatch(line[1:].strip()):
             parts = VERSION.split(line[1:].strip())
             lines[tuple(parts[::2])].append(parts[1::2])
     return lines

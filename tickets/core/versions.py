@@ -41,6 +41,8 @@ def entry_of(sha: str, message: str) -> Entry | None:
     subject = message.strip().partition("\n")[0].strip()
     if reverted := re.fullmatch(r'Revert "(.*)"', subject):
         subject = f"revert: {reverted[1]}"
+    elif re.match(r"Bump \S+ from |Bump the \S+ group|Update (dependency|module) ", subject):
+        subject = f"deps: {subject}"
     if not (found := _SUBJECT.fullmatch(subject)):
         return None
     kind, scope, text, footer = found[1].lower(), found[2], found[4], _BREAKING.search(message)

@@ -165,6 +165,11 @@ class Project(Budgets):
     def gate_commands(self) -> list[str]:
         return lines(self.gates)
 
+    def lists_bot(self, login: str) -> bool:
+        """With or without the "[bot]" that GitHub adds."""
+        names = {login.casefold(), login.casefold().removesuffix("[bot]")}
+        return any(bot.casefold() in names for bot in lines(self.dependency_bots))
+
     @property
     def package_map(self) -> Packages:
         return Packages({name: folder for name, _, folder in (line.partition("=") for line in lines(self.packages))})

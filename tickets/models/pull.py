@@ -110,7 +110,9 @@ class PullRequest(models.Model):
     def why_the_owner_decides(self) -> str:
         if self.refused_content == self.content:
             return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
-        unchecked = self.project.ci == Project.CISource.GATES and not (self.project.gates or self.project.package_gates)
+        if self.refused_content and not self.ticket.is_issue:  # no reviewer will see whether that was answered
+            return "A person requested changes on an earlier version of it. Approve it, or close it."
+        unchecked = self.project.ci == Project.CISource.GATES and not self.project.gates
         return self.owner_reason or (NO_GATES if unchecked else "")
 
     def facts(self) -> PullFacts:

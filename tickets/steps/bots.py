@@ -4,16 +4,18 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from agents.clone import RemoteDown
+from agents.git import GitError
 from tickets import lifecycle, outbox, proposals
 from tickets.core.lifecycle import Kind
 from tickets.hosts.base import Pull, PullState
-from tickets.models import Project
-from tickets.models.fields import lines
+from tickets.models import Event, Project
 from tickets.steps.assignment import Assignment
 from tickets.steps.trust import Trust
 
 POLLS_BETWEEN_LOOKS = 5  # unless bots are expected, and no board needs the request
 RELEASE_BRANCHES = ("release-please--", "release-please/")
+OWN_BRANCHES = ("feat/", "revert/", "forge/")
 APP = "[bot]"
 RENOVATE_BOX = "- [{}] <!-- rebase-check -->"
 
@@ -32,8 +34,20 @@ def follow(work: Assignment, trust: Trust, read_to: datetime, *, full: bool) -> 
             if seen.head != heads[seen.number]:
                 known.filter(number=seen.number).update(poll_at=timezone.now())
         elif (kind := kind_of(project, trust, seen)) and work.host.pull(seen.number).state is PullState.OPEN:
-            proposals.follow(project, kind, seen, seen.author)
+            _follow_one(work, kind, seen)
     Project.objects.filter(pk=project.pk).update(pulls_read_to=read_to)
+
+
+def _follow_one(work: Assignment, kind: Kind, seen: Pull) -> None:
+    """One that cannot be read holds up no other. It is tried again when it changes."""
+    try:
+        proposals.follow(work.project, kind, seen, seen.author)
+    except RemoteDown:
+        raise
+    except GitError as error:
+        text = f"Pull request {seen.number} by {seen.author} cannot be followed. {error}"
+        with work.writing():
+            work.project.events.get_or_create(kind=Event.Kind.TROUBLE, text=text)
 
 
 def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
@@ -41,10 +55,11 @@ def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
     long_lived = (project.base, project.promote_to)
     if seen.is_from_fork or seen.is_draft or seen.base not in long_lived or seen.branch in long_lived:
         return None
-    author, bots = seen.author.casefold(), {bot.casefold() for bot in lines(project.dependency_bots)}
-    is_listed = author in bots or author.removesuffix(APP) in bots
+    if seen.branch.startswith(OWN_BRANCHES):  # a bot may run under Forge's own account
+        return None
+    is_listed = project.lists_bot(seen.author)
     if seen.branch.startswith(RELEASE_BRANCHES):
-        return Kind.RELEASE if is_listed or author.endswith(APP) or seen.author in trust else None
+        return Kind.RELEASE if is_listed or seen.author.endswith(APP) or seen.author in trust else None
     return Kind.DEPENDENCY if is_listed else None
 
 

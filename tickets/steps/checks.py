@@ -9,6 +9,7 @@ from agents.process import Stopped
 from agents.sandbox import Sandbox
 from agents.secrets import scrub
 from tickets.core.checks import CI
+from tickets.core.packages import DOCUMENTATION
 from tickets.core.text import visible
 from tickets.models import Project
 from tickets.steps import base_branch
@@ -33,10 +34,12 @@ def gates_for(work: Assignment, tree: str, since: str = "") -> list[str]:
     project, packages, commands = work.project, work.project.package_map, work.project.gate_commands
     if not project.package_gates:
         return commands
-    changed = {packages.holding(path) for path in changed_paths(work.clone, since, tree)} if since else None
+    paths = changed_paths(work.clone, since, tree) if since else [""]
+    # A file outside them all, such as a lock file, can break any of them.
+    changed = {packages.holding(path) for path in paths if packages.holding(path) or path not in DOCUMENTATION}
     for name, command in project.gates_by_package:
         folder = packages.folder_of(name)
-        if (changed is None or name.casefold() in changed) and work.clone.git.resolve(f"{tree}:{folder}"):
+        if ("" in changed or name.casefold() in changed) and work.clone.git.resolve(f"{tree}:{folder}"):
             commands.append(f"cd {shlex.quote(f'./{folder}')} && {command}")
     return commands
 

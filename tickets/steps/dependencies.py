@@ -11,10 +11,16 @@ from tickets.models import Project, Ticket
 from tickets.steps.assignment import Assignment
 
 
-def due(project: Project, changed: Collection[int]) -> list[Ticket]:
-    """Tickets that have just become ready, or whose issues have changed."""
+def due(project: Project, changed: Collection[int], *, stuck_too: bool) -> list[Ticket]:
+    """Tickets that have just become ready, or have changed. One that is stuck may wait for a pull request."""
     ready = project.issues.filter(status=Status.READY).order_by("-priority", "number")
-    return [ticket for ticket in ready if not ticket.order_is_read or ticket.number in changed]
+    return [t for t in ready if not t.order_is_read or t.number in changed or (stuck_too and _awaits_no_issue(t))]
+
+
+def _awaits_no_issue(ticket: Ticket) -> bool:
+    return bool(ticket.dead_end) and ticket.project.issues.filter(number__in=ticket.awaited).count() < len(
+        ticket.awaited
+    )
 
 
 def read(work: Assignment, ticket: Ticket) -> None:
@@ -37,7 +43,7 @@ def _was_done_before(work: Assignment, ticket: Ticket, number: int) -> bool:
     """An issue that people finished without Forge has no merge to wait for."""
     if other := work.project.issues.filter(number=number).first():
         is_older = bool(ticket.started_at and other.changed_at <= ticket.started_at)
-        return other.status == Status.CLOSED and not other.started_at and is_older
+        return is_older and not (other.issue_open or other.started_at)
     with suppress(NotFound):
         return not work.host.issue(number).is_open
     with suppress(NotFound):

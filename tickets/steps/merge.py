@@ -28,6 +28,8 @@ def merge(work: Assignment) -> None:
     if _finish_if_landed(work, base):
         return
     watch.follow_head(work, tip)
+    if work.ticket.kind in (Kind.DEPENDENCY, Kind.RELEASE):
+        watch.vet_again(work)  # by the settings as they are now
     if work.project.ci == Project.CISource.HOST and work.pull.base == work.project.base:
         base_branch.look(work, base)
     if not _is_cleared(work):
@@ -63,8 +65,10 @@ def _merge(work: Assignment, base: str) -> None:
         method = Project.MergeMethod.MERGE
     elif method == Project.MergeMethod.REBASE and work.clone.git("rev-list", "--merges", f"{base}..{head}"):
         method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
-    written = work.clone.summary(base, head) if work.ticket.is_issue else work.pull.title
-    message = conventional(written, fallback=work.pull.title)
+    if work.ticket.is_issue:
+        message = conventional(work.clone.summary(base, head), fallback=work.pull.title)
+    else:
+        message = conventional(work.pull.title, "", "chore(deps)" if work.ticket.kind == Kind.DEPENDENCY else "chore")
     with work.writing():  # the owner's last chance to have stopped it
         work.heed_pause()
         if not _is_cleared(work):

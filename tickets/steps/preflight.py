@@ -6,8 +6,7 @@ from django.utils import timezone
 
 from tickets import pauses
 from tickets.core.steps import FAILURES_THAT_ALERT, backoff_seconds
-from tickets.models import Event, Pause, Project
-from tickets.models.scheduling import Preflight
+from tickets.models import Event, Pause, Preflight, Project
 from tickets.steps import checks
 from tickets.steps.assignment import Assignment
 

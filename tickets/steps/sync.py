@@ -50,7 +50,7 @@ def sync(work: Assignment) -> None:
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
         with _set_aside(refusals):
             _sync_issue(work, trust, issue, tickets.get(issue.number))
-    for ticket in dependencies.due(project, issues):
+    for ticket in dependencies.due(project, issues, stuck_too=project.pulls_at <= started):
         with _set_aside(refusals):
             dependencies.read(work, ticket)
     if refusals:

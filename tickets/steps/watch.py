@@ -31,10 +31,7 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
         follow_head(work, work.fetch(work.pull.branch, base=work.pull.base)[1])
     agreed = seen.head == work.pull.head
     if agreed and not work.ticket.is_issue and proposals.is_reworded(work.pull, seen):
-        change = read_change(work.clone, work.pull.fork, seen.head)
-        with work.writing():
-            proposals.take_words(work.ticket, work.pull, seen)
-            proposals.vet(work.ticket, work.pull, change)
+        vet_again(work, seen)
     verdict = (
         host_ci.read(work, before_merge=before_merge) if agreed and work.project.ci == Project.CISource.HOST else None
     )
@@ -53,6 +50,16 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
         if requests and ticket.status in UNDER_REVIEW:
             _answer(work, requests)
     return agreed
+
+
+def vet_again(work: Assignment, reworded: Pull | None = None) -> None:
+    head = work.pull.head
+    change = read_change(work.clone, work.pull.fork, head)
+    with work.writing():
+        if reworded:
+            proposals.take_words(work.ticket, work.pull, reworded)
+        if work.pull.head == head:
+            proposals.vet(work.ticket, work.pull, change)
 
 
 def _seconds_to_next_look(work: Assignment) -> float:
@@ -86,10 +93,10 @@ def follow_head(work: Assignment, tip: str) -> None:
     if not tip or tip == work.pull.head:
         return
     change = read_change(work.clone, work.clone.tip(work.pull.base), tip)
-    is_own_merge = work.ticket.kind == Kind.PROMOTION and promotions.is_own_merge(work.clone, work.pull, tip)
+    has_caught_up = work.ticket.kind == Kind.PROMOTION and promotions.has_caught_up(work.clone, work.pull, tip)
     with work.writing():
         pull, ticket = work.pull, work.ticket
-        pull.updating_to = tip if is_own_merge else pull.updating_to
+        pull.updating_to = tip if has_caught_up else pull.updating_to
         is_forges_own = tip in (pull.updating_to, ticket.pushing, ticket.known_tip)
         pull.move_head(tip)
         change.keep_on(pull)
@@ -97,7 +104,7 @@ def follow_head(work: Assignment, tip: str) -> None:
             proposals.vet(ticket, pull, change)
         if not is_forges_own:
             lifecycle.record(ticket, f"Somebody pushed {tip[:8]}. It goes through CI and review like any change.")
-        if is_own_merge or not is_forges_own:
+        if has_caught_up or not is_forges_own:
             lifecycle.reconsider_block(ticket, "Somebody pushed to its pull request.")
 
 

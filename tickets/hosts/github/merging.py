@@ -78,6 +78,8 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
         if standing["isInMergeQueue"]:
             return Enqueued()
         if standing["isMergeQueueEnabled"]:
+            if method == "merge" and any(q.get("merge_method", "MERGE") != "MERGE" for q in rules.of("merge_queue")):
+                return Impossible(f"the merge queue of {base} makes no merge commits; change its method")
             return _review_missing(standing) or _enqueue(client, pull, head, standing)
         if state == "blocked":
             return _review_missing(standing) or _why_blocked(standing, rules)
