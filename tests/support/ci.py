@@ -51,10 +51,8 @@ class Ci(threading.Thread):
                     self._finish(build)
 
     def _finish(self, build):
-        script = (
-            'GIT_CONFIG_NOSYSTEM=1 git --git-dir="$0" archive $1 | tar x'
+        script = 'GIT_CONFIG_NOSYSTEM=1 git --git-dir="$0" archive $1 | tar x'
         script += f" && sh check.sh && ! ls {FAULT} 2>/dev/null"
-        )
         with tempfile.TemporaryDirectory() as tree:
             command = ["sh", "-c", script, self.site.git_dir, build.sha]
             done = subprocess.run(command, cwd=tree, capture_output=True, text=True)
