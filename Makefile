@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Checks load Django's settings, which must not touch the owner's data.
 SCRATCH := FORGE_HOME=$(CURDIR)/.venv/scratch-home
 
-.PHONY: run install demo test chaos lint lock
+.PHONY: run install demo test test-all chaos bench lint lock
 
 run: install
 	$(BIN)/python manage.py serve
@@ -14,7 +14,13 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-dev
+	$(BIN)/pytest -n auto -m "not slow" $(ARGS)
+
+test-all: .venv/installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.bench $(ARGS)
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -10,17 +10,27 @@ import select
 import signal
 import socket
 import threading
+import time
 import uuid
-from multiprocessing import Event, Process
+from multiprocessing import Event
+from typing import Any
 
 import psutil
 from django.db import connection
+from django.utils import timezone
 from django_q.cluster import Sentinel  # importing it sets Django up
+from django_q.conf import Conf
 from django_q.signals import post_execute_in_worker
+
+# isort: split
+from django_q.brokers.orm import ORM
 
 from agents import process_tree, secrets
 
 LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
+SPARE_WORKERS, SPARE_SECONDS = 2, 5  # more idle workers than these, for this long, are let go
+TAKING_SECONDS = 0.01  # for an idle worker to take what waits
+IDLE = -1  # django-q's timer between tasks
 
 
 class Mailbox:
@@ -41,23 +51,63 @@ class Mailbox:
         return pickle.loads(self.reader.recv(2 * LARGEST_MESSAGE))  # Linux doubles the size that it was given
 
     def empty(self) -> bool:
-        return not select.select([self.reader], [], [], 0)[0]
+        return not self.wait(0)
+
+    def wait(self, seconds: float) -> bool:
+        """Until there is a message, which it leaves there."""
+        return bool(select.select([self.reader], [], [], seconds)[0])
 
     def qsize(self) -> int:
         """A lower bound, for django-q's statistics."""
         return 0 if self.empty() else 1
 
 
+class Broker(ORM):  # type: ignore[misc]
+    """Waits for a task in plain SQL. Building django-q's query twenty times a second is most of an idle Forge's CPU."""
+
+    def dequeue(self) -> Any:
+        due = "SELECT 1 FROM django_q_ormq WHERE key = %s AND lock < %s LIMIT 1"
+        while True:
+            with connection.cursor() as cursor:
+                cursor.execute(due, [self.list_key, connection.ops.adapt_datetimefield_value(timezone.now())])
+                if cursor.fetchone():
+                    break
+            time.sleep(Conf.POLL)
+        return super().dequeue()
+
+
 class Pool(Sentinel):  # type: ignore[misc]
-    """Any of its workers can be killed at any moment, and the others carry on."""
+    """Any of its workers can be killed at any moment, and the others carry on.
+
+    It grows while tasks wait and shrinks at rest, since a worker that has run a step holds 30 MB of its own.
+    """
 
     def __init__(self) -> None:
-        super().__init__(Event(), Event(), uuid.uuid4(), start=False)
+        super().__init__(Event(), Event(), uuid.uuid4(), Broker(Conf.CLUSTER_NAME), start=False)
         self.task_queue, self.result_queue = Mailbox(), Mailbox()
+        self.pool_size = SPARE_WORKERS
 
-    def reincarnate(self, process: Process) -> None:
-        process_tree.end(orphans)
-        super().reincarnate(process)
+    def guard(self) -> None:
+        needed_at = time.monotonic()
+        while True:
+            self.clear_away_the_dead()
+            idle = sum(worker.timer.get_obj().value == IDLE for worker in self.pool)  # a killed one may hold the lock
+            if not idle and not self.task_queue.empty() and len(self.pool) < Conf.WORKERS:
+                self.spawn_worker()
+            if idle <= SPARE_WORKERS:
+                needed_at = time.monotonic()
+            elif time.monotonic() - needed_at > SPARE_SECONDS:
+                self.task_queue.put("STOP")
+            time.sleep(TAKING_SECONDS)
+            self.task_queue.wait(Conf.GUARD_CYCLE)
+
+    def clear_away_the_dead(self) -> None:
+        for process in [*self.pool, self.monitor, self.pusher]:
+            if process.exitcode == 0 and process in self.pool:
+                self.pool.remove(process)
+            elif not process.is_alive():
+                process_tree.end(orphans)
+                self.reincarnate(process)
 
 
 def orphans() -> list[psutil.Process]:

@@ -64,9 +64,10 @@ def surviving_the_database() -> Iterator[None]:
 
 
 def own_row(worker: Worker) -> Worker:
-    fields = ("serving", "tick_asked_at", "wake_at")
-    if row := Worker.objects.filter(pk=worker.pk, home_id=worker.home_id).only(*fields).first():
-        return row
+    """In plain SQL, as it is read ten times a second."""
+    query = "SELECT id, serving, tick_asked_at, wake_at FROM tickets_worker WHERE id = %s AND home_id = %s"
+    if rows := list(Worker.objects.raw(query, [worker.pk, worker.home_id])):
+        return rows[0]
     raise Refused(f"Another machine has taken the name {worker} while this one was silent. Stop one, or rename it.")
 
 

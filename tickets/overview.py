@@ -1,6 +1,9 @@
 """The state of everything, as `status --json` gives it."""
 
-from tickets.models import Pause, Project, Ticket, Worker
+from collections.abc import Iterator
+
+from tickets.core.lifecycle import Kind
+from tickets.models import Pause, Project, PullRequest, Ticket, Worker
 
 
 def overall_pause() -> Pause | None:
@@ -14,24 +17,29 @@ def overall_pause() -> Pause | None:
 
 
 def as_json() -> dict[str, object]:
-    pause = overall_pause()
-    tickets = Ticket.objects.select_related("project").prefetch_related("pulls").order_by("project__name", "number")
+    pause, tickets = overall_pause(), list(_tickets())
     return {
         "paused": pause and {"reason": pause.reason, "until": pause.until and pause.until.isoformat()},
-        "tickets": [_ticket(ticket) for ticket in tickets if ticket.is_issue],
-        "pull_requests": [{**_ticket(ticket), "kind": ticket.kind} for ticket in tickets if not ticket.is_issue],
+        "tickets": [facts for kind, facts in tickets if kind == Kind.ISSUE],
+        "pull_requests": [{**facts, "kind": kind} for kind, facts in tickets if kind != Kind.ISSUE],
     }
 
 
-def _ticket(ticket: Ticket) -> dict[str, object]:
-    return {
-        "project": ticket.project.name,
-        "number": ticket.number,
-        "title": ticket.title,
-        "status": ticket.status,
-        "mode": ticket.mode or None,
-        "reason": ticket.reason,
-        "pull_request": next((pull.url or None for pull in ticket.pulls.all()), None),
-        "spend_usd": round(ticket.spend_usd, 6),
-        "proof": ticket.proof or None,
-    }
+def _tickets() -> Iterator[tuple[str, dict[str, object]]]:
+    """With their kinds, from plain rows: making ten thousand models takes seconds."""
+    newest_pulls = dict(PullRequest.objects.order_by("id").values_list("ticket", "url"))
+    columns = ("pk", "kind", "project__name", "number", "title", "status", "mode", "reason", "spend_usd", "proof")
+    rows = Ticket.objects.order_by("project__name", "number").values_list(*columns)
+    for pk, kind, project, number, title, status, mode, reason, spend_usd, proof in rows:
+        facts = {
+            "project": project,
+            "number": number,
+            "title": title,
+            "status": status,
+            "mode": mode or None,
+            "reason": reason,
+            "pull_request": newest_pulls.get(pk) or None,
+            "spend_usd": round(spend_usd, 6),
+            "proof": proof or None,
+        }
+        yield kind, facts

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 SECONDS_A_LINE = 0.6  # slow enough to watch
+DRAFT = "GOAL: A script cannot read a specification.\nCRITERION: A note exists\nDONE: The gates pass"
+PLAN = f"PLAN: A scripted plan\nTICKET: Outline it\n{DRAFT}\nDEPENDS: none\nTICKET: Build it\n{DRAFT}\nDEPENDS: 1"
 
 
 def say(line: str) -> None:
@@ -52,6 +54,9 @@ def improvised(number: str, title: str) -> dict[str, Any]:
 def main() -> None:
     prompt = sys.stdin.buffer.read().decode()
     say("I am a scripted agent: no model is called.")
+    if os.environ["FORGE_ROLE"] in ("plan", "retrospect"):
+        print(PLAN if os.environ["FORGE_ROLE"] == "plan" else "LESSON: none")
+        return
     found = re.search(r'<ticket number="(\d+)">\n# (.*)', prompt)
     if not found or os.environ["FORGE_ROLE"] == "triage":
         print("DECISION: human A script cannot triage.")

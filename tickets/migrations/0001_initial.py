@@ -1637,7 +1637,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="event",
-            index=models.Index(fields=["new_status", "created_at"], name="tickets_eve_new_sta_30e937_idx"),
+            index=models.Index(fields=["new_status", "created_at", "kind"], name="tickets_eve_new_sta_fcf49d_idx"),
         ),
         migrations.AddConstraint(
             model_name="draft",
@@ -1645,7 +1645,25 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="ticket",
+            index=models.Index(fields=["number"], name="tickets_tic_number_490323_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
             index=models.Index(fields=["status", "-changed_at"], name="tickets_tic_status_27afdb_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(fields=["status", "-priority", "-number"], name="tickets_tic_status_cc0405_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(fields=["project", "status", "-changed_at"], name="tickets_tic_project_9297d5_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                fields=["-changed_at", "status", "project", "number", "title"], name="tickets_tic_changed_b8f440_idx"
+            ),
         ),
         migrations.AddConstraint(
             model_name="ticket",

@@ -38,7 +38,7 @@ class Event(models.Model):
 
     class Meta:
         ordering = ("-id",)
-        indexes = (models.Index(fields=("new_status", "created_at")),)
+        indexes = (models.Index(fields=("new_status", "created_at", "kind")),)
 
     def __str__(self) -> str:
         return self.text

@@ -108,7 +108,13 @@ class Ticket(Budgets):
                 "worker", "slot", condition=models.Q(slot__isnull=False), name="one_ticket_per_slot"
             ),
         )
-        indexes = (models.Index(fields=("status", "-changed_at")),)
+        indexes = (
+            models.Index(fields=("number",)),
+            models.Index(fields=("status", "-changed_at")),
+            models.Index(fields=("status", "-priority", "-number")),
+            models.Index(fields=("project", "status", "-changed_at")),
+            models.Index(fields=("-changed_at", "status", "project", "number", "title")),  # all that a search reads
+        )
 
     def __str__(self) -> str:
         return f"{self.project} {self.name}"
