@@ -237,80 +237,80 @@ INSERT INTO "django_content_type" VALUES(43,'django_q','failure');
 INSERT INTO "django_content_type" VALUES(44,'django_q','success');
 INSERT INTO "django_content_type" VALUES(45,'django_q','ormq');
 CREATE TABLE "django_migrations" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "app" varchar(255) NOT NULL, "name" varchar(255) NOT NULL, "applied" datetime NOT NULL);
-INSERT INTO "django_migrations" VALUES(1,'contenttypes','0001_initial','2026-12-26 09:43:19.517335');
-INSERT INTO "django_migrations" VALUES(2,'auth','0001_initial','2026-12-26 09:43:19.557141');
-INSERT INTO "django_migrations" VALUES(3,'admin','0001_initial','2026-12-26 09:43:19.578171');
-INSERT INTO "django_migrations" VALUES(4,'admin','0002_logentry_remove_auto_add','2026-12-26 09:43:19.608627');
-INSERT INTO "django_migrations" VALUES(5,'admin','0003_logentry_add_action_flag_choices','2026-12-26 09:43:19.623945');
-INSERT INTO "django_migrations" VALUES(6,'contenttypes','0002_remove_content_type_name','2026-12-26 09:43:19.662719');
-INSERT INTO "django_migrations" VALUES(7,'auth','0002_alter_permission_name_max_length','2026-12-26 09:43:19.681195');
-INSERT INTO "django_migrations" VALUES(8,'auth','0003_alter_user_email_max_length','2026-12-26 09:43:19.704927');
-INSERT INTO "django_migrations" VALUES(9,'auth','0004_alter_user_username_opts','2026-12-26 09:43:19.717479');
-INSERT INTO "django_migrations" VALUES(10,'auth','0005_alter_user_last_login_null','2026-12-26 09:43:19.733380');
-INSERT INTO "django_migrations" VALUES(11,'auth','0006_require_contenttypes_0002','2026-12-26 09:43:19.734235');
-INSERT INTO "django_migrations" VALUES(12,'auth','0007_alter_validators_add_error_messages','2026-12-26 09:43:19.753126');
-INSERT INTO "django_migrations" VALUES(13,'auth','0008_alter_user_username_max_length','2026-12-26 09:43:19.777557');
-INSERT INTO "django_migrations" VALUES(14,'auth','0009_alter_user_last_name_max_length','2026-12-26 09:43:19.795674');
-INSERT INTO "django_migrations" VALUES(15,'auth','0010_alter_group_name_max_length','2026-12-26 09:43:19.811571');
-INSERT INTO "django_migrations" VALUES(16,'auth','0011_update_proxy_permissions','2026-12-26 09:43:19.823317');
-INSERT INTO "django_migrations" VALUES(17,'auth','0012_alter_user_first_name_max_length','2026-12-26 09:43:19.838567');
-INSERT INTO "django_migrations" VALUES(18,'axes','0001_initial','2026-12-26 09:43:19.853747');
-INSERT INTO "django_migrations" VALUES(19,'axes','0002_auto_20151217_2044','2026-12-26 09:43:19.940260');
-INSERT INTO "django_migrations" VALUES(20,'axes','0003_auto_20160322_0929','2026-12-26 09:43:19.963337');
-INSERT INTO "django_migrations" VALUES(21,'axes','0004_auto_20181024_1538','2026-12-26 09:43:19.974731');
-INSERT INTO "django_migrations" VALUES(22,'axes','0005_remove_accessattempt_trusted','2026-12-26 09:43:19.980408');
-INSERT INTO "django_migrations" VALUES(23,'axes','0006_remove_accesslog_trusted','2026-12-26 09:43:19.985392');
-INSERT INTO "django_migrations" VALUES(24,'axes','0007_alter_accessattempt_unique_together','2026-12-26 09:43:19.996765');
-INSERT INTO "django_migrations" VALUES(25,'axes','0008_accessfailurelog','2026-12-26 09:43:19.999361');
-INSERT INTO "django_migrations" VALUES(26,'axes','0009_add_session_hash','2026-12-26 09:43:20.004080');
-INSERT INTO "django_migrations" VALUES(27,'axes','0010_accessattemptexpiration','2026-12-26 09:43:20.007462');
-INSERT INTO "django_migrations" VALUES(28,'django_q','0001_initial','2026-12-26 09:43:20.012190');
-INSERT INTO "django_migrations" VALUES(29,'django_q','0002_auto_20150630_1624','2026-12-26 09:43:20.021263');
-INSERT INTO "django_migrations" VALUES(30,'django_q','0003_auto_20150708_1326','2026-12-26 09:43:20.034603');
-INSERT INTO "django_migrations" VALUES(31,'django_q','0004_auto_20150710_1043','2026-12-26 09:43:20.039517');
-INSERT INTO "django_migrations" VALUES(32,'django_q','0005_auto_20150718_1506','2026-12-26 09:43:20.044951');
-INSERT INTO "django_migrations" VALUES(33,'django_q','0006_auto_20150805_1817','2026-12-26 09:43:20.049183');
-INSERT INTO "django_migrations" VALUES(34,'django_q','0007_ormq','2026-12-26 09:43:20.053427');
-INSERT INTO "django_migrations" VALUES(35,'django_q','0008_auto_20160224_1026','2026-12-26 09:43:20.056867');
-INSERT INTO "django_migrations" VALUES(36,'django_q','0009_auto_20171009_0915','2026-12-26 09:43:20.063147');
-INSERT INTO "django_migrations" VALUES(37,'django_q','0010_auto_20200610_0856','2026-12-26 09:43:20.103904');
-INSERT INTO "django_migrations" VALUES(38,'django_q','0011_auto_20200628_1055','2026-12-26 09:43:20.109880');
-INSERT INTO "django_migrations" VALUES(39,'django_q','0012_auto_20200702_1608','2026-12-26 09:43:20.113972');
-INSERT INTO "django_migrations" VALUES(40,'django_q','0013_task_attempt_count','2026-12-26 09:43:20.125607');
-INSERT INTO "django_migrations" VALUES(41,'django_q','0014_schedule_cluster','2026-12-26 09:43:20.129404');
-INSERT INTO "django_migrations" VALUES(42,'django_q','0015_alter_schedule_schedule_type','2026-12-26 09:43:20.135688');
-INSERT INTO "django_migrations" VALUES(43,'django_q','0016_schedule_intended_date_kwarg','2026-12-26 09:43:20.139429');
-INSERT INTO "django_migrations" VALUES(44,'django_q','0017_task_cluster_alter','2026-12-26 09:43:20.148848');
-INSERT INTO "django_migrations" VALUES(45,'django_q','0018_task_success_index','2026-12-26 09:43:20.153397');
-INSERT INTO "django_migrations" VALUES(46,'django_q','0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more','2026-12-26 09:43:20.241801');
-INSERT INTO "django_migrations" VALUES(47,'forgeweb','0001_sign_in_links','2026-12-26 09:43:20.244353');
-INSERT INTO "django_migrations" VALUES(48,'forgeweb','0002_findings','2026-12-26 09:43:20.252591');
-INSERT INTO "django_migrations" VALUES(49,'sessions','0001_initial','2026-12-26 09:43:20.262690');
-INSERT INTO "django_migrations" VALUES(50,'tickets','0001_initial','2026-12-26 09:43:21.740183');
+INSERT INTO "django_migrations" VALUES(1,'contenttypes','0001_initial','2026-12-26 09:46:38.485415');
+INSERT INTO "django_migrations" VALUES(2,'auth','0001_initial','2026-12-26 09:46:38.499232');
+INSERT INTO "django_migrations" VALUES(3,'admin','0001_initial','2026-12-26 09:46:38.508477');
+INSERT INTO "django_migrations" VALUES(4,'admin','0002_logentry_remove_auto_add','2026-12-26 09:46:38.520445');
+INSERT INTO "django_migrations" VALUES(5,'admin','0003_logentry_add_action_flag_choices','2026-12-26 09:46:38.526866');
+INSERT INTO "django_migrations" VALUES(6,'contenttypes','0002_remove_content_type_name','2026-12-26 09:46:38.542936');
+INSERT INTO "django_migrations" VALUES(7,'auth','0002_alter_permission_name_max_length','2026-12-26 09:46:38.552069');
+INSERT INTO "django_migrations" VALUES(8,'auth','0003_alter_user_email_max_length','2026-12-26 09:46:38.561010');
+INSERT INTO "django_migrations" VALUES(9,'auth','0004_alter_user_username_opts','2026-12-26 09:46:38.567277');
+INSERT INTO "django_migrations" VALUES(10,'auth','0005_alter_user_last_login_null','2026-12-26 09:46:38.577910');
+INSERT INTO "django_migrations" VALUES(11,'auth','0006_require_contenttypes_0002','2026-12-26 09:46:38.578563');
+INSERT INTO "django_migrations" VALUES(12,'auth','0007_alter_validators_add_error_messages','2026-12-26 09:46:38.584370');
+INSERT INTO "django_migrations" VALUES(13,'auth','0008_alter_user_username_max_length','2026-12-26 09:46:38.593891');
+INSERT INTO "django_migrations" VALUES(14,'auth','0009_alter_user_last_name_max_length','2026-12-26 09:46:38.602301');
+INSERT INTO "django_migrations" VALUES(15,'auth','0010_alter_group_name_max_length','2026-12-26 09:46:38.610544');
+INSERT INTO "django_migrations" VALUES(16,'auth','0011_update_proxy_permissions','2026-12-26 09:46:38.617073');
+INSERT INTO "django_migrations" VALUES(17,'auth','0012_alter_user_first_name_max_length','2026-12-26 09:46:38.626200');
+INSERT INTO "django_migrations" VALUES(18,'axes','0001_initial','2026-12-26 09:46:38.630264');
+INSERT INTO "django_migrations" VALUES(19,'axes','0002_auto_20151217_2044','2026-12-26 09:46:38.664565');
+INSERT INTO "django_migrations" VALUES(20,'axes','0003_auto_20160322_0929','2026-12-26 09:46:38.679399');
+INSERT INTO "django_migrations" VALUES(21,'axes','0004_auto_20181024_1538','2026-12-26 09:46:38.689073');
+INSERT INTO "django_migrations" VALUES(22,'axes','0005_remove_accessattempt_trusted','2026-12-26 09:46:38.694084');
+INSERT INTO "django_migrations" VALUES(23,'axes','0006_remove_accesslog_trusted','2026-12-26 09:46:38.699642');
+INSERT INTO "django_migrations" VALUES(24,'axes','0007_alter_accessattempt_unique_together','2026-12-26 09:46:38.710144');
+INSERT INTO "django_migrations" VALUES(25,'axes','0008_accessfailurelog','2026-12-26 09:46:38.713041');
+INSERT INTO "django_migrations" VALUES(26,'axes','0009_add_session_hash','2026-12-26 09:46:38.717635');
+INSERT INTO "django_migrations" VALUES(27,'axes','0010_accessattemptexpiration','2026-12-26 09:46:38.720970');
+INSERT INTO "django_migrations" VALUES(28,'django_q','0001_initial','2026-12-26 09:46:38.726172');
+INSERT INTO "django_migrations" VALUES(29,'django_q','0002_auto_20150630_1624','2026-12-26 09:46:38.740027');
+INSERT INTO "django_migrations" VALUES(30,'django_q','0003_auto_20150708_1326','2026-12-26 09:46:38.760067');
+INSERT INTO "django_migrations" VALUES(31,'django_q','0004_auto_20150710_1043','2026-12-26 09:46:38.764526');
+INSERT INTO "django_migrations" VALUES(32,'django_q','0005_auto_20150718_1506','2026-12-26 09:46:38.772012');
+INSERT INTO "django_migrations" VALUES(33,'django_q','0006_auto_20150805_1817','2026-12-26 09:46:38.776770');
+INSERT INTO "django_migrations" VALUES(34,'django_q','0007_ormq','2026-12-26 09:46:38.778506');
+INSERT INTO "django_migrations" VALUES(35,'django_q','0008_auto_20160224_1026','2026-12-26 09:46:38.780459');
+INSERT INTO "django_migrations" VALUES(36,'django_q','0009_auto_20171009_0915','2026-12-26 09:46:38.785764');
+INSERT INTO "django_migrations" VALUES(37,'django_q','0010_auto_20200610_0856','2026-12-26 09:46:38.801200');
+INSERT INTO "django_migrations" VALUES(38,'django_q','0011_auto_20200628_1055','2026-12-26 09:46:38.807858');
+INSERT INTO "django_migrations" VALUES(39,'django_q','0012_auto_20200702_1608','2026-12-26 09:46:38.810046');
+INSERT INTO "django_migrations" VALUES(40,'django_q','0013_task_attempt_count','2026-12-26 09:46:38.815391');
+INSERT INTO "django_migrations" VALUES(41,'django_q','0014_schedule_cluster','2026-12-26 09:46:38.819040');
+INSERT INTO "django_migrations" VALUES(42,'django_q','0015_alter_schedule_schedule_type','2026-12-26 09:46:38.824863');
+INSERT INTO "django_migrations" VALUES(43,'django_q','0016_schedule_intended_date_kwarg','2026-12-26 09:46:38.827747');
+INSERT INTO "django_migrations" VALUES(44,'django_q','0017_task_cluster_alter','2026-12-26 09:46:38.835377');
+INSERT INTO "django_migrations" VALUES(45,'django_q','0018_task_success_index','2026-12-26 09:46:38.838967');
+INSERT INTO "django_migrations" VALUES(46,'django_q','0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more','2026-12-26 09:46:38.892137');
+INSERT INTO "django_migrations" VALUES(47,'forgeweb','0001_sign_in_links','2026-12-26 09:46:38.894261');
+INSERT INTO "django_migrations" VALUES(48,'forgeweb','0002_findings','2026-12-26 09:46:38.896134');
+INSERT INTO "django_migrations" VALUES(49,'sessions','0001_initial','2026-12-26 09:46:38.898735');
+INSERT INTO "django_migrations" VALUES(50,'tickets','0001_initial','2026-12-26 09:46:39.950763');
 CREATE TABLE "django_q_ormq" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "key" varchar(100) NOT NULL, "payload" text NOT NULL, "lock" datetime NULL);
 CREATE TABLE "django_q_schedule" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "func" varchar(256) NOT NULL, "hook" varchar(256) NULL, "args" text NULL, "kwargs" text NULL, "repeats" integer NOT NULL, "next_run" datetime NULL, "task" varchar(100) NULL, "name" varchar(100) NULL, "minutes" smallint unsigned NULL CHECK ("minutes" >= 0), "cron" varchar(100) NULL, "cluster" varchar(100) NULL, "schedule_type" varchar(2) NOT NULL, "intended_date_kwarg" varchar(100) NULL);
 CREATE TABLE "django_q_task" ("name" varchar(100) NOT NULL, "func" varchar(256) NOT NULL, "hook" varchar(256) NULL, "args" text NULL, "kwargs" text NULL, "result" text NULL, "started" datetime NOT NULL, "stopped" datetime NOT NULL, "success" bool NOT NULL, "id" varchar(32) NOT NULL PRIMARY KEY, "group" varchar(100) NULL, "attempt_count" integer NOT NULL, "cluster" varchar(100) NULL);
 CREATE TABLE "django_session" ("session_key" varchar(40) NOT NULL PRIMARY KEY, "session_data" text NOT NULL, "expire_date" datetime NOT NULL);
 CREATE TABLE "forgeweb_finding" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "level" varchar(10) NOT NULL, "subject" text NOT NULL, "text" text NOT NULL, "checked_at" datetime NOT NULL);
-INSERT INTO "forgeweb_finding" VALUES(1,'ok','claude is paid by','your subscription, through CLAUDE_CODE_OAUTH_TOKEN','2026-12-26 06:43:22.292497');
-INSERT INTO "forgeweb_finding" VALUES(2,'ok','sandbox','Agents and gates run under bubblewrap.','2026-12-26 06:43:22.292972');
-INSERT INTO "forgeweb_finding" VALUES(3,'warning','blog gates','There are none. Set them: forgeweb project set blog gates=...','2026-12-26 06:43:22.293199');
+INSERT INTO "forgeweb_finding" VALUES(1,'ok','claude is paid by','your subscription, through CLAUDE_CODE_OAUTH_TOKEN','2026-12-26 06:46:40.437144');
+INSERT INTO "forgeweb_finding" VALUES(2,'ok','sandbox','Agents and gates run under bubblewrap.','2026-12-26 06:46:40.437519');
+INSERT INTO "forgeweb_finding" VALUES(3,'warning','blog gates','There are none. Set them: forgeweb project set blog gates=...','2026-12-26 06:46:40.437747');
 CREATE TABLE "forgeweb_signinlink" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "digest" varchar(64) NOT NULL UNIQUE, "expires_at" datetime NOT NULL);
 INSERT INTO "forgeweb_signinlink" VALUES(1,'sample','2026-01-02 03:04:00');
 CREATE TABLE "tickets_agentrun" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "worker" varchar(50) NOT NULL, "role" varchar(10) NOT NULL, "mode" varchar(20) NOT NULL, "agent" varchar(20) NOT NULL, "model" varchar(255) NOT NULL, "started_at" datetime NOT NULL, "finished_at" datetime NULL, "ending" varchar(20) NOT NULL, "detail" text NOT NULL, "cost_usd" real NULL, "input_tokens" bigint unsigned NOT NULL CHECK ("input_tokens" >= 0), "output_tokens" bigint unsigned NOT NULL CHECK ("output_tokens" >= 0), "job_id" bigint NULL REFERENCES "tickets_job" ("id") DEFERRABLE INITIALLY DEFERRED, "project_id" bigint NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_agentrun" VALUES(1,'main','develop','','claude','sonnet','2026-12-26 07:29:43.285844','2026-12-26 07:43:21.883739','replied','',6.31589733461248137302e-01,0,0,NULL,NULL,1);
-INSERT INTO "tickets_agentrun" VALUES(2,'main','develop','','claude','sonnet','2026-12-26 04:14:33.398038','2026-12-26 04:43:21.894457','replied','',9.13918816648951581882e-01,0,0,NULL,NULL,2);
-INSERT INTO "tickets_agentrun" VALUES(3,'main','develop','','claude','sonnet','2026-12-26 04:14:33.398038','2026-12-26 04:43:21.894457','replied','',0.793499790320846,0,0,NULL,NULL,2);
-INSERT INTO "tickets_agentrun" VALUES(78,'main','develop','','claude','sonnet','2026-12-26 09:13:22.269167','2026-12-26 09:17:22.269180','replied','',0.96,0,0,NULL,NULL,61);
-INSERT INTO "tickets_agentrun" VALUES(79,'main','review','','claude','opus','2026-12-26 09:13:22.269743','2026-12-26 09:17:22.269750','replied','',0.46,0,0,NULL,NULL,61);
-INSERT INTO "tickets_agentrun" VALUES(80,'main','develop','','claude','sonnet','2026-12-26 09:39:22.287904',NULL,'','',NULL,0,0,NULL,NULL,64);
-INSERT INTO "tickets_agentrun" VALUES(81,'main','develop','','claude','sonnet','2026-12-26 04:43:22.412772','2026-12-26 09:43:22.415846','','',2.5,0,0,NULL,NULL,69);
-INSERT INTO "tickets_agentrun" VALUES(82,'main','develop','','claude','sonnet','2026-12-26 04:43:22.412772','2026-12-26 09:43:22.418441','','',2.5,0,0,NULL,NULL,70);
-INSERT INTO "tickets_agentrun" VALUES(83,'main','develop','','claude','sonnet','2026-12-26 04:43:22.412772','2026-12-26 09:43:22.420729','','',2.5,0,0,NULL,NULL,71);
-INSERT INTO "tickets_agentrun" VALUES(84,'main','develop','','claude','sonnet','2026-12-26 04:43:22.423470','2026-12-26 09:43:22.425691','','',2.5,0,0,NULL,NULL,73);
-INSERT INTO "tickets_agentrun" VALUES(85,'main','develop','','claude','sonnet','2026-12-26 04:43:22.423470','2026-12-26 09:43:22.427760','','',2.5,0,0,NULL,NULL,74);
-INSERT INTO "tickets_agentrun" VALUES(86,'main','develop','','claude','sonnet','2026-12-26 04:43:22.428233','2026-12-26 09:43:22.431358','','',2.5,0,0,NULL,NULL,75);
-INSERT INTO "tickets_agentrun" VALUES(87,'main','develop','','claude','sonnet','2026-12-26 04:43:22.428233','2026-12-26 09:43:22.433560','','',2.5,0,0,NULL,NULL,76);
+INSERT INTO "tickets_agentrun" VALUES(1,'main','develop','','claude','sonnet','2026-12-26 07:33:01.450412','2026-12-26 07:46:40.048307','replied','',6.31589733461248137302e-01,0,0,NULL,NULL,1);
+INSERT INTO "tickets_agentrun" VALUES(2,'main','develop','','claude','sonnet','2026-12-26 04:17:51.561189','2026-12-26 04:46:40.057608','replied','',9.13918816648951581882e-01,0,0,NULL,NULL,2);
+INSERT INTO "tickets_agentrun" VALUES(3,'main','develop','','claude','sonnet','2026-12-26 04:17:51.561189','2026-12-26 04:46:40.057608','replied','',0.793499790320846,0,0,NULL,NULL,2);
+INSERT INTO "tickets_agentrun" VALUES(78,'main','develop','','claude','sonnet','2026-12-26 09:16:40.410271','2026-12-26 09:20:40.410283','replied','',0.96,0,0,NULL,NULL,61);
+INSERT INTO "tickets_agentrun" VALUES(79,'main','review','','claude','opus','2026-12-26 09:16:40.410775','2026-12-26 09:20:40.410781','replied','',0.46,0,0,NULL,NULL,61);
+INSERT INTO "tickets_agentrun" VALUES(80,'main','develop','','claude','sonnet','2026-12-26 09:42:40.432585',NULL,'','',NULL,0,0,NULL,NULL,64);
+INSERT INTO "tickets_agentrun" VALUES(81,'main','develop','','claude','sonnet','2026-12-26 04:46:40.554731','2026-12-26 09:46:40.557718','','',2.5,0,0,NULL,NULL,69);
+INSERT INTO "tickets_agentrun" VALUES(82,'main','develop','','claude','sonnet','2026-12-26 04:46:40.554731','2026-12-26 09:46:40.559762','','',2.5,0,0,NULL,NULL,70);
+INSERT INTO "tickets_agentrun" VALUES(83,'main','develop','','claude','sonnet','2026-12-26 04:46:40.554731','2026-12-26 09:46:40.562039','','',2.5,0,0,NULL,NULL,71);
+INSERT INTO "tickets_agentrun" VALUES(84,'main','develop','','claude','sonnet','2026-12-26 04:46:40.567191','2026-12-26 09:46:40.569704','','',2.5,0,0,NULL,NULL,73);
+INSERT INTO "tickets_agentrun" VALUES(85,'main','develop','','claude','sonnet','2026-12-26 04:46:40.567191','2026-12-26 09:46:40.579497','','',2.5,0,0,NULL,NULL,74);
+INSERT INTO "tickets_agentrun" VALUES(86,'main','develop','','claude','sonnet','2026-12-26 04:46:40.580717','2026-12-26 09:46:40.583462','','',2.5,0,0,NULL,NULL,75);
+INSERT INTO "tickets_agentrun" VALUES(87,'main','develop','','claude','sonnet','2026-12-26 04:46:40.580717','2026-12-26 09:46:40.585764','','',2.5,0,0,NULL,NULL,76);
 CREATE TABLE "tickets_changedfile" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "path" text NOT NULL, "added" integer unsigned NOT NULL CHECK ("added" >= 0), "removed" integer unsigned NOT NULL CHECK ("removed" >= 0), "patch" text NOT NULL, "pull_id" bigint NOT NULL REFERENCES "tickets_pullrequest" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_changedfile" VALUES(1,'shop/cart.py',7,1,'@@ -1,5 +1,11 @@
 +SHIPPING = 490
@@ -337,46 +337,46 @@ index 1111111..2222222 100644
 +    return sum(prices) + 490
 ',2);
 CREATE TABLE "tickets_chore" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "step" varchar(20) NOT NULL, "subject" bigint unsigned NOT NULL CHECK ("subject" >= 0), "actor" varchar(255) NOT NULL, "due_at" datetime NOT NULL, "failures" integer unsigned NOT NULL CHECK ("failures" >= 0), "error" text NOT NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_chore" VALUES(1,'sync',0,'forge','2026-12-26 09:43:22.526864',0,'Sample text, l''été',1);
+INSERT INTO "tickets_chore" VALUES(1,'sync',0,'forge','2026-12-26 09:46:40.791013',0,'Sample text, l''été',1);
 CREATE TABLE "tickets_criterion" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "text" text NOT NULL, "met" bool NOT NULL, "evidence" text NOT NULL, "review_id" bigint NOT NULL REFERENCES "tickets_review" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_criterion" VALUES(1,'Shipping costs $4.90',1,'`test_a_small_cart_pays_shipping`',1);
 INSERT INTO "tickets_criterion" VALUES(2,'It is free from $50',1,'shop/cart.py:7, tested at exactly $50',1);
 CREATE TABLE "tickets_draft" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "key" char(32) NOT NULL, "tried_at" datetime NULL, "look_since" datetime NULL, "number" smallint unsigned NOT NULL CHECK ("number" >= 0), "title" varchar(255) NOT NULL, "goal" text NOT NULL, "criteria" text NOT NULL, "done" text NOT NULL, "plan_id" bigint NOT NULL REFERENCES "tickets_plan" ("id") DEFERRABLE INITIALLY DEFERRED, "issue_id" bigint NULL UNIQUE REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_draft" VALUES(1,'8ef7bb18e2304a14bc0aecfd6e6baa01',NULL,NULL,1,'Store gift cards','Add a `GiftCard` model with a code and a balance in cents.','A code is unique
+INSERT INTO "tickets_draft" VALUES(1,'6a9519303fcb40ffa1f2baf9a41c0998',NULL,NULL,1,'Store gift cards','Add a `GiftCard` model with a code and a balance in cents.','A code is unique
 Existing orders are not changed','Tests cover it, and `make test` passes.',1,NULL);
-INSERT INTO "tickets_draft" VALUES(2,'e6b7b943f9ea408599e2b2c2feb12b00',NULL,NULL,2,'Pay with a gift card at checkout','A code lowers the total by up to its balance.','The balance never drops below 0
+INSERT INTO "tickets_draft" VALUES(2,'7eb01fc7712348f580cccb2e08c92f9d',NULL,NULL,2,'Pay with a gift card at checkout','A code lowers the total by up to its balance.','The balance never drops below 0
 Existing orders are not changed','Tests cover it, and `make test` passes.',1,NULL);
-INSERT INTO "tickets_draft" VALUES(3,'31c70f660364403e8db3f8b6e3c823b1',NULL,NULL,3,'Show the balance','A customer can look a code up, to see what is left.','An unknown code gets a 404
+INSERT INTO "tickets_draft" VALUES(3,'53b0ec58d2f949b8b924aded2f142df0',NULL,NULL,3,'Show the balance','A customer can look a code up, to see what is left.','An unknown code gets a 404
 Existing orders are not changed','Tests cover it, and `make test` passes.',1,NULL);
 CREATE TABLE "tickets_draft_depends_on" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "from_draft_id" bigint NOT NULL REFERENCES "tickets_draft" ("id") DEFERRABLE INITIALLY DEFERRED, "to_draft_id" bigint NOT NULL REFERENCES "tickets_draft" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_draft_depends_on" VALUES(1,2,1);
 INSERT INTO "tickets_draft_depends_on" VALUES(2,3,2);
 CREATE TABLE "tickets_event" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "kind" varchar(10) NOT NULL, "actor" varchar(255) NOT NULL, "old_status" varchar(20) NOT NULL, "new_status" varchar(20) NOT NULL, "cause" varchar(10) NOT NULL, "text" text NOT NULL, "page" varchar(100) NOT NULL, "created_at" datetime NOT NULL, "project_id" bigint NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_event" VALUES(1,'moved','forge','','merged','','Merged.','','2026-12-26 07:43:21.883739',NULL,1);
-INSERT INTO "tickets_event" VALUES(2,'moved','forge','','merged','','Merged.','','2026-12-26 04:43:21.894457',NULL,2);
-INSERT INTO "tickets_event" VALUES(61,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.253555',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(62,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.253931',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(63,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.254246',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(64,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.254521',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(65,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.254785',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(66,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:43:22.255042',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(67,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:43:22.255298',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(68,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:43:22.255546',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(69,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:43:22.255796',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(70,'noted','forge','','blocked','ci','Blocked.','','2026-12-24 09:43:22.256060',NULL,NULL);
-INSERT INTO "tickets_event" VALUES(71,'moved','forge','','ready','','Labelled ready-to-dev.','','2026-12-26 09:13:22.270219',NULL,61);
+INSERT INTO "tickets_event" VALUES(1,'moved','forge','','merged','','Merged.','','2026-12-26 07:46:40.048307',NULL,1);
+INSERT INTO "tickets_event" VALUES(2,'moved','forge','','merged','','Merged.','','2026-12-26 04:46:40.057608',NULL,2);
+INSERT INTO "tickets_event" VALUES(61,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.395748',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(62,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.396114',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(63,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.396468',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(64,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.396861',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(65,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.397191',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(66,'noted','forge','','blocked','question','Blocked.','','2026-12-24 09:46:40.397514',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(67,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:46:40.397839',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(68,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:46:40.398169',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(69,'noted','forge','','blocked','attempts','Blocked.','','2026-12-24 09:46:40.398511',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(70,'noted','forge','','blocked','ci','Blocked.','','2026-12-24 09:46:40.398858',NULL,NULL);
+INSERT INTO "tickets_event" VALUES(71,'moved','forge','','ready','','Labelled ready-to-dev.','','2026-12-26 09:16:40.411310',NULL,61);
 INSERT INTO "tickets_event" VALUES(72,'moved','forge','','','','dev_attempts (3) is spent. The gate `make test` failed.
 
 FAILED tests/test_images.py::test_thumbnails_keep_their_ratio - AssertionError: 1.5 != 1.33
-1 failed, 212 passed','','2026-12-26 09:13:22.270640',NULL,61);
-INSERT INTO "tickets_event" VALUES(73,'moved','forge','','in_review','','Pushed a1b2c3d4.','','2026-12-26 09:13:22.271074',NULL,61);
+1 failed, 212 passed','','2026-12-26 09:16:40.411742',NULL,61);
+INSERT INTO "tickets_event" VALUES(73,'moved','forge','','in_review','','Pushed a1b2c3d4.','','2026-12-26 09:16:40.412131',NULL,61);
 CREATE TABLE "tickets_hostwrite" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "kind" varchar(20) NOT NULL, "text" text NOT NULL, "key" char(32) NOT NULL, "tries" integer unsigned NOT NULL CHECK ("tries" >= 0), "error" text NOT NULL, "due_at" datetime NOT NULL, "pull_id" bigint NULL REFERENCES "tickets_pullrequest" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NOT NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_hostwrite" VALUES(1,'labels','Sample text, l''été','f97c9c0400c4410eb2efa555286621e7',0,'Sample text, l''été','2026-12-26 09:43:22.512562',1,1);
+INSERT INTO "tickets_hostwrite" VALUES(1,'labels','Sample text, l''été','0e515acbb0c24626a87ded8625134e40',0,'Sample text, l''été','2026-12-26 09:46:40.783392',1,1);
 CREATE TABLE "tickets_installation" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "url" text NOT NULL, "key_digest" varchar(64) NOT NULL, "environment" text NOT NULL);
-INSERT INTO "tickets_installation" VALUES(1,'Sample text, l''été','sample','gAAAAABrL4w69I_2T4cq_ShlM_WLgERg9zxOAPmADGJS6XP_RI9Kn-dQZnqKd9A8MdhtnzJ8R3TdWjYwEn0L03BATdq4Qp5F7A==');
+INSERT INTO "tickets_installation" VALUES(1,'Sample text, l''été','sample','gAAAAABrL40ANdTP6RW-zxtNfdnIAJy4UKS-pj2NQBYIUors_L72CoRlpZRvRXokFUkpoPMku4yZe1Ac-ae9kLd_0dtFPfaHOg==');
 CREATE TABLE "tickets_job" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "lane" varchar(300) NOT NULL UNIQUE, "step" varchar(20) NOT NULL, "folder" text NOT NULL, "created_at" datetime NOT NULL, "enqueued_at" datetime NOT NULL, "claimed" bool NOT NULL, "stop_asked" bool NOT NULL, "spare_slot" smallint unsigned NULL CHECK ("spare_slot" >= 0), "chore_id" bigint NULL REFERENCES "tickets_chore" ("id") DEFERRABLE INITIALLY DEFERRED, "project_id" bigint NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "pull_id" bigint NULL REFERENCES "tickets_pullrequest" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED, "worker_id" bigint NOT NULL REFERENCES "tickets_worker" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_job" VALUES(1,'Export orders as CSV','develop','','2026-12-26 09:43:22.278333','2026-12-26 09:43:22.278339',0,0,NULL,NULL,NULL,NULL,64,1);
-INSERT INTO "tickets_job" VALUES(2,'Accept discount codes','develop','','2026-12-26 09:43:22.281695','2026-12-26 09:43:22.281699',0,0,NULL,NULL,NULL,NULL,65,1);
+INSERT INTO "tickets_job" VALUES(1,'Export orders as CSV','develop','','2026-12-26 09:46:40.418990','2026-12-26 09:46:40.418994',0,0,NULL,NULL,NULL,NULL,64,1);
+INSERT INTO "tickets_job" VALUES(2,'Accept discount codes','develop','','2026-12-26 09:46:40.422658','2026-12-26 09:46:40.422663',0,0,NULL,NULL,NULL,NULL,65,1);
 CREATE TABLE "tickets_lesson" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "text" text NOT NULL, "state" varchar(10) NOT NULL, "sprint_id" bigint NOT NULL REFERENCES "tickets_sprint" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_lesson" VALUES(1,'Money is in whole cents: never use a float for it.','suggested',3);
 INSERT INTO "tickets_lesson" VALUES(2,'Add a migration test when a column changes type.','suggested',3);
@@ -384,42 +384,42 @@ INSERT INTO "tickets_lesson" VALUES(3,'Run `make assets` before a template test.
 CREATE TABLE "tickets_localcomment" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "folder" text NOT NULL, "number" integer unsigned NOT NULL CHECK ("number" >= 0), "on_pull" bool NOT NULL, "body" text NOT NULL);
 INSERT INTO "tickets_localcomment" VALUES(1,'Sample text, l''été',7,1,'Sample text, l''été');
 CREATE TABLE "tickets_localissue" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "folder" text NOT NULL, "number" integer unsigned NOT NULL CHECK ("number" >= 0), "title" text NOT NULL, "body" text NOT NULL, "labels" text NOT NULL, "is_open" bool NOT NULL, "updated_at" datetime NOT NULL);
-INSERT INTO "tickets_localissue" VALUES(1,'Sample text, l''été',7,'Sample text, l''été','Sample text, l''été','Sample text, l''été',1,'2026-12-26 09:43:22.475331');
+INSERT INTO "tickets_localissue" VALUES(1,'Sample text, l''été',7,'Sample text, l''été','Sample text, l''été','Sample text, l''été',1,'2026-12-26 09:46:40.761832');
 CREATE TABLE "tickets_localpull" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "folder" text NOT NULL, "number" integer unsigned NOT NULL CHECK ("number" >= 0), "title" text NOT NULL, "body" text NOT NULL, "branch" varchar(255) NOT NULL, "base" varchar(255) NOT NULL, "head" varchar(64) NOT NULL, "state" varchar(10) NOT NULL, "merge_sha" varchar(64) NOT NULL);
 INSERT INTO "tickets_localpull" VALUES(1,'Sample text, l''été',7,'Sample text, l''été','Sample text, l''été','sample','sample','sample','open','sample');
 CREATE TABLE "tickets_note" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "author" varchar(255) NOT NULL, "text" text NOT NULL, "host_id" varchar(100) NOT NULL, "unread" bool NOT NULL, "created_at" datetime NOT NULL, "ticket_id" bigint NOT NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_note" VALUES(1,'sample','Sample text, l''été','sample',1,'2026-12-26 09:43:22.493722',1);
+INSERT INTO "tickets_note" VALUES(1,'sample','Sample text, l''été','sample',1,'2026-12-26 09:46:40.774150',1);
 CREATE TABLE "tickets_notification" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "destination" varchar(32) NOT NULL, "topic" varchar(10) NOT NULL, "title" text NOT NULL, "body" text NOT NULL, "path" text NOT NULL, "held" bool NOT NULL, "created_at" datetime NOT NULL, "due_at" datetime NULL, "tries" integer unsigned NOT NULL CHECK ("tries" >= 0), "tried_at" datetime NULL, "error" text NOT NULL);
-INSERT INTO "tickets_notification" VALUES(1,'sample','approval','Sample text, l''été','Sample text, l''été','Sample text, l''été',0,'2026-12-26 09:43:22.482212','2026-12-26 09:43:22.482218',0,'2026-01-02 03:04:00','Sample text, l''été');
+INSERT INTO "tickets_notification" VALUES(1,'sample','approval','Sample text, l''été','Sample text, l''été','Sample text, l''été',0,'2026-12-26 09:46:40.766782','2026-12-26 09:46:40.766788',0,'2026-01-02 03:04:00','Sample text, l''été');
 CREATE TABLE "tickets_pause" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "cause" varchar(20) NOT NULL, "reason" text NOT NULL, "model" varchar(300) NOT NULL, "until" datetime NULL, "probe_at" datetime NULL, "created_at" datetime NOT NULL, "project_id" bigint NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "worker_id" bigint NULL REFERENCES "tickets_worker" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_pause" VALUES(1,'owner','Sample text, l''été','sample','2026-01-02 03:04:00','2026-01-02 03:04:00','2026-12-26 09:43:22.534857',1,1);
+INSERT INTO "tickets_pause" VALUES(1,'owner','Sample text, l''été','sample','2026-01-02 03:04:00','2026-01-02 03:04:00','2026-12-26 09:46:40.795229',1,1);
 CREATE TABLE "tickets_plan" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "title" varchar(100) NOT NULL, "specification" text NOT NULL, "state" varchar(10) NOT NULL, "tries" smallint unsigned NOT NULL CHECK ("tries" >= 0), "problem" text NOT NULL, "sprint_name" varchar(100) NOT NULL, "cap_usd" real NULL, "created_at" datetime NOT NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "sprint_id" bigint NULL UNIQUE REFERENCES "tickets_sprint" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_plan" VALUES(1,'Gift cards','# Gift cards
 
-Customers can buy and spend them.','drafted',0,'','',NULL,'2026-12-26 09:43:22.293809',1,NULL);
+Customers can buy and spend them.','drafted',0,'','',NULL,'2026-12-26 09:46:40.438268',1,NULL);
 INSERT INTO "tickets_plan" VALUES(2,'Loyalty points','# Gift cards
 
-Customers can buy and spend them.','failed',0,'The agent was silent for 600 seconds.','',NULL,'2026-12-26 09:43:22.412180',1,NULL);
+Customers can buy and spend them.','failed',0,'The agent was silent for 600 seconds.','',NULL,'2026-12-26 09:46:40.554198',1,NULL);
 CREATE TABLE "tickets_preferences" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "apprise_urls" text NOT NULL, "notify_approval" bool NOT NULL, "notify_blocked" bool NOT NULL, "notify_merged" bool NOT NULL, "notify_paused" bool NOT NULL, "notify_trouble" bool NOT NULL, "time_zone" varchar(64) NOT NULL, "quiet_hours" bool NOT NULL, "quiet_start" time NOT NULL, "quiet_end" time NOT NULL, "heartbeat_url" text NOT NULL, "heartbeat_at" datetime NULL, "heartbeat_error" text NOT NULL);
-INSERT INTO "tickets_preferences" VALUES(1,'gAAAAABrL4w6kRx7vyNFgG3dL5BkeUk6oDFBmX8XPBahrnC7t1HaD9y1juvqMbtpsKO-iCH9RBnAlrFAqSUdaAVH7GXhfkC5ZYAuUddKFGV6ru_ec5-hswvJCTx_5f2tjleUhefStUmx',1,1,1,1,1,'',1,'22:00:00','07:00:00','',NULL,'');
+INSERT INTO "tickets_preferences" VALUES(1,'gAAAAABrL40A6xYfxxqNAxWOGffYISdzNJFz1P6ndDt9wjLjriDlNHl55NVobbUphfCvHtRKsE2h9EESAyO7XEywtR0RBfd4t0MZXwj2tHEcrPYMEDQCD7uEoblQlsOgVa6E84XkkXUL',1,1,1,1,1,'',1,'22:00:00','07:00:00','',NULL,'');
 CREATE TABLE "tickets_preflight" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "fingerprint" varchar(64) NOT NULL, "problem" text NOT NULL, "failures" integer unsigned NOT NULL CHECK ("failures" >= 0), "retry_at" datetime NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "worker_id" bigint NOT NULL REFERENCES "tickets_worker" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_preflight" VALUES(1,'sample','Sample text, l''été',0,'2026-01-02 03:04:00',1,1);
 CREATE TABLE "tickets_project" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "dev_attempts" smallint unsigned NOT NULL CHECK ("dev_attempts" >= 0), "gate_fixes" smallint unsigned NOT NULL CHECK ("gate_fixes" >= 0), "review_rounds" smallint unsigned NOT NULL CHECK ("review_rounds" >= 0), "conflict_fixes" smallint unsigned NOT NULL CHECK ("conflict_fixes" >= 0), "resumes" smallint unsigned NOT NULL CHECK ("resumes" >= 0), "ticket_runs" smallint unsigned NOT NULL CHECK ("ticket_runs" >= 0), "ticket_usd" real NOT NULL, "name" varchar(50) NOT NULL UNIQUE, "host" varchar(20) NOT NULL, "source" text NOT NULL, "token" text NOT NULL, "login" varchar(255) NOT NULL, "base" varchar(255) NOT NULL, "merge" varchar(10) NOT NULL, "merge_method" varchar(10) NOT NULL, "ci" varchar(10) NOT NULL, "ready_label" varchar(50) NOT NULL, "commit_author" varchar(255) NOT NULL, "trusted_users" text NOT NULL, "board" varchar(255) NOT NULL, "webhook_secret" text NOT NULL, "gates" text NOT NULL, "setup" text NOT NULL, "env" text NOT NULL, "copy_files" text NOT NULL, "sandbox_paths" text NOT NULL, "test_command" text NOT NULL, "proof" varchar(10) NOT NULL, "test_paths" text NOT NULL, "protected_paths" text NOT NULL, "unscanned_paths" text NOT NULL, "max_diff_lines" integer unsigned NOT NULL CHECK ("max_diff_lines" >= 0), "coverage_reports" text NOT NULL, "min_coverage" real NOT NULL, "rerun_flaky" bool NOT NULL, "packages" text NOT NULL, "package_gates" text NOT NULL, "docs_pass" bool NOT NULL, "dependency_bots" text NOT NULL, "promote_to" varchar(255) NOT NULL, "promote_when" varchar(10) NOT NULL, "release_when" varchar(10) NOT NULL, "context" text NOT NULL, "dev_rules" text NOT NULL, "review_rules" text NOT NULL, "triage_rules" text NOT NULL, "plan_rules" text NOT NULL, "docs_rules" text NOT NULL, "vault" text NOT NULL, "dev_agent" varchar(20) NOT NULL, "review_agent" varchar(20) NOT NULL, "triage_agent" varchar(20) NOT NULL, "agent_command" text NOT NULL, "dev_model" varchar(255) NOT NULL, "review_model" varchar(255) NOT NULL, "triage_model" varchar(255) NOT NULL, "poll_seconds" real NOT NULL, "run_timeout_seconds" real NOT NULL, "silence_seconds" real NOT NULL, "gate_timeout_seconds" real NOT NULL, "ci_timeout_seconds" real NOT NULL, "ci_waits" smallint unsigned NOT NULL CHECK ("ci_waits" >= 0), "ci_settle_seconds" real NOT NULL, "stall_seconds" real NOT NULL, "triage_delay_seconds" real NOT NULL, "sync_at" datetime NOT NULL, "synced_to" datetime NULL, "full_sync_at" datetime NOT NULL, "problem" text NOT NULL, "failures" integer unsigned NOT NULL CHECK ("failures" >= 0), "quiet_until" datetime NULL, "base_checked" varchar(64) NOT NULL, "base_failures" text NOT NULL, "base_overruled" varchar(64) NOT NULL, "gates_passed_on" varchar(64) NOT NULL, "gates_failed_on" varchar(64) NOT NULL, "watch_base_until" datetime NULL, "pulls_at" datetime NOT NULL, "pulls_read_to" datetime NULL, "released" varchar(100) NOT NULL, "release_url" text NOT NULL, "blocks_in_a_row" integer unsigned NOT NULL CHECK ("blocks_in_a_row" >= 0));
-INSERT INTO "tickets_project" VALUES(1,3,2,4,2,3,30,20.0,'shop','local','/nowhere/shop','gAAAAABrL4w6k-7YDDri1ngKv6qBspD_G4ecO3ml92CJD13t2P-7OsaGAxvjFTPzTkrx3gIUpZFSvailK5ybuChjlbOQXVTyRQ==','','main','ask','rebase','gates','ready-to-dev','Owner <owner@example.invalid>','','','gAAAAABrL4w6-1R6oUC8Gsohba9sc4TWEkG8C7ql-b_WopHZt2fnTBLyS-h-31PonuVFfW3Yva4mtsoXlsHAAaa2jkAsgxfzBg==','make test','','gAAAAABrL4w5Anvla-xArp78LKC7xwLRVu-uHeHEstd9FhS7bl3Bksa0WvqHinCymBFQL_1vl4esIoMgRgWkJBuVHHvlWnBEwA==','','','','show','','','',2000,'',0.0,0,'','',0,'','','asked','asked','','','','','','','','claude','claude','claude','','sonnet','opus','opus',10.0,2700.0,600.0,1800.0,1800.0,3,15.0,7200.0,900.0,'2026-12-26 09:43:21.875235',NULL,'2026-12-26 09:43:21.875248','',0,NULL,'','','','','',NULL,'2026-12-26 09:43:21.875269',NULL,'','',0);
-INSERT INTO "tickets_project" VALUES(2,3,2,4,2,3,30,20.0,'blog','local','/nowhere/blog','gAAAAABrL4w6k-7YDDri1ngKv6qBspD_G4ecO3ml92CJD13t2P-7OsaGAxvjFTPzTkrx3gIUpZFSvailK5ybuChjlbOQXVTyRQ==','','main','auto','rebase','gates','ready-to-dev','Owner <owner@example.invalid>','','','gAAAAABrL4w6-1R6oUC8Gsohba9sc4TWEkG8C7ql-b_WopHZt2fnTBLyS-h-31PonuVFfW3Yva4mtsoXlsHAAaa2jkAsgxfzBg==','make test','','','','','','show','','','',2000,'',0.0,0,'','',0,'','','asked','asked','','','','','','','','claude','claude','claude','','sonnet','opus','opus',10.0,2700.0,600.0,1800.0,1800.0,3,15.0,7200.0,900.0,'2026-12-26 09:43:21.882828',NULL,'2026-12-26 09:43:21.882834','',0,NULL,'','','','','',NULL,'2026-12-26 09:43:21.882843',NULL,'','',0);
+INSERT INTO "tickets_project" VALUES(1,3,2,4,2,3,30,20.0,'shop','local','/nowhere/shop','gAAAAABrL40Azqq9fIEbsUjnYuI1kDsFDIQkSRnmy-L54cRffbcDT8F-3LUAqHGB57jY_PW74SbNjVaXvb1a0dCeJ3mdSocOPg==','','main','ask','rebase','gates','ready-to-dev','Owner <owner@example.invalid>','','','gAAAAABrL40Ax9AUW3e5y_FzLd-vhzBAl_cVBbOHtllSv-nHrUsyKIHfHquvLSzV38k1fcCq8tsRCKk9MqvZRspptAZyfQsi_Q==','make test','','gAAAAABrL40ASDyCESVJ2wtJluNWB95jkxDUG0xfxqa2GYK9vlkIE30Wak49x_N_8KZatB16QzwiSAjpyGauiR4pSqHYoBnTpw==','','','','show','','','',2000,'',0.0,0,'','',0,'','','asked','asked','','','','','','','','claude','claude','claude','','sonnet','opus','opus',10.0,2700.0,600.0,1800.0,1800.0,3,15.0,7200.0,900.0,'2026-12-26 09:46:40.042726',NULL,'2026-12-26 09:46:40.042739','',0,NULL,'','','','','',NULL,'2026-12-26 09:46:40.042757',NULL,'','',0);
+INSERT INTO "tickets_project" VALUES(2,3,2,4,2,3,30,20.0,'blog','local','/nowhere/blog','gAAAAABrL40Azqq9fIEbsUjnYuI1kDsFDIQkSRnmy-L54cRffbcDT8F-3LUAqHGB57jY_PW74SbNjVaXvb1a0dCeJ3mdSocOPg==','','main','auto','rebase','gates','ready-to-dev','Owner <owner@example.invalid>','','','gAAAAABrL40Ax9AUW3e5y_FzLd-vhzBAl_cVBbOHtllSv-nHrUsyKIHfHquvLSzV38k1fcCq8tsRCKk9MqvZRspptAZyfQsi_Q==','make test','','','','','','show','','','',2000,'',0.0,0,'','',0,'','','asked','asked','','','','','','','','claude','claude','claude','','sonnet','opus','opus',10.0,2700.0,600.0,1800.0,1800.0,3,15.0,7200.0,900.0,'2026-12-26 09:46:40.047454',NULL,'2026-12-26 09:46:40.047461','',0,NULL,'','','','','',NULL,'2026-12-26 09:46:40.047470',NULL,'','',0);
 CREATE TABLE "tickets_pullrequest" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "number" integer unsigned NOT NULL CHECK ("number" >= 0), "url" text NOT NULL, "title" varchar(255) NOT NULL, "description" text NOT NULL, "branch" varchar(255) NOT NULL, "base" varchar(255) NOT NULL, "state" varchar(10) NOT NULL, "opened_at" datetime NOT NULL, "is_revert" bool NOT NULL, "owner_note" text NOT NULL, "fork" varchar(64) NOT NULL, "head" varchar(64) NOT NULL, "content" varchar(64) NOT NULL, "updating_to" varchar(64) NOT NULL, "reviewed_content" varchar(64) NOT NULL, "approved_content" varchar(64) NOT NULL, "refused_content" varchar(64) NOT NULL, "owner_reason" text NOT NULL, "verdicts_missed" smallint unsigned NOT NULL CHECK ("verdicts_missed" >= 0), "requests_answered" text NOT NULL, "ci" varchar(10) NOT NULL, "ci_summary" text NOT NULL, "ci_report" text NOT NULL, "ci_excused" bool NOT NULL, "rerun_jobs" text NOT NULL, "ci_needs_person" bool NOT NULL, "ci_since" datetime NOT NULL, "green_since" datetime NULL, "ci_waits_used" smallint unsigned NOT NULL CHECK ("ci_waits_used" >= 0), "replayed" bool NOT NULL, "conflicted" bool NOT NULL, "seen_at" datetime NOT NULL, "poll_at" datetime NOT NULL, "idle_since" datetime NULL, "queued_at" datetime NULL, "merge_at" datetime NULL, "held_reason" text NOT NULL, "refusal" text NOT NULL, "awaits" text NOT NULL, "enqueued" bool NOT NULL, "merged_onto" varchar(64) NOT NULL, "merge_sha" varchar(64) NOT NULL, "merged_at" datetime NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NOT NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_pullrequest" VALUES(1,31,'https://git.example.com/acme/shop/pulls/31','Add shipping, free from $50','','feat/31','main','open','2026-12-26 09:43:22.260640',0,'','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','','',0,'','green','all checks passed','',0,'',0,'2026-12-26 09:43:22.260764',NULL,0,0,0,'2026-12-26 09:43:22.260777','2026-12-26 09:43:22.260780',NULL,NULL,NULL,'','','',0,'','',NULL,1,61);
-INSERT INTO "tickets_pullrequest" VALUES(2,36,'','Email a receipt','','feat/36','main','open','2026-12-26 09:43:22.284529',0,'','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','','','','',0,'','pending','','',0,'',0,'2026-12-26 09:43:22.284573',NULL,0,0,0,'2026-12-26 09:43:22.284583','2026-12-26 09:43:22.284585',NULL,NULL,NULL,'','','',0,'','',NULL,1,66);
+INSERT INTO "tickets_pullrequest" VALUES(1,31,'https://git.example.com/acme/shop/pulls/31','Add shipping, free from $50','','feat/31','main','open','2026-12-26 09:46:40.403081',0,'','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','','',0,'','green','all checks passed','',0,'',0,'2026-12-26 09:46:40.403132',NULL,0,0,0,'2026-12-26 09:46:40.403145','2026-12-26 09:46:40.403148',NULL,NULL,NULL,'','','',0,'','',NULL,1,61);
+INSERT INTO "tickets_pullrequest" VALUES(2,36,'','Email a receipt','','feat/36','main','open','2026-12-26 09:46:40.428581',0,'','','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','','','','','',0,'','pending','','',0,'',0,'2026-12-26 09:46:40.428620',NULL,0,0,0,'2026-12-26 09:46:40.428629','2026-12-26 09:46:40.428631',NULL,NULL,NULL,'','','',0,'','',NULL,1,66);
 CREATE TABLE "tickets_pushkey" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "private_key" text NOT NULL);
-INSERT INTO "tickets_pushkey" VALUES(1,'gAAAAABrL4w6VE1qKTmhd0BXHkB-QfnydhOgZtn2ASWdNVkd9ivKwDqG0_yximciI4YzWNJZImvX-E7OluTtWHla-n_Fw6hBXwOaliuJdylwr2vTAjnU8_-Ne0nEttt9zjljsXpX_jGc');
+INSERT INTO "tickets_pushkey" VALUES(1,'gAAAAABrL40APWqZwCNw-h-2xjreQtxDUQQ95BXFeJP26uTtfqsmGHlBvnlkvG99u8Sk_FEvUr9gDCQrOZIIfk_ESargWYhH3S25iPpi0A0m9oeRfnjuZVjfjE6_GK6Bl2FAUFH7vgNL');
 CREATE TABLE "tickets_pushsubscription" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "digest" varchar(64) NOT NULL UNIQUE, "endpoint" text NOT NULL, "p256dh" text NOT NULL, "auth" text NOT NULL, "device" varchar(100) NOT NULL, "created_at" datetime NOT NULL);
-INSERT INTO "tickets_pushsubscription" VALUES(1,'sample','gAAAAABrL4w6OtRXW__hg9K-uhonvEFcyIcvldROAkKZxije_B5DIo4NLxyogqmBYn5cYtfw3i-6jnoxD20O0VoeBcvh2dTQQA==','Sample text, l''été','gAAAAABrL4w6k-4V4rhhWGFYnBzP9bVD0qXqH7hrT63ZCMUypu2P0WvYJeqfBkZBMKY7B9kLGMofWuqAJe5DaAAP03_ix7fN0g==','sample','2026-12-26 09:43:22.480529');
+INSERT INTO "tickets_pushsubscription" VALUES(1,'sample','gAAAAABrL40AWDzUtLsxIhw6hWO8KvBG3th_6Ts4ZHSZ-E2g1q8Pa_rAo4WbHBJ0IL8HBU36GZbeovY06zScRCdxgl4r99KsCQ==','Sample text, l''été','gAAAAABrL40ARn4BGYuaLPCFAgOXlPupsNEmiOwivU9CsyTIPiHQ8mxg-rEuZf3r9xx6D2jo4zqwTA8jyL0D5x0I0CnKtI_BMA==','sample','2026-12-26 09:46:40.765654');
 CREATE TABLE "tickets_review" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "content" varchar(64) NOT NULL, "verdict" varchar(20) NOT NULL, "findings" text NOT NULL, "created_at" datetime NOT NULL, "pull_id" bigint NOT NULL REFERENCES "tickets_pullrequest" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_review" VALUES(1,'a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','approve','','2026-12-26 09:43:22.262765',1);
+INSERT INTO "tickets_review" VALUES(1,'a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4','approve','','2026-12-26 09:46:40.404965',1);
 CREATE TABLE "tickets_sprint" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "key" char(32) NOT NULL, "tried_at" datetime NULL, "look_since" datetime NULL, "name" varchar(100) NOT NULL, "cap_usd" real NULL, "capped_at" datetime NULL, "started_at" datetime NOT NULL, "ended_at" datetime NULL, "ending" text NOT NULL, "facts" text NOT NULL, "tries" smallint unsigned NOT NULL CHECK ("tries" >= 0), "advised" bool NOT NULL, "problem" text NOT NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "issue_id" bigint NULL UNIQUE REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_sprint" VALUES(1,'e40f1635537447bbb6f7890e213572da',NULL,NULL,'Search',25.0,NULL,'2026-12-26 04:43:22.412772',NULL,'','',0,0,'',1,NULL);
-INSERT INTO "tickets_sprint" VALUES(2,'cb4831b09a794d5bb48f6c7d58312b79',NULL,NULL,'Returns',5.0,'2026-12-26 09:43:22.423440','2026-12-26 04:43:22.423470',NULL,'','',0,0,'',1,NULL);
-INSERT INTO "tickets_sprint" VALUES(3,'aa3352b102304ca392ca3f4573459740',NULL,NULL,'Invoices',NULL,NULL,'2026-12-26 04:43:22.428233','2026-12-26 09:43:22.428205','The owner ended it.','',0,1,'',1,77);
+INSERT INTO "tickets_sprint" VALUES(1,'075658707e1c48f893df05889d86b1c2',NULL,NULL,'Search',25.0,NULL,'2026-12-26 04:46:40.554731',NULL,'','',0,0,'',1,NULL);
+INSERT INTO "tickets_sprint" VALUES(2,'0ca8b316957e426f83348892fe07db43',NULL,NULL,'Returns',5.0,'2026-12-26 09:46:40.567159','2026-12-26 04:46:40.567191',NULL,'','',0,0,'',1,NULL);
+INSERT INTO "tickets_sprint" VALUES(3,'a5749e20adbd44868d2e239b924fe960',NULL,NULL,'Invoices',NULL,NULL,'2026-12-26 04:46:40.580717','2026-12-26 09:46:40.580620','The owner ended it.','',0,1,'',1,77);
 CREATE TABLE "tickets_sprint_left_out" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "sprint_id" bigint NOT NULL REFERENCES "tickets_sprint" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NOT NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_sprint_left_out" VALUES(1,1,72);
 CREATE TABLE "tickets_sprint_tickets" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "sprint_id" bigint NOT NULL REFERENCES "tickets_sprint" ("id") DEFERRABLE INITIALLY DEFERRED, "ticket_id" bigint NOT NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED);
@@ -431,8 +431,8 @@ INSERT INTO "tickets_sprint_tickets" VALUES(5,2,74);
 INSERT INTO "tickets_sprint_tickets" VALUES(6,3,75);
 INSERT INTO "tickets_sprint_tickets" VALUES(7,3,76);
 CREATE TABLE "tickets_ticket" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "dev_attempts" smallint unsigned NOT NULL CHECK ("dev_attempts" >= 0), "gate_fixes" smallint unsigned NOT NULL CHECK ("gate_fixes" >= 0), "review_rounds" smallint unsigned NOT NULL CHECK ("review_rounds" >= 0), "conflict_fixes" smallint unsigned NOT NULL CHECK ("conflict_fixes" >= 0), "resumes" smallint unsigned NOT NULL CHECK ("resumes" >= 0), "ticket_runs" smallint unsigned NOT NULL CHECK ("ticket_runs" >= 0), "ticket_usd" real NOT NULL, "kind" varchar(10) NOT NULL, "number" integer unsigned NOT NULL CHECK ("number" >= 0), "title" varchar(255) NOT NULL, "body" text NOT NULL, "priority" smallint NOT NULL, "status" varchar(20) NOT NULL, "mode" varchar(20) NOT NULL, "reason" text NOT NULL, "changed_at" datetime NOT NULL, "started_at" datetime NULL, "url" text NOT NULL, "author" varchar(255) NOT NULL, "labels" text NOT NULL, "issue_open" bool NOT NULL, "text_digest" varchar(64) NOT NULL, "last_labelling" varchar(100) NOT NULL, "refused_labelling" varchar(100) NOT NULL, "board_move" varchar(100) NOT NULL, "board_verdict" varchar(10) NOT NULL, "depends_on" text NOT NULL, "waived" text NOT NULL, "order_is_read" bool NOT NULL, "dead_end" text NOT NULL, "slot" smallint unsigned NULL CHECK ("slot" >= 0), "has_work" bool NOT NULL, "taken_over" bool NOT NULL, "stage" varchar(10) NOT NULL, "repair" varchar(10) NOT NULL, "feedback" text NOT NULL, "setback" text NOT NULL, "conflicts" text NOT NULL, "session" varchar(36) NOT NULL, "before_docs" varchar(64) NOT NULL, "documented" text NOT NULL, "commit_message" text NOT NULL, "pr_body" text NOT NULL, "known_tip" varchar(64) NOT NULL, "pushing" varchar(64) NOT NULL, "proof" varchar(10) NOT NULL, "proof_detail" text NOT NULL, "coverage" real NULL, "evidence_tree" varchar(64) NOT NULL, "fixes_base" bool NOT NULL, "awaits_base" bool NOT NULL, "reverting" bool NOT NULL, "cause" varchar(10) NOT NULL, "options" text NOT NULL, "triage_at" datetime NULL, "triage_trigger" text NOT NULL, "triage_passes" smallint unsigned NOT NULL CHECK ("triage_passes" >= 0), "triage_granted" bool NOT NULL, "not_before" datetime NULL, "error" text NOT NULL, "failed_step" varchar(20) NOT NULL, "failures" integer unsigned NOT NULL CHECK ("failures" >= 0), "faults" integer unsigned NOT NULL CHECK ("faults" >= 0), "dev_attempts_used" smallint unsigned NOT NULL CHECK ("dev_attempts_used" >= 0), "gate_fixes_used" smallint unsigned NOT NULL CHECK ("gate_fixes_used" >= 0), "review_rounds_used" smallint unsigned NOT NULL CHECK ("review_rounds_used" >= 0), "conflict_fixes_used" smallint unsigned NOT NULL CHECK ("conflict_fixes_used" >= 0), "resumes_used" smallint unsigned NOT NULL CHECK ("resumes_used" >= 0), "ticket_runs_used" smallint unsigned NOT NULL CHECK ("ticket_runs_used" >= 0), "ticket_usd_used" real NOT NULL, "spend_usd" real NOT NULL, "project_id" bigint NOT NULL REFERENCES "tickets_project" ("id") DEFERRABLE INITIALLY DEFERRED, "waits_for_id" bigint NULL REFERENCES "tickets_ticket" ("id") DEFERRABLE INITIALLY DEFERRED, "worker_id" bigint NULL REFERENCES "tickets_worker" ("id") DEFERRABLE INITIALLY DEFERRED);
-INSERT INTO "tickets_ticket" VALUES(1,3,2,4,2,3,30,20.0,'issue',1,'Remember the cart across devices','',0,'merged','','Merged.','2026-12-26 07:43:21.883739','2026-12-26 07:29:43.285844','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,6.31589733461248137302e-01,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(2,3,2,4,2,3,30,20.0,'issue',1,'Paginate the order history','',0,'merged','','Merged.','2026-12-26 04:43:21.894457','2026-12-26 04:14:33.398038','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,1.70741860696979763645e+00,2,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(1,3,2,4,2,3,30,20.0,'issue',1,'Remember the cart across devices','',0,'merged','','Merged.','2026-12-26 07:46:40.048307','2026-12-26 07:33:01.450412','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,6.31589733461248137302e-01,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(2,3,2,4,2,3,30,20.0,'issue',1,'Paginate the order history','',0,'merged','','Merged.','2026-12-26 04:46:40.057608','2026-12-26 04:17:51.561189','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,1.70741860696979763645e+00,2,NULL,NULL);
 INSERT INTO "tickets_ticket" VALUES(61,3,2,4,2,3,30,20.0,'issue',31,'Add shipping, free from $50','## Goal
 
 The total includes shipping, so that checkout holds no surprise.
@@ -441,13 +441,13 @@ The total includes shipping, so that checkout holds no surprise.
 
 - Shipping costs $4.90
 - It is free from $50
-',0,'awaiting_approval','','Green and approved by the reviewer. Approve it, or send it back.','2026-12-26 09:19:22.256622','2026-12-26 09:43:22.259198','https://git.example.com/acme/shop/issues/31','','',1,'','','','','','','',0,'',NULL,1,0,'','','','','','','','','','`total` now adds $4.90 of shipping below $50. Tests cover both sides of the threshold.','','','proven','The new tests fail on the base''s code, and pass with the change.',96.0,'a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,1,1,0,0,0,3,1.42,1.42,1,NULL,1);
-INSERT INTO "tickets_ticket" VALUES(62,3,2,4,2,3,30,20.0,'issue',32,'Add sales tax','',0,'blocked','','Tax at 8.25% often leaves a fraction of a cent. How should I round it?','2026-12-26 09:34:22.271471','2026-12-26 09:43:22.272097','','','',1,'','','','','','','',0,'',NULL,0,0,'agent','','','','','','','','','','','','','',NULL,'',0,0,0,'question','To the nearest cent
+',0,'awaiting_approval','','Green and approved by the reviewer. Approve it, or send it back.','2026-12-26 09:22:40.399222','2026-12-26 09:46:40.401613','https://git.example.com/acme/shop/issues/31','','',1,'','','','','','','',0,'',NULL,1,0,'','','','','','','','','','`total` now adds $4.90 of shipping below $50. Tests cover both sides of the threshold.','','','proven','The new tests fail on the base''s code, and pass with the change.',96.0,'a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,1,1,0,0,0,3,1.42,1.42,1,NULL,1);
+INSERT INTO "tickets_ticket" VALUES(62,3,2,4,2,3,30,20.0,'issue',32,'Add sales tax','',0,'blocked','','Tax at 8.25% often leaves a fraction of a cent. How should I round it?','2026-12-26 09:37:40.412503','2026-12-26 09:46:40.413131','','','',1,'','','','','','','',0,'',NULL,0,0,'agent','','','','','','','','','','','','','',NULL,'',0,0,0,'question','To the nearest cent
 Always down',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
 INSERT INTO "tickets_ticket" VALUES(63,3,2,4,2,3,30,20.0,'issue',33,'Resize product images','',0,'blocked','','dev_attempts (3) is spent. The gate `make test` failed.
 
 FAILED tests/test_images.py::test_thumbnails_keep_their_ratio - AssertionError: 1.5 != 1.33
-1 failed, 212 passed','2026-12-26 09:43:22.274265','2026-12-26 09:43:22.274186','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'attempts','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+1 failed, 212 passed','2026-12-26 09:46:40.414826','2026-12-26 09:46:40.414752','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'attempts','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
 INSERT INTO "tickets_ticket" VALUES(64,3,2,4,2,3,30,20.0,'issue',34,'Export orders as CSV','## Goal
 
 The total includes shipping, so that checkout holds no surprise.
@@ -456,7 +456,7 @@ The total includes shipping, so that checkout holds no surprise.
 
 - Shipping costs $4.90
 - It is free from $50
-',0,'in_progress','new','The agent is at work.','2026-12-26 09:39:22.275000','2026-12-26 09:43:22.275544','','','',1,'','','','','','','',0,'',1,1,0,'agent','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
+',0,'in_progress','new','The agent is at work.','2026-12-26 09:42:40.415698','2026-12-26 09:46:40.416242','','','',1,'','','','','','','',0,'',1,1,0,'agent','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
 INSERT INTO "tickets_ticket" VALUES(65,3,2,4,2,3,30,20.0,'issue',35,'Accept discount codes','## Goal
 
 The total includes shipping, so that checkout holds no surprise.
@@ -465,19 +465,19 @@ The total includes shipping, so that checkout holds no surprise.
 
 - Shipping costs $4.90
 - It is free from $50
-',0,'in_progress','armed-fix-ci','Running the gates.','2026-12-26 09:42:22.278899','2026-12-26 09:43:22.279444','','','',1,'','','','','','','',0,'',2,1,0,'gates','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
-INSERT INTO "tickets_ticket" VALUES(66,3,2,4,2,3,30,20.0,'issue',36,'Email a receipt','',0,'in_review','','Waiting for CI: test has not finished.','2026-12-26 09:43:22.283681','2026-12-26 09:43:22.282530','','','',1,'','','','','','','',0,'',3,1,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
-INSERT INTO "tickets_ticket" VALUES(67,3,2,4,2,3,30,20.0,'issue',37,'Show stock levels','',2,'ready','','Waiting for a free worker.','2026-12-26 09:43:22.286064','2026-12-26 09:43:22.286000','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(68,3,2,4,2,3,30,20.0,'issue',38,'Translate the checkout into French','',0,'backlog','','Nobody has started it.','2026-12-26 09:43:22.287268',NULL,'','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(69,3,2,4,2,3,30,20.0,'issue',39,'Index the catalogue','',0,'merged','','It waits.','2026-11-16 04:43:22.412583','2026-12-26 09:43:22.414459','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(70,3,2,4,2,3,30,20.0,'issue',40,'Rank by stock','',0,'merged','','It waits.','2026-11-16 04:43:22.412583','2026-12-26 09:43:22.417014','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(71,3,2,4,2,3,30,20.0,'issue',41,'Suggest spellings','',0,'ready','','It waits.','2026-11-16 04:43:22.412583','2026-12-26 09:43:22.419512','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(72,3,2,4,2,3,30,20.0,'issue',42,'Search by colour','',0,'backlog','','It waits.','2026-12-26 09:43:22.422241',NULL,'','visitor','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(73,3,2,4,2,3,30,20.0,'issue',43,'Print a label','',0,'merged','','It waits.','2026-11-16 04:43:22.423444','2026-12-26 09:43:22.424509','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(74,3,2,4,2,3,30,20.0,'issue',44,'Refund on arrival','',0,'ready','','It waits.','2026-11-16 04:43:22.423444','2026-12-26 09:43:22.426696','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(75,3,2,4,2,3,30,20.0,'issue',45,'Number the invoices','',0,'merged','','It waits.','2026-11-16 04:43:22.428213','2026-12-26 09:43:22.430183','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(76,3,2,4,2,3,30,20.0,'issue',46,'Send them as PDF','',0,'ready','','It waits.','2026-11-16 04:43:22.428213','2026-12-26 09:43:22.432373','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
-INSERT INTO "tickets_ticket" VALUES(77,3,2,4,2,3,30,20.0,'issue',47,'Retrospective: Invoices','',0,'backlog','','It waits.','2026-12-26 09:43:22.434573',NULL,'https://git.example.com/i/9','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+',0,'in_progress','armed-fix-ci','Running the gates.','2026-12-26 09:45:40.419520','2026-12-26 09:46:40.420076','','','',1,'','','','','','','',0,'',2,1,0,'gates','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
+INSERT INTO "tickets_ticket" VALUES(66,3,2,4,2,3,30,20.0,'issue',36,'Email a receipt','',0,'in_review','','Waiting for CI: test has not finished.','2026-12-26 09:46:40.427588','2026-12-26 09:46:40.423641','','','',1,'','','','','','','',0,'',3,1,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,1);
+INSERT INTO "tickets_ticket" VALUES(67,3,2,4,2,3,30,20.0,'issue',37,'Show stock levels','',2,'ready','','Waiting for a free worker.','2026-12-26 09:46:40.430528','2026-12-26 09:46:40.430462','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(68,3,2,4,2,3,30,20.0,'issue',38,'Translate the checkout into French','',0,'backlog','','Nobody has started it.','2026-12-26 09:46:40.431898',NULL,'','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(69,3,2,4,2,3,30,20.0,'issue',39,'Index the catalogue','',0,'merged','','It waits.','2026-11-16 04:46:40.554599','2026-12-26 09:46:40.556424','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(70,3,2,4,2,3,30,20.0,'issue',40,'Rank by stock','',0,'merged','','It waits.','2026-11-16 04:46:40.554599','2026-12-26 09:46:40.558690','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(71,3,2,4,2,3,30,20.0,'issue',41,'Suggest spellings','',0,'ready','','It waits.','2026-11-16 04:46:40.554599','2026-12-26 09:46:40.560887','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(72,3,2,4,2,3,30,20.0,'issue',42,'Search by colour','',0,'backlog','','It waits.','2026-12-26 09:46:40.563275',NULL,'','visitor','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(73,3,2,4,2,3,30,20.0,'issue',43,'Print a label','',0,'merged','','It waits.','2026-11-16 04:46:40.567164','2026-12-26 09:46:40.568332','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(74,3,2,4,2,3,30,20.0,'issue',44,'Refund on arrival','',0,'ready','','It waits.','2026-11-16 04:46:40.567164','2026-12-26 09:46:40.570787','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(75,3,2,4,2,3,30,20.0,'issue',45,'Number the invoices','',0,'merged','','It waits.','2026-11-16 04:46:40.580630','2026-12-26 09:46:40.582080','','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(76,3,2,4,2,3,30,20.0,'issue',46,'Send them as PDF','',0,'ready','','It waits.','2026-11-16 04:46:40.580630','2026-12-26 09:46:40.584527','','','',1,'','','','','','','',0,'',NULL,0,0,'prepare','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
+INSERT INTO "tickets_ticket" VALUES(77,3,2,4,2,3,30,20.0,'issue',47,'Retrospective: Invoices','',0,'backlog','','It waits.','2026-12-26 09:46:40.586746',NULL,'https://git.example.com/i/9','','',1,'','','','','','','',0,'',NULL,0,0,'','','','','','','','','','','','','','',NULL,'',0,0,0,'','',NULL,'',0,0,NULL,'','',0,0,0,0,0,0,0,0,0.0,0.0,1,NULL,NULL);
 CREATE TABLE "tickets_transcriptstep" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "kind" varchar(10) NOT NULL, "text" text NOT NULL, "run_id" bigint NOT NULL REFERENCES "tickets_agentrun" ("id") DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO "tickets_transcriptstep" VALUES(1,'said','I''ll start with a failing test for the **empty** export.',80);
 INSERT INTO "tickets_transcriptstep" VALUES(2,'tool','Read: shop/orders.py',80);
@@ -491,7 +491,7 @@ INSERT INTO "tickets_transcriptstep" VALUES(6,'notice','The API is overloaded. R
 INSERT INTO "tickets_transcriptstep" VALUES(7,'said','The header is missing when there are no orders. Fixing `export`.',80);
 INSERT INTO "tickets_transcriptstep" VALUES(8,'tool','Edit: shop/orders.py',80);
 CREATE TABLE "tickets_worker" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "name" varchar(50) NOT NULL UNIQUE, "slots" smallint unsigned NOT NULL CHECK ("slots" >= 0), "host" text NOT NULL, "home" text NOT NULL, "home_id" varchar(32) NOT NULL, "public_key" text NOT NULL, "sealed_key" text NOT NULL, "serving" bool NOT NULL, "beat_at" datetime NULL, "steady_since" datetime NULL, "lost" bool NOT NULL, "sandbox_problem" text NOT NULL, "ticked_at" datetime NULL, "wake_at" datetime NULL, "tick_asked_at" datetime NULL, "tidy_at" datetime NOT NULL);
-INSERT INTO "tickets_worker" VALUES(1,'main',6,'','','','','',0,NULL,NULL,0,'',NULL,NULL,NULL,'2026-12-26 09:43:22.257899');
+INSERT INTO "tickets_worker" VALUES(1,'main',6,'','','','','',0,NULL,NULL,0,'',NULL,NULL,NULL,'2026-12-26 09:46:40.400330');
 CREATE UNIQUE INDEX "auth_group_permissions_group_id_permission_id_0cd325b0_uniq" ON "auth_group_permissions" ("group_id", "permission_id");
 CREATE INDEX "auth_group_permissions_group_id_b120cbf9" ON "auth_group_permissions" ("group_id");
 CREATE INDEX "auth_group_permissions_permission_id_84c5c92e" ON "auth_group_permissions" ("permission_id");
@@ -545,9 +545,13 @@ CREATE INDEX "tickets_pullrequest_project_id_b91c4a3a" ON "tickets_pullrequest" 
 CREATE INDEX "tickets_pullrequest_ticket_id_c2ab6554" ON "tickets_pullrequest" ("ticket_id");
 CREATE UNIQUE INDEX "one_chore_per_subject" ON "tickets_chore" ("project_id", "step", "subject");
 CREATE UNIQUE INDEX "one_row_per_pull_request" ON "tickets_pullrequest" ("project_id", "number");
-CREATE INDEX "tickets_eve_new_sta_30e937_idx" ON "tickets_event" ("new_status", "created_at");
+CREATE INDEX "tickets_eve_new_sta_fcf49d_idx" ON "tickets_event" ("new_status", "created_at", "kind");
 CREATE UNIQUE INDEX "one_draft_per_number" ON "tickets_draft" ("plan_id", "number");
+CREATE INDEX "tickets_tic_number_490323_idx" ON "tickets_ticket" ("number");
 CREATE INDEX "tickets_tic_status_27afdb_idx" ON "tickets_ticket" ("status", "changed_at" DESC);
+CREATE INDEX "tickets_tic_status_cc0405_idx" ON "tickets_ticket" ("status", "priority" DESC, "number" DESC);
+CREATE INDEX "tickets_tic_project_9297d5_idx" ON "tickets_ticket" ("project_id", "status", "changed_at" DESC);
+CREATE INDEX "tickets_tic_changed_b8f440_idx" ON "tickets_ticket" ("changed_at" DESC, "status", "project_id", "number", "title");
 CREATE UNIQUE INDEX "one_ticket_per_issue" ON "tickets_ticket" ("project_id", "number", "kind");
 CREATE UNIQUE INDEX "one_ticket_per_slot" ON "tickets_ticket" ("worker_id", "slot") WHERE "slot" IS NOT NULL;
 CREATE UNIQUE INDEX "one_preflight_per_machine" ON "tickets_preflight" ("worker_id", "project_id");
