@@ -8,7 +8,9 @@ from tickets.core.lifecycle import FINISHED
 from tickets.errors import Refused
 from tickets.models import Draft, Project, Ticket
 from tickets.sprints import progress
-from tickets.sprints.actions import LONGEST_NAME, MOST_TICKETS, check_cap
+from tickets.sprints.actions import LONGEST_NAME, check_cap
+
+MOST_OFFERED = 60  # the newest; a milestone or the command line takes more
 
 
 def dollars(written: str) -> float | None:
@@ -67,7 +69,7 @@ class SprintForm(forms.Form):
         super().__init__(data)
         free = project.issues.filter(issue_open=True, opened_for_sprint=None).exclude(status__in=FINISHED)
         free = free.exclude(sprints__in=progress.running()).defer("body", "pr_body").order_by("-number")
-        _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_TICKETS]])
+        _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_OFFERED]])
         if project.host == "local":
             del self.fields["milestone"]
         if not project.board:

@@ -36,11 +36,17 @@ def follow(work: Assignment) -> None:
         if project.base_failures and work.fetch()[0] != project.base_checked:
             record(work, "", set())
     elif project.base_failures or (project.watch_base_until and project.watch_base_until > timezone.now()):
-        checks = look(work, work.fetch()[0])
+        checks = look(work, _last_merge(project) or work.fetch()[0])
         recent = project.pulls.filter(merged_at__gt=timezone.now() - FIRST_CHECK_WITHIN)
         if combine(checks, ()) is not CI.PENDING or not (checks or recent.exists()):
             unchanged = Project.objects.filter(pk=project.pk, watch_base_until=project.watch_base_until)
             unchanged.update(watch_base_until=None)
+
+
+def _last_merge(project: Project) -> str:
+    """It spares a fetch at each poll, unless the base is red and anybody's push may have mended it."""
+    merges = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at")
+    return "" if project.base_failures else merges.values_list("merge_sha", flat=True).first() or ""
 
 
 def look(work: Assignment, tip: str) -> list[Check]:

@@ -84,7 +84,7 @@ def _follow(work: Assignment, result: MergeResult) -> None:
                 lifecycle.finish(work.ticket, work.pull, sha, "Merged.")
         case Enqueued():
             with work.writing(even_if_stopped=True):
-                work.pull.enqueued, work.pull.held_reason = True, ""
+                work.pull.enqueued, work.pull.held_reason, work.pull.poll_at = True, "", timezone.now()
         case NotYet(reason):
             _retry_soon(work, reason)
         case NeedsPerson(reason):

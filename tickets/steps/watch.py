@@ -5,7 +5,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets import lifecycle, promotions, proposals
+from tickets.core.checks import CI
 from tickets.core.lifecycle import ACTIVE, Cause, Kind, Repair, Status
+from tickets.core.merge_policy import may_merge
 from tickets.core.text import as_seen, shorten
 from tickets.hosts.base import ChangeRequest, Pull, PullState
 from tickets.models import Project, PullRequest
@@ -16,7 +18,7 @@ from tickets.steps.changes import read_change
 from tickets.steps.trust import Trust
 
 IN_FLIGHT_POLL_SECONDS = 3
-POLLS_BETWEEN_LOOKS = 6  # at a bot's pull request in the Inbox, of which there can be dozens
+POLLS_BETWEEN_LOOKS = 6  # at one in the merge queue, or a bot's in the Inbox: there can be dozens
 UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 
 
@@ -39,7 +41,7 @@ def watch(work: Assignment, *, before_merge: bool = False) -> bool:
 
     with work.writing():
         pull, ticket, now = work.pull, work.ticket, timezone.now()
-        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(work))
+        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(work, verdict))
         pull.conflicted = agreed and seen.conflicted
         if pull.enqueued and not seen.enqueued:
             lifecycle.record(ticket, "The host's merge queue dropped the pull request.")
@@ -62,11 +64,15 @@ def vet_again(work: Assignment, reworded: Pull | None = None) -> None:
             proposals.vet(work.ticket, work.pull, change)
 
 
-def _seconds_to_next_look(work: Assignment) -> float:
+def _seconds_to_next_look(work: Assignment, verdict: host_ci.Verdict | None) -> float:
     poll = work.project.poll_seconds
     if work.ticket.status != Status.IN_REVIEW:
         return poll if work.ticket.is_issue else poll * POLLS_BETWEEN_LOOKS
-    return poll if work.pull.held_reason or work.pull.awaits else min(poll, IN_FLIGHT_POLL_SECONDS)
+    if work.pull.held_reason or work.pull.awaits:
+        return poll
+    stays_green = not verdict or verdict.state is CI.GREEN
+    is_queued = stays_green and may_merge(work.pull.facts()) and not work.pull.enqueued  # its merge will look again
+    return min(poll, IN_FLIGHT_POLL_SECONDS) * (POLLS_BETWEEN_LOOKS if is_queued else 1)
 
 
 def follow_ending(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
