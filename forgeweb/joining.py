@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from agents.git import git_problem
 from forgeweb.environment import SHARED, Membership, write_privately
+from forgeweb.management.schema import applied_migrations
 from tickets import doctor, fleet, handover, jobs
 from tickets.errors import Refused
 from tickets.models import Event, Installation, Worker, locked
@@ -94,18 +95,14 @@ def publish_terms() -> None:
 
 def wait_for_serve(say: Say) -> None:
     """It makes the tables. A worker never migrates, since the other machines may run other code."""
-    if not (_applied() and _has_run()):
+    if not (applied_migrations() and _has_run()):
         say("Waiting for `forgeweb serve` to be started on this database.")
-    while not (_applied() and _has_run()):
+    while not (applied_migrations() and _has_run()):
         time.sleep(LOOK_EVERY)
-    ours, applied = set(MigrationLoader(None).disk_migrations), _applied()
+    ours, applied = set(MigrationLoader(None).disk_migrations), applied_migrations()
     if ours != applied:
         remedy = "Upgrade Forge here." if applied - ours else "Upgrade and restart `forgeweb serve` first."
         raise Refused(f"This version of Forge does not match the database's schema. {remedy}")
-
-
-def _applied() -> set[tuple[str, str]]:
-    return set(MigrationRecorder(connection).applied_migrations())
 
 
 def _has_run() -> bool:

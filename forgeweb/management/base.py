@@ -1,6 +1,7 @@
 """What Forge's commands share: a database that is ready, and errors in one line."""
 
 import sys
+from pathlib import Path
 from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -51,3 +52,15 @@ class ForgeCommand(BaseCommand):
 
     def prepare(self) -> None:
         schema.bring_up_to_date()
+
+
+def read_text(name: str | None) -> str:
+    """A UTF-8 file, or standard input for `-`. No name gives no text."""
+    if not name:
+        return ""
+    try:
+        return (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()).decode("utf-8-sig")
+    except OSError as error:
+        raise Refused(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise Refused(f"{name} is not UTF-8 text. Save it as UTF-8.") from error

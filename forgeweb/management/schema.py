@@ -22,7 +22,7 @@ Names = set[tuple[str, str]]
 
 
 def bring_up_to_date() -> None:
-    if _applied() != _shipped():
+    if applied_migrations() != _shipped():
         with FileLock(settings.FORGE_HOME / "migrate.lock"):
             if _clear_the_way():
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -30,7 +30,7 @@ def bring_up_to_date() -> None:
 
 def _clear_the_way() -> bool:
     """Refuses a newer database, and copies an older one. Says whether there is anything to migrate."""
-    applied, migrations = _applied(), MigrationLoader(None).disk_migrations
+    applied, migrations = applied_migrations(), MigrationLoader(None).disk_migrations
     known = {*migrations, *(name for migration in migrations.values() for name in migration.replaces)}
     if unknown := sorted(name for name in applied - known if name[0] in OWN_APPS):
         app, name = unknown[-1]
@@ -41,7 +41,7 @@ def _clear_the_way() -> bool:
     return bool(pending)
 
 
-def _applied() -> Names:
+def applied_migrations() -> Names:
     return set(MigrationRecorder(connection).applied_migrations())
 
 

@@ -1,8 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from forgeweb.management.base import OWNER, ForgeCommand
-from forgeweb.management.commands.ticket import _read
+from forgeweb.management.base import OWNER, ForgeCommand, read_text
 from forgeweb.management.planning import wait_for_drafts
 from tickets import projects
 from tickets.sprints import plans
@@ -16,7 +15,7 @@ class Command(ForgeCommand):
         parser.add_argument("spec", help="A UTF-8 file, or - for standard input")
 
     def handle(self, project: str, spec: str, **options: Any) -> None:
-        plan = plans.ask(projects.find(project), _read(spec), OWNER)
+        plan = plans.ask(projects.find(project), read_text(spec), OWNER)
         self.stdout.write("An agent is reading the specification and the code. This can take some minutes.\n\n")
         self.stdout.flush()
         self.stdout.write(wait_for_drafts(plan))

@@ -1,11 +1,9 @@
 import re
-import sys
 import time
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
-from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
+from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
 from tickets import actions, jobs, places, projects, reverts
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
@@ -54,7 +52,9 @@ class Command(ForgeCommand):
     def handle(self, verb: str, **options: Any) -> None:
         project = projects.find(options["project"])
         if verb == "add":
-            ticket = actions.add_ticket(project, options["title"], _read(options["body_file"]), OWNER, options["label"])
+            ticket = actions.add_ticket(
+                project, options["title"], read_text(options["body_file"]), OWNER, options["label"]
+            )
             self.stdout.write(str(ticket.number))
             return
         named = options["number"]
@@ -77,17 +77,6 @@ def _find(project: Project, named: str) -> Ticket:
         if ticket := project.tickets.filter(Ticket.with_key(wanted)).first():
             return ticket
     raise Refused(f"{project} has no ticket {named}. `forgeweb status` lists those that `serve` has read.")
-
-
-def _read(name: str | None) -> str:
-    try:
-        return (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes() if name else b"").decode(
-            "utf-8-sig"
-        )
-    except OSError as error:
-        raise Refused(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise Refused(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _quiet_worktree(ticket: Ticket) -> str:
