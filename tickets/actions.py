@@ -10,7 +10,7 @@ from tickets import lifecycle, pauses, wake
 from tickets.core.lifecycle import ACTIVE, Budget, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import one_line, visible
-from tickets.errors import Refused
+from tickets.errors import Refused, refusing
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
 from tickets.models import Pause, Project, Sprint, Ticket, locked
@@ -51,12 +51,10 @@ def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequ
     title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
     if len(title) > LONGEST_TITLE:
         raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
-    try:
+    with refusing():
         issue = host_of(project).create_issue(title, body)
         if labels:
             host_of(project).change_labels(issue.number, labels, ())
-    except HostError as error:
-        raise Refused(str(error)) from error
     with locked():
         ticket = ticket_for(project, issue)
         start(ticket, actor)

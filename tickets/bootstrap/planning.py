@@ -24,7 +24,7 @@ from tickets.bootstrap.steps import (
 )
 from tickets.core.evidence import EXEMPTING_LABELS
 from tickets.core.lifecycle import Status
-from tickets.errors import Refused
+from tickets.errors import Refused, refusing
 from tickets.hosts.base import BadToken, HostError, PullState, Unavailable
 from tickets.hosts.registry import host_of
 from tickets.models import Project
@@ -37,10 +37,8 @@ ON_A_FOLDER = "Labels, templates, CI, dependency updates and protection: a folde
 
 
 def plan(project: Project, *, develop: bool) -> Plan:
-    try:
+    with refusing():
         return Plan(tuple(Survey(project, develop).steps()))
-    except HostError as error:
-        raise Refused(str(error)) from error
 
 
 class Survey:

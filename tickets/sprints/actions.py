@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from tickets import actions, lifecycle, wake
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.text import one_line
-from tickets.errors import Refused
-from tickets.hosts.base import HostError
+from tickets.errors import Refused, refusing
 from tickets.hosts.registry import host_of
 from tickets.models import Lesson, Project, Sprint, Ticket, locked
 from tickets.prompts import LESSONS_IN_ALL
@@ -59,7 +58,7 @@ def start(
     check_cap(cap_usd)
     if sum(map(bool, (numbers, milestone, iteration))) != 1:
         raise Refused("A sprint is made of tickets, or of a milestone, or of an iteration. Give one of the three.")
-    try:
+    with refusing():
         title, found = ("", numbers) if numbers else _ask_host(project, milestone, iteration)
         name = clean_name(name.strip() or title or f"Sprint {project.sprints.count() + 1}")
         if len(found) > MOST_TICKETS:
@@ -67,8 +66,6 @@ def start(
         tickets = [actions.fetch_ticket(project, number) for number in sorted(set(found))]
         trust = Trust(project, host_of(project))
         strangers = [ticket.pk for ticket in tickets if not ticket.started_at and ticket.author not in trust]
-    except HostError as error:
-        raise Refused(str(error)) from error
     with locked():
         if is_taken(project, name):
             raise Refused(f"A sprint named “{name}” is already running. Pick another name, or end that one.")
