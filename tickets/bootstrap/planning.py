@@ -1,7 +1,6 @@
 """Works out what a repository still lacks. It reads the host and Forge's clone, and changes neither."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from agents.secrets import scrub
@@ -125,9 +124,7 @@ class Survey:
 
     def _content(self) -> Content:
         project, tip, gates = self.project, self.tips[self.base], self.project.gate_commands
-        for name, command in project.gates_by_package:
-            if self.clone.git.resolve(f"{tip}:{(folder := project.package_map.folder_of(name))}"):
-                gates.append(f"cd {shlex.quote(f'./{folder}')} && {command}")
+        gates += [gate.command for gate in project.gates_by_package if self.clone.git.resolve(f"{tip}:{gate.folder}")]
         setup = project.setup.replace("\r\n", "\n").strip()
         commands = tuple(filter(None, [setup, *gates])) if gates else ()
         paths = set(self._paths(tip))

@@ -1,12 +1,26 @@
 """A monorepo's packages, and whether a change stays inside those that its ticket names."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from tickets.core.evidence import Paths
 
 USUAL_FOLDER = "packages"
 DOCUMENTATION = Paths(("*.md", "*.mdx", "*.markdown", "*.rst", "*.adoc", "README*", "CHANGELOG*", "**/docs/**/*.txt"))
+
+
+@dataclass(frozen=True)
+class PackageGate:
+    name: str
+    folder: str
+    written: str
+
+    @property
+    def command(self) -> str:
+        """As it runs from the repository's root."""
+        return f"cd {shlex.quote(f'./{self.folder}')} && {self.written}"
 
 
 class Packages:

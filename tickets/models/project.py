@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
-from tickets.core.packages import Packages
+from tickets.core.packages import PackageGate, Packages
 from tickets.models.fields import EncryptedField, lines
 
 if TYPE_CHECKING:
@@ -175,8 +175,9 @@ class Project(Budgets):
         return Packages({name: folder for name, _, folder in (line.partition("=") for line in lines(self.packages))})
 
     @property
-    def gates_by_package(self) -> list[tuple[str, str]]:
-        return [(name, command) for name, _, command in (line.partition("=") for line in lines(self.package_gates))]
+    def gates_by_package(self) -> list[PackageGate]:
+        pairs = (line.partition("=") for line in lines(self.package_gates))
+        return [PackageGate(name, self.package_map.folder_of(name), command) for name, _, command in pairs]
 
     @property
     def environment(self) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Setup and the gates: in a worktree, on a clean checkout, and in place of CI."""
 
-import shlex
 from collections.abc import Sequence
 
 from agents.diffs import changed_paths
@@ -37,10 +36,9 @@ def gates_for(work: Assignment, tree: str, since: str = "") -> list[str]:
     paths = changed_paths(work.clone, since, tree) if since else [""]
     # A file outside them all, such as a lock file, can break any of them.
     changed = {packages.holding(path) for path in paths if packages.holding(path) or path not in DOCUMENTATION}
-    for name, command in project.gates_by_package:
-        folder = packages.folder_of(name)
-        if ("" in changed or name.casefold() in changed) and work.clone.git.resolve(f"{tree}:{folder}"):
-            commands.append(f"cd {shlex.quote(f'./{folder}')} && {command}")
+    for gate in project.gates_by_package:
+        if ("" in changed or gate.name.casefold() in changed) and work.clone.git.resolve(f"{tree}:{gate.folder}"):
+            commands.append(gate.command)
     return commands
 
 
