@@ -6,7 +6,6 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, Sum
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import path
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 from prometheus_client import generate_latest
@@ -96,6 +95,3 @@ def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -
     for values, figure in samples:
         gauge.add_metric(values, figure)
     return gauge
-
-
-urlpatterns = [path("metrics", metrics), path("metrics/", metrics)]

@@ -5,11 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 import tickets.admin  # noqa: F401  registers the models
+from forgeweb.metrics import metrics
 from forgeweb.signin import LINK_PATH
 from forgeweb.views import (
     activity,
     acts,
     board,
+    bootstrap,
     devices,
     inbox,
     notifications,
@@ -48,7 +50,7 @@ settings_urls: list[URLPattern | URLResolver] = [
     path("projects/<slug:name>/ship/", shipping.shipping, name="shipping"),
     path("projects/<slug:name>/promote/", shipping.promote, name="promote"),
     path("projects/<slug:name>/release/", shipping.release, name="release"),
-    path("projects/<slug:name>/bootstrap/", include("forgeweb.views.bootstrap")),
+    path("projects/<slug:name>/bootstrap/", bootstrap.bootstrap, name="bootstrap"),
     path("notifications/", notifications.notifications, name="notifications"),
     path("notifications/test/", notifications.send_test, name="send-test"),
     path("notifications/remove/", notifications.remove_channel, name="remove-channel"),
@@ -65,7 +67,6 @@ urlpatterns = [
     path("new/", board.new_ticket, name="new-ticket"),
     re_path(r"^t/(?P<project>[-\w]+)/(?P<key>(?:pr)?[0-9]{1,9})/", include(ticket_urls)),
     path("sprints/", include("forgeweb.views.sprints")),
-    path("", include("forgeweb.metrics")),
     path("activity/", activity.activity, name="activity"),
     path("settings/", include(settings_urls)),
     path("pause/", acts.pause, name="pause"),
@@ -74,6 +75,8 @@ urlpatterns = [
     path(LINK_PATH, signin.follow_link, name="sign-in-link"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("healthz", healthz),
+    path("metrics", metrics),
+    path("metrics/", metrics),
     path("webhooks/<slug:name>", webhook),
     path("admin/login/", signin.sign_in),
     path("admin/", admin.site.urls),

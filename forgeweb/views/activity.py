@@ -20,5 +20,5 @@ def activity(request: HttpRequest) -> HttpResponse:
     page = Paginator(merges, MERGES_PER_PAGE).get_page(request.GET.get("page"))
     key = f"figures:{days}:{page.paginator.count}:{timezone.localtime():%F%z}"
     figures = cache.get_or_set(key, lambda: charts.figures(days), FIGURES_KEPT_SECONDS)
-    context = {"page": page, "days": days, "periods": PERIODS.values(), "figures": figures, "can_undo": True}
+    context = {"page": page, "days": days, "periods": PERIODS.values(), "figures": figures}
     return live_page(request, "activity.html", context, seconds=10)

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 
 from agents.git import GitError
 from forgeweb.views.common import once
@@ -48,6 +47,3 @@ def _applied(request: HttpRequest, project: Project, plan: Plan) -> HttpResponse
     messages.success(request, f"Bootstrapped {project}." if plan.changes else "There was nothing to change.")
     pull = project.pulls.filter(branch=BRANCH, state=PullState.OPEN).first()
     return redirect(pull.ticket) if pull else redirect("project", project.name)
-
-
-urlpatterns = [path("", bootstrap, name="bootstrap")]

@@ -2,17 +2,20 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 from weakref import WeakValueDictionary
 
+from django.contrib import messages
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from forgeweb.display.live import Live
+from tickets.errors import Refused
 from tickets.models import Ticket
 
 View = Callable[..., HttpResponse]
@@ -69,3 +72,14 @@ def back(request: HttpRequest, default: str = "/") -> HttpResponse:
 def find_ticket(project: str, key: str) -> Ticket:
     tickets = Ticket.objects.select_related("project", "waits_for")
     return get_object_or_404(tickets, Ticket.with_key(key), project__name__iexact=project)
+
+
+@contextmanager
+def reporting(request: HttpRequest, done: str) -> Iterator[None]:
+    """Tells the owner that it was done, or why it was refused."""
+    try:
+        yield
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, done)

@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -12,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from forgeweb import checkup
 from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
-from forgeweb.views.common import live_page
+from forgeweb.views.common import live_page, reporting
 from tickets.errors import Refused
 from tickets.models import Preferences, PushSubscription, locked
 from tickets.notify import outbox
@@ -68,25 +66,16 @@ def _done(request: HttpRequest, message: str) -> HttpResponse:
     return redirect("notifications")
 
 
-@contextmanager
-def _reporting(request: HttpRequest, success: str) -> Iterator[None]:
-    try:
-        yield
-        messages.success(request, success)
-    except Refused as refusal:
-        messages.error(request, str(refusal))
-
-
 @require_POST
 def send_test(request: HttpRequest) -> HttpResponse:
-    with _reporting(request, "A test is on its way."):
+    with reporting(request, "A test is on its way."):
         outbox.queue_test(request.POST.get("key", ""))
     return redirect("notifications")
 
 
 @require_POST
 def remove_channel(request: HttpRequest) -> HttpResponse:
-    with _reporting(request, "Removed."):
+    with reporting(request, "Removed."):
         outbox.remove_destination(request.POST.get("key", ""))
     return redirect("notifications")
 
@@ -98,6 +87,6 @@ def subscribe(request: HttpRequest) -> HttpResponse:
         subscription = json.loads(request.POST.get("subscription", ""))
     except ValueError:
         subscription = None
-    with _reporting(request, "Push is on for this device."):
+    with reporting(request, "Push is on for this device."):
         request.session[THIS_DEVICE] = webpush.subscribe(subscription, device[0] if device else "").pk
     return redirect("notifications")

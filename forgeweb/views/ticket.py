@@ -18,9 +18,8 @@ LINES_SENT_AT_ONCE, LONGEST_PATCH_SENT_AT_ONCE = 300, 20_000
 
 def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
     ticket = find_ticket(project, key)
-    pull = (
-        display.pulls().filter(ticket=ticket).first()
-    )  # before its files: if they are newer than it, the approval is refused
+    # Before its files: if they are newer than it, the approval is refused.
+    pull = display.pulls().filter(ticket=ticket).first()
     runs = list(ticket.runs.all()[:RUNS_SHOWN])
     context: dict[str, object] = {
         "ticket": ticket,

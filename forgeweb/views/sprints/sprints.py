@@ -1,8 +1,5 @@
 """The list of sprints, one sprint, and its lessons."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +9,7 @@ from django.views.decorators.http import require_POST
 from forgeweb.display import sprints as display
 from forgeweb.display.tickets import listed
 from forgeweb.forms.sprints import SprintForm, dollars
-from forgeweb.views.common import back, live_page, once
+from forgeweb.views.common import back, live_page, once, reporting
 from tickets.core.steps import Step
 from tickets.errors import Refused
 from tickets.models import Lesson, Plan, Project, Sprint
@@ -67,21 +64,11 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
     return live_page(request, "sprints/sprint.html", context)
 
 
-@contextmanager
-def _reporting(request: HttpRequest, done: str) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        messages.error(request, str(refusal))
-    else:
-        messages.success(request, done)
-
-
 @require_POST
 @once
 def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
-    with _reporting(request, "Changed the cap."):
+    with reporting(request, "Changed the cap."):
         actions.set_cap(row, dollars(request.POST.get("cap", "")), request.user.get_username())
     return back(request, row.get_absolute_url())
 
@@ -90,7 +77,7 @@ def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
 @once
 def end(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
-    with _reporting(request, f"Ended “{row}”."):
+    with reporting(request, f"Ended “{row}”."):
         actions.end(row, request.user.get_username())
     return redirect(row)
 
@@ -99,7 +86,7 @@ def end(request: HttpRequest, pk: int) -> HttpResponse:
 def decide_lesson(request: HttpRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson, pk=pk)
     if "accept" in request.POST:
-        with _reporting(request, "Later agents will be told."):
+        with reporting(request, "Later agents will be told."):
             actions.accept_lesson(lesson, request.POST.get("text", ""))
     else:
         actions.drop_lesson(lesson)
