@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from tickets import lifecycle, pauses, wake
-from tickets.core.lifecycle import ACTIVE, Budget, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import one_line, visible
 from tickets.errors import Refused, refusing
@@ -110,7 +110,7 @@ def approve(stale: Ticket, actor: str, content: str = "") -> None:
 
 def reject(stale: Ticket, note: str, actor: str) -> None:
     note = words(note, "note")
-    with editing(stale, "send back", [Status.IN_REVIEW, Status.AWAITING_APPROVAL]) as ticket:
+    with editing(stale, "send back", UNDER_REVIEW) as ticket:
         lifecycle.stop_steps(ticket)
         ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="", refused_content=F("content"))
         ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tickets import actions, lifecycle, places
 from tickets.actions import editing
-from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, Budget, Cause, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, UNDER_REVIEW, Budget, Cause, Repair, Stage, Status
 from tickets.core.text import one_line, visible
 from tickets.errors import Refused
 from tickets.models import Event, Project, Ticket, locked
@@ -40,7 +40,7 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
 def send_to_development(stale: Ticket, actor: str, note: str = "") -> None:
     allowed = set(Status) - {Status.READY, Status.IN_PROGRESS, Status.MERGED}
     with editing(stale, "send to development", allowed) as ticket:
-        if ticket.status in (Status.IN_REVIEW, Status.AWAITING_APPROVAL):
+        if ticket.status in UNDER_REVIEW:
             actions.reject(ticket, note or LOOK_AGAIN, actor)
             return
         if note:

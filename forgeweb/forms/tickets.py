@@ -1,12 +1,10 @@
-import re
 from typing import Any
 
 from django import forms
 
 from tickets.actions import LONGEST_TITLE
+from tickets.core.text import under_headings, without_bullet
 from tickets.models import Project
-
-BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 
 
 def prose(placeholder: str, rows: int = 3) -> forms.Textarea:
@@ -30,10 +28,10 @@ class TicketForm(forms.Form):
 
     def body(self) -> str:
         written: dict[str, Any] = self.cleaned_data
-        criteria = [BULLET.sub("", line).strip() for line in written["criteria"].splitlines() if line.strip()]
+        criteria = [without_bullet(line) for line in written["criteria"].splitlines() if line.strip()]
         sections = {
             "Goal": written["goal"],
             "Acceptance criteria": "\n".join(f"- {criterion}" for criterion in criteria),
             "Definition of done": written["done"],
         }
-        return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items() if text)
+        return under_headings({heading: text for heading, text in sections.items() if text})

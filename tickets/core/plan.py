@@ -6,13 +6,11 @@ from typing import assert_never
 
 from tickets.core import merge_policy
 from tickets.core.classify import ArmedFix, IdleResume, Mode, New
-from tickets.core.lifecycle import Stage, Status
+from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
 from tickets.core.merge_policy import Run, Wait
 from tickets.core.placement import place
 from tickets.core.snapshot import Hold, OpenPull, Plan, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
-
-UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 
 
 def plan(snapshot: Snapshot, now: datetime) -> Plan:

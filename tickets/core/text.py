@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from markdown_it import MarkdownIt
 
@@ -21,6 +22,7 @@ _CLOSING = re.compile(
     r"(?:issues?\s+)?)(?:(?:[\w./-]*[#!]|GH-)|https?://\S+/(?:issues|work_items|pulls?)/)(\d+)",
     re.IGNORECASE,
 )
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _SKIP_CI = re.compile(r"\[(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]|^skip-checks:.*", re.I | re.M)
 _SUBJECT = re.compile(rf"({COMMIT_TYPES})(\([^()\n]+\))?(!)?\s*:\s*(\S.*)", re.IGNORECASE)
 
@@ -53,6 +55,14 @@ def one_line(text: str, limit: int = 250) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def without_bullet(line: str) -> str:
+    return _BULLET.sub("", line).strip()
+
+
+def under_headings(sections: Mapping[str, str]) -> str:
+    return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items())
 
 
 def inert(text: str) -> str:

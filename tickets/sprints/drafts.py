@@ -7,13 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 from agents.replies import PlannedTicket, PlanReply
 from agents.secrets import scrub
 from tickets.actions import LONGEST_TITLE
-from tickets.core.text import inert, one_line, visible
+from tickets.core.text import inert, one_line, under_headings, visible, without_bullet
 from tickets.errors import Refused
 from tickets.models import Draft, Plan
 
 MOST_DRAFTS = 30
 LONGEST_DRAFT = 20_000
-BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 DEPENDENCY = re.compile(r"(?is)\b(?:depends?[\W_]+(?:up)?on|blocked[\W_]+by)(?![a-z]).*")
 
 
@@ -44,7 +43,7 @@ def tidy(draft: Draft) -> None:
     """Cleans its text in place, and refuses one that lacks a part."""
     draft.title = one_line(draft.title, LONGEST_DRAFT)
     draft.goal, draft.done = visible(draft.goal).strip(), visible(draft.done).strip()
-    criteria = (BULLET.sub("", line).strip() for line in visible(draft.criteria).split("\n"))
+    criteria = (without_bullet(line) for line in visible(draft.criteria).split("\n"))
     draft.criteria = "\n".join(filter(None, criteria))
     parts = {"title": draft.title, "goal": draft.goal, "criteria": draft.criteria, "definition of done": draft.done}
     for name, text in parts.items():
@@ -89,5 +88,5 @@ def body_of(draft: Draft) -> str:
     numbers = draft.depends_on.order_by("issue__number").values_list("issue__number", flat=True)
     criteria = "\n".join(f"- {criterion}" for criterion in draft.criteria_list)
     sections = {"Goal": draft.goal, "Acceptance criteria": criteria, "Definition of done": draft.done}
-    text = "\n\n".join(f"## {heading}\n\n{inert(scrub(part))}" for heading, part in sections.items())
+    text = under_headings({heading: inert(scrub(part)) for heading, part in sections.items()})
     return "".join(f"Depends on #{number}\n\n" for number in numbers) + text

@@ -6,12 +6,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tickets.core.lifecycle import Status
+from tickets.core.lifecycle import UNDER_REVIEW, Status
 from tickets.core.text import one_line
 from tickets.models import AgentRun, Event, Sprint, Ticket
 from tickets.sprints import progress
 
-JUDGED = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 DEVELOPED = (Status.READY, Status.IN_PROGRESS)
 
 
@@ -45,7 +44,7 @@ def stories_of(sprint: Sprint) -> list[Story]:
 def _story(sprint: Sprint, ticket: Ticket, moves: list[Event]) -> Story:
     story = Story(ticket, moves[-1].new_status if moves else ticket.status)
     within = [move for move in moves if move.created_at >= sprint.started_at]
-    story.rounds = sum(move.old_status in JUDGED and move.new_status in DEVELOPED for move in within)
+    story.rounds = sum(move.old_status in UNDER_REVIEW and move.new_status in DEVELOPED for move in within)
     story.blocks = [move for move in within or moves[-1:] if move.new_status == Status.BLOCKED]
     began = next((move.created_at for move in within if move.new_status == Status.IN_PROGRESS), sprint.started_at)
     merges = [move for move in within if move.new_status == Status.MERGED and move.kind == Event.Kind.MOVED]

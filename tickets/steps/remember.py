@@ -4,7 +4,7 @@ import re
 
 from django.utils import timezone
 
-from tickets.core.text import one_line
+from tickets.core.text import one_line, under_headings
 from tickets.hosts.base import PullState
 from tickets.models import Installation, PullRequest, Review
 from tickets.sprints import vault
@@ -34,8 +34,7 @@ def remember(work: Assignment) -> None:
         "Links": "\n".join(f"- {link}" for link in _links(pull)),
     }
     title = f"{'Undo ' if pull.is_revert else ''}{ticket.name} {ticket.title}"
-    body = "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items())
-    vault.write(work.project, vault.name_of(pull), title, properties, body)
+    vault.write(work.project, vault.name_of(pull), title, properties, under_headings(sections))
 
 
 def _what(pull: PullRequest) -> str:

@@ -6,7 +6,7 @@ from agents.interface import Ending
 from agents.replies import RetrospectReply
 from agents.secrets import scrub
 from tickets import outbox
-from tickets.core.text import one_line, shorten
+from tickets.core.text import one_line, shorten, under_headings
 from tickets.hosts.base import PullState
 from tickets.models import AgentRun, Event, Installation, Review, Sprint, Ticket
 from tickets.sprints import actions, facts, issues, progress, tending, vault
@@ -88,5 +88,4 @@ def _write_note(sprint: Sprint) -> None:
         "Merges": "\n".join(f"- {vault.link(pull)}" for pull in merges) or "None.",
     }
     properties = {"ended": timezone.localtime(sprint.ended_at).date().isoformat(), "tags": ["forge/sprint"]}
-    body = "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items())
-    vault.write(sprint.project, vault.name_of(sprint), f"Sprint: {sprint}", properties, body)
+    vault.write(sprint.project, vault.name_of(sprint), f"Sprint: {sprint}", properties, under_headings(sections))
