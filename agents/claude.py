@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from agents import process
 from agents.claude_login import lent_login
 from agents.claude_stream import SIGN_IN, Stream
 from agents.environment import agent_environment, command_environment
+from agents.files import find_program
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import Lines, Tail, one_line
 from agents.process import CannotStart, Launch
@@ -59,7 +59,7 @@ class Claude:
     program: str
 
     def run(self, request: Request[Reply]) -> Outcome[Reply]:
-        if not (program := self._path()):
+        if not (program := find_program(self.program)):
             return Outcome(Ending.CANNOT_START, detail=self.missing())
         if request.max_usd <= 0:
             return Outcome(Ending.OVER_BUDGET, detail="No money is left for this run.", cost_usd=0.0)
@@ -69,7 +69,7 @@ class Claude:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
     def missing(self) -> str:
-        if self._path():
+        if find_program(self.program):
             return ""
         return (
             f"Claude Code was not found as `{self.program}`. Install it (npm install -g @anthropic-ai/claude-code), "
@@ -77,7 +77,7 @@ class Claude:
         )
 
     def health(self) -> Health:
-        if not (program := self._path()):
+        if not (program := find_program(self.program)):
             return Health(problem=self.missing())
         answer = _ask(program, "--version")
         if not (version := re.match(r"(\d+)\.(\d+)\.(\d+)", answer)):
@@ -95,10 +95,6 @@ class Claude:
             return Health(f"Claude Code is not signed in. {SIGN_IN}", version[0])
         payer = PAYERS.get(method, method) if provider == "firstParty" else f"your {provider} account"
         return Health(version=version[0], payer=payer)
-
-    def _path(self) -> Path | None:
-        found = shutil.which(Path(self.program).expanduser() if self.program.startswith("~/") else self.program)
-        return Path(found).absolute() if found else None
 
 
 def _converse(program: Path, request: Request[Reply]) -> Outcome[Reply]:

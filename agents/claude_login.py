@@ -3,11 +3,11 @@
 import contextlib
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from agents.files import write_private
 from agents.redaction import remember_secret
 
 FILE, SECTION = ".credentials.json", "claudeAiOauth"
@@ -51,9 +51,9 @@ def _share(owners: Path, copy: Path) -> None:
         if not theirs:  # the owner has signed out
             copy.unlink()
         elif ours and _expiry(ours) > _expiry(theirs):
-            _write(owners, {**stored, SECTION: {**theirs, **ours}})
+            write_private(owners, json.dumps({**stored, SECTION: {**theirs, **ours}}))
         elif not ours or _expiry(theirs) > _expiry(ours):
-            _write(copy, {SECTION: theirs})  # the file's other sections hold logins to other services
+            write_private(copy, json.dumps({SECTION: theirs}))  # the other sections hold logins to other services
 
 
 def _login_in(stored: dict[str, Any]) -> dict[str, Any]:
@@ -78,12 +78,3 @@ def _read(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return stored if isinstance(stored, dict) else {}
-
-
-def _write(path: Path, stored: dict[str, Any]) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=FILE, delete=False) as draft:
-        json.dump(stored, draft)
-    try:
-        Path(draft.name).replace(path)
-    finally:
-        Path(draft.name).unlink(missing_ok=True)

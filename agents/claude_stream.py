@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Generic
 
-from agents.endings import cut_short, replied
+from agents.endings import SESSION_GONE, cut_short, replied
 from agents.interface import Ending, Outcome, Reply, Request, StepKind
-from agents.output import Transcript, one_line
+from agents.output import Transcript, event_in, one_line
 from agents.process import Cause, Exit
 
 Event = dict[str, Any]
@@ -62,10 +62,7 @@ class Stream(Generic[Reply]):
         return bool(self._retry) and self._refusals >= 2
 
     def read(self, line: str) -> None:
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            event = None
+        event = event_in(line)
         match event:
             case {"type": "system", "subtype": "init"}:
                 self._started = True
@@ -127,7 +124,7 @@ class Stream(Generic[Reply]):
         if not result.get("is_error") and result.get("structured_output") is not None:
             return replied(result["structured_output"], self._request.reply_type)
         if result.get("startup_failure_reason") == "resume_target_not_found":
-            return Outcome(Ending.SESSION_GONE, detail="The conversation to resume is gone.")
+            return SESSION_GONE
         if result.get("subtype") == "error_max_budget_usd":
             return Outcome(Ending.OVER_BUDGET, detail=f"The run spent the ${self._request.max_usd:.2f} that it had.")
         if self._retry and (self.is_refused() or end.cause in (Cause.TIMED_OUT, Cause.SILENT)):

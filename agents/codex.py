@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -12,8 +11,10 @@ from pathlib import Path
 
 from agents import codex_config, codex_login, process
 from agents.codex_config import CodexError, Settings
-from agents.codex_stream import SESSION_GONE, SIGN_IN, Stream
+from agents.codex_stream import SIGN_IN, Stream
+from agents.endings import SESSION_GONE
 from agents.environment import command_environment
+from agents.files import find_program, write_private
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import Lines, Tail, one_line
 from agents.process import CannotStart, Launch
@@ -29,7 +30,7 @@ class Codex:
         self.program = os.environ.get("FORGE_CODEX_BIN", "").strip() or "codex"
 
     def run(self, request: Request[Reply]) -> Outcome[Reply]:
-        if not (program := self._path()):
+        if not (program := find_program(self.program)):
             return Outcome(Ending.CANNOT_START, detail=self.missing())
         try:
             cli = _Cli.for_project(program, request.sandbox.env)
@@ -41,7 +42,7 @@ class Codex:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
     def missing(self) -> str:
-        if self._path():
+        if find_program(self.program):
             return ""
         return (
             f"Codex was not found as `{self.program}`. Install it (npm install -g @openai/codex), "
@@ -49,7 +50,7 @@ class Codex:
         )
 
     def health(self) -> Health:
-        if not (program := self._path()):
+        if not (program := find_program(self.program)):
             return Health(problem=self.missing())
         try:
             cli = _Cli.for_project(program, {})
@@ -63,10 +64,6 @@ class Codex:
             oldest = ".".join(map(str, OLDEST_VERSION))
             return Health(f"Codex {version[1]} is older than {oldest}. Run `npm install -g @openai/codex`.", version[1])
         return Health("" if cli.payer else cli.sign_in_problem(), version[1], cli.payer)
-
-    def _path(self) -> Path | None:
-        found = shutil.which(Path(self.program).expanduser() if self.program.startswith("~/") else self.program)
-        return Path(found).absolute() if found else None
 
 
 @dataclass(frozen=True)
@@ -153,7 +150,7 @@ def _converse(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply
         "shell_environment_policy": {"exclude": list(cli.env)},
     }
     codex_config.write_settings(folder, settings)
-    codex_config.write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
+    write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
     if cli.uses_login:
         _renew_login(cli, request.total_seconds)
         codex_login.lend_login(folder)

@@ -2,13 +2,13 @@
 
 import json
 import os
-import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from agents.environment import CLAUDE_PREFIXES, CODEX_PREFIXES, agent_environment
+from agents.files import write_private
 from agents.redaction import remember_secret
 
 Settings = dict[str, Any]
@@ -136,16 +136,6 @@ def strict_schema(schema: dict[str, Any]) -> dict[str, Any]:
 def write_settings(folder: Path, settings: Settings) -> None:
     lines = [f"{name} = {_toml(value)}\n" for name, value in (FIXED_SETTINGS | settings).items()]
     write_private(folder / "config.toml", "".join(lines))
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replaces the file whole, and does not follow a link that an earlier run left in its place."""
-    with tempfile.NamedTemporaryFile("wb", dir=path.parent, prefix=path.name, delete=False) as draft:
-        draft.write(text.encode(errors="replace"))
-    try:
-        Path(draft.name).replace(path)
-    finally:
-        Path(draft.name).unlink(missing_ok=True)
 
 
 def _toml(value: object) -> str:

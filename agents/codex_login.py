@@ -13,7 +13,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from agents.codex_config import owners_folder, write_private
+from agents.codex_config import owners_folder
+from agents.files import write_private
 from agents.redaction import remember_secret
 
 Login = dict[str, Any]

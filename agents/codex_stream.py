@@ -10,9 +10,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Generic
 
-from agents.endings import cut_short, replied
+from agents.endings import SESSION_GONE, cut_short, replied
 from agents.interface import Ending, Outcome, Reply, Request, StepKind
-from agents.output import Transcript, one_line
+from agents.output import Transcript, event_in, one_line
 from agents.process import Cause, Exit
 
 SIGN_IN = "Run `codex login`, or set CODEX_API_KEY."
@@ -32,7 +32,6 @@ DETAILS = {
     Ending.NO_REPLY: "Codex's API gave no usable answer ({cause}).",
     Ending.OVERLOADED: "Codex's API is overloaded or out of reach ({cause}). Forge will try again.",
 }
-SESSION_GONE: Outcome[Any] = Outcome(Ending.SESSION_GONE, detail="The conversation to resume is gone.")
 
 
 class Stream(Generic[Reply]):
@@ -49,10 +48,7 @@ class Stream(Generic[Reply]):
         return self._completed or bool(self._failure)
 
     def read(self, line: str) -> None:
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            event = None
+        event = event_in(line)
         match event:
             case {"type": "thread.started"}:
                 self._started = True

@@ -1,10 +1,14 @@
 """The outcomes that are the same for every agent CLI."""
 
+from typing import Any
+
 from pydantic import ValidationError
 
 from agents.interface import Ending, Outcome, Reply, Request
 from agents.output import one_line, readable_json
 from agents.process import Cause, Exit
+
+SESSION_GONE: Outcome[Any] = Outcome(Ending.SESSION_GONE, detail="The conversation to resume is gone.")
 
 
 def cut_short(end: Exit, request: Request[Reply]) -> Outcome[Reply] | None:

@@ -1,5 +1,6 @@
 """Turns a program's unbounded, untrusted output into bounded text that is safe to store."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +25,14 @@ def readable_json(value: Any) -> Any:
     if isinstance(value, list):
         return [readable_json(item) for item in value]
     return readable(value) if isinstance(value, str) else value
+
+
+def event_in(line: str) -> Any:
+    """None for a line that is not JSON."""
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
 
 
 def shortened(text: str, limit: int) -> str:

@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
+from agents.files import write_private
 from tickets.notify.urls import is_url, split_urls
 
 MOST_WORKTREES = 64
@@ -42,7 +43,7 @@ class Membership(BaseModel):
             return None
 
     def write(self, home: Path) -> None:
-        write_privately(home / "worker.json", self.model_dump_json())
+        write_private(home / "worker.json", self.model_dump_json())
 
 
 class Environment(BaseModel, allow_inf_nan=False):
@@ -136,16 +137,9 @@ def open_home(home: Path) -> str:
         home.chmod(0o700)
         with FileLock(home / "secret_key.lock", mode=0o600):
             if not key_file.exists():
-                write_privately(key_file, secrets.token_urlsafe(48))
+                write_private(key_file, secrets.token_urlsafe(48))
         return key_file.read_text().strip()
     except OSError as error:
         raise ImproperlyConfigured(
             f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours."
         ) from None
-
-
-def write_privately(path: Path, text: str) -> None:
-    draft = path.with_suffix(".new")
-    draft.touch(mode=0o600)
-    draft.write_text(text)
-    draft.replace(path)

@@ -15,8 +15,9 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models.functions import Now
 from filelock import FileLock, Timeout
 
+from agents.files import write_private
 from agents.git import git_problem
-from forgeweb.environment import SHARED, Membership, write_privately
+from forgeweb.environment import SHARED, Membership
 from forgeweb.management.schema import applied_migrations
 from tickets import doctor, fleet, handover, jobs
 from tickets.errors import Refused
@@ -59,7 +60,7 @@ def enrol(name: str, slots: int) -> Worker:
 def _home_id() -> str:
     path = settings.FORGE_HOME / "home_id"
     if not path.exists():
-        write_privately(path, uuid.uuid4().hex)
+        write_private(path, uuid.uuid4().hex)
     return str(path.read_text().strip()[:32])
 
 
