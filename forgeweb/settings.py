@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.http.request import split_domain_port
 
 from forgeweb.environment import open_home, read_environment
-from tickets.log_subject import name_subject
+from tickets.logs import name_subject
 
 _env = read_environment()
 _membership = _env.membership()

@@ -5,7 +5,7 @@ import pytest
 from django.db.models.functions import Now
 
 from forgeweb import joining, supervisor
-from tickets import fleet, handover, log_subject
+from tickets import fleet, handover, logs
 from tickets.errors import Refused
 from tickets.models import Event, Project, Worker
 
@@ -92,9 +92,9 @@ def test_a_name_that_another_folder_takes_comes_without_its_work_and_ends_the_ol
 def test_a_line_that_is_logged_during_a_step_names_its_ticket_once():
     def line(message):
         record = logging.makeLogRecord({"msg": message})
-        log_subject.name_subject(record)
+        logs.name_subject(record)
         return logging.Formatter("%(subject)s%(message)s").format(record)
 
-    with log_subject.about("app #1"):
+    with logs.about("app #1"):
         assert line("It failed.") == line("app #1: It failed.") == "app #1: It failed."
     assert line("It failed.") == "It failed."

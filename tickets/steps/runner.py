@@ -14,7 +14,7 @@ from agents.git import GitError
 from agents.process import Stopped
 from agents.redaction import redact
 from agents.sandbox import SandboxError
-from tickets import fleet, jobs, lifecycle, log_subject
+from tickets import fleet, jobs, lifecycle, logs
 from tickets.core.lifecycle import ACTIVE, Cause, Status
 from tickets.core.steps import FAILURES_THAT_ALERT, OFFLINE, Step, backoff_seconds
 from tickets.core.text import one_line
@@ -74,7 +74,7 @@ FAULTS_THAT_BLOCK = 5
 def run(job_id: int) -> None:
     with jobs.claim(job_id) as job, suppress(Interrupted):
         if job and not job.stop_asked:
-            with log_subject.about(str(job.ticket or job.project or "")):
+            with logs.about(str(job.ticket or job.project or "")):
                 _run(Assignment(job))
 
 
