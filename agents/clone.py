@@ -131,9 +131,8 @@ class Clone:
 
     def read(self, commit: str, path: str) -> str | None:
         """A file's text. A link is followed only inside the repository."""
-        header, _, text = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n").partition(
-            "\n"
-        )
+        answer = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n")
+        header, _, text = answer.partition("\n")
         return printable(text) if header.split()[1:2] == ["blob"] else None
 
     def merge_base(self, *commits: str) -> str:

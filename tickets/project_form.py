@@ -96,6 +96,9 @@ class ProjectForm(ModelForm):
         model = Project
         fields = SETTINGS
 
+    def __init__(self, data: Mapping[str, str] | None = None, **options: Any) -> None:
+        super().__init__(data and {name: _tidy(name, value) for name, value in data.items()}, **options)
+
     def clean_base(self) -> str:
         return _branch(self.cleaned_data["base"])
 
@@ -209,9 +212,6 @@ class ProjectForm(ModelForm):
         if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
             raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
         return self.cleaned_data
-
-    def __init__(self, data: Mapping[str, str] | None = None, **options: Any) -> None:
-        super().__init__(data and {name: _tidy(name, value) for name, value in data.items()}, **options)
 
 
 def _tidy(name: str, value: str) -> str:

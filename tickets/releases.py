@@ -81,11 +81,8 @@ def cut(project: Project, release: Draft, actor: str, *, unchecked: bool = False
         raise Unchecked(f"{release.tag} was not released: {why}")
     url = host.create_release(release.tag, release.sha, release.notes)
     with locked():
-        if (
-            Project.objects.filter(pk=project.pk)
-            .exclude(released=release.tag)
-            .update(released=release.tag, release_url=url)
-        ):
+        unrecorded = Project.objects.filter(pk=project.pk).exclude(released=release.tag)
+        if unrecorded.update(released=release.tag, release_url=url):
             project.events.create(actor=actor, text=f"Released {release.tag} at {release.sha[:8]}.")
     return url
 

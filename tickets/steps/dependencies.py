@@ -18,9 +18,8 @@ def due(project: Project, changed: Collection[int], *, stuck_too: bool) -> list[
 
 
 def _awaits_no_issue(ticket: Ticket) -> bool:
-    return bool(ticket.dead_end) and ticket.project.issues.filter(number__in=ticket.awaited).count() < len(
-        ticket.awaited
-    )
+    known = ticket.project.issues.filter(number__in=ticket.awaited)
+    return bool(ticket.dead_end) and known.count() < len(ticket.awaited)
 
 
 def read(work: Assignment, ticket: Ticket) -> None:

@@ -86,6 +86,5 @@ def _tidy_clone(project: Project) -> None:
             if not worktree.path.exists():
                 worktree.forget()
         clone.git("worktree", "prune")
-        clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})(
-            "gc", "--auto", "--quiet"
-        )
+        git = clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})
+        git("gc", "--auto", "--quiet")

@@ -73,7 +73,5 @@ def _title(work: Assignment) -> str:
 
 def _adopt(work: Assignment, seen: Pull) -> PullRequest:
     fields = {"url": seen.url, "title": _title(work), "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
-    pulls = PullRequest.objects.filter(project=work.project)
-    return pulls.update_or_create(project=work.project, number=seen.number, defaults={"ticket": work.ticket, **fields})[
-        0
-    ]
+    pull, _ = work.project.pulls.update_or_create(number=seen.number, defaults={"ticket": work.ticket, **fields})
+    return pull
