@@ -9,6 +9,10 @@ from tickets.hosts.base import HostError, NotFound
 TITLES_SHOWN = 5
 
 
+def same(name: str, other: str) -> bool:
+    return name.casefold() == other.casefold()
+
+
 def plain(title: str) -> str:
     """The same for every way to type a title."""
     return " ".join(unicodedata.normalize("NFC", title).casefold().split())

@@ -4,57 +4,36 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import urljoin
 
-from tickets.core.checks import CI, Check
-from tickets.hosts import address, common, joblog, signatures
+from tickets.core.checks import Check
+from tickets.hosts import address, common, signatures
 from tickets.hosts.base import (
     ChangeRequest,
     Changes,
     Comment,
     Host,
     HostError,
-    Impossible,
     Issue,
     Labelling,
     Merged,
     MergeResult,
     NeedsPerson,
     NotFound,
-    NotYet,
     Protection,
     Pull,
     PullState,
     Repository,
 )
-from tickets.hosts.gitea import releases, rules
-from tickets.hosts.http import Api, Params, Reply, basic_authorization, segment
+from tickets.hosts.gitea import refusals, releases, rules, statuses
+from tickets.hosts.gitea.client import PAGE, Client
+from tickets.hosts.http import Params, basic_authorization, segment
 
-PAGE = {"limit": 50}  # the most that Gitea gives by default
 LABEL_COLOUR = "#6e7781"
 WEB_PAGES = frozenset(
     {"actions", "activity", "blame", "branches", "commit", "commits", "compare", "issues", "labels", "milestone"}
     | {"milestones", "packages", "projects", "pulls", "raw", "releases", "settings", "src", "tags", "wiki"}
 )
 MERGE_METHODS = {"rebase": "allow_rebase", "squash": "allow_squash_merge", "merge": "allow_merge_commits"}
-STATES = {"success": CI.GREEN, "skipped": CI.GREEN, "warning": CI.GREEN, "failure": CI.RED, "error": CI.RED}
-ACTIONS_JOB = re.compile(r"/actions/runs/(\d+)/jobs/(\d+)$")
-
-# Gitea tells its refusals apart by their words alone. The first match counts.
-MERGE_REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
-    ("try again later", NotYet("Gitea is still checking the pull request, or it has a conflict")),
-    ("head out of date", NotYet("the pull request's head has moved")),
-    ("behind the base", NotYet("the branch is behind its base")),
-    ("status checks", NotYet("a required check has not passed")),
-    ("work in progress", NeedsPerson("the pull request's title marks it as work in progress")),
-    ("enough approvals", NeedsPerson("Gitea requires an approving review")),
-    ("requested changes", NeedsPerson("a reviewer on Gitea has requested changes")),
-    ("review requests", NeedsPerson("a review that was requested on Gitea is outstanding")),
-    ("dependenc", NeedsPerson("the pull request depends on an issue that is still open")),
-    ("not allowed to merge", Impossible("the token's user may not merge; add it to the branch's merge allowlist")),
-    ("merge style", Impossible("the repository does not allow this merge method; allow it, or set merge_method")),
-    ("sign", Impossible("the branch requires signed commits, and Gitea has no key to sign the merge with")),
-)
 
 
 class Gitea(Host):
@@ -62,10 +41,8 @@ class Gitea(Host):
 
     def __init__(self, source: str, token: str) -> None:
         super().__init__(source, token)
-        self._address = address.parse(source, WEB_PAGES)
-        *sub_path, owner, name = self._address.path
-        self._api = Api(self.label, "/".join([self._address.origin, *sub_path, "api/v1"]), token)
-        self._repo = f"/repos/{owner}/{name}"
+        self._api = Client(address.parse(source, WEB_PAGES), token)
+        self._repo = self._api.repo
         self._pull_authors: dict[int, str] = {}
 
     @classmethod
@@ -76,7 +53,7 @@ class Gitea(Host):
 
     @property
     def git_url(self) -> str:
-        return f"{self._address.url}.git"
+        return f"{self._api.address.url}.git"
 
     @property
     def git_authorization(self) -> str:
@@ -84,7 +61,7 @@ class Gitea(Host):
         return basic_authorization("forge", self.token)
 
     def repository(self) -> Repository:
-        repo, user = self._details(), self._user()
+        repo, user = self._api.details(), self._api.user()
         if not repo["has_issues"] or repo.get("external_tracker") or not repo["has_pull_requests"]:
             raise HostError(f"{repo['full_name']} has issues or pull requests off. Turn both on in its settings.")
         name = user.get("full_name") or user.get("login") or "Forge"
@@ -100,7 +77,7 @@ class Gitea(Host):
     def protection(self, branch: str) -> Protection:
         reply = self._api.request("GET", f"{self._repo}/branches/{segment(branch)}", allow=[404])
         if reply.status == 404:
-            raise common.no_branch(self._details()["full_name"], branch)
+            raise common.no_branch(self._api.details()["full_name"], branch)
         found = reply.data
         if not found["protected"]:
             return Protection(up_to_date=False)
@@ -130,29 +107,16 @@ class Gitea(Host):
         if reply.status != 403:
             return reply.status == 200 and reply.data["permission"] in ("write", "admin", "owner")
         # Only an admin may ask about others. Two writers are known without asking.
-        repo = self._details()
-        if _same(login, repo["owner"]["login"]):
+        repo = self._api.details()
+        if common.same(login, repo["owner"]["login"]):
             return True
-        return bool(repo["permissions"]["push"]) and _same(login, self._user().get("login", ""))
+        return bool(repo["permissions"]["push"]) and common.same(login, self._api.user().get("login", ""))
 
     def labels(self) -> set[str]:
         return {label["name"] for label in self._all_labels()}
 
     def ensure_label(self, name: str) -> None:
         self._label_ids([name])
-
-    def _details(self) -> dict[str, Any]:
-        reply = self._api.request("GET", self._repo, allow=[404])
-        if not isinstance(reply.data, dict) or "default_branch" not in reply.data:
-            raise HostError(
-                f"Gitea has no repository at {self._address.url}. Check the address and the token's access."
-            )
-        return reply.data
-
-    def _user(self) -> dict[str, Any]:
-        """Empty for a token without the read:user scope."""
-        reply = self._api.request("GET", "/user", allow=[403])
-        return dict(reply.data) if reply.status == 200 else {}
 
     def _protection_rule(self, name: str) -> dict[str, Any]:
         """Empty unless the token's user is an admin of the repository."""
@@ -162,9 +126,9 @@ class Gitea(Host):
         return dict(reply.data) if reply.status == 200 else {}
 
     def _all_labels(self) -> list[Any]:
-        labels, owner = self._counted(f"{self._repo}/labels"), self._details()["owner"]["login"]
+        labels, owner = self._api.counted(f"{self._repo}/labels"), self._api.details()["owner"]["login"]
         # 404: the owner is a person. 403: the token lacks read:organization.
-        return labels + self._counted(f"/orgs/{owner}/labels", allow=[403, 404])
+        return labels + self._api.counted(f"/orgs/{owner}/labels", allow=[403, 404])
 
     # Issues
 
@@ -176,7 +140,7 @@ class Gitea(Host):
         return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at)
 
     def issue(self, number: int) -> Issue:
-        found = self._numbered("issues", number)
+        found = self._api.numbered("issues", number)
         if found.get("pull_request"):
             raise NotFound(f"#{number} is a pull request, not an issue.")
         return _issue(found)
@@ -190,12 +154,14 @@ class Gitea(Host):
             raise HostError(f"Gitea keeps #{number} open while it depends on open issues. Close or unlink those.")
 
     def blockers(self, number: int) -> list[int]:
-        linked = self._counted(f"{self._repo}/issues/{number}/dependencies", allow=[404])  # 404: they are turned off
-        own_id = self._details()["id"] if linked else None
+        linked = self._api.counted(
+            f"{self._repo}/issues/{number}/dependencies", allow=[404]
+        )  # 404: they are turned off
+        own_id = self._api.details()["id"] if linked else None
         return sorted(i["number"] for i in linked if i["repository"]["id"] == own_id and not i.get("pull_request"))
 
     def milestone(self, title: str) -> list[int]:
-        known = self._counted(f"{self._repo}/milestones", {"state": "all"})
+        known = self._api.counted(f"{self._repo}/milestones", {"state": "all"})
         ids = {milestone["id"] for milestone in common.titled("milestone", title, known)}
         # Gitea's own filter splits a title at commas, takes an id for a title, and then ignores what it cannot find.
         issues = self._api.items(f"{self._repo}/issues", {"type": "issues", "state": "open", **PAGE})
@@ -208,7 +174,7 @@ class Gitea(Host):
             if not page.data:
                 break
             events += [event for event in page.data if event["type"] == "label" and event["body"] == "1"]
-        matching = [event for event in events if event["label"] and _same(event["label"]["name"], label)]
+        matching = [event for event in events if event["label"] and common.same(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
         return Labelling(str(last["id"]), _author(last)) if last else None
 
@@ -277,7 +243,7 @@ class Gitea(Host):
         raise HostError(f"Gitea refused a pull request from {branch} ({reply.message}).")
 
     def pull(self, number: int) -> Pull:
-        return self._pull(self._numbered("pulls", number))
+        return self._pull(self._api.numbered("pulls", number))
 
     def describe_pull(self, number: int, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
@@ -289,7 +255,7 @@ class Gitea(Host):
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
         standing: list[Any] = []
-        for review in sorted(self._counted(f"{self._repo}/pulls/{number}/reviews"), key=lambda item: item["id"]):
+        for review in sorted(self._api.counted(f"{self._repo}/pulls/{number}/reviews"), key=lambda item: item["id"]):
             if review["state"] == "APPROVED":
                 standing = [earlier for earlier in standing if _author(earlier) != _author(review)]
             elif review["state"] == "REQUEST_CHANGES" and not review["dismissed"]:
@@ -308,21 +274,19 @@ class Gitea(Host):
             "delete_branch_after_merge": False,  # the repository's default could delete a long-lived branch
         }
         reply = self._api.request("POST", f"{self._repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 423])
-        if reply.status in (405, 409):
-            for words, result in MERGE_REFUSALS:
-                if words in reply.message.lower():
-                    return result
+        if result := refusals.listed(reply):
+            return result
         pull = self.pull(number)
         if pull.state is PullState.MERGED:
             return Merged(pull.merge_sha)
         if pull.state is PullState.CLOSED:
             return NeedsPerson("the pull request is closed")
-        return _unlisted_refusal(reply)
+        return refusals.unlisted(reply)
 
     def _pull(self, item: Any) -> Pull:
         number = item["number"]
         if number not in self._pull_authors:  # only as an issue does it tell whether it was migrated
-            self._pull_authors[number] = _author(self._numbered("issues", number))
+            self._pull_authors[number] = _author(self._api.numbered("issues", number))
         return _pull(item, self._pull_authors[number])
 
     def _review_text(self, number: int, review: Any) -> str:
@@ -334,76 +298,20 @@ class Gitea(Host):
     # CI
 
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:
-        # The combined status judges one page only, so read the history, in an order that holds still between pages.
-        history = self._counted(f"{self._repo}/commits/{sha}/statuses", {"sort": "highestindex"})
-        latest = {status["context"]: status for status in sorted(history, key=lambda status: status["id"])}
-        return [self._check(sha, latest[context]) for context in sorted(latest)]
+        return statuses.checks(self._api, sha)
 
     def why_no_ci(self) -> str:
-        return "" if self._details().get("has_actions") else "Actions is off. Turn it on for Gitea and the repository."
-
-    def job_log(self, check: Check) -> str:
-        if not check.job_id:
-            return ""
-        sha, run_number, position = check.job_id.split("/")
-        run_id = self._run_id(sha, run_number)
-        jobs = self._api.items(f"{self._repo}/actions/runs/{run_id}/jobs", PAGE, key="jobs") if run_id else []
-        # An Actions status is named "WORKFLOW / JOB (EVENT)".
-        job = next((job for job in jobs if check.name.rpartition(" (")[0].endswith(f" / {job['name']}")), None)
-        # The web page's own download link needs no id, but serves public repositories only.
-        public_link = f"{self._address.url}/actions/runs/{run_number}/jobs/{position}/logs"
-        path = f"{self._repo}/actions/jobs/{job['id']}/logs" if job else public_link
-        return joblog.excerpt(self._api.download(path))
-
-    def _check(self, sha: str, status: Any) -> Check:
-        link = status["target_url"] or ""
-        job = ACTIONS_JOB.search(link)
-        return Check(
-            name=status["context"],
-            state=STATES.get(status["status"], CI.PENDING),
-            description=status["description"] or "",
-            url=urljoin(self._address.origin, link) if link.startswith("/") else link,
-            job_id=f"{sha}/{job[1]}/{job[2]}" if job else "",
+        return (
+            "" if self._api.details().get("has_actions") else "Actions is off. Turn it on for Gitea and the repository."
         )
 
-    def _run_id(self, sha: str, run_number: str) -> int | None:
-        """A status links to a run's number, but the API wants its id, and only the owner may list runs."""
-        listed = self._api.request("GET", f"{self._repo}/actions/runs", params={"head_sha": sha}, allow=[403, 404])
-        if listed.status == 200:
-            runs = listed.data["workflow_runs"] or []
-        else:
-            guessed = self._api.request("GET", f"{self._repo}/actions/runs/{run_number}", allow=[403, 404])
-            runs = [guessed.data] if guessed.status == 200 else []
-        matching = (run for run in runs if run["head_sha"] == sha and run["html_url"].endswith(f"/{run_number}"))
-        return next((run["id"] for run in matching), None)
+    def job_log(self, check: Check) -> str:
+        return statuses.log(self._api, check)
+
+    # Optional
 
     def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
         return signatures.has_hub_signature(secret, headers, body)
-
-    # Reading
-
-    def _numbered(self, kind: str, number: int) -> Any:
-        try:
-            return self._api.get(f"{self._repo}/{kind}/{number}")
-        except NotFound:
-            # Lost access is a 404 too, and must not pass for a deletion.
-            self._details()
-            raise
-
-    def _counted(self, path: str, params: Params | None = None, allow: Sequence[int] = ()) -> list[Any]:
-        """A whole list, for those that give a total but no links."""
-        items: list[Any] = []
-        for page in self._api.numbered_pages(path, {**PAGE, **(params or {})}, allow=allow):
-            if page.status != 200 or not page.data:
-                break
-            items += page.data
-            if len(items) >= float(page.headers.get("x-total-count", "inf")):
-                break
-        return items
-
-
-def _same(name: str, other: str) -> bool:
-    return name.casefold() == other.casefold()
 
 
 def _since(since: datetime | None) -> Params:
@@ -411,7 +319,7 @@ def _since(since: datetime | None) -> Params:
 
 
 def _named(labels: Sequence[Any], name: str) -> list[Any]:
-    return [label for label in labels if _same(label["name"], name)]
+    return [label for label in labels if common.same(label["name"], name)]
 
 
 def _author(item: Any) -> str:
@@ -456,13 +364,3 @@ def _is_open_from(item: Any, branch: str, base: str) -> bool:
     head, target = item["head"], item["base"]
     is_ours = head["repo_id"] == target["repo_id"]
     return bool(item["state"] == "open" and is_ours and (head["ref"], target["ref"]) == (branch, base))
-
-
-def _unlisted_refusal(reply: Reply) -> MergeResult:
-    if reply.status == 200:
-        return NotYet("Gitea accepted the merge, but does not show it yet")
-    if reply.status == 409 and "reject" not in reply.message.lower():
-        return NotYet(f"the merge met a conflict or a moving base ({reply.message})")
-    if reply.status == 405:
-        return NeedsPerson(f"Gitea refuses to merge ({reply.message})")
-    return Impossible(f"Gitea refuses to merge ({reply.message}); check the token's rights and the branch's rules")

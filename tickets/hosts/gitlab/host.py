@@ -163,7 +163,7 @@ class GitLab(Host):
 
     def labelling(self, number: int, label: str) -> Labelling | None:
         added = [e for e in self._client.items(f"/issues/{number}/resource_label_events") if e["action"] == "add"]
-        matching = [event for event in added if event["label"] and _same(event["label"]["name"], label)]
+        matching = [event for event in added if event["label"] and common.same(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
         return Labelling(str(last["id"]), author_of(last, "user")) if last else None
 
@@ -171,8 +171,10 @@ class GitLab(Host):
         # GitLab creates what is missing, and would take another spelling for another label.
         present = self.issue(number).labels
         changes = {
-            "add_labels": [self._spelling(name) or name for name in add if not any(_same(name, p) for p in present)],
-            "remove_labels": [label for label in present if any(_same(label, name) for name in remove)],
+            "add_labels": [
+                self._spelling(name) or name for name in add if not any(common.same(name, p) for p in present)
+            ],
+            "remove_labels": [label for label in present if any(common.same(label, name) for name in remove)],
         }
         if fields := {field: ",".join(names) for field, names in changes.items() if names}:
             self._client.write("PUT", f"/issues/{number}", fields)
@@ -187,7 +189,7 @@ class GitLab(Host):
     def _spelling(self, name: str) -> str:
         """Empty for a label that does not exist."""
         known = (label["name"] for label in self._client.items("/labels", search=name))
-        return next((spelling for spelling in known if _same(spelling, name)), "")
+        return next((spelling for spelling in known if common.same(spelling, name)), "")
 
     # Merge requests
 
@@ -255,10 +257,6 @@ class GitLab(Host):
     def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
         has_secret_token = constant_time_compare(headers.get("X-Gitlab-Token", ""), secret)
         return has_secret_token or signatures.has_standard_signature(secret, headers, body)
-
-
-def _same(name: str, other: str) -> bool:
-    return name.casefold() == other.casefold()
 
 
 def _kind(on_pull: bool) -> str:
