@@ -26,7 +26,7 @@ def declared(text: str, issues_url: str = "") -> list[int]:
     text = _CODE.sub("`", text)
     if repository := re.fullmatch(r"\w+://[^/]+/(.+?)(?:/-)?/(?:issues|work_items)/", issues_url):
         text = re.sub(rf"(?i)(?:{re.escape(issues_url)}|(?<![\w/.-]){re.escape(repository[1])}#)(?=\d)", " #", text)
-    numbers = []
+    numbers: list[int] = []
     for phrase in islice(re.finditer(_PHRASE, text, re.IGNORECASE), 2 * MOST_DEPENDENCIES):
         if listed := _LIST.match(text, phrase.end()):
             clauses = listed[1].splitlines()

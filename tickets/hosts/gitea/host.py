@@ -154,9 +154,8 @@ class Gitea(Host):
             raise HostError(f"Gitea keeps #{number} open while it depends on open issues. Close or unlink those.")
 
     def blockers(self, number: int) -> list[int]:
-        linked = self._api.counted(
-            f"{self._repo}/issues/{number}/dependencies", allow=[404]
-        )  # 404: they are turned off
+        # 404: they are turned off.
+        linked = self._api.counted(f"{self._repo}/issues/{number}/dependencies", allow=[404])
         own_id = self._api.details()["id"] if linked else None
         return sorted(i["number"] for i in linked if i["repository"]["id"] == own_id and not i.get("pull_request"))
 
@@ -301,9 +300,8 @@ class Gitea(Host):
         return statuses.checks(self._api, sha)
 
     def why_no_ci(self) -> str:
-        return (
-            "" if self._api.details().get("has_actions") else "Actions is off. Turn it on for Gitea and the repository."
-        )
+        is_on = self._api.details().get("has_actions")
+        return "" if is_on else "Actions is off. Turn it on for Gitea and the repository."
 
     def job_log(self, check: Check) -> str:
         return statuses.log(self._api, check)
