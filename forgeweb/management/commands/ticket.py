@@ -1,6 +1,6 @@
 import re
 import time
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
@@ -28,7 +28,7 @@ SECONDS_TO_STOP = 30
 
 def key(written: str) -> str:
     if not (found := re.fullmatch(r"(pr)?[ #]*0*([1-9][0-9]{0,8})", written.strip().lower())):
-        raise ValueError(written)
+        raise ArgumentTypeError(f"invalid number {written!r}, so give one such as 12 or pr12")
     return f"{found[1] or ''}{found[2]}"
 
 
