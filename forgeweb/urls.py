@@ -2,7 +2,8 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, register_converter
+from django.urls.converters import StringConverter
 
 import tickets.admin  # noqa: F401  registers the models
 from forgeweb.metrics import metrics
@@ -23,6 +24,13 @@ from forgeweb.views import (
 )
 from forgeweb.webhooks import webhook
 from tickets.models import Worker
+
+
+class TicketKey(StringConverter):
+    regex = "(?:pr)?[0-9]{1,9}"
+
+
+register_converter(TicketKey, "ticket_key")
 
 
 @login_not_required
@@ -65,7 +73,7 @@ urlpatterns = [
     path("", inbox.inbox, name="home"),
     path("board/", board.board, name="board"),
     path("new/", board.new_ticket, name="new-ticket"),
-    re_path(r"^t/(?P<project>[-\w]+)/(?P<key>(?:pr)?[0-9]{1,9})/", include(ticket_urls)),
+    path("t/<slug:project>/<ticket_key:key>/", include(ticket_urls)),
     path("sprints/", include("forgeweb.views.sprints")),
     path("activity/", activity.activity, name="activity"),
     path("settings/", include(settings_urls)),

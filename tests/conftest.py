@@ -1,5 +1,6 @@
-"""The `site` fixture: a test that takes it runs once for each host."""
+"""The `site` fixture: a test that takes it runs once for each host. And which tests run when."""
 
+import os
 import shutil
 
 import pytest
@@ -13,6 +14,8 @@ from tests.support.local_site import LocalSite
 from tests.support.sites import FEATURES
 
 SITES = {site.kind: site for site in [LocalSite, GiteaSite, GitHubSite, GitLabSite]}
+DATABASE = {"db", "transactional_db", "django_db"}
+QUICK_SCENARIOS = {"test_loop.py"}
 
 
 def pytest_configure(config):
@@ -31,6 +34,29 @@ def pytest_generate_tests(metafunc):
     database = [] if metafunc.definition.get_closest_marker("django_db") else [pytest.mark.django_db]
     cases = [pytest.param(kind, marks=database if SITES[kind].uses_database else []) for kind in kinds]
     metafunc.parametrize("site", cases, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, a test runs if it uses the database, and on its first host: the others only repeat it."""
+    for item in filter(_is_slow, items):
+        item.add_marker(pytest.mark.slow)
+    if os.environ["FORGE_TEST_DATABASE"] == "postgresql":
+        first_hosts = {}
+        uses_database = [item for item in items if DATABASE & {*item.fixturenames, *item.keywords}]
+        items[:] = [i for i in uses_database if first_hosts.setdefault(i.function, _host(i)) == _host(i)]
+
+
+def _host(item):
+    return item.callspec.params.get("site") if hasattr(item, "callspec") else None
+
+
+def _is_slow(item):
+    """A real `serve`, a browser, or a scenario, but for the main ones where no server has to run."""
+    is_quick_scenario = item.path.name in QUICK_SCENARIOS and _host(item) != "gitea"
+    return bool({"served", "browser"} & {*item.fixturenames}) or (
+        "world" in item.fixturenames and not is_quick_scenario
+    )
 
 
 @pytest.fixture

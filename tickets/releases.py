@@ -10,12 +10,11 @@ from agents.git import printable
 from agents.secrets import scrub
 from tickets import outbox, places
 from tickets.core import versions
-from tickets.core.checks import CI, combine, describe
+from tickets.core.checks import CI, FIRST_CHECK_WITHIN, combine, describe
 from tickets.core.versions import Version
 from tickets.errors import NothingToDo, Refused
 from tickets.hosts.registry import host_of
 from tickets.models import Project, locked
-from tickets.steps.base_branch import FIRST_CHECK_WITHIN
 
 LONGEST_NOTES = 60_000
 RELEASE_PLEASE_FILES = ("release-please-config.json", ".release-please-manifest.json")

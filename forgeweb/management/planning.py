@@ -1,7 +1,9 @@
 """What the plan, drafts and sprint commands share."""
 
 import textwrap
+from argparse import ArgumentTypeError
 
+from forgeweb.forms.sprints import dollars
 from tickets.core.steps import Step
 from tickets.errors import Refused
 from tickets.models import Draft, Installation, Plan
@@ -14,8 +16,11 @@ def number(written: str) -> int:
     return value
 
 
-def dollars(written: str) -> float:
-    return float(written.strip().removeprefix("$"))
+def cap(written: str) -> float | None:
+    try:
+        return None if written.strip().casefold() == "none" else dollars(written)
+    except Refused as refusal:
+        raise ArgumentTypeError(str(refusal).rstrip(".")) from None
 
 
 def wait_for_drafts(plan: Plan) -> str:

@@ -33,7 +33,7 @@ def _set_password(request: HttpRequest, password: str | None) -> HttpResponse:
     owner.set_password(password)
     owner.save()
     auth.update_session_auth_hash(request, owner)
-    _other_sessions(request).delete()  # Django would refuse them anyway
+    _sign_out_others(request)
     messages.success(request, f"The password is {'set' if password else 'removed'}. Other devices are signed out.")
     return redirect("devices")
 

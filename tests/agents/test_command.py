@@ -101,5 +101,5 @@ def test_a_resume_runs_afresh(unconfined):
 
 
 def test_an_unknown_agent_is_refused_with_the_choices():
-    with pytest.raises(ValueError, match="claude, command"):
+    with pytest.raises(ValueError, match="claude, codex, command"):
         make_agent("other", claude_bin="", command="")

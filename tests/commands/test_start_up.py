@@ -19,7 +19,8 @@ def forgeweb(tmp_path, *words, **env):
 
 
 def test_an_empty_home_is_made_private_and_migrated(tmp_path):
-    assert json.loads(forgeweb(tmp_path, "status", "--json").stdout) == {"paused": None, "tickets": []}
+    status = json.loads(forgeweb(tmp_path, "status", "--json").stdout)
+    assert status == {"paused": None, "tickets": [], "pull_requests": []}
     assert (tmp_path / "data").stat().st_mode & 0o077 == 0
     assert (tmp_path / "data/secret_key").stat().st_mode & 0o077 == 0
     assert not (tmp_path / "data/backups").exists()

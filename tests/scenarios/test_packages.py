@@ -66,3 +66,10 @@ def test_a_change_outside_every_package_runs_all_their_gates(world):
     n = world.start(package_gates="web=test ! -e ../../LOCK").issue(develop=[does("touch LOCK"), does("mv LOCK b")])
     world.lands(n)
     assert "LOCK` failed" in world.prompts("develop", n)[1]
+
+
+def test_the_preflight_runs_the_packages_gates(world):
+    world.site.push("main", FILES)
+    n = world.start(package_gates="web=false").issue()
+    assert "packages/web && false" in world.until(world.project.pauses.first).reason
+    assert world.roles(n) == []

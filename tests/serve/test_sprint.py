@@ -61,7 +61,11 @@ def test_without_a_server_plan_runs_the_agent_itself_and_survives_an_interruptio
     plan = plans.ask(Project.objects.get(), "Orders", "owner")  # the command picks it up
     served.model.plan[plan.pk] = [[Hang()], plans_a_chain("Parse")]
     command = [sys.executable, MANAGE, "plan", PROJECT, "spec.md"]
-    with subprocess.Popen(command, env=served.env, cwd=served.folder, stderr=subprocess.PIPE, text=True) as planning:
+    options = {"env": served.env, "cwd": served.folder, "stderr": subprocess.PIPE, "text": True}
+    # A suite that was started in the background passes on an ignored SIGINT.
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    ) as planning:
         until("the model is asked", lambda: served.model.runs("plan"), PATIENCE_SECONDS)
         planning.send_signal(signal.SIGINT)
         (complaint,) = planning.communicate()[1].splitlines()

@@ -3,6 +3,7 @@ import re
 import time
 
 import httpx
+import pytest
 
 from tests.support.waiting import until
 from tests.web.server import running
@@ -14,6 +15,7 @@ def submit(phone, page, verb, **values):
     phone.post(form[1], data={name: html.unescape(value) for name, value in hidden} | values).raise_for_status()
 
 
+@pytest.mark.slow
 def test_the_demo_takes_each_sample_ticket_to_a_merge_and_leaves_nothing_behind(tmp_path):
     real_database = tmp_path / "real.sqlite3"
     with (

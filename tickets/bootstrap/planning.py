@@ -22,12 +22,11 @@ from tickets.bootstrap.steps import (
     to_do,
 )
 from tickets.core.evidence import EXEMPTING_LABELS
-from tickets.core.lifecycle import Status
+from tickets.core.lifecycle import Status, status_label
 from tickets.errors import Refused, refusing
 from tickets.hosts.base import BadToken, HostError, PullState, Unavailable
 from tickets.hosts.registry import host_of
 from tickets.models import Project
-from tickets.steps.deliver import status_label
 
 DEVELOP = "develop"
 DEPENDABOT = "dependabot[bot]"

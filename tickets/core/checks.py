@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
 from fnmatch import fnmatchcase
+
+FIRST_CHECK_WITHIN = timedelta(minutes=1)  # of a merge, after which its branch is taken to have no CI
 
 
 class CI(StrEnum):

@@ -32,6 +32,11 @@ FINISHED = {S.MERGED, S.CLOSED}
 ACTIVE = set(Status) - FINISHED - {S.BACKLOG}
 
 
+def status_label(status: str) -> str:
+    """What mirrors it on the host."""
+    return f"forge:{status.replace('_', '-')}"
+
+
 class IllegalMove(Exception):
     pass
 

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from datetime import timedelta
 
 from django.utils import timezone
 
 from tickets import lifecycle, pauses
-from tickets.core.checks import CI, Check, combine
+from tickets.core.checks import CI, FIRST_CHECK_WITHIN, Check, combine
 from tickets.models import Pause, Project, PullRequest
 from tickets.models.fields import lines
 from tickets.steps.assignment import Assignment
-
-FIRST_CHECK_WITHIN = timedelta(minutes=1)  # after which the base is taken to have no CI
 
 
 def failed_names(checks: Iterable[Check]) -> set[str]:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.clone import BranchMoved, RemoteDown
 from agents.redaction import redact
 from tickets import lifecycle, outbox
-from tickets.core.lifecycle import Status
+from tickets.core.lifecycle import Status, status_label
 from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
@@ -19,10 +19,6 @@ from tickets.steps.assignment import Assignment
 WRITES_PER_STEP = 20  # then sync gets its turn
 TRIES_BEFORE_SLOWING = 30
 SLOW_RETRY_SECONDS = 1800
-
-
-def status_label(status: str) -> str:
-    return f"forge:{status.replace('_', '-')}"
 
 
 def deliver(work: Assignment) -> None:

@@ -14,7 +14,7 @@ from tickets.steps.assignment import Assignment
 def preflight(work: Assignment) -> None:
     project, fingerprint = work.project, work.project.preflight_fingerprint
     (tip,) = work.fetch()
-    failure = checks.on_clean_checkout(work, tip, project.gate_commands)
+    failure = checks.on_clean_checkout(work, tip, checks.gates_for(work, tip))
     with work.writing():
         if Project.objects.get(pk=project.pk).preflight_fingerprint != fingerprint:
             return  # the settings have changed again

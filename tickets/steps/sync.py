@@ -9,14 +9,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets import lifecycle
-from tickets.core.lifecycle import ACTIVE, FINISHED, Kind, Status
+from tickets.core.lifecycle import ACTIVE, FINISHED, Kind, Status, status_label
 from tickets.core.order import priority_of
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
 from tickets.steps import base_branch, board, bots, dependencies
 from tickets.steps.assignment import Assignment
-from tickets.steps.deliver import status_label
 from tickets.steps.trust import Trust
 
 OVERLAP = timedelta(seconds=2)

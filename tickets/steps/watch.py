@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from tickets import lifecycle, promotions, proposals
 from tickets.core.checks import CI
-from tickets.core.lifecycle import ACTIVE, Cause, Kind, Repair, Status
+from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Kind, Repair, Status
 from tickets.core.merge_policy import may_merge
 from tickets.core.text import as_seen, shorten
 from tickets.hosts.base import ChangeRequest, Pull, PullState
@@ -19,7 +19,6 @@ from tickets.steps.trust import Trust
 
 IN_FLIGHT_POLL_SECONDS = 3
 POLLS_BETWEEN_LOOKS = 6  # at one in the merge queue, or a bot's in the Inbox: there can be dozens
-UNDER_REVIEW = (Status.IN_REVIEW, Status.AWAITING_APPROVAL)
 
 
 def watch(work: Assignment, *, before_merge: bool = False) -> bool:

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from forgeweb.management.planning import described, dollars, number, wait_for_drafts
+from forgeweb.management.planning import cap, described, number, wait_for_drafts
 from tickets import projects
 from tickets.core.steps import Step
 from tickets.errors import Refused
@@ -43,7 +43,7 @@ class Command(ForgeCommand):
         edit.add_argument("--depends-on", type=numbers, metavar="N,N", help="Drafts' numbers, or none")
         accept.add_argument("--start", action="store_true", help="Also start them as a sprint")
         accept.add_argument("--name", default="", help="The sprint's, in place of the plan's")
-        accept.add_argument("--cap", type=dollars, metavar="USD", help="The most that the sprint may spend")
+        accept.add_argument("--cap", type=cap, metavar="USD", help="The most that the sprint may spend")
 
     def handle(self, verb: str, **options: Any) -> None:
         if verb == "list":

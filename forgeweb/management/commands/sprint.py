@@ -2,17 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from forgeweb.management.planning import dollars, number
+from forgeweb.management.planning import cap, number
 from tickets import projects
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
 from tickets.core.text import one_line
 from tickets.models import Lesson, Sprint
 from tickets.sprints import actions, attending, facts, progress
-
-
-def cap(written: str) -> float | None:
-    return None if written.strip().casefold() == "none" else dollars(written)
 
 
 class Command(ForgeCommand):
