@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 FORGE = "forge"
 BLOCKS_THAT_PAUSE = 3
 OWN_TRIAGE_PASSES = 3
+NEXT_UPDATE_SECONDS = 2.5  # the next pull request's push goes ahead of this one's clean-up
 REPAIR_CAUSES = {
     Repair.CI: "CI is red",
     Repair.REVIEW: "The review asks for changes",
@@ -269,7 +270,8 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
             outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
         move(ticket, Status.MERGED, reason)
     if ticket.kind in ON_OWN_BRANCH:
-        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull)
+        others_wait = ticket.project.pulls.filter(state=PullState.OPEN, queued_at__isnull=False).exists()
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull, seconds=NEXT_UPDATE_SECONDS if others_wait else 0)
     _ask_for_what_follows(ticket, pull)
 
 

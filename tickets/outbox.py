@@ -1,5 +1,9 @@
 """Queues what the host must be told. The rows are written with the change that they report."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from agents.redaction import redact
 from tickets.core.text import inert, shorten
 from tickets.models import HostWrite, PullRequest, Ticket
@@ -35,8 +39,8 @@ def comment_on_pull(pull: PullRequest, text: str, limit: int = LONGEST_COMMENT) 
     pull.writes.create(ticket=pull.ticket, kind=HostWrite.Kind.PULL_COMMENT, text=postable(text, limit))
 
 
-def request(kind: HostWrite.Kind, ticket: Ticket, pull: PullRequest | None = None) -> None:
-    ticket.writes.create(kind=kind, pull=pull)
+def request(kind: HostWrite.Kind, ticket: Ticket, pull: PullRequest | None = None, *, seconds: float = 0) -> None:
+    ticket.writes.create(kind=kind, pull=pull, due_at=timezone.now() + timedelta(seconds=seconds))
 
 
 def description(ticket: Ticket, concerns: str = "") -> str:

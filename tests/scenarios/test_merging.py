@@ -8,6 +8,7 @@ from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions
 from tickets.errors import Refused
+from tickets.hosts.base import NotYet
 from tickets.hosts.local import Local
 from tickets.steps import runner
 
@@ -272,3 +273,15 @@ def test_a_flaky_job_is_run_once_more_before_a_repair_is_paid_for(world):
     world.site.run_job(world.pull(n).head, "build", passes=False)
     world.reaches(n, "blocked")
     assert world.events(n).count("in case it is flaky") == 1
+
+
+@pytest.mark.hosts("local")
+def test_a_pull_request_that_the_host_is_stuck_on_lets_the_others_pass(world, monkeypatch):
+    merge = Local.merge
+    monkeypatch.setattr(Local, "merge", lambda host, n, *rest: NotYet("checking") if n == 1 else merge(host, n, *rest))
+    world.start(poll_seconds=10)
+    stuck, other = world.issue(), world.issue()
+    world.lands(other)
+    world.until(lambda: "checking" in world.ticket(stuck).reason)
+    world.wait(300)
+    world.until(lambda: "same content again" in world.events(stuck))

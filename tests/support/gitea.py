@@ -47,6 +47,9 @@ ALLOWED_HOST_LIST = loopback
 ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
+; A channel can mark a pull request as queued after it was taken, and then it is "checking" for good.
+[queue.pr_patch_checker]
+TYPE = level
 [log]
 LEVEL = Warn
 """

@@ -79,7 +79,8 @@ def test_a_broken_subscription_is_refused(owner):
     assert "no push subscription" in owner.post(f"{NOTIFICATIONS}push/", {"subscription": "{"}, follow=True).text
 
 
-def test_signing_others_out_ends_their_sessions_links_and_pushes(owner):
+@pytest.mark.parametrize("button", ["sign-out-others", "remove-password"])
+def test_signing_others_out_ends_their_sessions_links_and_pushes(owner, button):
     page = owner.post(f"{DEVICES}invite/").text
     assert "<svg" in page.partition('class="qr"')[2][:10]
     (lost := Client()).get(re.search(r"http\S+key=\w+", page)[0])
@@ -87,7 +88,7 @@ def test_signing_others_out_ends_their_sessions_links_and_pushes(owner):
     unused = signin.new_link()
     assert is_signed_in(lost)
 
-    owner.post(f"{DEVICES}sign-out-others/")
+    owner.post(f"{DEVICES}{button}/")
     lost.get(unused)
     assert is_signed_in(owner) and not is_signed_in(lost)
     assert [(row.endpoint[-4:], row.device) for row in PushSubscription.objects.all()] == [("mine", "Android")]

@@ -87,6 +87,7 @@ def _follow(work: Assignment, result: MergeResult) -> None:
                 work.pull.enqueued, work.pull.held_reason, work.pull.poll_at = True, "", timezone.now()
         case NotYet(reason):
             _retry_soon(work, reason)
+            _let_others_pass(work)
         case NeedsPerson(reason):
             with work.writing():
                 pull, now = work.pull, timezone.now()
@@ -107,6 +108,13 @@ def _retry_soon(work: Assignment, refusal: str) -> None:
         waited = now - (pull.idle_since or now)
         pull.refusal, pull.held_reason = one_line(refusal, 500), ""
         pull.merge_at = now + min(max(waited / 4, SOONEST_RETRY), LATEST_RETRY)
+
+
+def _let_others_pass(work: Assignment) -> None:
+    """A host can get stuck on one pull request."""
+    with work.writing():
+        if work.pull.idle_since and timezone.now() - work.pull.idle_since > LATEST_RETRY:
+            work.pull.queued_at = timezone.now()
 
 
 def _finish_if_landed(work: Assignment, base: str) -> bool:

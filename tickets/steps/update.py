@@ -1,5 +1,7 @@
 """Forge's own pushes to a pull request that change no content: onto a newer base, or to start CI again."""
 
+from datetime import timedelta
+
 from django.utils import timezone
 
 from agents.clone import BranchMoved, Work
@@ -90,4 +92,5 @@ def _push_same_content(work: Assignment, commit: str, event: str) -> None:
         return
     watch.follow_head(work, commit)
     with work.writing():
+        work.pull.poll_at += timedelta(seconds=min(work.project.poll_seconds, 1))  # the host is still taking it in
         lifecycle.record(work.ticket, event)

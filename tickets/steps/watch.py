@@ -7,7 +7,7 @@ from django.utils import timezone
 from tickets import lifecycle, promotions, proposals
 from tickets.core.checks import CI
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Kind, Repair, Status
-from tickets.core.merge_policy import may_merge
+from tickets.core.merge_policy import is_judged, may_merge
 from tickets.core.text import as_seen, shorten
 from tickets.hosts.base import ChangeRequest, Pull, PullState
 from tickets.models import Project, PullRequest
@@ -69,9 +69,12 @@ def _seconds_to_next_look(work: Assignment, verdict: host_ci.Verdict | None) -> 
         return poll if work.ticket.is_issue else poll * POLLS_BETWEEN_LOOKS
     if work.pull.held_reason or work.pull.awaits:
         return poll
-    stays_green = not verdict or verdict.state is CI.GREEN
-    is_queued = stays_green and may_merge(work.pull.facts()) and not work.pull.enqueued  # its merge will look again
-    return min(poll, IN_FLIGHT_POLL_SECONDS) * (POLLS_BETWEEN_LOOKS if is_queued else 1)
+    seconds, facts = min(poll, IN_FLIGHT_POLL_SECONDS), work.pull.facts()
+    if facts.enqueued or not is_judged(facts):
+        return seconds
+    if may_merge(facts) and (not verdict or verdict.state is CI.GREEN):
+        return seconds * POLLS_BETWEEN_LOOKS  # it only waits its turn, and its merge will look again
+    return seconds / 2 if facts.ci is CI.PENDING and facts.queued_at else seconds  # the whole queue waits for its CI
 
 
 def follow_ending(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
