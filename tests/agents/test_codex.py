@@ -55,6 +55,7 @@ def token(days):
 def sign_in(model, days):
     file = write_settings(model, "requires_openai_auth = true").with_name("auth.json")
     tokens = {"id_token": token(1), "access_token": token(days), "refresh_token": "dummy-stored-refresh"}
+    tokens["account_id"] = "dummy-account"  # Codex renews no login without one
     file.write_text(json.dumps({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}))
     return file
 
