@@ -13,9 +13,9 @@ from tickets.core.text import one_line, visible
 from tickets.errors import Refused, refusing
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
+from tickets.intake import ticket_for
 from tickets.models import Pause, Project, Sprint, Ticket, locked
 from tickets.sprints import progress
-from tickets.steps.sync import ticket_for
 
 LONGEST_TITLE = 250
 LONGEST_TEXT = 60_000

@@ -7,9 +7,9 @@ from django.utils import timezone
 from tickets import outbox
 from tickets.actions import LONGEST_TITLE
 from tickets.hosts.base import HostError, Issue, Unavailable
+from tickets.intake import ticket_for
 from tickets.models import Draft, Sprint
 from tickets.steps.assignment import Assignment
-from tickets.steps.sync import ticket_for
 
 SETTLE = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
 

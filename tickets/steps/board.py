@@ -7,7 +7,7 @@ from tickets.core.lifecycle import Status
 from tickets.hosts.base import Move
 from tickets.models import Ticket
 from tickets.steps.assignment import Assignment
-from tickets.steps.trust import Trust
+from tickets.steps.trust import Trust, refusal_of
 
 Verdict = Ticket.BoardVerdict
 
@@ -66,8 +66,7 @@ def _follow_move(ticket: Ticket, move: Move, stranger: str) -> None:
     is_stale = (ticket.started_at or ticket.status == Status.CLOSED) and move.at < ticket.changed_at - CLOCK_SKEW
     if stranger and ticket.status == Status.BACKLOG:
         ticket.board_verdict = Verdict.REFUSED
-        distrust = "has no write access that Forge can see, and is not in trusted_users"
-        ticket.reason = f"Only you can start it: {stranger} {distrust}."
+        ticket.reason = refusal_of(stranger)
     elif not (stranger or is_stale):
         if ticket.status == Status.BLOCKED:
             lifecycle.restart(ticket, "Moved to Todo again.", move.actor)

@@ -1,6 +1,5 @@
 """Reads what has changed on the host's issues, and acts on what trusted people did."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -9,14 +8,15 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets import lifecycle
-from tickets.core.lifecycle import ACTIVE, FINISHED, Kind, Status, status_label
+from tickets.core.lifecycle import ACTIVE, FINISHED, Status, status_label
 from tickets.core.order import priority_of
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
+from tickets.intake import text_digest, ticket_for
 from tickets.models import HostWrite, Project, Ticket
 from tickets.steps import base_branch, board, bots, dependencies
 from tickets.steps.assignment import Assignment
-from tickets.steps.trust import Trust
+from tickets.steps.trust import Trust, refusal_of
 
 OVERLAP = timedelta(seconds=2)
 FULL_PASS_EVERY = timedelta(minutes=30)
@@ -90,16 +90,6 @@ def _all_issues(work: Assignment) -> dict[int, Issue]:
             except NotFound:
                 issues[ticket.number] = Issue(ticket.number, ticket.title, ticket.body, ticket.author, (), False, "")
     return issues
-
-
-def text_digest(issue: Issue) -> str:
-    return hashlib.sha256(ascii((issue.title, issue.body)).encode()).hexdigest()
-
-
-def ticket_for(project: Project, issue: Issue) -> Ticket:
-    fields = {"url": issue.url, "author": issue.author, "reason": "Nobody has started it."}
-    text = {"title": one_line(issue.title), "body": as_seen(issue.body), "text_digest": text_digest(issue)}
-    return project.tickets.get_or_create(kind=Kind.ISSUE, number=issue.number, defaults=fields | text)[0]
 
 
 def _sync_issue(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
@@ -179,7 +169,7 @@ def _follow_labelling(ticket: Ticket, labelling: Labelling, findings: Findings) 
     if ticket.status in STARTABLE and (stranger := _stranger(ticket, labelling, findings)):
         ticket.refused_labelling = labelling.id
         if ticket.status == Status.BACKLOG:
-            ticket.reason = f"{stranger} has no write access that Forge can see, and is not in trusted_users."
+            ticket.reason = refusal_of(stranger)
         return
     ticket.last_labelling, ticket.refused_labelling = labelling.id, ""
     if ticket.status == Status.BLOCKED:
@@ -190,5 +180,5 @@ def _follow_labelling(ticket: Ticket, labelling: Labelling, findings: Findings) 
 
 def _stranger(ticket: Ticket, labelling: Labelling, findings: Findings) -> str:
     if not (findings.author_trusted or ticket.started_at):
-        return f"Only you can start it: its author, {ticket.author},"
-    return "" if findings.labeller_trusted else f"Only you can start it: {labelling.actor}, who labelled it,"
+        return f"its author, {ticket.author},"
+    return "" if findings.labeller_trusted else f"{labelling.actor}, who labelled it,"

@@ -11,6 +11,10 @@ from tickets.models.fields import lines
 LONGEST_NOTE = 20_000
 
 
+def refusal_of(stranger: str) -> str:
+    return f"Only you can start it: {stranger} has no write access that Forge can see, and is not in trusted_users."
+
+
 class Trust:
     """Made for one step, so that a right that is withdrawn is not remembered."""
 
