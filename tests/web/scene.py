@@ -54,7 +54,7 @@ def ago(**span):
 
 def build():
     """Returns each page's address by name."""
-    shop = a_project("shop", env="API_KEY=made-up")
+    shop = a_project("shop", env="API_KEY=made-up", promote_to="production", released="v1.4.0")
     _history(shop, a_project("blog", merge="auto"))
     approval = _approval(shop)
     question = a_question(
@@ -86,6 +86,9 @@ def build():
         "file": f"{approval.get_absolute_url()}file/?content={CONTENT}&path=uv.lock",
         "new-ticket": "/new/",
         **sprint_scene.build(shop),
+        "update": _update(shop).get_absolute_url(),
+        "shipping": "/settings/projects/shop/ship/",
+        "bootstrap": "/settings/projects/shop/bootstrap/",
         "activity": "/activity/",
         "settings": "/settings/",
         "project": "/settings/projects/shop/",
@@ -146,6 +149,15 @@ def _approval(project):
         a_run(ticket, role=role, model=model, cost_usd=cost, ending="replied", **times)
     for status, text in [("ready", "Labelled ready-to-dev."), ("", RED_GATE), ("in_review", "Pushed a1b2c3d4.")]:
         ticket.events.create(kind="moved", new_status=status, text=text, created_at=ago(minutes=30))
+    return ticket
+
+
+def _update(project):
+    reason = "It needs you. 4.2.1 to 5.0.0 is a major update."
+    fields = {"kind": "dependency", "author": "renovate[bot]", "title": "chore(deps): bump pillow from 4.2.1 to 5.0.0"}
+    ticket = a_ticket("awaiting_approval", project, reason=reason, changed_at=ago(minutes=5), **fields)
+    pull = a_pull(ticket, ci="green", reviewed_content=CONTENT, owner_reason=reason)
+    pull.files.update(path="requirements.txt", patch="@@ -1 +1 @@\n-pillow==4.2.1\n+pillow==5.0.0")
     return ticket
 
 

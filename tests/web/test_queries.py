@@ -23,7 +23,7 @@ def test_no_page_calls_a_host_or_makes_more_queries_for_more_tickets(owner, monk
     for address in pages:
         queries(address)  # the first visit makes keys and fills Django's own caches
     before = {address: queries(address) for address in pages}
-    shown = Ticket.objects.get(status="awaiting_approval")
+    shown = Ticket.objects.get(status="awaiting_approval", kind="issue")
     for count in range(4):
         project = a_project(f"more-{count}")
         an_approval(project=project), a_question(project=project), a_pull(a_ticket("in_review", project))
