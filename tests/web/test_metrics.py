@@ -38,6 +38,11 @@ def test_nothing_but_the_token_opens_it_not_even_a_session(owner, header):
     assert "forge_" not in response.text
 
 
+def test_a_trailing_slash_needs_the_token_too(client):
+    assert client.get("/metrics/").status_code == 401
+    assert client.get("/metrics/", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
+
+
 def test_the_scheme_has_any_case_and_the_token_any_letters(client, settings):
     settings.FORGE_METRICS_TOKEN = "voilà"
     assert get(client, "bearer  voilà".encode().decode("latin-1")).status_code == 200

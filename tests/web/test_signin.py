@@ -11,7 +11,7 @@ from forgeweb.models import SignInLink
 
 pytestmark = pytest.mark.django_db
 
-PUBLIC = {"/healthz", "/metrics", "/sign-in/", "/sign-in/link/", "/admin/login/"}
+PUBLIC = {"/healthz", "/metrics", "/metrics/", "/sign-in/", "/sign-in/link/", "/admin/login/"}
 
 
 def is_signed_in(client):
