@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # Patience is counted in glances, which a suspended machine does not take and a slow one takes slowly.
 GLANCE_SECONDS = 0.1
 GLANCES_BETWEEN_TICKS = 25
+GLANCES_BETWEEN_TICKS_AT_REST = 3 * GLANCES_BETWEEN_TICKS
 GLANCES_BETWEEN_BEATS = 20
 GLANCES_BEFORE_RESTART = 1200
 ASLEEP = timedelta(minutes=1)  # between two glances
@@ -89,6 +90,13 @@ class Clock:
     def is_on_the_beat(self) -> bool:
         return self.glances % GLANCES_BETWEEN_BEATS == 0
 
+    @property
+    def is_time_to_check(self) -> bool:
+        """A tick that nobody asked for finds what has died. At rest little can, and ticks are a third of the CPU."""
+        if self.since_asking % GLANCES_BETWEEN_TICKS:
+            return False
+        return self.since_asking >= GLANCES_BETWEEN_TICKS_AT_REST or bool(self.asked_at) or self.worker.jobs.exists()
+
     def glance(self) -> None:
         row, now = own_row(self.worker), timezone.now()
         asked_at, wake_at, self.was_given_up = row.tick_asked_at, row.wake_at, not row.serving
@@ -100,7 +108,7 @@ class Clock:
         self.unanswered = self.unanswered + 1 if asked_at and asked_at == self.asked_at else 0
         self.glanced_at, self.asked_at = now, asked_at
         self.since_asking += 1
-        if self.since_asking >= GLANCES_BETWEEN_TICKS or (wake_at and wake_at <= now and not asked_at):
+        if self.is_time_to_check or (wake_at and wake_at <= now and not asked_at):
             self.since_asking = 0
             wake.send_tick(self.worker)  # even with one on its way, which may have died with its worker
 

@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 from django_q.models import OrmQ
 
-from forgeweb.supervisor import GLANCES_BEFORE_RESTART, GLANCES_BETWEEN_TICKS, Clock
+from forgeweb.supervisor import GLANCES_BEFORE_RESTART, GLANCES_BETWEEN_TICKS, GLANCES_BETWEEN_TICKS_AT_REST, Clock
 from tests.support.waiting import until
 from tickets import jobs, tasks
-from tickets.models import Project, Worker, locked
+from tickets.models import Job, Project, Worker, locked
 
 
 @pytest.mark.hosts("local")
@@ -63,6 +63,20 @@ def test_a_tick_that_fails_is_not_asked_for_again_at_once(clock, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         tasks.tick()
     glance(clock, GLANCES_BETWEEN_TICKS - 1)
+    assert OrmQ.objects.count() == 1
+
+
+@pytest.mark.parametrize(("steps", "glances"), [(1, GLANCES_BETWEEN_TICKS), (0, GLANCES_BETWEEN_TICKS_AT_REST)])
+def test_ticks_that_nobody_asks_for_come_sooner_while_a_step_runs(clock, steps, glances):
+    clock.glance()
+    tasks.tick()
+    OrmQ.objects.all().delete()
+    Job.objects.all().delete()
+    Job.objects.bulk_create([Job(worker=clock.worker, step="notify")] * steps)
+
+    glance(clock, glances - 1)
+    assert not OrmQ.objects.exists()
+    clock.glance()
     assert OrmQ.objects.count() == 1
 
 
