@@ -61,6 +61,7 @@ class Clone:
         with self._lock:
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink(missing_ok=True)
+            self._drop_half_made_worktrees()
             if not all((self.path / part).exists() for part in ("HEAD", "objects", "refs")):
                 self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=unused")
             config = self.path / "config"
@@ -69,6 +70,13 @@ class Clone:
                 draft.write_text(PLAIN_CONFIG)
                 draft.replace(config)
             yield
+
+    def _drop_half_made_worktrees(self) -> None:
+        """A killed `git worktree add` leaves a record that fails every fetch, and that is locked against pruning."""
+        for lock in self.path.glob("worktrees/*/locked"):
+            if lock.read_bytes().strip() == b"initializing":
+                lock.with_name("gitdir").unlink(missing_ok=True)  # without it, git ignores the rest, and prunes it
+                lock.unlink()
 
     def fetch(self, *branches: str) -> list[str]:
         """Each branch's tip on the remote; empty for one that is not there."""

@@ -114,6 +114,20 @@ def test_a_damaged_worktree_is_repaired_with_its_work(world, damage):
     assert "src/half" in world.site.files()
 
 
+@pytest.mark.parametrize("written", [{}, {"HEAD": ""}, *({"HEAD": "0" * 40, "commondir": c} for c in ("", "../.."))])
+def test_a_kill_while_git_adds_one_worktree_holds_up_no_other(world, tmp_path, written):
+    n = world.start().issue()
+    world.until_due("review", n)
+    record = places.clone_of(world.project).path / "worktrees/half-made"
+    record.mkdir()
+    (tmp_path / ".git").write_text(f"gitdir: {record}\n")
+    for name, text in {"locked": "initializing\n", "gitdir": f"{tmp_path}/.git\n", **written}.items():
+        (record / name).write_text(text)
+
+    world.lands(n)
+    world.until(lambda: not record.exists())
+
+
 def test_when_the_clone_is_lost_the_worktrees_files_are_moved_aside(world):
     n = world.start().issue(develop=[HALF_WAY, does()])
     interrupt(world, n)
