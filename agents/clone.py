@@ -1,21 +1,20 @@
 """Forge's own bare clone of a repository: fetching, pushing, and merging without a checkout."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from agents.git import COMMITTER, Git, GitError, complaint, printable
+from agents.git import Git, GitError, complaint, printable
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
-BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
 
 
 class RemoteDown(GitError):
@@ -40,8 +39,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Merge:
-    tree: str  # with markers in the files that conflict
-    conflicts: list[str]
+    tree: str  # with markers in the text files that conflict
+    conflicts: list[str]  # files and folders; empty only for a clean merge
 
 
 class Clone:
@@ -144,7 +143,10 @@ class Clone:
         return printable(text) if header.split()[1:2] == ["blob"] else None
 
     def merge_base(self, *commits: str) -> str:
-        return self.git("merge-base", *commits)
+        if found := self.git.attempt("merge-base", *commits).stdout.strip():
+            return found
+        names = " and ".join(commit[:8] for commit in commits)
+        raise GitError(f"The commits {names} have unrelated histories. Put the branch on its base, or delete it.")
 
     def commit(self, work: Work, message: str) -> str:
         return self.git.commit(work.tree, list(work.parents), message, self.author)
@@ -152,11 +154,13 @@ class Clone:
     def merge(self, ancestor: str, ours: str, theirs: str) -> Merge:
         """Merge two trees or commits against an ancestor of the caller's choice."""
         sides = [self.commit(Work(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
-        done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
-        tree, *conflicts = done.stdout.rstrip("\0").split("\0")
+        done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "-z", *sides)
+        listing, _, messages = done.stdout.partition("\0\0")
+        tree, *files = listing.rstrip("\0").split("\0")
         if done.returncode > 1 or not tree:
             raise GitError(f"git merge-tree failed: {complaint(done)}")
-        return Merge(tree, [printable(path) for path in conflicts])
+        conflicts = dict.fromkeys([*files, *_folders_in_conflict(messages)] or ["."]) if done.returncode else {}
+        return Merge(tree, [printable(path).replace("\n", "\\n") for path in conflicts])
 
     @contextmanager
     def index_of(self, tree: str) -> Iterator[Git]:
@@ -171,17 +175,6 @@ class Clone:
             git("update-index", "-z", "--index-info", stdin=git("ls-tree", "-z", source, "--", *paths))
             return git("write-tree")
 
-    def has_others_commits(self, base: str, tip: str) -> bool:
-        return any(name != COMMITTER for name in self.git("log", "--format=%cn", f"{base}..{tip}").splitlines())
-
-    def summary(self, base: str, tip: str) -> str:
-        """One message for a branch's commits: Forge's first, then the rest's subjects and what they break."""
-        log = self.git.names("log", "--reverse", "--no-merges", "--format=%cn%n%B", f"{base}..{tip}")
-        entries = sorted((entry.partition("\n") for entry in log), key=lambda entry: entry[0] != COMMITTER)
-        first, *rest = [printable(message).strip() or "update" for _, _, message in entries] or [""]
-        breaks = [f"\nBREAKING CHANGE: {found[1]}" for message in rest if (found := BREAKING.search(message))]
-        return "\n".join([first, "", *(f"* {message.splitlines()[0]}" for message in rest), *breaks]).strip()
-
     def load(self, ref: str) -> Work | None:
         done = self.git.attempt("log", "-1", "--format=%T %P", ref, "--")
         if done.returncode:
@@ -192,3 +185,12 @@ class Clone:
     def store(self, ref: str, work: Work) -> None:
         with self.exclusive():
             self.git("update-ref", ref, self.commit(work, "Work saved by Forge"))
+
+
+def _folders_in_conflict(messages: str) -> Iterator[str]:
+    """Git lists no file for a folder that was split by renames. Only its messages name that conflict."""
+    fields = iter(messages.split("\0"))
+    while (count := next(fields, "")).isdecimal():
+        *paths, kind, _ = islice(fields, int(count) + 2)
+        if kind.startswith("CONFLICT") and "dir" in kind:
+            yield paths[0]

@@ -93,8 +93,8 @@ def stop_waiting(stale: Ticket, actor: str) -> None:
         lifecycle.record(ticket, "It no longer waits for the tickets that it depends on.", actor)
 
 
-def approve(stale: Ticket, actor: str, content: str = "") -> None:
-    """`content` names what the owner was looking at."""
+def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> None:
+    """`content` and `card`, a digest of the words around it, name what the owner was looking at."""
     with editing(stale, "approve", set(Status), reverts_too=True, pulls_too=True) as ticket:
         pull = ticket.pulls.first()
         if pull and content and content != pull.content:
@@ -103,6 +103,8 @@ def approve(stale: Ticket, actor: str, content: str = "") -> None:
             return  # a double tap
         if not pull or ticket.status != Status.AWAITING_APPROVAL or not pull.is_reviewed:
             raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
+        if card and card != pull.card_digest:
+            raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
         pull.approved_content, pull.queued_at = pull.content, timezone.now()
         pull.refused_content = pull.refused_content if ticket.is_issue else ""
         lifecycle.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
@@ -112,12 +114,18 @@ def reject(stale: Ticket, note: str, actor: str) -> None:
     note = words(note, "note")
     with editing(stale, "send back", UNDER_REVIEW) as ticket:
         lifecycle.stop_steps(ticket)
-        ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="", refused_content=F("content"))
+        arm_send_back(ticket, note)
         ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too
         ticket.renew_budgets()
-        ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
         ticket.charge(Budget.ROUNDS)
         lifecycle.send_to_development(ticket, f"Sent back: {note}", actor)
+
+
+def arm_send_back(ticket: Ticket, note: str) -> None:
+    """The verdict stays: if the agent changes nothing, the same content comes back to the owner."""
+    ticket.pulls.filter(state="open").update(approved_content="", refused_content=F("content"), reply="")
+    ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
+    ticket.person_asked = True
 
 
 def answer(stale: Ticket, text: str, actor: str) -> None:
@@ -126,6 +134,7 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
         lifecycle.stop_steps(ticket)
         ticket.notes.create(author=actor, text=text, unread=False)
         ticket.stage = ticket.stage or Stage.PREPARE
+        ticket.person_asked = ticket.repair == Repair.REVIEW
         lifecycle.restart(ticket, f"Answered: {text}", actor)
 
 
@@ -178,16 +187,24 @@ def take_over(stale: Ticket, actor: str) -> None:
             lifecycle.move(ticket, Status.IN_PROGRESS, ticket.reason, actor)
 
 
-def hand_back(stale: Ticket, actor: str) -> None:
+def hand_back(stale: Ticket, actor: str, note: str = "", *, to_gates: bool = False) -> None:
+    """With `to_gates`, the owner has finished the work, and an agent runs only if a gate is red."""
+    note = words(note, "note", required=False)
     with editing(stale, "hand back", ACTIVE) as ticket:
         if not ticket.taken_over:
             raise Refused(f"{ticket} has not been taken over, so there is nothing to hand back.")
-        ticket.taken_over, ticket.reason = False, "Handed back."
+        ticket.taken_over, ticket.handed_back = False, True
+        ticket.reason = "Handed back, to go straight to the gates." if to_gates else "Handed back."
         ticket.renew_budgets()
-        if ticket.stage != Stage.PREPARE:
+        ticket.person_asked = ticket.repair == Repair.REVIEW
+        if to_gates:
+            ticket.stage, ticket.session = Stage.PREPARE if ticket.awaits_base else Stage.GATES, ""
+        elif ticket.stage != Stage.PREPARE:
             ticket.stage = Stage.AGENT if ticket.session else Stage.PREPARE
         ticket.save()
-        lifecycle.record(ticket, "Handed back.", actor)
+        if note:
+            ticket.notes.create(author=actor, text=note, unread=False)
+        lifecycle.record(ticket, f"{ticket.reason} {note}".strip(), actor)
 
 
 def pause(project: Project | None, actor: str) -> None:

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 FORGE = "forge"
 BLOCKS_THAT_PAUSE = 3
 OWN_TRIAGE_PASSES = 3
+LONGEST_REASON = 20_000  # an agent's question is one
 NEXT_UPDATE_SECONDS = 2.5  # the next pull request's push goes ahead of this one's clean-up
 REPAIR_CAUSES = {
     Repair.CI: "CI is red",
@@ -51,7 +52,7 @@ def move(
     kind: Event.Kind = Event.Kind.MOVED,
 ) -> None:
     """The one place where a status changes."""
-    old, reason = Status(ticket.status), shorten(visible(redact(reason)), 4000)
+    old, reason = Status(ticket.status), shorten(visible(redact(reason)), LONGEST_REASON)
     check_move(old, status)
     ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
     ticket.options = ticket.error = ticket.triage_trigger = ticket.dead_end = ""
@@ -153,6 +154,7 @@ def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = 
 def disarm(ticket: Ticket) -> None:
     """No development is due."""
     ticket.stage = ticket.repair = ticket.feedback = ticket.setback = ""
+    ticket.person_asked = False
 
 
 def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> None:
@@ -165,7 +167,7 @@ def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> No
         block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
         return
     ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
-    ticket.stage = Stage.PREPARE
+    ticket.stage, ticket.person_asked = Stage.PREPARE, actor != FORGE
     if pay_for_another_try(ticket, what):
         send_to_development(ticket, what, actor)
 
@@ -242,6 +244,8 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
     if pull := ticket.open_pull():
         # The row stays open until the host says otherwise: a merge may be landing right now.
         outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
+        pull.approved_content = ""
+        pull.save()
     move(ticket, Status.CLOSED, reason, actor)
     if ticket.kind == Kind.PROMOTION:
         for catch_up in ticket.project.tickets.filter(kind=Kind.CATCH_UP, status__in=ACTIVE):
@@ -252,17 +256,18 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
 
 
 def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> None:
-    """The pull request has merged, by whatever route."""
+    """Its change has been seen on the base, at `merge_sha`. Only tickets.steps.endings may say so."""
     if pull.state == PullState.MERGED:
         return
     pull.state, pull.merge_sha, pull.merged_at = PullState.MERGED, merge_sha, timezone.now()
     pull.save()
     stop_steps(ticket)
+    _withdraw_pull(ticket)
     watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)
     Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
     disarm(ticket)
     ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
-    ticket.known_tip = ticket.pushing = ticket.conflicts = ""
+    ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ""
     if pull.is_revert:
         _reopen(ticket, pull)
     else:
@@ -301,8 +306,15 @@ def _reopen(ticket: Ticket, revert: PullRequest) -> None:
 def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     """No agent works on a revert, so whatever would need one ends it, and the merge stands."""
     stop_steps(ticket)
-    if pull := ticket.open_pull():
-        outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
+    _withdraw_pull(ticket)
     ticket.reverting = False
     kind = Event.Kind.TROUBLE if actor == FORGE else Event.Kind.NOTED
     move(ticket, Status.MERGED, f"The revert was given up, and the change is still merged. {why}", actor, kind=kind)
+
+
+def _withdraw_pull(ticket: Ticket) -> None:
+    """It never merges now, whatever the ticket does next."""
+    if pull := ticket.open_pull():
+        pull.withdrawn = True
+        pull.save()
+        outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)

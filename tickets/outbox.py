@@ -1,5 +1,6 @@
 """Queues what the host must be told. The rows are written with the change that they report."""
 
+import re
 from datetime import timedelta
 
 from django.utils import timezone
@@ -9,12 +10,13 @@ from tickets.core.text import inert, shorten
 from tickets.models import HostWrite, PullRequest, Ticket
 
 MARKER = "<!-- forge:"
+REBASE_REQUEST = re.compile(rf"@\S+ rebase\s+{MARKER}rebase [\w ]+ -->")  # a bot needs its command to come first
 LONGEST_COMMENT = 10_000
 
 
 def is_forges_own(comment: str) -> bool:
     """Only a marker at the very start counts: a person may quote one of Forge's comments."""
-    return comment.lstrip().startswith(MARKER)
+    return comment.lstrip().startswith(MARKER) or bool(REBASE_REQUEST.fullmatch(comment.strip()))
 
 
 def marker_of(write: HostWrite) -> str:
@@ -43,14 +45,18 @@ def request(kind: HostWrite.Kind, ticket: Ticket, pull: PullRequest | None = Non
     ticket.writes.create(kind=kind, pull=pull, due_at=timezone.now() + timedelta(seconds=seconds))
 
 
-def description(ticket: Ticket, concerns: str = "") -> str:
-    facts = "\n".join(f"- {fact}" for fact in [*ticket.evidence, *filter(None, [concerns])])
+def description(pull: PullRequest) -> str:
+    facts = "\n".join(f"- {fact}" for fact in [*pull.evidence, *filter(None, [pull.owner_reason])])
     evidence = facts and f"### Established by Forge\n\n{postable(facts)}"
     # The facts come first, so that nothing in the account can hide them or pass for them.
-    return f"Closes #{ticket.number}\n\n{evidence}\n\n### The agent's account\n\n{postable(ticket.pr_body, 30_000)}"
+    return f"Closes #{pull.ticket.number}\n\n{evidence}\n\n### The agent's account\n\n{postable(pull.account, 30_000)}"
 
 
-def describe(ticket: Ticket, pull: PullRequest) -> None:
-    if (text := description(ticket, pull.owner_reason)) != pull.description:
+def describe(pull: PullRequest) -> None:
+    """Brings the title and the description of a ticket's own pull request in line with its row."""
+    if (title := pull.message.partition("\n")[0]) and title != pull.title:
+        pull.title = title
+        request(HostWrite.Kind.RETITLE_PULL, pull.ticket, pull)
+    if (text := description(pull)) != pull.description:
         pull.description = text
-        request(HostWrite.Kind.DESCRIBE_PULL, ticket, pull)
+        request(HostWrite.Kind.DESCRIBE_PULL, pull.ticket, pull)

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Mapping
 
-from tickets import actions, lifecycle, places
+from tickets import actions, intake, lifecycle, places
 from tickets.actions import editing
-from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, UNDER_REVIEW, Budget, Cause, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, UNDER_REVIEW, Budget, Cause, Stage, Status
 from tickets.core.text import one_line, visible
 from tickets.errors import Refused
 from tickets.models import Event, Project, Ticket, locked
@@ -26,8 +26,10 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
         for name, value in values.items():
             if name not in EDITABLE:
                 raise Refused(f"{name} cannot be edited. Use one of the actions.")
-            setattr(ticket, name, value)
-        ticket.title, ticket.body = one_line(ticket.title, 255), visible(ticket.body)
+            if name not in ("title", "body"):
+                setattr(ticket, name, value)
+        title, body = str(values.get("title", ticket.title)), str(values.get("body", ticket.body))
+        intake.set_text(ticket, one_line(title, 255), visible(body))
         if "body" in values:
             lifecycle.reread_order(ticket)
         ticket.save()
@@ -50,8 +52,7 @@ def send_to_development(stale: Ticket, actor: str, note: str = "") -> None:
             return
         lifecycle.stop_steps(ticket)
         if ticket.open_pull() and not ticket.stage:
-            ticket.pulls.filter(state="open").update(reviewed_content="", approved_content="")
-            ticket.repair, ticket.feedback = Repair.REVIEW, f"The owner sent it back: {visible(note) or LOOK_AGAIN}"
+            actions.arm_send_back(ticket, visible(note) or LOOK_AGAIN)
         ticket.stage = Stage.PREPARE
         lifecycle.restart(ticket, "Sent to development.", actor)
 

@@ -38,6 +38,7 @@ LISTS = {
     "copy_files",
     "sandbox_paths",
     "trusted_users",
+    "hold_labels",
     "dependency_bots",
     "packages",
     "package_gates",
@@ -115,6 +116,9 @@ class ProjectForm(ModelForm):
         if label.lower().startswith("forge:") or re.search("[,\n]", label):
             raise ValidationError("Give one label, which does not start with forge:.")
         return label
+
+    def clean_hold_labels(self) -> str:
+        return "\n".join(entries(self.cleaned_data["hold_labels"]))
 
     def clean_commit_author(self) -> str:
         if not re.fullmatch(r"[^<>\n]*\w[^<>\n]*<[^<>\s]+>", author := self.cleaned_data["commit_author"]):

@@ -112,6 +112,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
             # What other checks said does not count.
             project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)
             project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
+        project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # its check was by the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         wake.ask_for_tick()
@@ -122,7 +123,7 @@ def _leave_old_base(project: Project, old_base: str) -> None:
     if busy := project.tickets.filter(status__in=ACTIVE).exclude(status=Status.READY, has_work=False).first():
         raise Refused(f"{busy} has work on {old_base}. Let it merge, or cancel it, before you change the base.")
     project.tickets.filter(has_work=True).update(has_work=False, known_tip="", pushing="", repair="", feedback="")
-    project.tickets.exclude(conflicts="").update(conflicts="")
+    project.tickets.exclude(conflicts="", unresolved="").update(conflicts="", unresolved="")
 
 
 def _token(written: str) -> str:

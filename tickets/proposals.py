@@ -5,16 +5,14 @@ from django.utils import timezone
 from agents.git import GitError
 from agents.secrets import scrub
 from tickets import lifecycle, places, wake
-from tickets.core import updates
-from tickets.core.evidence import concerns
-from tickets.core.lifecycle import FINISHED, KEEPS_HISTORY, Kind, Status
+from tickets.core.lifecycle import FINISHED, Kind, Status
 from tickets.core.text import as_seen, one_line, shorten
 from tickets.hosts.base import Pull, PullState
 from tickets.models import Project, PullRequest, Ticket, locked
-from tickets.steps.changes import Change, read_change
+from tickets.steps.changes import fork_of, read_change
+from tickets.vetting import vet
 
 LONGEST_DESCRIPTION = 60_000
-MOST_REASONS = 5
 
 
 def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str = "") -> Ticket:
@@ -23,7 +21,9 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
     base, head = clone.fetch(seen.base, seen.branch)
     if not (base and head):
         raise GitError(f"The branch {seen.branch if base else seen.base} is gone.")
-    change = read_change(clone, base, head)
+    known = project.pulls.filter(number=seen.number, base=seen.base).first()
+    fork = fork_of(clone, known, head) if known else clone.merge_base(base, head)
+    change = read_change(project, clone, kind, fork, head)
     with locked():
         pull = project.pulls.filter(number=seen.number).first() or _new_pull(project, kind, seen)
         ticket = pull.ticket
@@ -33,13 +33,16 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
         is_new, is_approved = ticket.status == Status.BACKLOG, approved == head and ticket.status not in FINISHED
         if not (is_new or is_approved):
             return ticket
-        if is_new or pull.head != head:
+        is_unseen = is_new or (pull.fork, pull.head) != (fork, head)
+        if is_unseen:
             pull.base, ticket.started_at = seen.base, ticket.started_at or timezone.now()
             pull.move_head(head)
             take_words(ticket, pull, seen)
             change.keep_on(pull)
-            vet(ticket, pull, change)
-        if is_approved and not (pull.refused_content and actor == lifecycle.FORGE):
+            vet(pull, change)
+        # A command stands for an approval, but not of what its author cannot have known.
+        is_barred = pull.is_disputed if actor == lifecycle.FORGE else is_unseen and change.leaks
+        if is_approved and not is_barred:
             pull.approved_content, pull.refused_content = pull.content, ""
         pull.save()
         if ticket.status != Status.IN_REVIEW:
@@ -63,29 +66,3 @@ def is_reworded(pull: PullRequest, seen: Pull) -> bool:
 
 def take_words(ticket: Ticket, pull: PullRequest, seen: Pull) -> None:
     ticket.title, ticket.body = pull.title, pull.description = _words(seen)
-
-
-def vet(ticket: Ticket, pull: PullRequest, change: Change) -> None:
-    """In place of a review: rules say whether the merge policy is enough, or the owner must decide."""
-    pull.reviewed_content = pull.content
-    if ticket.kind in KEEPS_HISTORY:
-        pull.owner_reason = f"{pull.branch} has moved since this was asked for. Approve it, or close it."
-        is_automatic = ticket.kind == Kind.PROMOTION and ticket.project.promote_when == Project.PromoteWhen.MERGE
-        if is_automatic and not pull.refused_content:
-            pull.approved_content = pull.content
-    else:
-        reasons = list(dict.fromkeys(_reasons(ticket, pull, change)))[:MOST_REASONS]
-        pull.owner_reason = f"It needs you. {' '.join(reasons)}" if reasons else ""
-
-
-def _reasons(ticket: Ticket, pull: PullRequest, change: Change) -> list[str]:
-    project, reasons = ticket.project, list(concerns(change.files, ticket.project.limits))
-    if ticket.kind == Kind.DEPENDENCY:
-        reasons += updates.doubts_about_update(change.files, pull.title, pull.description)
-        if not project.lists_bot(ticket.author):
-            reasons.append(f"{ticket.author} is no longer in dependency_bots.")
-        if pull.base != project.base:
-            reasons.append(f"It goes into {pull.base}, not {project.base}.")
-    elif ticket.kind == Kind.RELEASE:
-        reasons += updates.doubts_about_release(change.files, pull.title)
-    return reasons

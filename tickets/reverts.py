@@ -2,15 +2,18 @@
 
 from django.utils import timezone
 
+from agents import history
 from agents.clone import Clone, Work
-from tickets import actions, lifecycle, outbox, places
+from tickets import actions, lifecycle, outbox, places, vetting
 from tickets.core.lifecycle import Status
 from tickets.core.text import conventional
 from tickets.errors import Refused, refusing
 from tickets.hosts.base import PullState
 from tickets.hosts.registry import host_of
 from tickets.models import PullRequest, Ticket
+from tickets.steps import comments
 from tickets.steps.changes import read_change
+from tickets.steps.trust import Trust
 
 UNDOABLE = (Status.MERGED, Status.BACKLOG)  # the owner may have reopened the issue first
 
@@ -32,14 +35,17 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
     title, body = message.partition("\n")[0], f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
     base, head = _push(clone, merged, branch, message)
     seen = host.find_pull(branch, merged.base) or host.open_pull(branch, merged.base, title, body)
-    change = read_change(clone, base, head)
+    change = read_change(ticket.project, clone, ticket.kind, base, head)
+    comments.read(Trust(ticket.project, host), ticket)  # the owner's word covers what has been said so far
 
     with actions.editing(stale, "undo", UNDOABLE) as ticket:
         place = {"number": seen.number, "url": seen.url, "title": title, "branch": branch, "base": merged.base}
         pull = PullRequest(project=ticket.project, ticket=ticket, is_revert=True, owner_note=note, **place)
         pull.move_head(head)
-        pull.reviewed_content = pull.approved_content = pull.content
-        pull.queued_at = timezone.now()
+        pull.message, pull.queued_at = message, timezone.now()
+        pull.last_note_shown = ticket.notes.values_list("pk", flat=True).last() or 0
+        pull.reviewed_content, pull.approved_content = pull.content, "" if change.leaks else pull.content
+        vetting.vet(pull, change)
         change.keep_on(pull)
         ticket.reverting = True
         lifecycle.send_to_review(ticket, pull, f"Being undone by pull request {pull.number}.", actor)
@@ -50,14 +56,14 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
     base, tip = clone.fetch(merged.base, branch)
     clone.obtain(merged.head)  # another machine may have merged it
     if not (base and clone.git.resolve(f"{merged.head}^{{commit}}") and merged.fork):
-        raise Refused("Forge no longer has exactly what was merged. Revert it by hand.")
+        raise Refused("Forge does not know exactly what was merged, so it could undo only a part. Revert it by hand.")
     undone = clone.merge(merged.head, base, merged.fork)
     if undone.conflicts:
         files = ", ".join(undone.conflicts)
         raise Refused(f"The revert conflicts with later changes to {files}, so nothing was changed.")
     if undone.tree == clone.tree_of(base):
         raise Refused(f"The change is already gone from {merged.base}.")
-    if tip and clone.has_others_commits(base, tip):
+    if tip and history.is_shared(history.commits(clone, tip, base)):
         raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
     work = Work(undone.tree, (base,))
     if tip and clone.load(tip) == work:

@@ -30,7 +30,7 @@ CHOICES = {
     **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS},
 }
 GROUPS = {
-    "Merging": ["merge", "merge_method", "base", "commit_author"],
+    "Merging": ["merge", "merge_method", "base", "hold_labels", "commit_author"],
     "Gates and CI": ["gates", "setup", "ci"],
     "Evidence": ["test_command", "proof", "test_paths", "min_coverage", "coverage_reports", "unscanned_paths"],
     "Changes that need you": ["protected_paths", "max_diff_lines"],

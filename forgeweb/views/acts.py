@@ -20,7 +20,7 @@ MOST_PRIORITY = 1000
 def _approve(ticket: Ticket, form: QueryDict, actor: str) -> None:
     if not (content := form.get("content")):
         raise Refused("The approval names no change. Look at the change, and approve it there.")
-    actions.approve(ticket, actor, content)
+    actions.approve(ticket, actor, content, form.get("card", ""))
 
 
 def _answer(ticket: Ticket, form: QueryDict, actor: str) -> None:
@@ -41,6 +41,10 @@ def _prioritise(ticket: Ticket, form: QueryDict, actor: str) -> None:
     actions.set_priority(ticket, priority, actor)
 
 
+def _hand_back(ticket: Ticket, form: QueryDict, actor: str) -> None:
+    actions.hand_back(ticket, actor, form.get("text", ""), to_gates=form.get("to") == "gates")
+
+
 def _plain(action: Callable[[Ticket, str], None]) -> Act:
     return lambda ticket, form, actor: action(ticket, actor)
 
@@ -57,7 +61,7 @@ VERBS: dict[str, tuple[Act, str]] = {
     "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
     "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
     "takeover": (_plain(actions.take_over), "{} is yours."),
-    "handback": (_plain(actions.hand_back), "Handed {} back."),
+    "handback": (_hand_back, "Handed {} back."),
 }
 
 

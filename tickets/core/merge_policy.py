@@ -9,6 +9,9 @@ from tickets.core.steps import Step
 
 # A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
 REFUSAL_PATIENCE = timedelta(minutes=5)
+ASK_BY_SETTING = "Green and approved by the reviewer. Approve it, or send it back."
+
+Queue = tuple[int, str]  # a project and one of its branches
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class PullFacts:
     """Everything here is about the pull request's present head."""
 
     rules: Rules
-    queue: tuple[int, str]  # the project, and the branch that must stand still while it merges
+    queues: tuple[Queue, ...]  # one for each branch that must stand still while it merges
     name: str  # as a reason mentions it: "#12"
     seen_at: datetime  # the last look at the host; clocks run on this, so an outage never times anything out
     ci_since: datetime
@@ -41,6 +44,8 @@ class PullFacts:
     reviewed: bool = False
     approved: bool = False
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
+    hold: str = ""  # the label or the draft state by which a person holds it
+    withdrawn: bool = False  # Forge is closing it
     held_reason: str = ""  # who the host is waiting for
     refusal: str = ""  # why the host last said "not yet"
     awaits: str = ""  # what will bring it up to date, where Forge may not push
@@ -97,14 +102,14 @@ def is_judged(pull: PullFacts) -> bool:
 
 
 def may_merge(pull: PullFacts) -> bool:
-    return pull.ci is CI.GREEN and is_judged(pull) and not pull.red_base
+    return pull.ci is CI.GREEN and is_judged(pull) and not (pull.red_base or pull.hold or pull.withdrawn)
 
 
 def queue_position(pull: PullFacts) -> tuple[bool, bool, datetime] | None:
     """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
     if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued or pull.red_base:
         return None
-    if pull.awaits or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
+    if pull.hold or pull.awaits or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
         return None
     return bool(pull.held_reason), not pull.urgent, pull.queued_at or pull.seen_at
 
@@ -113,6 +118,8 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
     """`ahead` names the pull request at the front of the queue, if that is another one."""
     if pull.enqueued:
         return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
+    if pull.hold and not (pull.ci is CI.GREEN and pull.reviewed and needs_owner(pull)):
+        return Wait(pull.hold, park=True)  # a person may be at work on it, so it is neither repaired nor reviewed
     if pull.awaits:
         is_stalled = _has_idled(pull, pull.rules.stall)
         return Block(Cause.STALLED, pull.awaits) if is_stalled else Wait(pull.awaits, for_nobody=True)
@@ -123,7 +130,7 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
     if not pull.reviewed:
         return Run(Step.REVIEW, "Being reviewed.")
     if needs_owner(pull):
-        return Ask(pull.owner_reason or "Green and approved by the reviewer. Approve it, or send it back.")
+        return Ask(pull.owner_reason or ASK_BY_SETTING)
     if pull.red_base:
         return _wait_for_base(pull)
     if pull.held_reason:
@@ -143,7 +150,8 @@ def _when_red(pull: PullFacts) -> Decision:
 
 
 def _wait_for_base(pull: PullFacts) -> Wait:
-    return Wait(f"Waiting for the base branch {pull.queue[1]}, which is red: {pull.red_base} fails there.", park=True)
+    _, base = pull.queues[0]
+    return Wait(f"Waiting for the base branch {base}, which is red: {pull.red_base} fails there.", park=True)
 
 
 def _while_pending(pull: PullFacts) -> Decision:

@@ -7,7 +7,7 @@ from typing import assert_never
 from tickets.core import merge_policy
 from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
-from tickets.core.merge_policy import Run, Wait
+from tickets.core.merge_policy import Ask, Queue, Run, Wait
 from tickets.core.placement import place
 from tickets.core.snapshot import Hold, OpenPull, Plan, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
@@ -88,27 +88,30 @@ class Planner:
                 self.start(Start(Step.RESTORE, ticket.project, ticket.id))
 
     def advance_pulls(self) -> None:
-        pulls = [pull for pull in self.snapshot.pulls if self.tickets[pull.ticket].status in UNDER_REVIEW]
+        wanted = [pull for pull in self.snapshot.pulls if not pull.facts.withdrawn]
+        pulls = [pull for pull in wanted if self.tickets[pull.ticket].status in UNDER_REVIEW]
         fronts = self.queue_fronts(pulls)
         for pull in pulls:
             ticket = self.tickets[pull.ticket]
             if not self.is_mine(ticket) or self.is_busy(ticket):
                 continue
-            front = fronts.get(pull.facts.queue, pull)
-            decision = merge_policy.decide(pull.facts, ahead="" if front is pull else front.facts.name)
+            ahead = [front.facts.name for queue in pull.facts.queues if (front := fronts.get(queue, pull)) is not pull]
+            decision = merge_policy.decide(pull.facts, ahead=ahead[0] if ahead else "")
             self.plan.decisions[pull.id] = decision
             if isinstance(decision, Run):
                 self.plan.reasons[ticket.id] = self.run_on_pull(pull, decision.step) or decision.reason
             elif isinstance(decision, Wait):
                 self.plan.reasons[ticket.id] = ticket.error or decision.reason
+            elif isinstance(decision, Ask):
+                self.plan.reasons[ticket.id] = decision.reason
 
-    def queue_fronts(self, pulls: list[OpenPull]) -> dict[tuple[int, str], OpenPull]:
+    def queue_fronts(self, pulls: list[OpenPull]) -> dict[Queue, OpenPull]:
         merging = {start.pull for start in self.running + self.elsewhere if start.step is Step.MERGE}
         queued = [(turn, pull.id, pull) for pull in pulls if (turn := merge_policy.queue_position(pull.facts))]
         last_to_first = [pull for *_, pull in sorted(queued, reverse=True)]
         # A merge under way stays at the front whatever has changed, which keeps merges serial.
         under_way = [pull for pull in self.snapshot.pulls if pull.id in merging]
-        return {pull.facts.queue: pull for pull in last_to_first + under_way}
+        return {queue: pull for pull in last_to_first + under_way for queue in pull.facts.queues}
 
     def run_on_pull(self, pull: OpenPull, step: Step) -> str:
         if step is Step.MERGE and not self.is_due(pull.merge_at):
@@ -174,7 +177,7 @@ class Planner:
             ticket = self.tickets[pull.ticket]
             # A ticket that the plan moves on is watched at the next tick, in its new state.
             if self.is_mine(ticket) and isinstance(
-                self.plan.decisions.get(pull.id), Wait | Run | merge_policy.Ask | None
+                self.plan.decisions.get(pull.id), Wait | Run | Ask | None
             ):
                 errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:

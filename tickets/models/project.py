@@ -74,6 +74,9 @@ class Project(Budgets):
     merge_method = models.CharField(max_length=10, choices=MergeMethod, default=MergeMethod.REBASE)
     ci = models.CharField("CI", max_length=10, choices=CISource, default=CISource.HOST)
     ready_label = models.CharField(max_length=50, default="ready-to-dev")
+    hold_labels = models.TextField(
+        blank=True, default="do-not-merge\ndo not merge\nhold\nwip", help_text="One of these labels holds the merge"
+    )
     commit_author = models.CharField(max_length=255, help_text="Name <email>")
     trusted_users = models.TextField(blank=True, help_text="Trusted besides those with write access")
     board = models.CharField(max_length=255, blank=True, help_text="A GitHub project's URL or number")

@@ -1,15 +1,18 @@
+import hashlib
 from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 
 from tickets.core.checks import CI
+from tickets.core.comments import wording
 from tickets.core.lifecycle import KEEPS_HISTORY, Kind
 from tickets.core.merge_policy import PullFacts, Rules
+from tickets.core.text import one_line
 from tickets.hosts.base import PullState
 from tickets.models.fields import choices, lines
 from tickets.models.project import Project
-from tickets.models.ticket import Ticket
+from tickets.models.ticket import Note, Ticket
 
 NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
 
@@ -17,9 +20,14 @@ NO_GATES = "This project has neither gates nor CI, so nothing has tested the cha
 class PullRequest(models.Model):
     """A pull request on its way through CI, review and the merge queue.
 
-    `content` is the head that last brought new content. It stays as it is across Forge's own clean updates, and
-    the verdict and the approval name it, so they carry over to those updates and to nothing else.
+    `content` is the head that last brought new content. It stays as it is across Forge's own updates that touch the
+    same paths and lines. The verdict and the approval name it, so they carry over to those updates and to nothing else.
     """
+
+    class Scan(models.TextChoices):
+        CLEAN = "clean", "none found"
+        PARTIAL = "partial", "none found, but a file was too large to scan"
+        FOUND = "found", "something looks like a credential"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="pulls")
     ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="pulls")
@@ -27,9 +35,12 @@ class PullRequest(models.Model):
     url = models.TextField(blank=True)
     title = models.CharField(max_length=255)
     description = models.TextField(blank=True, help_text="As the host has it, or is about to")
+    message = models.TextField(blank=True, help_text="Of Forge's commit, which describes the whole change")
+    account = models.TextField(blank=True, help_text="What the agent says of the whole change")
     branch = models.CharField(max_length=255)
     base = models.CharField(max_length=255)
     state = models.CharField(max_length=10, choices=choices(PullState), default=PullState.OPEN, db_index=True)
+    withdrawn = models.BooleanField(default=False, help_text="Forge has given it up, and is closing it")
     opened_at = models.DateTimeField(default=timezone.now)
 
     is_revert = models.BooleanField(default=False)
@@ -43,6 +54,11 @@ class PullRequest(models.Model):
     approved_content = models.CharField(max_length=64, blank=True)
     refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
     owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
+    reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
+    last_note_shown = models.PositiveBigIntegerField(default=0, help_text="The newest that the pushed work knew of")
+    objection = models.TextField(blank=True, help_text="Quotes the comments that are newer than that")
+    hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
+    scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="Of this head, for secrets")
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
     requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
 
@@ -90,16 +106,41 @@ class PullRequest(models.Model):
     def keeps_history(self) -> bool:
         return self.ticket.kind in KEEPS_HISTORY
 
-    def move_head(self, head: str) -> None:
+    @property
+    def is_developed(self) -> bool:
+        """Whether an agent writes its change, and a model reviews it."""
+        return self.ticket.is_issue and not self.is_revert
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether only a person who has looked at it may approve it."""
+        return bool(self.refused_content or self.objection or self.scan == self.Scan.FOUND)
+
+    @property
+    def evidence(self) -> list[str]:
+        """One line for each fact."""
+        return [*self.ticket.evidence, *([f"Secrets: {self.get_scan_display()}."] if self.scan else [])]
+
+    def unseen_comments(self) -> models.QuerySet[Note]:
+        """What trusted people wrote on the host, and the pushed work knew nothing of."""
+        return Note.objects.filter(ticket=self.ticket_id, pk__gt=self.last_note_shown).exclude(host_id="")
+
+    @property
+    def card_digest(self) -> str:
+        """Stands for what an approval rests on besides the content, so that a stale page cannot give one."""
+        shown = (wording(self.ticket.title, self.ticket.body), self.message, self.owner_reason, self.objection)
+        return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
+
+    def move_head(self, head: str, *, same_content: bool = False) -> None:
         """Forget what was known of the old head."""
-        if head != self.updating_to:
+        if not same_content:
             self.content, self.queued_at, self.owner_reason, self.verdicts_missed = head, None, "", 0
-            self.reviewed_content = self.approved_content = ""
+            self.reviewed_content = self.approved_content = self.reply = ""
             self.replayed = False
         self.head, self.updating_to = head, ""
         self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
         self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = False
-        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = ""
+        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = self.scan = ""
         self.merge_at = None
         self.wait_afresh()
 
@@ -108,12 +149,22 @@ class PullRequest(models.Model):
         self.ci_waits_used, self.idle_since = 0, None
 
     def why_the_owner_decides(self) -> str:
+        """Only the objection, which comes last, has more than one line."""
+        reasons = [self._refusal_by_a_person(), self.owner_reason]
+        if self.project.ci == Project.CISource.GATES and not self.project.gates and not any(reasons):
+            reasons.append(NO_GATES)
+        if self.keeps_history and not any([*reasons, self.objection]):
+            reasons.append(f"{self.branch} or {self.base} has moved since this was asked for. Approve it, or close it.")
+        return " ".join(filter(None, [*reasons, self.objection]))
+
+    def _refusal_by_a_person(self) -> str:
+        if self.reply:
+            return f"The agent changed no file, and replied: “{one_line(self.reply, 300)}” Approve it, or send it back."
         if self.refused_content == self.content:
             return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
         if self.refused_content and not self.ticket.is_issue:  # no reviewer will see whether that was answered
             return "A person requested changes on an earlier version of it. Approve it, or close it."
-        unchecked = self.project.ci == Project.CISource.GATES and not self.project.gates
-        return self.owner_reason or (NO_GATES if unchecked else "")
+        return ""
 
     def facts(self) -> PullFacts:
         project = self.project
@@ -127,9 +178,10 @@ class PullRequest(models.Model):
             ci_waits=project.ci_waits,
             stall=timedelta(seconds=project.stall_seconds),
         )
+        standing_still = (self.branch, self.base) if self.ticket.kind == Kind.PROMOTION else (self.base,)
         return PullFacts(
             rules=rules,
-            queue=(project.id, self.branch if self.ticket.kind == Kind.PROMOTION else self.base),
+            queues=tuple((project.id, branch) for branch in standing_still),
             name=self.ticket.name,
             seen_at=self.seen_at,
             ci_since=self.ci_since,
@@ -145,6 +197,8 @@ class PullRequest(models.Model):
             reviewed=self.is_reviewed,
             approved=self.approved_content == self.content,
             owner_reason=self.why_the_owner_decides(),
+            hold=self.hold,
+            withdrawn=self.withdrawn,
             held_reason=self.held_reason,
             refusal=self.refusal,
             awaits=self.awaits,
@@ -159,6 +213,7 @@ class ChangedFile(models.Model):
 
     pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="files")
     path = models.TextField()
+    old_path = models.TextField(blank=True, help_text="If it was renamed")
     added = models.PositiveIntegerField()
     removed = models.PositiveIntegerField()
     patch = models.TextField(blank=True, help_text="Empty when it is too large to keep")

@@ -113,6 +113,7 @@ class HostWrite(models.Model):
         CLOSE_ISSUE = "close_issue"
         REOPEN_ISSUE = "reopen_issue"
         DESCRIBE_PULL = "describe_pull"
+        RETITLE_PULL = "retitle_pull"
         CLOSE_PULL = "close_pull"
         DELETE_BRANCH = "delete_branch"
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from tickets.core.classify import ModeName
 from tickets.core.evidence import Proof
 from tickets.core.lifecycle import Budget, Cause, Kind, Repair, Stage, Status
+from tickets.core.merge_policy import ASK_BY_SETTING
 from tickets.core.packages import scope_of
 from tickets.models.fields import choices, lines
 from tickets.models.project import Budgets, Project
@@ -54,18 +55,24 @@ class Ticket(Budgets):
     slot = models.PositiveSmallIntegerField(null=True, blank=True)
     has_work = models.BooleanField(default=False, help_text="Its worker has saved work on it")
     taken_over = models.BooleanField(default=False)
+    handed_back = models.BooleanField(default=False, help_text="What the owner changed is still to be listed")
 
     # The piece of development that is due, if any.
     stage = models.CharField(max_length=10, choices=choices(Stage), blank=True)
     repair = models.CharField(max_length=10, choices=choices(Repair), blank=True)
     feedback = models.TextField(blank=True, help_text="What the repair must act on")
+    person_asked = models.BooleanField(default=False, help_text="The repair may end with a reply and no change")
     setback = models.TextField(blank=True, help_text="Why the last run's work was not accepted")
-    conflicts = models.TextField(blank=True, help_text="Files that were left with conflict markers")
+    conflicts = models.TextField(blank=True, help_text="Files and folders that git could not merge")
+    conflicted_tree = models.CharField(max_length=64, blank=True, help_text="The files as that merge left them")
+    unresolved = models.TextField(blank=True, help_text="Conflicts without markers that were pushed untouched")
     session = models.CharField(max_length=36, blank=True, help_text="The conversation that was interrupted")
     before_docs = models.CharField(max_length=64, blank=True, help_text="The files as the docs pass found them")
     documented = models.TextField(blank=True, help_text="The files that docs passes have changed")
     commit_message = models.TextField(blank=True)
     pr_body = models.TextField(blank=True)
+    last_note_shown = models.PositiveBigIntegerField(default=0, help_text="The newest that the developer was given")
+    fork = models.CharField(max_length=64, blank=True, help_text="The commit of the base that the work is built on")
     known_tip = models.CharField(max_length=64, blank=True, help_text="The pushed commit that the work includes")
     pushing = models.CharField(max_length=64, blank=True, help_text="A commit that may have been pushed")
 
@@ -162,6 +169,11 @@ class Ticket(Budgets):
         return lines(self.options)
 
     @property
+    def has_special_reason(self) -> bool:
+        """Whether it awaits approval for more than merge=ask."""
+        return self.reason != ASK_BY_SETTING
+
+    @property
     def armed_repair(self) -> Repair | None:
         return Repair(self.repair) if self.repair else None
 
@@ -170,11 +182,10 @@ class Ticket(Budgets):
         """One line for each fact."""
         proof = self.proof and f"Tests: {self.proof}. {self.proof_detail.splitlines()[0]}"
         coverage = "" if self.coverage is None else f"Coverage: the tests run {self.coverage:.0f}% of the new lines."
-        secrets = self.evidence_tree and "Secrets: none found in what Forge pushed."
-        return [fact for fact in (proof, coverage, secrets) if fact]
+        return [fact for fact in (proof, coverage) if fact]
 
     def open_pull(self) -> "PullRequest | None":
-        return self.pulls.filter(state="open").first()
+        return self.pulls.filter(state="open", withdrawn=False).first()
 
     def has_label(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.label_names)
@@ -203,6 +214,7 @@ class Note(models.Model):
     ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="notes")
     author = models.CharField(max_length=255)
     text = models.TextField()
+    place = models.TextField(blank=True, help_text="The file and line of an inline comment")
     host_id = models.CharField(max_length=100, blank=True)
     unread = models.BooleanField(default=True, help_text="No agent has been shown it")
     created_at = models.DateTimeField(default=timezone.now)

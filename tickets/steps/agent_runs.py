@@ -63,6 +63,8 @@ def ask(
         _charge(work.ticket, outcome)
         if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
             work.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
+        if outcome.reply and role == AgentRun.Role.DEVELOP and notes:
+            work.ticket.last_note_shown = notes[-1].pk
 
     if outcome.ending in pauses.OUTAGES:
         raise Interrupted

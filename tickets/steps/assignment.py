@@ -8,6 +8,7 @@ from functools import cached_property
 from django import db
 from django.conf import settings
 
+from agents import history
 from agents.clone import Clone, Work
 from agents.git import GitError
 from agents.process import Stopped
@@ -19,6 +20,7 @@ from tickets.core.steps import OFFLINE, Pool, Step, pool_of
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
 from tickets.models import Chore, Job, Pause, Project, PullRequest, Ticket, locked
+from tickets.steps.changes import Change, read_change
 
 
 class Interrupted(Exception):
@@ -128,8 +130,13 @@ class Assignment:
         return tips
 
     def fork_of(self, *commits: str) -> str:
-        """Where work on these commits leaves the base."""
-        return self.clone.merge_base(self.clone.tip(self.project.base), *commits)
+        """Where the ticket's work on these commits leaves the base."""
+        of_its_pull = self.ticket.pulls.filter(is_revert=False).values_list("fork", flat=True)[:1]
+        base = self.clone.tip(self.project.base)
+        return history.fork_point(self.clone, base, commits, [*of_its_pull, self.ticket.fork])
+
+    def read_change(self, fork: str, head: str) -> Change:
+        return read_change(self.project, self.clone, self.ticket.kind, fork, head)
 
     def worktree_sandbox(self) -> Sandbox:
         return places.sandbox_for(self.project, self.worktree, places.state_of(self.ticket), self.ticket.slot or 0)

@@ -86,7 +86,7 @@ def record(work: Assignment, tip: str, failed: set[str]) -> None:
         if is_known or (failed and tip == project.base_overruled):
             return
         project.base_checked, project.base_failures = tip, "\n".join(sorted(failed))
-        project.save()
+        project.save(update_fields=["base_checked", "base_failures"])
         if failed:
             pauses.pause(Pause.Cause.RED_BASE, _reason(work, f"Merges in {project} are held", tip, failed), project)
         else:

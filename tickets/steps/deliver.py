@@ -1,15 +1,15 @@
 """Empties a project's outbox. Each write is safe to repeat, and one that fails changes nothing but its own row."""
 
-from contextlib import suppress
 from datetime import timedelta
 from typing import assert_never
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.clone import BranchMoved, RemoteDown
+from agents.clone import RemoteDown
 from agents.redaction import redact
 from tickets import lifecycle, outbox
-from tickets.core.lifecycle import Status, status_label
+from tickets.core.lifecycle import ACTIVE, Status, status_label
 from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
@@ -61,26 +61,50 @@ def _write(work: Assignment, write: HostWrite) -> None:
             case HostWrite.Kind.CLOSE_ISSUE:
                 if ticket.status in (Status.MERGED, Status.CLOSED):
                     work.host.set_issue_open(ticket.number, False)
-                    Ticket.objects.filter(pk=ticket.pk).update(issue_open=False)
+                    _update(Ticket.objects.filter(pk=ticket.pk), issue_open=False)
             case HostWrite.Kind.REOPEN_ISSUE:
                 work.host.set_issue_open(ticket.number, True)
-                Ticket.objects.filter(pk=ticket.pk).update(issue_open=True)
+                _update(Ticket.objects.filter(pk=ticket.pk), issue_open=True)
             case HostWrite.Kind.DESCRIBE_PULL:
                 if write.pull:
                     work.host.describe_pull(write.pull.number, write.pull.description)
+            case HostWrite.Kind.RETITLE_PULL:
+                if write.pull:
+                    work.host.retitle_pull(write.pull.number, write.pull.title)
             case HostWrite.Kind.CLOSE_PULL:
-                if write.pull and ticket.status in (Status.MERGED, Status.CLOSED):
+                # A ticket that was started again meanwhile goes on with its pull request.
+                if write.pull and (ticket.status not in ACTIVE or write.pull != ticket.open_pull()):
                     work.host.close_pull(write.pull.number)
-                    PullRequest.objects.filter(pk=write.pull.pk).update(poll_at=timezone.now())
+                    _update(PullRequest.objects.filter(pk=write.pull.pk), poll_at=timezone.now())
             case HostWrite.Kind.DELETE_BRANCH:
                 if write.pull:
-                    with suppress(BranchMoved):  # it is gone already, or has a commit that was not merged
-                        work.clone.push("", write.pull.branch, lease=write.pull.head)
+                    _delete_branch(work, write.pull)
             case _:
                 assert_never(kind)
     except NotFound:
         if ticket.issue_open:
             raise
+
+
+def _update(rows: QuerySet[Ticket] | QuerySet[PullRequest], **values: object) -> None:
+    """Under the lock, or a step that has read the row there would save the old values back."""
+    with locked():
+        rows.update(**values)
+
+
+def _delete_branch(work: Assignment, pull: PullRequest) -> None:
+    base, tip = work.clone.fetch(pull.base, pull.branch)
+    if not tip:
+        return
+    if not work.clone.git.contains(base, pull.merge_sha or pull.head):
+        kept = f"{pull.base} no longer has its merge"
+    elif tip != pull.head:
+        kept = "it has moved since Forge saw it merged"
+    else:
+        work.clone.push("", pull.branch, lease=tip)
+        return
+    with locked():
+        lifecycle.record(pull.ticket, f"The branch {pull.branch} was kept, as {kept}.")
 
 
 def _leave_merge_queue(work: Assignment, ticket: Ticket) -> None:
@@ -107,7 +131,7 @@ def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
     if add or remove:
         work.host.change_labels(ticket.number, add, remove)
     kept = [label for label in ticket.label_names if label.casefold() not in ours]
-    Ticket.objects.filter(pk=ticket.pk).update(labels="\n".join([*kept, *wanted]))
+    _update(Ticket.objects.filter(pk=ticket.pk), labels="\n".join([*kept, *wanted]))
 
 
 def _comment(work: Assignment, write: HostWrite) -> None:

@@ -3,23 +3,34 @@
 import uuid
 from typing import assert_never
 
+from agents.clone import Work
+from agents.diffs import changed_paths
+from agents.git import printable
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets import scrub
-from tickets import lifecycle
+from tickets import lifecycle, outbox
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
-from tickets.models import AgentRun
-from tickets.steps import agent_runs, checks, docs, gates
+from tickets.models import AgentRun, PullRequest
+from tickets.steps import agent_runs, checks, comments, docs, endings, gates
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 from tickets.steps.prepare import prepare
 from tickets.steps.publish import publish
 from tickets.steps.trust import Trust
 
 MOST_OPTIONS = 6
+LONGEST_TEXT = 20_000  # of a question, an option or a description
+MOST_FILES_NAMED = 200
+NO_CHANGE = "The agent changed nothing."
+DEVELOPER = "the developer agent"
 
 
 def develop(work: Assignment) -> None:
+    if (pull := work.ticket.open_pull()) and endings.follow(work, pull, work.host.pull(pull.number)):
+        return
+    if work.ticket.handed_back:
+        _note_owners_changes(work)
     if work.ticket.stage != Stage.PREPARE and not work.worktree.saved():
         _go_to(work, Stage.PREPARE)  # the clone was lost, so it starts again from what was pushed
     while work.ticket.status == Status.IN_PROGRESS:
@@ -27,7 +38,7 @@ def develop(work: Assignment) -> None:
         match stage:
             case Stage.PREPARE:
                 work.say("Preparing its worktree.")
-                Trust(work.project, work.host).read_comments(work.ticket)
+                comments.read(Trust(work.project, work.host), work.ticket, work.ticket.open_pull())
                 prepare(work)
                 with work.writing():
                     work.ticket.stage = Stage.GATES if work.ticket.awaits_base else Stage.AGENT
@@ -51,6 +62,22 @@ def develop(work: Assignment) -> None:
 def _go_to(work: Assignment, stage: Stage) -> None:
     with work.writing():
         work.ticket.stage = stage
+
+
+def _note_owners_changes(work: Assignment) -> None:
+    """Forge saves nothing during a takeover, so what is unsaved at its end is the owner's."""
+    before = work.worktree.saved()
+    paths = changed_paths(work.clone, before.tree, work.worktree.save().tree) if before else []
+    listed = ", ".join(map(printable, paths[:MOST_FILES_NAMED])) + ", and more" * (len(paths) > MOST_FILES_NAMED)
+    with work.writing():
+        ticket = work.ticket
+        ticket.handed_back = False
+        if paths:
+            note = f"I took the worktree over, and changed these files myself. Keep what I did: {listed}"
+            ticket.notes.create(author="owner", text=note, unread=False)
+            lifecycle.record(ticket, f"The owner changed {listed}.")
+            if ticket.stage == Stage.GATES:  # no agent will describe the change as it now is
+                ticket.pr_body = f"{ticket.pr_body}\n\nThe owner then changed {listed} by hand.".strip()
 
 
 def _set_up(work: Assignment) -> None:
@@ -85,7 +112,8 @@ def _run_developer(work: Assignment) -> None:
     try:
         outcome = agent_runs.ask(work, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume)
     finally:
-        work.worktree.save()
+        saved = work.worktree.save()
+    is_unchanged = _is_as_pushed(work, saved)
 
     with work.writing():
         ticket, reply = work.ticket, outcome.reply
@@ -95,12 +123,21 @@ def _run_developer(work: Assignment) -> None:
             ticket.session = ""
         if reply and reply.needs_human:
             _ask_owner(work, reply.needs_human)
+        elif reply and is_unchanged and (pull := ticket.open_pull()):
+            _keep_reply_without_change(work, pull, reply)
         elif reply:
             _keep_reply(work, reply)
         elif outcome.ending is Ending.NO_REPLY:
             _try_again(work, f"The agent ended without a valid reply. {outcome.detail}")
     if outcome.ending is Ending.TIMED_OUT:
         raise Interrupted  # the classifier will find it idle, and the same conversation goes on
+
+
+def _is_as_pushed(work: Assignment, saved: Work) -> bool:
+    """Whether a repair for red CI or a review has changed no file."""
+    tip = work.ticket.known_tip
+    is_repair = work.ticket.repair in (Repair.CI, Repair.REVIEW)
+    return is_repair and saved.parents == (tip,) and saved.tree == work.clone.tree_of(tip)
 
 
 def _after_timeout(work: Assignment, detail: str) -> None:
@@ -115,26 +152,51 @@ def _after_timeout(work: Assignment, detail: str) -> None:
 
 
 def _ask_owner(work: Assignment, question: Question) -> None:
-    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), 200))]
-    lifecycle.block(work.ticket, Cause.QUESTION, scrub(question.question), options)
+    """Both stay whole: the option that the owner taps is the answer."""
+    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), LONGEST_TEXT))]
+    lifecycle.block(work.ticket, Cause.QUESTION, _clean(question.question), options)
     # The answer may be a bare "Yes", and its reader is a fresh conversation.
     asked = "\n- ".join([f"I asked the owner: {work.ticket.reason}", *options])
-    work.ticket.notes.create(author="the developer agent", text=asked, unread=False)
+    work.ticket.notes.create(author=DEVELOPER, text=asked, unread=False)
+
+
+def _clean(text: str) -> str:
+    return shorten(visible(scrub(text)).strip(), LONGEST_TEXT)
 
 
 def _keep_reply(work: Assignment, reply: DevelopReply) -> None:
+    """Each reply describes the whole change as it now is."""
     ticket = work.ticket
     wants_docs = work.project.docs_pass and not ticket.gate_fixes_used and ticket.repair in ("", Repair.REVIEW)
     ticket.stage, ticket.before_docs = Stage.DOCS if wants_docs else Stage.GATES, ""
-    if ticket.gate_fixes_used and ticket.commit_message:
-        return  # a fix run describes only its fix, and the commit is about the whole change
-    written = scrub(reply.commit).strip()
+    ticket.pr_body = _clean(reply.pr_body) or ticket.pr_body
+    _keep_message(work, reply)
+
+
+def _keep_message(work: Assignment, reply: DevelopReply) -> None:
+    ticket = work.ticket
+    written = scrub(reply.commit).strip() or ticket.commit_message
     ticket.commit_message = conventional(written, fallback=ticket.title)
-    if not ticket.open_pull():  # a repair describes only itself
-        ticket.pr_body = shorten(visible(scrub(reply.pr_body)), 20_000)
     old, new = (one_line(message.partition("\n")[0]) for message in (written, ticket.commit_message))
     if old != new:
         lifecycle.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
+
+
+def _keep_reply_without_change(work: Assignment, pull: PullRequest, reply: DevelopReply) -> None:
+    """A person may get an answer in place of a change, and red CI may need only another message."""
+    ticket = work.ticket
+    _keep_message(work, reply)
+    if ticket.person_asked:
+        pull.reply, ticket.pr_body = _clean(reply.pr_body) or "It gave no reason.", pull.account
+        pull.save()
+        ticket.notes.create(author=DEVELOPER, text=f"I changed no file. {pull.reply}", unread=False)
+        outbox.comment_on_pull(pull, f"**The agent changed no file.** {pull.reply}")
+        ticket.stage = Stage.PUBLISH
+    elif ticket.repair == Repair.CI and ticket.commit_message != pull.message:
+        ticket.stage, ticket.pr_body = Stage.PUBLISH, _clean(reply.pr_body) or pull.account
+    else:
+        ticket.commit_message, ticket.pr_body = pull.message, pull.account
+        _try_again(work, NO_CHANGE)
 
 
 def _run_gates(work: Assignment) -> None:
@@ -143,7 +205,7 @@ def _run_gates(work: Assignment) -> None:
     work.say("Running the gates.")
     if gates.changes_nothing(work):
         with work.writing():
-            _try_again(work, "The agent changed nothing.")
+            _try_again(work, NO_CHANGE)
     elif problem := gates.first_problem(work):
         _after_red_gate(work, problem)
     else:

@@ -1,6 +1,7 @@
 """Puts a ticket's work on the right commits: the base, or whatever has been pushed to its branch."""
 
-from agents.clone import Clone, Work
+from agents import history
+from agents.clone import Work
 from tickets import places
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
@@ -15,22 +16,24 @@ def prepare(work: Assignment) -> None:
         note_earlier_push(work, tip)
         change = work.worktree.save()
         if tip and tip != work.ticket.known_tip:
-            change, conflicts = onto_tip(clone, change, work.ticket.known_tip, tip, base)
+            change, conflicts = _onto_tip(work, change, tip)
     else:
         work.worktree.forget()
         if work.worktree.holds_work:
             places.rescue(places.worktree_name(ticket))
         start = _starting_point(work, base, tip)
         change = Work(clone.tree_of(start), (start,))
-    if ticket.repair == Repair.CONFLICT or ticket.awaits_base or not tip:
-        change, more = onto_base(clone, change, base, tip)
-        conflicts += more
+    fork = work.fork_of(*change.parents)
+    if ticket.repair == Repair.CONFLICT or ticket.awaits_base or not tip or not clone.git.contains(base, fork):
+        change, more = _onto_base(work, change, fork, base, tip)
+        fork, conflicts = base, [*conflicts, *more]
 
     with work.writing():  # first: markers that nobody knew of could be committed
         work.ticket.conflicts = "\n".join(sorted({*lines(work.ticket.conflicts), *conflicts}))
+        work.ticket.conflicted_tree = change.tree if conflicts else work.ticket.conflicted_tree
     work.worktree.replace(change, base)
     with work.writing(even_if_stopped=True):
-        work.ticket.has_work, work.ticket.known_tip = True, tip
+        work.ticket.has_work, work.ticket.known_tip, work.ticket.fork = True, tip, fork
 
 
 def _starting_point(work: Assignment, base: str, tip: str) -> str:
@@ -60,22 +63,25 @@ def note_push(work: Assignment, commit: str) -> None:
         work.ticket.known_tip, work.ticket.pushing, work.ticket.conflicts = commit, "", ""
 
 
-def onto_tip(clone: Clone, change: Work, known_tip: str, tip: str, base: str) -> tuple[Work, list[str]]:
+def _onto_tip(work: Assignment, change: Work, tip: str) -> tuple[Work, list[str]]:
     """Carry what is new since the known tip over to the branch's present tip, which a person may have pushed."""
+    clone, known_tip = work.clone, work.ticket.known_tip
     if tip in change.parents:
         return change, []
     merge = clone.merge(known_tip or clone.merge_base(tip, *change.parents), tip, change.tree)
     # Unpushed work can already include a newer base than the tip does.
-    newest_base = clone.merge_base(base, *change.parents)
-    has_it = clone.git.contains(tip, newest_base) or bool(known_tip and clone.git.contains(known_tip, newest_base))
-    return Work(merge.tree, (tip,) if has_it else (tip, newest_base)), merge.conflicts
+    fork = work.fork_of(*change.parents)
+    has_it = clone.git.contains(tip, fork) or bool(known_tip and clone.git.contains(known_tip, fork))
+    return Work(merge.tree, (tip,) if has_it else (tip, fork)), merge.conflicts
 
 
-def onto_base(clone: Clone, change: Work, base: str, tip: str) -> tuple[Work, list[str]]:
-    """Replay the change as one commit on the base. A branch with a person's commits has the base merged in."""
-    parents = (tip, base) if tip and clone.has_others_commits(base, tip) else (base,)
-    ancestor = clone.merge_base(base, *change.parents)
-    if ancestor == base:
-        return (change if tip else Work(change.tree, parents)), []
-    merge = clone.merge(ancestor, base, change.tree)
-    return Work(merge.tree, parents), merge.conflicts
+def _onto_base(work: Assignment, change: Work, fork: str, base: str, tip: str) -> tuple[Work, list[str]]:
+    """Replay the change on the base. A branch with a person's commits has the base merged in."""
+    clone = work.clone
+    if fork == base:
+        return (change if tip else Work(change.tree, (base,))), []
+    merge = clone.merge(fork, base, change.tree)
+    tips_fork = tip and work.fork_of(tip)
+    # A merge would bring back the commits that were taken off the base.
+    merges_in = tip and clone.git.contains(base, tips_fork) and history.is_shared(history.commits(clone, tip, base))
+    return Work(merge.tree, (tip, base) if merges_in else (base,)), merge.conflicts

@@ -58,6 +58,13 @@ def shortfall(work: Assignment, result: Result | None) -> str:
     return f"The change needs a test that fails without it (`{work.project.test_command}`). {result.detail}"
 
 
+def is_lacking(work: Assignment) -> bool:
+    """Whether proof=require, which may have been set since the review, is unmet."""
+    if work.project.proof != Project.ProofPolicy.REQUIRE:
+        return False
+    return not work.ticket.proof or bool(shortfall(work, stored(work.ticket)))
+
+
 def _is_exempt(work: Assignment) -> bool:
     number, trust = work.ticket.number, Trust(work.project, work.host)
     labels = [label for label in work.host.issue(number).labels if label.casefold() in EXEMPTING_LABELS]

@@ -1,77 +1,135 @@
 """Commits work that has passed its gates, pushes it, and opens its pull request, each at most once."""
 
-from agents.clone import BranchMoved
-from tickets import lifecycle, outbox
+from agents import history
+from agents.clone import BranchMoved, Work
+from agents.diffs import changed_paths
+from agents.git import printable
+from tickets import lifecycle, outbox, vetting
 from tickets.core.lifecycle import Stage
+from tickets.core.text import conventional
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
-from tickets.steps import watch
+from tickets.models.fields import lines
+from tickets.steps import comments, endings
 from tickets.steps.assignment import Assignment
-from tickets.steps.changes import read_change
+from tickets.steps.changes import Change
+from tickets.steps.heads import is_same_content
 from tickets.steps.prepare import note_earlier_push, note_push, prepare
 
 
 def publish(work: Assignment) -> None:
     work.say("Pushing.")
-    if (pull := work.ticket.open_pull()) and watch.follow_ending(work, pull, work.host.pull(pull.number)):
+    if (pull := work.ticket.open_pull()) and endings.follow(work, pull, work.host.pull(pull.number)):
+        return
+    base, tip = work.fetch(work.ticket.branch)
+    note_earlier_push(work, tip)
+    saved = work.worktree.save()
+    fork = work.fork_of(*saved.parents)
+    if fork != base and not work.clone.git.contains(base, fork):
+        _start_over(work, f"Commits that it was built on have left {work.project.base}. It moves to the new tip.")
         return
     try:
-        _push(work)
+        _push(work, saved, fork)
     except BranchMoved:
-        with work.writing():  # before the files change, so that a crash cannot skip the gates
-            work.ticket.stage = Stage.GATES
-            lifecycle.record(work.ticket, f"Somebody pushed to {work.ticket.branch}. The work goes on top of that.")
-        prepare(work)
+        _start_over(work, f"Somebody pushed to {work.ticket.branch}. The work goes on top of that.")
         return
-    seen = None if pull else _find_or_open(work)
-    head = work.ticket.known_tip
-    change = read_change(work.clone, work.clone.tip(work.project.base), head)
+    change = work.read_change(fork, work.ticket.known_tip)
+    seen = None if pull else _find_or_open(work, change)
+    is_same = pull is not None and _has_same_files(work, pull, change)
 
     with work.writing(even_if_stopped=True):
-        pull = _adopt(work, seen) if seen else work.ticket.pulls.get(state=PullState.OPEN)
-        if seen:
-            pull.description = outbox.description(work.ticket)
-        if pull.head != head:
-            pull.move_head(head)
-        change.keep_on(pull)
+        pull = _adopt(work, seen, change) if seen else work.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
+        _record(work, pull, change, is_same=is_same)
         if not work.ticket.slot:  # cancelled while the pull request was being opened
             outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
     with work.writing():
-        lifecycle.send_to_review(work.ticket, pull, f"Pushed {head[:8]} to pull request {pull.number}.")
+        pull.refresh_from_db()
+        lifecycle.send_to_review(work.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
 
 
-def _push(work: Assignment) -> None:
+def _start_over(work: Assignment, why: str) -> None:
+    with work.writing():  # before the files change, so that a crash cannot skip the gates
+        work.ticket.stage = Stage.GATES
+        lifecycle.record(work.ticket, why)
+    prepare(work)
+
+
+def _message(work: Assignment) -> str:
+    """An owner who hands back straight to the gates may have written none."""
+    return work.ticket.commit_message or conventional("", fallback=work.ticket.title)
+
+
+def _push(work: Assignment, saved: Work, fork: str) -> None:
     ticket, clone = work.ticket, work.clone
-    if ticket.pushing:
-        note_earlier_push(work, work.fetch(ticket.branch)[1])
-    change, known_tip = work.worktree.save(), work.ticket.known_tip
-    if change.parents == (known_tip,) and change.tree == clone.tree_of(known_tip):
+    commit = _commit(work, saved, fork)
+    if commit == ticket.known_tip:
         return
-    message = ticket.commit_message
-    if ticket.repair and known_tip and known_tip not in change.parents:
-        # replayed as one commit, which tells the whole change
-        message = clone.summary(change.parents[0], known_tip) or message
     # A push whose reply was lost may yet land, so the same commit is sent again.
-    commit = work.ticket.pushing if work.ticket.pushing and clone.load(work.ticket.pushing) == change else ""
-    commit = commit or clone.commit(change, message)
+    if ticket.pushing and not clone.lacks(ticket.pushing):
+        earlier, new = (clone.git("log", "--format=%T%n%B", tip, f"^{fork}") for tip in (ticket.pushing, commit))
+        commit = ticket.pushing if earlier == new and clone.git.contains(ticket.pushing, fork) else commit
+    unresolved = _untouched_conflicts(work, saved)
     with work.writing():
         work.ticket.pushing = commit
-    clone.push(commit, ticket.branch, lease=known_tip)
+        work.ticket.unresolved = "\n".join(sorted({*lines(work.ticket.unresolved), *unresolved}))
+    clone.push(commit, ticket.branch, lease=ticket.known_tip)
     note_push(work, commit)
 
 
-def _find_or_open(work: Assignment) -> Pull:
-    ticket, base = work.ticket, work.project.base
-    return work.host.find_pull(ticket.branch, base) or work.host.open_pull(
-        ticket.branch, base, _title(work), outbox.description(ticket)
-    )
+def _commit(work: Assignment, saved: Work, fork: str) -> str:
+    """Forge's one commit is made anew each time. On a person's commits, a repair is added until the landing."""
+    clone, tip, message = work.clone, work.ticket.known_tip, _message(work)
+    branch = history.commits(clone, tip, fork, work.fork_of(tip)) if tip else []
+    if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
+        own = [commit.message.strip() for commit in branch if commit.is_forges and not commit.is_merge]
+        if not own or message in own:
+            return tip
+    elif tip in saved.parents and history.is_shared(branch):
+        return clone.commit(saved, message)
+    return history.rebuild(clone, fork, saved.tree, message, history.by_people(branch))
 
 
-def _title(work: Assignment) -> str:
-    return work.ticket.commit_message.partition("\n")[0]
+def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
+    """A binary, deleted or moved file conflicts without markers, so no gate notices that nobody resolved it."""
+    ticket = work.ticket
+    if not (ticket.conflicts and ticket.conflicted_tree):
+        return []
+    touched = [f"{printable(path)}/" for path in changed_paths(work.clone, ticket.conflicted_tree, saved.tree)]
+    return [name for name in lines(ticket.conflicts) if not any(path.startswith(f"{name}/") for path in touched)]
 
 
-def _adopt(work: Assignment, seen: Pull) -> PullRequest:
-    fields = {"url": seen.url, "title": _title(work), "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
-    pull, _ = work.project.pulls.update_or_create(number=seen.number, defaults={"ticket": work.ticket, **fields})
+def _has_same_files(work: Assignment, pull: PullRequest, change: Change) -> bool:
+    """The verdict outlasts a new commit message."""
+    is_same_tree = work.clone.tree_of(pull.head) == work.clone.tree_of(change.head)
+    return is_same_tree and (pull.fork == change.fork or is_same_content(work, change, pull.fork, pull.head))
+
+
+def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: bool) -> None:
+    ticket, message = work.ticket, _message(work)
+    if (pull.fork, pull.head) != (change.fork, change.head):
+        pull.move_head(change.head, same_content=is_same)
+    if pull.message != message:
+        pull.approved_content = ""  # the owner has not seen what it would land as
+    pull.message, pull.account, pull.last_note_shown = message, ticket.pr_body, ticket.last_note_shown
+    comments.quote_unseen(pull)
+    vetting.vet(pull, change)
+    change.keep_on(pull)
+
+
+def _first_words(work: Assignment, change: Change) -> tuple[str, str]:
+    """A new pull request's title and description."""
+    draft = PullRequest(ticket=work.ticket, account=work.ticket.pr_body, scan=change.scan)
+    return _message(work).partition("\n")[0], outbox.description(draft)
+
+
+def _find_or_open(work: Assignment, change: Change) -> Pull:
+    branch, base = work.ticket.branch, work.project.base
+    return work.host.find_pull(branch, base) or work.host.open_pull(branch, base, *_first_words(work, change))
+
+
+def _adopt(work: Assignment, seen: Pull, change: Change) -> PullRequest:
+    title, description = _first_words(work, change)
+    fields = {"url": seen.url, "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
+    words = {"title": title, "description": description}
+    pull, _ = work.project.pulls.update_or_create(number=seen.number, defaults={"ticket": work.ticket} | fields | words)
     return pull

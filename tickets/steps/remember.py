@@ -41,8 +41,7 @@ def _what(pull: PullRequest) -> str:
     files = list(pull.files.defer("patch"))
     listed = [f"- `{one_line(file.path).replace('`', ' ')}` +{file.added} -{file.removed}" for file in files]
     more = [f"- and {len(files) - MOST_FILES} more"] if len(files) > MOST_FILES else []
-    account = "" if pull.is_revert else pull.ticket.pr_body
-    return as_text("\n\n".join(filter(None, [pull.title, account, "\n".join(listed[:MOST_FILES] + more)])))
+    return as_text("\n\n".join(filter(None, [pull.title, pull.account, "\n".join(listed[:MOST_FILES] + more)])))
 
 
 def _reviews(pull: PullRequest) -> str:

@@ -2,20 +2,20 @@
 
 from django.utils import timezone
 
-from agents.diffs import FileChange, changed_files
 from agents.replies import Finding, ReviewReply
 from agents.secrets import scrub
-from tickets import lifecycle, outbox
-from tickets.core.evidence import concerns
+from tickets import lifecycle, outbox, vetting
+from tickets.core.comments import wording
 from tickets.core.lifecycle import Cause, Repair
+from tickets.core.review_diff import for_reviewer
 from tickets.core.text import one_line, shorten
 from tickets.models import AgentRun, Review
-from tickets.steps import agent_runs, proof
+from tickets.steps import agent_runs, comments, proof
 from tickets.steps.assignment import Assignment
+from tickets.steps.changes import Change
+from tickets.steps.trust import Trust
 
-LONGEST_DIFF = 300_000
 MOST_FINDINGS = 3
-MOST_CONCERNS = 10
 MOST_CRITERIA = 50
 LONGEST_FINDINGS = 1900  # with its heading and marker, the comment stays under 2,000 characters
 VERDICTS_ASKED_FOR = 3
@@ -25,30 +25,32 @@ def review(work: Assignment) -> None:
     head, content = work.pull.head, work.pull.content
     if work.pull.is_revert:
         with work.writing():
-            lifecycle.abandon_revert(work.ticket, "Somebody pushed to its branch. You can undo again.")
+            lifecycle.abandon_revert(work.ticket, "It is no longer the undo that you asked for. You can undo again.")
         return
-    files = changed_files(work.clone, work.pull.fork, head)
-    if not _establish_facts(work, files):
+    change = work.read_change(work.pull.fork, head)
+    if not _establish_facts(work, change):
         return
-    written = [file for file in files if not file.generated]
-    diff = "\n".join(file.patch or "" for file in written)
-    if len(diff) > LONGEST_DIFF or any(file.patch is None for file in written):
-        _leave_to_owner(work, written)
+    diff = for_reviewer(change.files)
+    if not diff.is_reviewable:
+        with work.writing():
+            work.pull.reviewed_content = content  # vetting has left it to the owner
         return
+    comments.read(Trust(work.project, work.host), work.ticket, work.pull)
+    text = wording(work.ticket.title, work.ticket.body)
     with work.checkout(head, writable=False) as sandbox:
         outcome = agent_runs.ask(
             work,
             AgentRun.Role.REVIEW,
             ReviewReply,
             sandbox,
-            diff=scrub(diff),
-            generated=[file for file in files if file.generated],
-            concerns=work.pull.owner_reason,
+            pull=work.pull,
+            diff=scrub(diff.text),
+            left_out=diff.left_out,
         )
 
     with work.writing():
         pull = work.pull
-        if pull.content != content:
+        if pull.content != content or wording(work.ticket.title, work.ticket.body) != text:
             return
         if outcome.reply and (findings := findings_of(outcome.reply)) is not None:
             _record(work, outcome.reply, findings)
@@ -59,38 +61,24 @@ def review(work: Assignment) -> None:
             lifecycle.block(work.ticket, Cause.VERDICT, reason)
 
 
-def _establish_facts(work: Assignment, files: list[FileChange]) -> bool:
+def _establish_facts(work: Assignment, change: Change) -> bool:
     """Says whether the review goes on. What a person pushed has not been through the gates, so it is proved here."""
-    pull, tree = work.pull, work.clone.tree_of(work.pull.content)
+    pull, files, tree = work.pull, change.files, work.clone.tree_of(work.pull.content)
     is_stale = tree != work.ticket.evidence_tree or (work.project.wants_proof and not work.ticket.proof)
     result = (
         proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else proof.stored(work.ticket)
     )
     shortfall = proof.shortfall(work, result)
-    found = list(concerns(files, work.project.limits))
     with work.writing():
         ticket = work.ticket
         if is_stale:
             ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
             ticket.coverage = ticket.coverage if tree == ticket.evidence_tree else None
             ticket.evidence_tree = tree
-        more = f" And {len(found) - MOST_CONCERNS} more." if len(found) > MOST_CONCERNS else ""
-        work.pull.owner_reason = f"It needs you. {' '.join(found[:MOST_CONCERNS])}{more}" if found else ""
-        outbox.describe(ticket, work.pull)
+        vetting.vet(work.pull, change)
         if shortfall:
             lifecycle.arm(ticket, Repair.REVIEW, shortfall)
     return not shortfall
-
-
-def _leave_to_owner(work: Assignment, files: list[FileChange]) -> None:
-    largest = max(files, key=lambda file: len(file.patch) if file.patch is not None else LONGEST_DIFF)
-    with work.writing():
-        work.pull.reviewed_content = work.pull.content
-        work.pull.owner_reason = (
-            f"{work.pull.owner_reason} The diff is too large for the reviewer to see whole, so no model has judged it. "
-            f"Its largest file is {largest.path}. Read it yourself, then approve it or send it back."
-        ).strip()
-        outbox.describe(work.ticket, work.pull)
 
 
 def findings_of(reply: ReviewReply) -> str | None:

@@ -10,11 +10,11 @@ from django.utils import timezone
 from tickets import lifecycle
 from tickets.core.lifecycle import ACTIVE, FINISHED, Status, status_label
 from tickets.core.order import priority_of
-from tickets.core.text import as_seen, one_line
+from tickets.core.steps import READERS, Step
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
-from tickets.intake import text_digest, ticket_for
+from tickets.intake import follow_text, text_digest, ticket_for
 from tickets.models import HostWrite, Project, Ticket
-from tickets.steps import base_branch, board, bots, dependencies
+from tickets.steps import base_branch, board, bots, comments, dependencies
 from tickets.steps.assignment import Assignment
 from tickets.steps.trust import Trust, refusal_of
 
@@ -30,7 +30,7 @@ class Findings:
     author_trusted: bool = False
     labelling: Labelling | None = None
     labeller_trusted: bool = False
-    merge_sha: str | None = None  # its pull request has merged
+    pull_has_merged: bool = False  # by the host's word
 
 
 def sync(work: Assignment) -> None:
@@ -103,7 +103,7 @@ def _sync_issue(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | N
             _apply(ticket, issue, findings)
     # Comments on a ticket that has not begun are read when it does.
     if ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY):
-        trust.read_comments(ticket)
+        comments.read(trust, ticket)
 
 
 def _look_into(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
@@ -115,8 +115,7 @@ def _look_into(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | No
     if ticket and ticket.text_digest != text_digest(issue):
         findings = replace(findings, author_trusted=issue.author in trust)
     if ticket and not issue.is_open and (pull := ticket.open_pull()):
-        seen = work.host.pull(pull.number)
-        findings = replace(findings, merge_sha=seen.merge_sha if seen.state is PullState.MERGED else None)
+        findings = replace(findings, pull_has_merged=work.host.pull(pull.number).state is PullState.MERGED)
     return findings
 
 
@@ -126,10 +125,11 @@ def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
     ticket.issue_open, ticket.labels, ticket.url = issue.is_open, "\n".join(issue.labels), issue.url or ticket.url
     if issue.is_open and not was_open and ticket.status in FINISHED:
         lifecycle.move(ticket, Status.BACKLOG, "Its issue was reopened.")
-    _follow_text(ticket, issue, findings)
+    follow_text(ticket, issue, author_trusted=findings.author_trusted)
 
-    if findings.merge_sha is not None and (pull := ticket.open_pull()):
-        lifecycle.finish(ticket, pull, findings.merge_sha, "Merged.")
+    if findings.pull_has_merged:  # the ticket's next step looks for the change on the base, and finishes it
+        ticket.jobs.filter(step__in=(Step.DEVELOP, Step.CHECK, *READERS)).update(stop_asked=True)
+        ticket.pulls.filter(state=PullState.OPEN).update(poll_at=timezone.now())
     elif not issue.is_open and ticket.status not in FINISHED and not _is_being_reopened(ticket):
         lifecycle.close(ticket, "Its issue was closed.")
     elif findings.labelling:
@@ -151,18 +151,6 @@ def _follow_unlabelling(ticket: Ticket) -> None:
     # A write of Forge's own may have gone through without its reply.
     if not ticket.writes.filter(kind=HostWrite.Kind.LABELS, tries__gt=0).exists():
         lifecycle.move(ticket, Status.BACKLOG, "Its ready label was removed.")
-
-
-def _follow_text(ticket: Ticket, issue: Issue, findings: Findings) -> None:
-    if ticket.text_digest == text_digest(issue):
-        return
-    ticket.text_digest = text_digest(issue)
-    if findings.author_trusted or not ticket.started_at:
-        ticket.title, ticket.body = one_line(issue.title), as_seen(issue.body)
-        ticket.order_is_read = False
-        if ticket.status in ACTIVE:
-            lifecycle.record(ticket, "The issue's text was edited.")
-            lifecycle.ask_for_triage(ticket, "The issue's text was edited.")
 
 
 def _follow_labelling(ticket: Ticket, labelling: Labelling, findings: Findings) -> None:

@@ -1,28 +1,34 @@
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
 from tickets import actions, jobs, places, projects, reverts
+from tickets.core.comments import quoted
+from tickets.core.lifecycle import Status
 from tickets.errors import Refused
+from tickets.hosts.base import HostError
+from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
+from tickets.steps import comments
+from tickets.steps.trust import Trust
 
 PLAIN = {
     "start": (actions.start, "Start a ticket from the backlog"),
     "start-anyway": (actions.stop_waiting, "Stop waiting for the tickets that it depends on"),
-    "approve": (actions.approve, "Let a reviewed change merge"),
     "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
     "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
     "fixes-base": (actions.mark_as_fix, "Let a ticket merge while its base is red"),
     "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
-    "handback": (actions.hand_back, "Let Forge go on after a takeover"),
 }
 WITH_TEXT = {
     "answer": (actions.answer, "Answer a blocked ticket's question"),
     "reject": (actions.reject, "Send a change back with a note"),
     "revert": (reverts.revert, "Undo a merge, and reopen its issue with a note"),
 }
+OTHERS = {"approve": "Let a reviewed change merge", "handback": "Let Forge go on after a takeover"}
 SECONDS_TO_STOP = 30
 
 
@@ -42,12 +48,15 @@ class Command(ForgeCommand):
         add.add_argument("title")
         add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
         add.add_argument("--label", action="append", default=[], help="Such as docs, which needs no proof")
-        for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]:
+        described = {name: description for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]}
+        for name, description in (described | OTHERS).items():
             verb = verbs.add_parser(name, help=description)
             verb.add_argument("project")
             verb.add_argument("number", type=key, help="Such as 12, or pr12 for a pull request with no issue")
-            if name in WITH_TEXT:
-                verb.add_argument("text", nargs="?" if name == "revert" else None, default="")
+            if name in (*WITH_TEXT, "handback"):
+                verb.add_argument("text", nargs="?" if name in ("revert", "handback") else None, default="")
+            if name == "handback":
+                verb.add_argument("--gates", action="store_true", help="The work is done: go straight to the gates")
 
     def handle(self, verb: str, **options: Any) -> None:
         project = projects.find(options["project"])
@@ -63,12 +72,25 @@ class Command(ForgeCommand):
             if verb == "start" and named.isdecimal()
             else _find(project, named)
         )
-        if verb in WITH_TEXT:
+        if verb == "approve":
+            self.approve(ticket)
+        elif verb == "handback":
+            actions.hand_back(ticket, OWNER, options["text"], to_gates=options["gates"])
+        elif verb in WITH_TEXT:
             WITH_TEXT[verb][0](ticket, options["text"], OWNER)
         else:
             PLAIN[verb][0](ticket, OWNER)
         ticket.refresh_from_db()
         self.stdout.write(_quiet_worktree(ticket) if verb == "takeover" else f"{ticket} is {ticket.status}.")
+
+    def approve(self, ticket: Ticket) -> None:
+        """No card was looked at, so the approval covers the comments that are on the host now, and prints them."""
+        if ticket.status == Status.AWAITING_APPROVAL and (pull := ticket.open_pull()):
+            with suppress(HostError):  # the landing check reads them too, and asks again
+                comments.read(Trust(ticket.project, host_of(ticket.project)), ticket, pull)
+        actions.approve(ticket, OWNER)
+        for comment in pull.unseen_comments() if (pull := ticket.open_pull()) else ():
+            self.stdout.write(f"The approval covers this comment. {quoted(comment)}")
 
 
 def _find(project: Project, named: str) -> Ticket:

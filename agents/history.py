@@ -1,0 +1,145 @@
+"""A branch's commits: where they leave the base, whose they are, and how they are rebuilt for landing."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agents.clone import Clone, Work
+from agents.git import COMMITTER, printable
+
+BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
+SIGNATURE = {
+    "GIT_AUTHOR_NAME": "%an",
+    "GIT_AUTHOR_EMAIL": "%ae",
+    "GIT_AUTHOR_DATE": "%aI",
+    "GIT_COMMITTER_NAME": "%cn",
+    "GIT_COMMITTER_EMAIL": "%ce",
+}
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    signature: dict[str, str]  # the variables with which git gives another commit the same people
+    message: str
+
+    @property
+    def is_forges(self) -> bool:
+        return self.signature["GIT_COMMITTER_NAME"] == COMMITTER
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+    @property
+    def author(self) -> str:
+        return printable("{GIT_AUTHOR_NAME} <{GIT_AUTHOR_EMAIL}>".format_map(self.signature))
+
+
+def commits(clone: Clone, tip: str, *without: str) -> list[Commit]:
+    """Oldest first."""
+    fields = "%n".join(["%H", "%P", *SIGNATURE.values(), "%B"])
+    found = []
+    for entry in clone.git.names("log", "--reverse", "--topo-order", f"--format={fields}", tip, "--not", *without):
+        sha, parents, *signature, message = entry.split("\n", len(SIGNATURE) + 2)
+        found.append(Commit(sha, tuple(parents.split()), dict(zip(SIGNATURE, signature, strict=True)), message))
+    return found
+
+
+def by_people(branch: Iterable[Commit]) -> list[Commit]:
+    """Without merges, which are no work of their own."""
+    return [commit for commit in branch if not commit.is_forges and len(commit.parents) == 1]
+
+
+def is_shared(branch: Iterable[Commit]) -> bool:
+    """Whether a person has committed on it."""
+    return any(not commit.is_forges for commit in branch)
+
+
+def fork_point(clone: Clone, base: str, heads: Sequence[str], recorded: Iterable[str]) -> str:
+    """The last commit of these heads that came from the base.
+
+    A merge base alone is wrong once commits have been taken off the base: they would count as the heads' own.
+    """
+    git = clone.git
+    fork = git.attempt("merge-base", base, *heads).stdout.strip()
+    for earlier in dict.fromkeys(filter(None, recorded)):
+        is_covered = earlier == fork or (fork and git.contains(fork, earlier))
+        if not is_covered and any(git.contains(head, earlier) for head in heads):
+            fork = earlier
+    return fork or clone.merge_base(base, *heads)
+
+
+def has_change(clone: Clone, commit: str, fork: str, head: str) -> bool:
+    """Whether the files of `commit` have all that `head` changes since `fork`."""
+    tree = clone.tree_of(commit)
+    if tree == clone.tree_of(head):
+        return True
+    merge = clone.merge(fork, commit, head)
+    return not merge.conflicts and merge.tree == tree
+
+
+def rebuild(clone: Clone, onto: str, tree: str, message: str, theirs: Sequence[Commit]) -> str:
+    """A straight line from `onto` to `tree`: one commit of Forge's, and `theirs` with their own authors.
+
+    Where people's lines and Forge's cannot be told apart, it is a single commit that credits them.
+    """
+    line = _forge_first(clone, tree, theirs) or _people_first(clone, onto, tree, theirs)
+    if not line:
+        line, message = [(None, tree)], credited(joined(message, theirs), theirs)
+    tip, tip_tree = onto, clone.tree_of(onto)
+    for original, files in line:
+        if files == tip_tree:
+            continue
+        if original:
+            tip = clone.git.but(None, **original.signature)("commit-tree", files, f"-p{tip}", stdin=original.message)
+        else:
+            tip = clone.commit(Work(files, (tip,)), message)
+        tip_tree = files
+    return tip
+
+
+def made_again(clone: Clone, commit: Commit) -> str:
+    """The same commit under another SHA, also within the second in which it was made."""
+    later = max(int(time.time()), int(clone.git("log", "-1", "--format=%ct", commit.sha)) + 1)
+    git = clone.git.but(None, **commit.signature, GIT_COMMITTER_DATE=f"@{later} +0000")
+    return git("commit-tree", f"{commit.sha}^{{tree}}", *(f"-p{p}" for p in commit.parents), stdin=commit.message)
+
+
+Line = list[tuple[Commit | None, str]]  # each new commit's original, or None for Forge's, and its tree
+
+
+def _forge_first(clone: Clone, tree: str, theirs: Sequence[Commit]) -> Line:
+    """People's commits are taken off the final tree, newest first. What is left is Forge's."""
+    line: Line = []
+    for commit in reversed(theirs):
+        line.insert(0, (commit, tree))
+        undone = clone.merge(commit.sha, tree, commit.parents[0])
+        if undone.conflicts:
+            return []
+        tree = undone.tree
+    return [(None, tree), *line]
+
+
+def _people_first(clone: Clone, onto: str, tree: str, theirs: Sequence[Commit]) -> Line:
+    line: Line = []
+    for commit in theirs:
+        applied = clone.merge(commit.parents[0], line[-1][1] if line else onto, commit.sha)
+        if applied.conflicts:
+            return []
+        line.append((commit, applied.tree))
+    return [*line, (None, tree)]
+
+
+def joined(message: str, others: Sequence[Commit]) -> str:
+    """One message for several commits: this one, then the others' subjects and what they break."""
+    rest = [printable(commit.message).strip() or "update" for commit in others]
+    breaks = [f"\nBREAKING CHANGE: {found[1]}" for text in rest if (found := BREAKING.search(text))]
+    return "\n".join([message, "", *(f"* {text.splitlines()[0]}" for text in rest), *breaks]).strip()
+
+
+def credited(message: str, theirs: Sequence[Commit]) -> str:
+    trailers = dict.fromkeys(f"Co-authored-by: {commit.author}" for commit in theirs)
+    return "\n".join([message, "", *trailers]).strip()

@@ -1,0 +1,24 @@
+"""A person's hold on a merge: one of `hold_labels`, or a pull request that is a draft."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from tickets import lifecycle
+from tickets.core.comments import hold
+from tickets.hosts.base import Pull
+from tickets.models.fields import lines
+from tickets.steps.assignment import Assignment
+
+
+def record(work: Assignment, seen: Pull, issue_labels: Sequence[str]) -> None:
+    """Call it inside `writing()`."""
+    pull = work.pull
+    reason = hold(lines(pull.project.hold_labels), issue_labels, seen.labels, is_draft=seen.is_draft)
+    if reason == pull.hold:
+        return
+    pull.hold = reason
+    lifecycle.record(work.ticket, reason or "It is no longer held.")
+    if not reason:  # it joins the queue at the back, and the time on hold counts against no clock
+        pull.queued_at = pull.queued_at and timezone.now()
+        pull.wait_afresh()
