@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.git import printable
+from agents.diffs import changed_files
 from agents.worktree import Worktree
 
 USUAL_REPORTS = (
@@ -36,7 +36,7 @@ def measure(worktree: Worktree, reports: list[Path], fork: str, tree: str) -> Co
     same_format = [report for report in reports if (report.suffix == ".xml") == (reports[0].suffix == ".xml")]
     with tempfile.TemporaryDirectory() as folder:
         diff, result = Path(folder, "change.diff"), Path(folder, "result.json")
-        diff.write_text(printable(worktree.clone.git("diff", "-U0", "--no-ext-diff", "--no-textconv", fork, tree)))
+        diff.write_text("".join(f"{file.patch}\n" for file in changed_files(worktree.clone, fork, tree) if file.added))
         options = ["--diff-file", str(diff), "--format", f"json:{result}", "--quiet"]
         command = [sys.executable, "-I", "-m", "diff_cover.diff_cover_tool", *map(str, same_format), *options]
         subprocess.run(command, cwd=worktree.path, env=git.environment(), capture_output=True, timeout=LONGEST_SECONDS)

@@ -1,21 +1,27 @@
 """A change, file by file."""
 
+import hashlib
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
-from itertools import groupby
-from pathlib import PurePosixPath
+from fnmatch import fnmatchcase
+from itertools import accumulate
+from pathlib import Path, PurePosixPath
 
+from agents.binaries import from_wide_text, is_binary
 from agents.clone import Clone
-from agents.git import printable
+from agents.git import GitError, complaint, printable
+from agents.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, files_in, objects_of
+from agents.patches import AS_TEXT, Difference, differences, patches, runs
 
-LARGEST_FILE_BYTES = 2_000_000
-MOST_LINES = 200_000
+MOST_BYTES = 100_000_000  # of all files together, before and after. Beyond it, the largest get no patch.
 GENERATED = (
     *("*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json", "npm-shrinkwrap.json", "go.sum"),
     *("*.min.js", "*.min.css", "*.js.map", "*.css.map", "*_pb2.py", "*_pb2_grpc.py", "*.pb.go"),
 )
+MAYBE_BINARY = re.compile("\0|\udcff\udcfe|\udcfe\udcff")  # a NUL, or the mark that starts UTF-16
+MARKER = re.compile(rb"\n(<{7}|>{7})[ \r\n]")
 
 
 @dataclass(frozen=True)
@@ -26,70 +32,164 @@ class FileChange:
     added: int
     removed: int
     patch: str | None  # None when it is too large to read
-    generated: bool
+    generated: bool  # by its name, or marked so
+    identity: str = ""  # the same for the same edit of the same paths, whatever it is made on
+    marked_generated: bool = False  # by the base's .gitattributes
+    binary: bool = False
+    link: bool = False  # it is now a symbolic link or a submodule
+    size: int = 0  # in bytes, after the change
 
 
 def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
     """What a commit or a tree changes since `fork`, where it left its base."""
-    git = clone.git.but({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)})
-    diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", fork, head)
-    fields, rows = iter(git.names(*diff, "--numstat")), []
-    for entry in fields:
-        added, removed, path = entry.split("\t", 2)
-        old_path, path = (path, path) if path else (next(fields), next(fields))
-        rows.append((path, old_path, added, removed))
-
-    too_long = sum(int(count) for row in rows for count in row[2:] if count != "-") > MOST_LINES
-    patches: list[str | None] = [None] * len(rows) if too_long else [*_split(git(*diff))]
-    deleted = set(git.names(*diff, "--name-only", "--diff-filter=D"))
-    marked = _marked_as_generated(clone, fork, [row[0] for row in rows])
-    changes = []
-    for (path, old_path, added, removed), patch in zip(rows, patches, strict=True):
-        generated = path in marked or any(fnmatch(PurePosixPath(path).name, pattern) for pattern in GENERATED)
-        if added == "-":  # binary, or too large for git to look at
-            size = int(git.attempt("cat-file", "-s", f"{head}:{path}").stdout or 0)
-            added, removed, patch = "0", "0", patch if size < LARGEST_FILE_BYTES else None
-            if patch and size and _is_mostly_text(git("cat-file", "blob", f"{head}:{path}")):
-                patch = printable(clone.git(*diff, "--text", "--", path))
-        names = printable(path), printable(old_path)
-        changes.append(FileChange(*names, path in deleted, int(added), int(removed), patch, generated))
-    return changes
+    if not (found := differences(clone.git, fork, head)):
+        return []
+    with objects_of(clone.git) as objects:
+        large = _too_large(objects, found)
+        old, new = (_without(clone, tree, large) for tree in (fork, head))
+        pairs = [*patches(clone.git, old, new), *((difference, None) for difference in large)]
+        marked = _marked_as_generated(clone, objects, fork, [difference.path for difference in found])
+        files = [_file_change(clone, objects, difference, patch, marked) for difference, patch in pairs]
+    return sorted(files, key=lambda file: file.path)
 
 
 def changed_paths(clone: Clone, fork: str, head: str) -> list[str]:
     """A renamed file is there under both names."""
-    return clone.git.names("diff", "--no-renames", "--name-only", fork, head)
+    return [difference.path for difference in differences(clone.git, fork, head)]
 
 
 def added_text(clone: Clone, fork: str, head: str) -> Iterator[tuple[str, int, str]]:
-    """Each run of new lines, in binary files too: its file, its first line's number, and its text."""
-    diff = ("diff", "--find-renames", "--no-ext-diff", "--no-textconv", fork, head)
-    patches = _split(clone.git(*diff, "--text", "--unified=0"))
-    for path, patch in zip(clone.git.names(*diff, "--name-only"), patches, strict=True):
-        _, *hunks = re.split(r"(?m)^@@ -\S+ \+(\d+).*\n", patch)
+    """Each run of new lines: its file, its first line's number, and its text."""
+    for file in changed_files(clone, fork, head):
+        _, *hunks = re.split(r"(?m)^@@ -\S+ \+(\d+)", file.patch or "")
         for first_line, hunk in zip(hunks[::2], hunks[1::2], strict=True):
-            yield printable(path), int(first_line), "\n".join(re.findall(r"(?m)^\+(.*)", hunk))
+            number = int(first_line)
+            for sign, lines in runs(f"\n@@{hunk}"):
+                if sign == "+":
+                    yield file.path, number, printable("\n".join(line[1:] for line in lines))
+                number += len(lines) if sign != "-" else 0
 
 
-def _is_mostly_text(content: str) -> bool:
-    """One NUL makes a script binary to git, and would hide it from the reviewer."""
-    return sum(character.isprintable() or character.isspace() for character in content) > 0.8 * len(content)
+def files_with_markers(clone: Clone, tree: str, paths: list[str]) -> list[str]:
+    """Those of `paths` that hold a conflict marker. They may be given as `printable` spells them."""
+    if not (wanted := set(map(printable, paths))):
+        return []
+    files = [(printable(path), entry) for path, entry in files_in(clone.git, tree).items() if entry.is_blob]
+    with objects_of(clone.git) as objects:
+        return [path for path, entry in files if path in wanted and _has_marker(objects, entry)]
 
 
-def _split(diff: str) -> list[str]:
-    sections = [f"diff --git {section}" for section in printable(f"\n{diff}").split("\ndiff --git ")[1:]]
-    # A file that became a link has two sections under one header.
-    return ["\n".join(same) for _, same in groupby(sections, key=lambda section: section.partition("\n")[0])]
+def _has_marker(objects: Objects, entry: Entry) -> bool:
+    seen = b"\n"
+    for chunk in objects.chunks(entry.id):
+        if MARKER.search(seen := seen[-8:] + chunk):
+            return True
+    return bool(MARKER.search(seen[-8:] + b"\n"))
 
 
-def _marked_as_generated(clone: Clone, base: str, paths: list[str]) -> set[str]:
-    """By the base's .gitattributes: a change cannot hide its own files from the reviewer."""
+def _too_large(objects: Objects, found: list[Difference]) -> list[Difference]:
+    sizes = {difference: (objects.size(difference.before), objects.size(difference.after)) for difference in found}
+    small = sorted((d for d in found if max(sizes[d]) <= LARGEST_FILE_BYTES), key=lambda d: sum(sizes[d]))
+    totals = accumulate(sum(sizes[difference]) for difference in small)
+    readable = {difference for difference, total in zip(small, totals, strict=True) if total <= MOST_BYTES}
+    return [difference for difference in found if difference not in readable]
+
+
+def _without(clone: Clone, tree: str, files: list[Difference]) -> str:
+    """A pathspec would not do: leaving out the file `a` would also hide a folder `a/` that replaces it."""
+    if not files:
+        return tree
+    with clone.index_of(tree) as git:
+        git("update-index", "-z", "--index-info", stdin="".join(f"0 {file.after.id}\t{file.path}\0" for file in files))
+        return git("write-tree")
+
+
+def _marked_as_generated(clone: Clone, objects: Objects, base: str, paths: list[str]) -> set[str]:
+    """By the base's .gitattributes: a change cannot mark its own files."""
+    places = {folder / ".gitattributes" for path in paths for folder in PurePosixPath(path).parents}
+    if not any(objects.has(f"{base}:{place}") for place in places):
+        return set()
     with clone.index_of(base) as git:
         answer = git("check-attr", "--cached", "-z", "--stdin", "linguist-generated", stdin="\0".join(paths))
     fields = answer.split("\0")
     return {path for path, value in zip(fields[::3], fields[2::3], strict=False) if value in ("set", "true")}
 
 
-def files_with_markers(clone: Clone, tree: str, paths: list[str]) -> list[str]:
-    done = clone.git.attempt("grep", "-lzE", r"^(<{7}|>{7})( |$)", tree, "--", *paths) if paths else None
-    return [printable(name.partition(":")[2]) for name in done.stdout.split("\0") if name] if done else []
+def _file_change(clone: Clone, objects: Objects, found: Difference, patch: str | None, marked: set[str]) -> FileChange:
+    names = found.path, found.old_path
+    shown = _readable(clone, objects, found, patch) if patch and MAYBE_BINARY.search(patch) else patch
+    binary = patch is not None and shown is None
+    lines = list(runs(shown or ""))
+    return FileChange(
+        path=printable(found.path),
+        old_path=printable(found.old_path),
+        deleted=found.after.mode == ABSENT,
+        added=sum(len(run) for sign, run in lines if sign == "+"),
+        removed=sum(len(run) for sign, run in lines if sign == "-"),
+        patch=patch and printable(shown or _as_binary(patch)),
+        generated=all(name in marked or _has_a_generated_name(name) for name in names),
+        identity=_identity(found, None if binary else patch),
+        marked_generated=marked.issuperset(names),
+        binary=binary,
+        link=found.after.mode in (LINK, SUBMODULE),
+        size=objects.size(found.after),
+    )
+
+
+def _has_a_generated_name(path: str) -> bool:
+    return any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in GENERATED)
+
+
+def _readable(clone: Clone, objects: Objects, found: Difference, patch: str) -> str | None:
+    """The patch of a file that git would call binary. None if it truly is."""
+    before, after = (objects.read(entry) or b"" for entry in (found.before, found.after))
+    old, new = from_wide_text(before), from_wide_text(after)
+    if (new if after else old) is None:
+        return None if is_binary(found.path, after or before) and not found.changes_type else patch
+    if found.changes_type or not (hunks := _hunks_between(clone, old or before, new or after)):
+        return patch
+    return patch.partition("\n@@")[0] + hunks
+
+
+def _hunks_between(clone: Clone, before: bytes, after: bytes) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        old, new = Path(folder, "old"), Path(folder, "new")
+        old.write_bytes(before)
+        new.write_bytes(after)
+        done = clone.git.attempt("diff", "--no-index", *AS_TEXT, str(old), str(new))
+    if done.returncode not in (0, 1):
+        raise GitError(f"git diff failed: {complaint(done)}")
+    return "".join(done.stdout.removesuffix("\n").partition("\n@@")[1:])
+
+
+def _as_binary(patch: str) -> str:
+    """As git prints it without --text."""
+    *header, old, new = patch.partition("\n@@")[0].split("\n")
+    return "\n".join([*header, f"Binary files {old[4:].rstrip()} and {new[4:].rstrip()} differ"])
+
+
+def _identity(found: Difference, patch: str | None) -> str:
+    facts: list[object] = [found.old_path, found.path, found.before.mode, found.after.mode]
+    if patch is None:
+        facts += [found.before.id, found.after.id]
+    else:
+        lines = list(runs(patch))
+        can_slide = any(sign == " " for sign, _ in lines)
+        for wanted in "-+":
+            facts.append([_unslid(run) if can_slide else run for sign, run in lines if sign == wanted])
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _unslid(run: list[str]) -> list[str]:
+    """Sliding a hunk rotates its lines. This is the rotation that sorts first, found in linear time."""
+    best, rival, alike, size = 0, 1, 0, len(run)
+    while rival < size and alike < size:
+        ours, theirs = run[(best + alike) % size], run[(rival + alike) % size]
+        if ours == theirs:
+            alike += 1
+        elif ours < theirs:
+            rival, alike = rival + alike + 1, 0
+        else:
+            best = max(best + alike + 1, rival)
+            rival, alike = best + 1, 0
+    return run[best:] + run[:best]

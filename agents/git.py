@@ -113,8 +113,8 @@ def complaint(done: subprocess.CompletedProcess[str]) -> str:
 
 
 def printable(output: str) -> str:
-    """Git's output as text that a database or a prompt can hold, whatever bytes the repository has."""
-    return os.fsencode(output).decode(errors="replace").replace("\0", "")
+    """Git's output as text that a database or a prompt can hold. Bytes that are not UTF-8 are spelled as escapes."""
+    return os.fsencode(output).decode(errors="backslashreplace").replace("\0", "")
 
 
 def git_problem() -> str:

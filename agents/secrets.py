@@ -50,8 +50,10 @@ def find_secrets(text: str) -> Iterator[Secret]:
 def find_own_secrets(text: str) -> Iterator[Secret]:
     """Those that Forge holds: a host's token, the model's key, the project's variables."""
     for value in known_secrets():
-        if len(value) >= SHORTEST_OWN_SECRET and (start := text.find(value)) >= 0:
+        start = text.find(value) if len(value) >= SHORTEST_OWN_SECRET else -1
+        while start >= 0:
             yield Secret("A secret of Forge's or of the project's `env`", start, start + len(value))
+            start = text.find(value, start + len(value))
 
 
 def _is_inside_a_hash(text: str, found: re.Match[str]) -> bool:

@@ -1,6 +1,7 @@
 """Facts about a change that Forge establishes itself, whatever a model says."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -35,12 +36,23 @@ SKIP_MARKS = (
     r"\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\b",
     r"@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b",
     r"\b(it|test|describe|suite|context|t)\.(skip|skipIf|only|todo|fixme)[.(]|\bx(it|test|describe|context)\s*[('\"]",
-    r"\b(it|test|describe|suite)\(.*\b(skip|todo)\s*:|^\s*skip:\s*true",  # node:test
+    r"\b(it|test|describe|suite)\(.{0,300}\b(skip|todo)\s*:|^\s*skip:\s*true",  # node:test
     r"^\s*(skip|pending)(\s*$|[ (]['\"])",  # RSpec, minitest
     r"\b[tb]\.Skip(f|Now)?\(",  # Go
     r"#\[ignore\b|@(Disabled|Ignore)\b|\[Ignore\b|\(Skip\s*=|markTestSkipped|XCTSkip",
 )
 SKIP = re.compile("|".join(SKIP_MARKS))
+# Exact names, since anybody can call a script `x.lock`.
+LOCK_FILES = {
+    *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "pixi.lock", "conda-lock.yml"),
+    *("requirements.lock", "requirements-dev.lock", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
+    *("yarn.lock", "bun.lock", "bun.lockb", "deno.lock", "Cargo.lock", "go.sum", "go.work.sum", "Gopkg.lock"),
+    *("Gemfile.lock", "gems.locked", "composer.lock", "symfony.lock", "mix.lock", "rebar.lock", "pubspec.lock"),
+    *("Podfile.lock", "Package.resolved", "Cartfile.resolved", "packages.lock.json", "paket.lock", "conan.lock"),
+    *("gradle.lockfile", "buildscript-gradle.lockfile", "settings-gradle.lockfile", "MODULE.bazel.lock"),
+    *("flake.lock", "devenv.lock", "devbox.lock", "mise.lock", "Chart.lock", ".terraform.lock.hcl", "renv.lock"),
+    *("stack.yaml.lock", "cabal.project.freeze", "shard.lock", "buf.lock"),
+}
 
 
 class ChangedFile(Protocol):
@@ -58,6 +70,12 @@ class ChangedFile(Protocol):
     def patch(self) -> str | None: ...
     @property
     def generated(self) -> bool: ...
+    @property
+    def marked_generated(self) -> bool: ...
+    @property
+    def binary(self) -> bool: ...
+    @property
+    def link(self) -> bool: ...
 
 
 class Paths:
@@ -67,7 +85,7 @@ class Paths:
         self._spec = GitIgnoreSpec.from_lines(patterns)
 
     def __contains__(self, path: str) -> bool:
-        return self._spec.match_file(path)
+        return self._spec.match_file(path.replace("\n", " "))  # pathspec's wildcards stop at a newline
 
 
 @dataclass(frozen=True)
@@ -92,10 +110,16 @@ def concerns(files: Sequence[ChangedFile], limits: Limits) -> Iterator[str]:
         for what, paths in watched.items():
             if path := next((path for path in (file.path, file.old_path) if path in paths), ""):
                 yield f"It changes {what}: {path}."
-    sizes = {file.path: file.added + file.removed for file in files if not file.generated}
+    # A name such as `x.min.js` is the change's own choice, so it earns no exemption.
+    counted = [file for file in files if not (file.marked_generated or is_lock_file(file))]
+    sizes = {file.path: file.added + file.removed for file in counted}
     if (size := sum(sizes.values())) > limits.most_lines:
         largest = max(sizes, key=sizes.__getitem__)
         yield f"It changes {size:,} lines, over max_diff_lines ({limits.most_lines:,}), most of all in {largest}."
+
+
+def is_lock_file(file: ChangedFile) -> bool:
+    return not file.link and all(path.rpartition("/")[2] in LOCK_FILES for path in (file.path, file.old_path))
 
 
 def _is_no_longer_collected(file: ChangedFile, tests: Paths) -> bool:
@@ -109,6 +133,6 @@ def _adds_a_skip(patch: str) -> bool:
     """A skip that only moved within its file is not new."""
     lines = patch.split("\n")
     added, removed = (
-        [line[1:].strip() for line in lines if line[:1] == sign and SKIP.search(line[1:])] for sign in "+-"
+        Counter(line[1:].strip() for line in lines if line[:1] == sign and SKIP.search(line[1:])) for sign in "+-"
     )
-    return any(added.count(line) > removed.count(line) for line in added)
+    return bool(added - removed)

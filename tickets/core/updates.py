@@ -4,14 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from tickets.core.evidence import ChangedFile, Paths
+from tickets.core.evidence import ChangedFile, Paths, is_lock_file
 
-LOCK_FILES = Paths(
-    (
-        *("*.lock", "bun.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
-        *("packages.lock.json", "go.sum", "go.work.sum", "Package.resolved", ".terraform.lock.hcl", "pylock.toml"),
-    )
-)
 MANIFESTS = Paths(
     (
         *("*requirements*.txt", "*requirements*.in", "**/requirements/*.txt", "**/requirements/*.in"),
@@ -42,7 +36,7 @@ def doubts_about_update(files: Sequence[ChangedFile], title: str, body: str) -> 
     stated = [(old, new) for found in STATED.findall(said) for old, new in [filter(None, found)]]
     made: list[Step] = []
     for file in files:
-        if file.deleted or file.path != file.old_path or not (file.path in MANIFESTS or file.path in LOCK_FILES):
+        if file.deleted or file.path != file.old_path or not (file.path in MANIFESTS or is_lock_file(file)):
             yield f"It changes {file.path}, which is no update of a manifest or a lock file."
         elif file.path in MANIFESTS:
             if (steps := version_steps(file.patch)) is None:
@@ -64,7 +58,7 @@ def doubts_about_release(files: Sequence[ChangedFile], title: str) -> Iterator[s
     for file in files:
         steps = version_steps(file.patch)
         is_a_bump = steps and all(new in announced for _, new in steps)
-        if file.deleted or not (file.path in RELEASE_FILES or is_a_bump):
+        if file.deleted or file.path != file.old_path or not (file.path in RELEASE_FILES or is_a_bump):
             yield f"It changes more than a version in {file.path}."
 
 
