@@ -15,12 +15,18 @@ from tests.support.loopback import Response, json_response
 PERMISSIONS = {"admin": "admin", "maintain": "write", "write": "write", "triage": "read", "read": "read"}
 ALLOWING = {"rebase": "allow_rebase_merge", "squash": "allow_squash_merge", "merge": "allow_merge_commit"}
 QUEUE_EVENTS = ("added_to_merge_queue", "removed_from_merge_queue")
-SHARED_WITH_ISSUES = ("title", "body", "user", "updated_at")
+SHARED_WITH_ISSUES = ("title", "body", "user", "labels", "updated_at")
 REPOSITORY_ID = 1
 
 
 def user(login):
     return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+def show_text(entry, time_field="created_at"):
+    """A comment, a review or a line comment. A pending review has no time."""
+    time = {} if entry.more.get("state") == "PENDING" else {time_field: entry.at.strftime("%Y-%m-%dT%H:%M:%SZ")}
+    return {"id": entry.id, "user": user(entry.user), "body": entry.text, **time, **entry.more}
 
 
 class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
@@ -193,7 +199,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     @route("GET", r"~/issues/(\d+)/comments")
     def list_comments(self, request, number):
         entries = self.item(number).entries("comment")
-        return self.page(request, [{"id": e.id, "user": user(e.user), "body": e.text} for e in entries])
+        return self.page(request, [show_text(entry) for entry in entries])
 
     @route("POST", r"~/issues/(\d+)/comments")
     def post_comment(self, request, number):
@@ -251,11 +257,11 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     @route("GET", r"~/pulls/(\d+)/reviews")
     def list_reviews(self, request, number):
         reviews = self.pull(number).entries("review")
-        return self.page(request, [{"id": r.id, "user": user(r.user), "body": r.text, **r.more} for r in reviews])
+        return self.page(request, [show_text(review, "submitted_at") for review in reviews])
 
     @route("GET", r"~/pulls/(\d+)/comments")
     def list_line_comments(self, request, number):
-        return self.page(request, [{"body": e.text, **e.more} for e in self.pull(number).entries("line")])
+        return self.page(request, [show_text(entry) for entry in self.pull(number).entries("line")])
 
     def parameters(self, kind, branch):
         return [rule.get("parameters", {}) for rule in self.rules_on(branch) if rule["type"] == kind]
@@ -263,7 +269,8 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     def review_decision(self, pull):
         if not (needed := self.protected.get(pull.base, {}).get("approvals")):
             return None
-        verdicts = list({review.user: review.more["state"] for review in pull.entries("review")}.values())
+        reviews = [review for review in pull.entries("review") if review.more["state"] not in ("COMMENTED", "PENDING")]
+        verdicts = list({review.user: review.more["state"] for review in reviews}.values())
         if "CHANGES_REQUESTED" in verdicts:
             return "CHANGES_REQUESTED"
         return "APPROVED" if verdicts.count("APPROVED") >= needed else "REVIEW_REQUIRED"

@@ -14,6 +14,10 @@ APPROVED, REQUESTED = "approved this merge request", "requested changes"
 NOTED = r"~/(issues|merge_requests)/(\d+)/notes"
 
 
+def is_draft(pull):
+    return pull.title.lower().startswith(("draft:", "[draft]", "(draft)"))
+
+
 class FakeGitLab(Pipelines, Delivery, FakeHost):
     api_root = "/api/v4"
 
@@ -116,6 +120,8 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
 
     def update(self, item, request):
         fields = request.json
+        if "title" in fields:
+            self.change(item, title=fields["title"])
         if "description" in fields:
             self.change(item, body=self.interpret(fields["description"]))
         for choice, shown in (("squash", "squash"), ("remove_source_branch", "force_remove_source_branch")):
@@ -192,7 +198,7 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
             "has_conflicts": bool(pull.conflicts),
             "merge_status": {None: "checking", True: "cannot_be_merged", False: "can_be_merged"}[pull.conflicts],
             "merge_when_pipeline_succeeds": bool(pull.enqueued),
-            "draft": pull.title.startswith("Draft:"),
+            "draft": is_draft(pull),
             "squash": self.is_ticked_to_squash(pull),
             "squash_on_merge": {"always": True, "never": False}.get(
                 self.settings["squash_option"], self.is_ticked_to_squash(pull)
@@ -235,6 +241,8 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     def merge_status(self, pull):
         if pull.state != "open":
             return "not_open"
+        if is_draft(pull):
+            return "draft_status"
         if pull.conflicts is not False or pull.checked != (pull.head, self.tip(pull.base)):
             return "conflict" if pull.conflicts else "checking"
         if self.settings["only_allow_merge_if_pipeline_succeeds"]:

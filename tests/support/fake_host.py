@@ -34,6 +34,7 @@ class Entry:
     user: str
     text: str = ""
     more: dict = field(default_factory=dict)
+    at: datetime = field(default_factory=now)
 
 
 @dataclass

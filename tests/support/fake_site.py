@@ -62,6 +62,12 @@ class FakeSite(Site):
     def comment(self, n, body, user="owner"):
         self.fake.note(self.fake.issues[n], "comment", user, body)
 
+    def edit_comment(self, n, old_body, new_body):
+        with self.fake.state_lock:
+            [entry] = [entry for entry in self.fake.issues[n].entries("comment") if entry.text == old_body]
+            entry.text = new_body
+            self.fake.touch(self.fake.issues[n])
+
     def bot_comments(self, n, on_pull=False):
         item = (self.fake.pulls if on_pull else self.fake.issues)[n]
         return [entry.text for entry in item.entries("comment") if entry.user == "bot"]
@@ -99,6 +105,17 @@ class FakeSite(Site):
                 for p in pulls
                 if branch in (None, p.branch)
             ]
+
+    def comment_on_pull(self, number, body, user="owner"):
+        self.fake.note(self.fake.pulls[number], "comment", user, body)
+
+    def label_pull(self, number, name):
+        with self.fake.state_lock:
+            self.fake.add_label(self.fake.pulls[number], name, "owner")
+
+    def unlabel_pull(self, number, name):
+        with self.fake.state_lock:
+            self.fake.remove_label(self.fake.pulls[number], name, "owner")
 
     def merge_by_hand(self, number):
         with self.fake.state_lock:

@@ -67,6 +67,10 @@ class GiteaSite(Site):
     def comment(self, n, body, user="owner"):
         self.api("POST", f"/issues/{n}/comments", {"body": body}, user)
 
+    def edit_comment(self, n, old_body, new_body):
+        [comment] = [item for item in self.api("GET", f"/issues/{n}/comments") if item["body"] == old_body]
+        self.api("PATCH", f"/issues/comments/{comment['id']}", {"body": new_body}, comment["user"]["login"])
+
     def bot_comments(self, n, on_pull=False):
         return [item["body"] for item in self.api("GET", f"/issues/{n}/comments") if item["user"]["login"] == "bot"]
 
@@ -107,6 +111,9 @@ class GiteaSite(Site):
         pulls = sorted((_site_pull(item) for item in self._all("/pulls")), key=lambda pull: pull.number)
         return [pull for pull in pulls if branch in (None, pull.branch)]
 
+    def comment_on_pull(self, number, body, user="owner"):
+        self.comment(number, body, user)
+
     def merge_by_hand(self, number):
         until("Gitea finds it mergeable", lambda: self.api("GET", f"/pulls/{number}")["mergeable"])
         self.api("POST", f"/pulls/{number}/merge", {"Do": "merge", "force_merge": True})
@@ -118,12 +125,30 @@ class GiteaSite(Site):
         self.api("POST", f"/statuses/{sha}", {"context": name, "state": state, "description": description})
 
     def request_changes(self, number, body, user="colleague", line_comments=()):
-        comments = [{"path": file, "new_position": line, "body": text} for file, line, text in line_comments]
-        review = {"event": "REQUEST_CHANGES", "body": body, "comments": comments}
-        self.api("POST", f"/pulls/{number}/reviews", review, user)
+        self._review("REQUEST_CHANGES", number, body, user, line_comments)
 
-    def approve(self, number, user="colleague"):
-        self.api("POST", f"/pulls/{number}/reviews", {"event": "APPROVED"}, user)
+    def approve(self, number, user="colleague", body=""):
+        self._review("APPROVED", number, body, user)
+
+    def review(self, number, body, user="colleague", line_comments=()):
+        self._review("COMMENT", number, body, user, line_comments)
+
+    def start_review(self, number, body, user="colleague", line_comments=()):
+        self._review("PENDING", number, body, user, line_comments)
+
+    def _review(self, event, number, body, user, line_comments=()):
+        comments = [{"path": file, "new_position": line, "body": text} for file, line, text in line_comments]
+        self.api("POST", f"/pulls/{number}/reviews", {"event": event, "body": body, "comments": comments}, user)
+
+    def label_pull(self, number, name):
+        self.label(number, name)
+
+    def unlabel_pull(self, number, name):
+        self.unlabel(number, name)
+
+    def set_draft(self, number, is_draft):
+        title = self.api("GET", f"/pulls/{number}")["title"].removeprefix("WIP: ")
+        self.api("PATCH", f"/pulls/{number}", {"title": f"WIP: {title}" if is_draft else title})
 
     def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, **more_settings):
         rule = {

@@ -26,14 +26,28 @@ class GitHubSite(FakeSite):
             self.fake.add_run(sha, name, result, {name: result}, log=log)
 
     def request_changes(self, number, body, user="colleague", line_comments=()):
+        self._review("CHANGES_REQUESTED", number, body, user, line_comments)
+
+    def approve(self, number, user="colleague", body=""):
+        self._review("APPROVED", number, body, user)
+
+    def review(self, number, body, user="colleague", line_comments=()):
+        self._review("COMMENTED", number, body, user, line_comments)
+
+    def start_review(self, number, body, user="colleague", line_comments=()):
+        self._review("PENDING", number, body, user, line_comments)
+
+    def _review(self, state, number, body, user, line_comments=()):
         with self.fake.state_lock:
             pull = self.fake.pull(number)
-            review = self.fake.note(pull, "review", user, body, state="CHANGES_REQUESTED")
+            review = self.fake.note(pull, "review", user, body, state=state)
             for file, line, text in line_comments:
                 self.fake.note(pull, "line", user, text, path=file, line=line, pull_request_review_id=review.id)
 
-    def approve(self, number, user="colleague"):
-        self.fake.note(self.fake.pulls[number], "review", user, state="APPROVED")
+    def set_draft(self, number, is_draft):
+        with self.fake.state_lock:
+            pull = self.fake.pull(number)
+            self.fake.change(pull, more=pull.more | {"draft": is_draft})
 
     def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
         self.fake.protect(branch, checks=list(checks), approvals=approvals, up_to_date=up_to_date)

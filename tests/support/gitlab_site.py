@@ -26,15 +26,34 @@ class GitLabSite(FakeSite):
 
     def request_changes(self, number, body, user="colleague", line_comments=()):
         with self.fake.state_lock:
+            self.review(number, body, user, line_comments)
+            self.fake.note(self.fake.pulls[number], "system", user, REQUESTED)
+
+    def approve(self, number, user="colleague", body=""):
+        with self.fake.state_lock:
+            self.review(number, body, user)
+            self.fake.note(self.fake.pulls[number], "system", user, APPROVED)
+
+    def review(self, number, body, user="colleague", line_comments=()):
+        self._write_notes("comment", number, body, user, line_comments)
+
+    def start_review(self, number, body, user="colleague", line_comments=()):
+        self._write_notes("draft_note", number, body, user, line_comments)
+
+    def _write_notes(self, kind, number, body, user, line_comments):
+        with self.fake.state_lock:
             pull = self.fake.pull(number)
             for file, line, text in line_comments:
                 position = {"new_path": file, "old_path": file, "new_line": line, "old_line": None}
-                self.fake.note(pull, "comment", user, text, position=position, resolved=False)
-            self.fake.note(pull, "comment", user, body)
-            self.fake.note(pull, "system", user, REQUESTED)
+                self.fake.note(pull, kind, user, text, position=position, resolved=False)
+            if body:
+                self.fake.note(pull, kind, user, body)
 
-    def approve(self, number, user="colleague"):
-        self.fake.note(self.fake.pulls[number], "system", user, APPROVED)
+    def set_draft(self, number, is_draft):
+        with self.fake.state_lock:
+            pull = self.fake.pull(number)
+            title = pull.title.removeprefix("Draft: ")
+            self.fake.change(pull, title=f"Draft: {title}" if is_draft else title)
 
     def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
         self.fake.protect(branch, checks=list(checks), approvals=approvals)

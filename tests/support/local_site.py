@@ -51,8 +51,13 @@ class LocalSite(Site):
         return set(self._row(n).labels.splitlines())
 
     def comment(self, n, body, user="owner"):
-        self.host().comment(n, body)
-        self._peoples_comments.append(LocalComment.objects.filter(folder=self.source, body=body).latest("pk").pk)
+        self._comment(n, body, on_pull=False)
+
+    def edit_comment(self, n, old_body, new_body):
+        assert LocalComment.objects.filter(folder=self.source, number=n, on_pull=False, body=old_body).update(
+            body=new_body
+        )
+        self._update(n)
 
     def bot_comments(self, n, on_pull=False):
         rows = LocalComment.objects.filter(folder=self.source, number=n, on_pull=on_pull)
@@ -79,12 +84,19 @@ class LocalSite(Site):
         pairs = [(row, self.host().pull(row.number)) for row in rows if branch in (None, row.branch)]
         return [SitePull(row.number, row.branch, now.head, str(now.state), row.title, row.body) for row, now in pairs]
 
+    def comment_on_pull(self, number, body, user="owner"):
+        self._comment(number, body, on_pull=True)
+
     def merge_by_hand(self, number):
         branch = LocalPull.objects.get(folder=self.source, number=number).branch
-        git(self.folder, "merge", "-q", "--no-ff", "--no-edit", branch)
+        git(self.folder, "merge", "-q", "--no-ff", "--no-edit", f"refs/heads/{branch}")
 
     def close_pull(self, number):
         self.host().close_pull(number)
+
+    def _comment(self, number, body, on_pull):
+        self.host().comment(number, body, on_pull=on_pull)
+        self._peoples_comments.append(LocalComment.objects.filter(folder=self.source, body=body).latest("pk").pk)
 
     def _row(self, n):
         return LocalIssue.objects.get(folder=self.source, number=n)

@@ -98,6 +98,10 @@ class Site(ABC):
     def comment(self, n, body, user="owner"): ...
 
     @abstractmethod
+    def edit_comment(self, n, old_body, new_body):
+        """Its author edits the issue's comment that reads `old_body`."""
+
+    @abstractmethod
     def bot_comments(self, n, on_pull=False):
         """The texts that Forge posted, oldest first."""
 
@@ -136,6 +140,9 @@ class Site(ABC):
         """SitePulls in every state, oldest first."""
 
     @abstractmethod
+    def comment_on_pull(self, number, body, user="owner"): ...
+
+    @abstractmethod
     def merge_by_hand(self, number): ...
 
     @abstractmethod
@@ -151,7 +158,27 @@ class Site(ABC):
         """Needs "reviews". Each line comment is (file, line, text)."""
         raise NotImplementedError
 
-    def approve(self, number, user="colleague"):
+    def approve(self, number, user="colleague", body=""):
+        """Needs "reviews"."""
+        raise NotImplementedError
+
+    def review(self, number, body, user="colleague", line_comments=()):
+        """Needs "reviews". A review that only comments."""
+        raise NotImplementedError
+
+    def start_review(self, number, body, user="colleague", line_comments=()):
+        """Needs "reviews". A review that is written, and not submitted."""
+        raise NotImplementedError
+
+    def label_pull(self, number, name):
+        """Needs "reviews". Creates the label if need be."""
+        raise NotImplementedError
+
+    def unlabel_pull(self, number, name):
+        """Needs "reviews"."""
+        raise NotImplementedError
+
+    def set_draft(self, number, is_draft):
         """Needs "reviews"."""
         raise NotImplementedError
 

@@ -79,6 +79,7 @@ class Comment:
     id: str
     author: str
     body: str
+    place: str = ""  # of an inline comment: "src/a.py:12", or only the path
 
 
 class PullState(StrEnum):
@@ -103,6 +104,7 @@ class Pull:
     body: str = ""
     is_from_fork: bool = False  # `branch` is not a branch of this repository
     is_draft: bool = False
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -302,6 +304,10 @@ class Host(ABC):
     @abstractmethod
     def describe_pull(self, number: int, body: str) -> None: ...
 
+    def retitle_pull(self, number: int, title: str) -> None:
+        """A draft stays a draft, also where its title is what makes it one."""
+        return
+
     @abstractmethod
     def close_pull(self, number: int) -> None:
         """Does nothing to one that is already closed or merged."""
@@ -310,9 +316,22 @@ class Host(ABC):
     def change_requests(self, number: int) -> list[ChangeRequest]:
         """Those that are neither dismissed nor replaced by their author's approval."""
 
+    def discussion(self, number: int) -> list[Comment]:
+        """All that people wrote on a pull request, oldest first: comments, reviews' texts and inline comments.
+
+        What is dismissed or resolved counts. What is blank, not yet submitted or the host's own note does not.
+        Ids are stable, and unique within the pull request.
+        """
+        reviews = [Comment(f"review-{found.id}", found.author, found.body) for found in self.change_requests(number)]
+        return [comment for comment in [*self.comments(number, on_pull=True), *reviews] if comment.body.strip()]
+
     @abstractmethod
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         """Merge exactly `head`, now: one attempt, no auto-merge, no override. `message` is for a new commit."""
+
+    def merge_onto(self, base_tip: str, number: int, head: str, method: str, message: str) -> MergeResult:
+        """`merge`, but only while the base is exactly at `base_tip`, on a host that can promise that."""
+        return self.merge(number, head, method, message)
 
     def dequeue(self, number: int) -> None:
         """Take it out of the host's merge queue, if it is in one."""

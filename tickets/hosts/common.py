@@ -1,12 +1,15 @@
 """What several adapters decide, or say, alike."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
-from tickets.hosts.base import HostError, NotFound
+from tickets.hosts.base import Comment, HostError, NotFound, Pull
 
 TITLES_SHOWN = 5
+DRAFT_PREFIX = re.compile(r"(?:\s*(?:(?:wip|draft):|\[(?:wip|draft)\]|\(draft\)))+", re.IGNORECASE)
 
 
 def same(name: str, other: str) -> bool:
@@ -38,6 +41,25 @@ def no_branch(repository: str, branch: str) -> NotFound:
 
 def may_not_protect(branch: str, role: str) -> HostError:
     return HostError(f"The token may not protect {branch}. Make its user {role}, or protect the branch by hand.")
+
+
+def place(path: str, line: int | None) -> str:
+    """A comment on a whole file has no line."""
+    return f"{path}:{line}" if line else path
+
+
+def oldest_first(dated: Iterable[tuple[str, Comment]]) -> list[Comment]:
+    """The comments that are not blank, by their ISO times. Those of one second keep their order."""
+    written = [(datetime.fromisoformat(time), comment) for time, comment in dated if comment.body.strip()]
+    return [comment for _, comment in sorted(written, key=lambda pair: pair[0])]
+
+
+def title_keeping_draft(pull: Pull, title: str) -> str:
+    """For a host where a title's prefix marks a draft. A server's own kind of prefix keeps the whole old title."""
+    if not pull.is_draft:
+        return title
+    prefix = DRAFT_PREFIX.match(pull.title)
+    return f"{prefix[0]} {title.removeprefix(prefix[0]).lstrip()}" if prefix else pull.title
 
 
 def union(*lists: Iterable[str]) -> list[str]:

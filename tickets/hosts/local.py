@@ -1,5 +1,6 @@
 """A folder on disk as a host. Issues and pull requests are rows, and a merge fast-forwards the owner's branch."""
 
+import copy
 import getpass
 import os
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ NO_PROTECTION = "A local folder has no branch protection."
 class Local(base.Host):
     label = "Local folder"
     has_ci = False
+    _required_base_tip = ""  # set only on the copy that `merge_onto` merges with
 
     @classmethod
     def normalise(cls, source: str) -> str:
@@ -188,6 +190,9 @@ class Local(base.Host):
     def describe_pull(self, number: int, body: str) -> None:
         LocalPull.objects.filter(folder=self.source, number=number).update(body=body)
 
+    def retitle_pull(self, number: int, title: str) -> None:
+        LocalPull.objects.filter(folder=self.source, number=number).update(title=title)
+
     def close_pull(self, number: int) -> None:
         if self.pull(number).state is PullState.OPEN:
             LocalPull.objects.filter(folder=self.source, number=number).update(state=PullState.CLOSED)
@@ -198,6 +203,12 @@ class Local(base.Host):
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:
         return []
 
+    def merge_onto(self, base_tip: str, number: int, head: str, method: str, message: str) -> base.MergeResult:
+        # `merge` takes no tip, and a check made before it would leave the base a moment in which to move.
+        pinned = copy.copy(self)
+        pinned._required_base_tip = base_tip
+        return pinned.merge(number, head, method, message)
+
     def merge(self, number: int, head: str, method: str, message: str) -> base.MergeResult:
         pull = self.pull(number)
         if pull.state is PullState.MERGED:
@@ -205,6 +216,8 @@ class Local(base.Host):
         old_tip = self._tip(pull.base)
         if pull.state is PullState.CLOSED or pull.head != head or not self.git.contains(head, old_tip):
             return base.NotYet("the branch or its base has moved")
+        if self._required_base_tip not in ("", old_tip):
+            return base.NotYet("its base has moved")
         new_tip = head
         if method != "rebase":
             author = self.git("log", "-1", "--format=%an <%ae>", head)

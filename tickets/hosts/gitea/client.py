@@ -10,6 +10,13 @@ from tickets.hosts.http import Api, Params
 PAGE = {"limit": 50}  # the most that Gitea gives by default
 
 
+def author_of(item: Any) -> str:
+    # What was migrated from another host is filed under whoever ran the migration, whose trust it must not borrow.
+    if original := item.get("original_author"):
+        return f"{original} (migrated)"
+    return str((item.get("user") or {}).get("login", ""))
+
+
 class Client(Api):
     def __init__(self, address: Address, token: str) -> None:
         *sub_path, owner, name = address.path

@@ -24,8 +24,8 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.gitea import refusals, releases, rules, statuses
-from tickets.hosts.gitea.client import PAGE, Client
+from tickets.hosts.gitea import refusals, releases, reviews, rules, statuses
+from tickets.hosts.gitea.client import PAGE, Client, author_of
 from tickets.hosts.http import Params, basic_authorization, segment
 
 LABEL_COLOUR = "#6e7781"
@@ -175,7 +175,7 @@ class Gitea(Host):
             events += [event for event in page.data if event["type"] == "label" and event["body"] == "1"]
         matching = [event for event in events if event["label"] and common.same(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
-        return Labelling(str(last["id"]), _author(last)) if last else None
+        return Labelling(str(last["id"]), author_of(last)) if last else None
 
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
         if not add and not remove:
@@ -192,7 +192,7 @@ class Gitea(Host):
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         # This list ignores paging and comes whole.
         found = sorted(self._api.items(f"{self._repo}/issues/{number}/comments"), key=lambda item: item["id"])
-        return [Comment(str(item["id"]), _author(item), item["body"]) for item in found]
+        return [Comment(str(item["id"]), author_of(item), item["body"]) for item in found]
 
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
         self._api.request("POST", f"{self._repo}/issues/{number}/comments", {"body": body})
@@ -220,7 +220,7 @@ class Gitea(Host):
 
     def open_pulls(self, since: datetime | None) -> list[Pull]:
         changed = self._api.items(f"{self._repo}/issues", {"type": "pulls", "state": "open", **_since(since), **PAGE})
-        authors = {item["number"]: _author(item) for item in changed}
+        authors = {item["number"]: author_of(item) for item in changed}
         if not authors:
             return []
         self._pull_authors |= authors
@@ -235,7 +235,7 @@ class Gitea(Host):
         fields = {"head": branch, "base": base, "title": title, "body": body}
         reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[409])
         if reply.status != 409:
-            self._pull_authors[reply.data["number"]] = _author(reply.data)
+            self._pull_authors[reply.data["number"]] = author_of(reply.data)
             return self._pull(reply.data)
         if existing := self.find_pull(branch, base):
             return existing
@@ -247,19 +247,21 @@ class Gitea(Host):
     def describe_pull(self, number: int, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
 
+    def retitle_pull(self, number: int, title: str) -> None:
+        pull = self.pull(number)
+        if (title := common.title_keeping_draft(pull, title)) != pull.title:
+            self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"title": title})
+
     def close_pull(self, number: int) -> None:
         reply = self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"}, allow=[412])
         if reply.status == 412 and self.pull(number).state is PullState.OPEN:
             raise HostError(f"Gitea keeps pull request #{number} open ({reply.message}). Close it by hand.")
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
-        standing: list[Any] = []
-        for review in sorted(self._api.counted(f"{self._repo}/pulls/{number}/reviews"), key=lambda item: item["id"]):
-            if review["state"] == "APPROVED":
-                standing = [earlier for earlier in standing if _author(earlier) != _author(review)]
-            elif review["state"] == "REQUEST_CHANGES" and not review["dismissed"]:
-                standing.append(review)
-        return [ChangeRequest(str(item["id"]), _author(item), self._review_text(number, item)) for item in standing]
+        return reviews.change_requests(self._api, number)
+
+    def discussion(self, number: int) -> list[Comment]:
+        return reviews.discussion(self._api, number)
 
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         if not head:
@@ -285,14 +287,8 @@ class Gitea(Host):
     def _pull(self, item: Any) -> Pull:
         number = item["number"]
         if number not in self._pull_authors:  # only as an issue does it tell whether it was migrated
-            self._pull_authors[number] = _author(self._api.numbered("issues", number))
+            self._pull_authors[number] = author_of(self._api.numbered("issues", number))
         return _pull(item, self._pull_authors[number])
-
-    def _review_text(self, number: int, review: Any) -> str:
-        path = f"{self._repo}/pulls/{number}/reviews/{review['id']}/comments"
-        notes = sorted(self._api.items(path), key=lambda note: note["id"]) if review["comments_count"] else []
-        lines = [f"{note['path']}:{note['position'] or note['original_position']}: {note['body']}" for note in notes]
-        return "\n".join([review["body"], *lines]).strip()
 
     # CI
 
@@ -320,11 +316,8 @@ def _named(labels: Sequence[Any], name: str) -> list[Any]:
     return [label for label in labels if common.same(label["name"], name)]
 
 
-def _author(item: Any) -> str:
-    # What was migrated from another host is filed under whoever ran the migration, whose trust it must not borrow.
-    if original := item.get("original_author"):
-        return f"{original} (migrated)"
-    return str((item.get("user") or {}).get("login", ""))
+def _label_names(item: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label["name"] for label in item["labels"] or ()))
 
 
 def _issue(item: Any) -> Issue:
@@ -332,8 +325,8 @@ def _issue(item: Any) -> Issue:
         number=item["number"],
         title=item["title"],
         body=item["body"] or "",
-        author=_author(item),
-        labels=tuple(dict.fromkeys(label["name"] for label in item["labels"] or ())),
+        author=author_of(item),
+        labels=_label_names(item),
         is_open=item["state"] == "open",
         url=item["html_url"],
     )
@@ -355,6 +348,7 @@ def _pull(item: Any, author: str) -> Pull:
         # An AGit pull request, which any reader can push, is filed under this repository but names no branch.
         is_from_fork=item["head"]["repo_id"] != item["base"]["repo_id"] or not item["head"]["label"],
         is_draft=item.get("draft", False),
+        labels=_label_names(item),
     )
 
 

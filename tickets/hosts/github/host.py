@@ -24,7 +24,7 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.github import merging, releases, rules
+from tickets.hosts.github import merging, releases, reviews, rules
 from tickets.hosts.github.board import ProjectBoard
 from tickets.hosts.github.checks import Checks
 from tickets.hosts.github.client import PAGE, Client, login_of
@@ -226,19 +226,18 @@ class GitHub(Host):
     def describe_pull(self, number: int, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
 
+    def retitle_pull(self, number: int, title: str) -> None:
+        self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"title": title})
+
     def close_pull(self, number: int) -> None:
         if self._api.numbered("pulls", number)["state"] == "open":
             self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
-        standing: list[Any] = []
-        for review in self._api.items(f"{self._repo}/pulls/{number}/reviews", PAGE):
-            if review["state"] in ("APPROVED", "DISMISSED"):
-                standing = [earlier for earlier in standing if login_of(earlier["user"]) != login_of(review["user"])]
-            elif review["state"] == "CHANGES_REQUESTED":
-                standing.append(review)
-        notes = self._api.items(f"{self._repo}/pulls/{number}/comments", PAGE) if standing else []
-        return [ChangeRequest(str(r["id"]), login_of(r["user"]), _review_text(r, notes)) for r in standing]
+        return reviews.change_requests(self._api, number)
+
+    def discussion(self, number: int) -> list[Comment]:
+        return reviews.discussion(self._api, number)
 
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         return merging.merge(self._api, number, head, method, message)
@@ -316,17 +315,9 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         body=item["body"] or "",
         is_from_fork=_is_from_fork(item),
         is_draft=item.get("draft", False),
+        labels=tuple(label["name"] for label in item.get("labels", ())),
     )
 
 
 def _is_from_fork(item: Any) -> bool:
     return bool((item["head"]["repo"] or {}).get("id") != item["base"]["repo"]["id"])
-
-
-def _review_text(review: Any, notes: list[Any]) -> str:
-    lines = [review["body"] or ""]
-    for note in notes:
-        if note["pull_request_review_id"] == review["id"]:
-            line = note.get("line") or note.get("original_line")  # neither, for a comment on the whole file
-            lines.append(f"{note['path']}{f':{line}' if line else ''}: {note['body']}")
-    return "\n".join(lines).strip()

@@ -220,12 +220,20 @@ class GitLab(Host):
     def describe_pull(self, number: int, body: str) -> None:
         self._client.write("PUT", f"/merge_requests/{number}", {"description": body})
 
+    def retitle_pull(self, number: int, title: str) -> None:
+        pull = _pull(self._client.numbered("merge_requests", number))
+        if (title := common.title_keeping_draft(pull, title)) != pull.title:
+            self._client.write("PUT", f"/merge_requests/{number}", {"title": title})
+
     def close_pull(self, number: int) -> None:
         if self._client.numbered("merge_requests", number)["state"] not in STATES:
             self._client.write("PUT", f"/merge_requests/{number}", {"state_event": "close"})
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
         return notes.change_requests(notes.read(self._client, "merge_requests", number))
+
+    def discussion(self, number: int) -> list[Comment]:
+        return notes.discussion(notes.read(self._client, "merge_requests", number))
 
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         return merging.merge(self._client, number, head, method, message)
@@ -303,4 +311,5 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         body=item["description"] or "",
         is_from_fork=item["source_project_id"] != item["target_project_id"],
         is_draft=item["draft"],
+        labels=tuple(item.get("labels", ())),
     )

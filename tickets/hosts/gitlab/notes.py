@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tickets.hosts.base import ChangeRequest
+from tickets.hosts import common
+from tickets.hosts.base import ChangeRequest, Comment
 from tickets.hosts.gitlab.client import Client, author_of
 from tickets.outbox import is_forges_own
 
@@ -36,8 +37,17 @@ def change_requests(notes: list[Any]) -> list[ChangeRequest]:
     ]
 
 
+def discussion(notes: list[Any]) -> list[Comment]:
+    """A review's text, an inline comment and a reply are all notes. What is pending is in another list."""
+    written = [note for note in notes if not note["system"] and note["body"].strip()]
+    return [Comment(str(note["id"]), author_of(note), note["body"], _place(note)) for note in written]
+
+
+def _place(note: Any) -> str:
+    position = note.get("position") or {}
+    path = position.get("new_path") or position.get("old_path") or ""
+    return common.place(path, position.get("new_line") or position.get("old_line"))
+
+
 def _with_place(note: Any) -> str:
-    if not (position := note.get("position")):
-        return str(note["body"])
-    line = position.get("new_line") or position.get("old_line")
-    return f"{position['new_path'] or position['old_path']}{f':{line}' if line else ''}: {note['body']}"
+    return f"{place}: {note['body']}" if (place := _place(note)) else str(note["body"])

@@ -1,0 +1,60 @@
+"""Reads what people wrote on a pull request on Gitea."""
+
+from typing import Any
+
+from tickets.hosts import common
+from tickets.hosts.base import ChangeRequest, Comment
+from tickets.hosts.gitea.client import Client, author_of
+
+
+def change_requests(client: Client, number: int) -> list[ChangeRequest]:
+    standing: list[Any] = []
+    for review in _submitted(client, number):
+        if review["state"] == "APPROVED":
+            standing = [earlier for earlier in standing if author_of(earlier) != author_of(review)]
+        elif review["state"] == "REQUEST_CHANGES" and not review["dismissed"]:
+            standing.append(review)
+    return [ChangeRequest(str(item["id"]), author_of(item), _whole_text(client, number, item)) for item in standing]
+
+
+def discussion(client: Client, number: int) -> list[Comment]:
+    # This list ignores paging and comes whole.
+    comments = sorted(client.items(f"{client.repo}/issues/{number}/comments"), key=lambda item: item["id"])
+    dated = [(item["created_at"], Comment(str(item["id"]), author_of(item), item["body"])) for item in comments]
+    reviews = _submitted(client, number)
+    texts = _present_texts(client, number) if reviews else {}
+    for review in reviews:
+        text = texts.get(review["id"], review["body"])
+        dated.append((review["submitted_at"], Comment(f"review-{review['id']}", author_of(review), text)))
+        # A reply is filed under the review that it answers, whoever wrote it.
+        for note in _inline(client, number, review):
+            dated.append(
+                (note["created_at"], Comment(f"inline-{note['id']}", author_of(note), note["body"], _place(note)))
+            )
+    return common.oldest_first(dated)
+
+
+def _submitted(client: Client, number: int) -> list[Any]:
+    """Gitea shows a pending review to its author and to the site's admins."""
+    reviews = client.counted(f"{client.repo}/pulls/{number}/reviews")
+    return sorted((review for review in reviews if review["state"] != "PENDING"), key=lambda review: review["id"])
+
+
+def _present_texts(client: Client, number: int) -> dict[int, str]:
+    """By review. An edit shows only in the timeline, which comes whole when no page is asked for."""
+    timeline = client.items(f"{client.repo}/issues/{number}/timeline")
+    return {event["review_id"]: event["body"] for event in timeline if event["type"] == "review"}
+
+
+def _inline(client: Client, number: int, review: Any) -> list[Any]:
+    path = f"{client.repo}/pulls/{number}/reviews/{review['id']}/comments"
+    return sorted(client.items(path), key=lambda note: note["id"]) if review["comments_count"] else []
+
+
+def _place(note: Any) -> str:
+    return common.place(note["path"], note["position"] or note["original_position"])
+
+
+def _whole_text(client: Client, number: int, review: Any) -> str:
+    lines = [f"{_place(note)}: {note['body']}" for note in _inline(client, number, review)]
+    return "\n".join([review["body"], *lines]).strip()

@@ -1,0 +1,49 @@
+"""Reads what people wrote on a pull request on GitHub."""
+
+from typing import Any
+
+from tickets.hosts import common
+from tickets.hosts.base import ChangeRequest, Comment
+from tickets.hosts.github.client import PAGE, Client, login_of
+
+
+def change_requests(client: Client, number: int) -> list[ChangeRequest]:
+    standing: list[Any] = []
+    for review in client.items(f"{client.repo}/pulls/{number}/reviews", PAGE):
+        if review["state"] in ("APPROVED", "DISMISSED"):
+            standing = [earlier for earlier in standing if login_of(earlier["user"]) != login_of(review["user"])]
+        elif review["state"] == "CHANGES_REQUESTED":
+            standing.append(review)
+    notes = client.items(f"{client.repo}/pulls/{number}/comments", PAGE) if standing else []
+    return [ChangeRequest(str(r["id"]), login_of(r["user"]), _whole_text(r, notes)) for r in standing]
+
+
+def discussion(client: Client, number: int) -> list[Comment]:
+    """Through REST, whose three lists cost no quota while they stay the same."""
+    comments = client.items(f"{client.repo}/issues/{number}/comments", PAGE)
+    notes = client.items(f"{client.repo}/pulls/{number}/comments", PAGE)
+    reviews = client.items(f"{client.repo}/pulls/{number}/reviews", PAGE)
+    # The token's user sees their own pending review.
+    pending = {review["id"] for review in reviews if review["state"] == "PENDING"}
+    dated = [(item["created_at"], _comment("", item)) for item in comments]
+    dated += [(item["submitted_at"], _comment("review-", item)) for item in reviews if item["id"] not in pending]
+    dated += [
+        (note["created_at"], _comment("inline-", note, _place(note)))
+        for note in notes
+        if note["pull_request_review_id"] not in pending
+    ]
+    return common.oldest_first(dated)
+
+
+def _comment(id_prefix: str, item: Any, place: str = "") -> Comment:
+    """GitHub numbers each sort of comment by itself."""
+    return Comment(f"{id_prefix}{item['id']}", login_of(item["user"]), item.get("body") or "", place)
+
+
+def _place(note: Any) -> str:
+    return common.place(note["path"], note.get("line") or note.get("original_line"))
+
+
+def _whole_text(review: Any, notes: list[Any]) -> str:
+    lines = [f"{_place(note)}: {note['body']}" for note in notes if note["pull_request_review_id"] == review["id"]]
+    return "\n".join([review["body"] or "", *lines]).strip()
