@@ -17,7 +17,7 @@ AUTO = Rules(ask_owner=False)
 
 
 def pull(**facts):
-    return replace(PullFacts(AUTO, (1, "main"), "#1", NOW, NOW, CI.GREEN, reviewed=True), **facts)
+    return replace(PullFacts(AUTO, ((1, "main"),), "#1", NOW, NOW, CI.GREEN, reviewed=True), **facts)
 
 
 def test_a_green_and_reviewed_pull_request_merges():

@@ -38,6 +38,7 @@ def a_ticket(status="ready", project=None, **fields):
 
 def a_pull(ticket, **fields):
     defaults = {"title": ticket.title, "branch": ticket.branch, "base": "main", "head": CONTENT, "content": CONTENT}
+    defaults |= {"account": ticket.pr_body, "scan": "clean" if ticket.evidence_tree else ""}
     pull = ticket.pulls.create(project=ticket.project, number=ticket.number, **defaults | fields)
     pull.files.create(path="cart.py", added=1, removed=1, patch=PATCH)
     return pull

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agents import history
 from agents.secrets import scrub
 from tickets import places
 from tickets.bootstrap import catalogue, workflows
@@ -153,7 +154,8 @@ class Survey:
         return all(self.clone.read(self.tips[BRANCH], file.path) == file.text for file in files)
 
     def _branch_is_somebodys(self) -> bool:
-        return bool(self.tips[BRANCH]) and self.clone.has_others_commits(self.tips[self.base], self.tips[BRANCH])
+        tip = self.tips[BRANCH]
+        return bool(tip) and history.is_shared(history.commits(self.clone, tip, self.tips[self.base]))
 
     def _proposal(self, new: list[catalogue.Wanted], advice: list[str], number: int) -> Iterator[Step]:
         if self._branch_is_somebodys():

@@ -176,9 +176,7 @@ class Planner:
         for pull in self.snapshot.pulls:
             ticket = self.tickets[pull.ticket]
             # A ticket that the plan moves on is watched at the next tick, in its new state.
-            if self.is_mine(ticket) and isinstance(
-                self.plan.decisions.get(pull.id), Wait | Run | Ask | None
-            ):
+            if self.is_mine(ticket) and isinstance(self.plan.decisions.get(pull.id), Wait | Run | Ask | None):
                 errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
             errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))

@@ -27,10 +27,11 @@
     showBadge();
   });
 
-  // An update may bring another change to approve than the one that the owner has read.
+  // An update may bring another change to approve than the one that the owner has read, or new comments on it.
   const contents = new Map();
   function noticeNewContent() {
-    for (const { form, value } of all("input[name=content]")) {
+    for (const { form, value: content } of all("input[name=content]")) {
+      const value = `${content} ${form.elements.card.value}`;
       if ((contents.get(form.id) ?? value) !== value) document.getElementById("moved").hidden = false;
       contents.set(form.id, value);
     }
