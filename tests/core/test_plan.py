@@ -31,7 +31,7 @@ def holding(n, mode):
 
 
 def in_review(n, project=1, reviewed=True, queued=0):
-    facts = PullFacts(Rules(ask_owner=False), (project, "main"), f"#{n}", NOW, NOW, CI.GREEN, reviewed=reviewed)
+    facts = PullFacts(Rules(ask_owner=False), ((project, "main"),), f"#{n}", NOW, NOW, CI.GREEN, reviewed=reviewed)
     facts = replace(facts, queued_at=NOW + timedelta(seconds=queued))
     return TicketFacts(n, project, n, Status.IN_REVIEW), OpenPull(n, n, facts, poll_at=LATER)
 

@@ -84,7 +84,7 @@ def test_a_conflict_is_resolved_by_an_agent_and_judged_again(world):
     assert world.site.git("show", "main:NOTES") == "theirs\nours"
 
 
-def test_a_persons_push_withdraws_the_verdict_and_is_never_overwritten(world):
+def test_a_persons_push_withdraws_the_verdict_and_lands_under_their_name(world):
     n = world.start(merge="ask").issue()
     world.settles(n, "awaiting_approval")
     world.owner(actions.approve, n)
@@ -92,12 +92,13 @@ def test_a_persons_push_withdraws_the_verdict_and_is_never_overwritten(world):
     world.site.push("main", {"OTHER": "other\n"})
     world.until(lambda: world.roles(n).count("review") == 2)
     world.reaches(n, "awaiting_approval")
+    assert world.pull(n).head == theirs
     assert "src/late.sh" in world.prompts("review", n)[1] and "src/late.sh" not in world.site.files()
 
     world.owner(actions.approve, n)
     world.lands(n)
     assert {"src/late.sh", "OTHER", f"src/f{n}.sh"} <= set(world.site.files())
-    assert theirs in world.site.git("rev-list", world.ticket(n).pulls.get().head)
+    assert "Owner <owner@example.invalid>" in world.site.git("log", "--format=%an <%ae>%n%B", "main", "--", "src/late.sh")
 
 
 def test_a_pull_request_ends_its_ticket_as_people_end_it(world):

@@ -28,9 +28,9 @@ FEATURE = 'echo "echo $n" > src/f$n.sh; echo "[ \\$(sh src/f$n.sh) = $n ]" > tes
 APPROVE = "echo 'VERDICT: approve'"
 
 
-def does(shell=FEATURE, commit="feat: add f$n"):
+def does(shell=FEATURE, commit="feat: add f$n", body="Adds the feature."):
     """One developer run. `$n` is the ticket's number."""
-    return f'{shell}\necho "COMMIT: {commit}"; echo "PR-BODY: Adds the feature."'
+    return f'{shell}\necho "COMMIT: {commit}"; echo "PR-BODY: {body}"'
 
 
 def asks(question, shell="true"):
