@@ -81,9 +81,9 @@ def test_what_is_edited_or_replied_on_giteas_pages_is_read(site, host, pull):
     [event] = [event for event in site.api("GET", f"/issues/{pull.number}/timeline") if event["type"] == "review"]
     with httpx.Client(base_url=site.server.url, trust_env=False) as browser:  # the API can do neither
 
-        def submit(path, **fields):
+        def submit(page, **fields):
             browser.get("/user/login", follow_redirects=False)
-            assert not browser.post(path, data={"_csrf": browser.cookies.get("_csrf"), **fields}).is_error
+            assert not browser.post(page, data={"_csrf": browser.cookies.get("_csrf"), **fields}).is_error
 
         submit("/user/login", user_name="owner", password=site.server.password)
         submit(f"/{site.path}/comments/{event['id']}", content="Do not merge", content_version=0)

@@ -64,7 +64,7 @@ class Site(ABC):
 
     def push(self, branch, files, message="chore: by a person", start=None, user="owner", force=False):
         """Commits on `start`: by default the branch's tip, or `main` for a new branch. Returns the SHA."""
-        start = start or (branch if branch in self.branches() else "main")
+        start = start or f"refs/heads/{branch if branch in self.branches() else 'main'}"
         git(self.scratch, "fetch", "-q", self.remote(user), "+refs/heads/*:refs/remotes/site/*")
         git(self.scratch, "checkout", "-q", "--detach", self.git("rev-parse", start))
         sha = commit(self.scratch, files, message, user)

@@ -8,18 +8,21 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from agents.git import Git, GitError, complaint
+from agents.git import Git, complaint
 from tickets.core.checks import Check
 from tickets.hosts import base, common
 from tickets.hosts.base import HostError, NotFound, PullState, Unavailable
+from tickets.hosts.local_branches import BASE_MOVED, Branches
 from tickets.models import LocalComment, LocalIssue, LocalPull, locked
 from tickets.models.fields import lines
 
 OWNER = "owner"
 NO_PROTECTION = "A local folder has no branch protection."
+# Forge reads and writes messages as UTF-8.
+OVERRIDDEN_SETTINGS = {"i18n.commitEncoding": "UTF-8", "i18n.logOutputEncoding": "UTF-8"}
 
 
 class Local(base.Host):
@@ -50,16 +53,15 @@ class Local(base.Host):
     def git(self) -> Git:
         if not Path(self.source).is_dir():
             raise Unavailable(f"The folder {self.source} is gone. Put it back, or change the project's source.")
-        return self._as_owner(Path(self.source))
-
-    def _as_owner(self, folder: Path) -> Git:
-        """In the owner's folder, the owner's own settings apply, such as line ends and filters. Hooks never do."""
-        return Git(folder, env={"GIT_CONFIG_GLOBAL": str(Path.home() / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "0"})
+        # The owner's own settings apply, such as line ends and filters. Hooks never do.
+        as_owner = {"GIT_CONFIG_GLOBAL": str(Path.home() / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "0"}
+        return Git(Path(self.source), OVERRIDDEN_SETTINGS, as_owner)
 
     def repository(self) -> base.Repository:
         if self.git("rev-parse", "--is-shallow-repository") == "true":
             raise HostError(f"{self.source} is a shallow clone. Run `git fetch --unshallow` there.")
-        branch = self.git.attempt("symbolic-ref", "--short", "HEAD").stdout.strip()
+        # `--short` would say heads/main where there is a tag main.
+        branch = self.git.attempt("symbolic-ref", "HEAD").stdout.strip().removeprefix("refs/heads/")
         name = self.git.attempt("config", "user.name").stdout.strip() or getpass.getuser()
         email = self.git.attempt("config", "user.email").stdout.strip() or "forge@localhost"
         return base.Repository(
@@ -156,7 +158,7 @@ class Local(base.Host):
         return []  # only Forge opens them here
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> base.Pull:
-        if not (head := self._tip(branch)):
+        if not (head := Branches(self.git).tip(branch)):
             raise NotFound(f"There is no branch {branch}.")
         if self.find_pull(branch, base):
             raise HostError(f"A pull request from {branch} is already open.")
@@ -169,23 +171,26 @@ class Local(base.Host):
 
     def pull(self, number: int) -> base.Pull:
         row = self._pull_row(number)
-        if row.state == PullState.OPEN:
-            tip = self._tip(row.branch)
-            row.head = tip or row.head
-            if self.git.contains(f"refs/heads/{row.base}", row.head):
-                row.state, row.merge_sha = PullState.MERGED, self._tip(row.base)
-            elif not tip:
-                row.state = PullState.CLOSED
-            row.save(update_fields=["head", "state", "merge_sha"])
-        return _pull(row)
+        if row.state != PullState.OPEN:
+            return _pull(row)
+        branches = Branches(self.git)
+        with branches.exclusive():
+            tip = branches.tip(row.branch)
+            head = tip or row.head
+            merge_sha = branches.landing(head, row.base)
+            state = PullState.MERGED if merge_sha else PullState.OPEN if tip else PullState.CLOSED
+            if (head, state) != (row.head, row.state):
+                self._if_open(number).update(head=head, state=state, merge_sha=merge_sha)
+        return _pull(self._pull_row(number))
+
+    def _if_open(self, number: int) -> QuerySet[LocalPull]:
+        """Another process may have stored it as merged since it was read."""
+        return LocalPull.objects.filter(folder=self.source, number=number, state=PullState.OPEN)
 
     def _pull_row(self, number: int) -> LocalPull:
         if row := LocalPull.objects.filter(folder=self.source, number=number).first():
             return row
         raise NotFound(f"There is no pull request {number}.")
-
-    def _tip(self, branch: str) -> str:
-        return self.git.resolve(f"refs/heads/{branch}")
 
     def describe_pull(self, number: int, body: str) -> None:
         LocalPull.objects.filter(folder=self.source, number=number).update(body=body)
@@ -195,7 +200,7 @@ class Local(base.Host):
 
     def close_pull(self, number: int) -> None:
         if self.pull(number).state is PullState.OPEN:
-            LocalPull.objects.filter(folder=self.source, number=number).update(state=PullState.CLOSED)
+            self._if_open(number).update(state=PullState.CLOSED)
 
     def change_requests(self, number: int) -> list[base.ChangeRequest]:
         return []
@@ -210,50 +215,27 @@ class Local(base.Host):
         return pinned.merge(number, head, method, message)
 
     def merge(self, number: int, head: str, method: str, message: str) -> base.MergeResult:
-        pull = self.pull(number)
-        if pull.state is PullState.MERGED:
-            return base.Merged(pull.merge_sha)
-        old_tip = self._tip(pull.base)
-        if pull.state is PullState.CLOSED or pull.head != head or not self.git.contains(head, old_tip):
-            return base.NotYet("the branch or its base has moved")
-        if self._required_base_tip not in ("", old_tip):
-            return base.NotYet("its base has moved")
-        new_tip = head
-        if method != "rebase":
-            author = self.git("log", "-1", "--format=%an <%ae>", head)
-            parents = [old_tip] if method == "squash" else [old_tip, head]
-            new_tip = self.git.commit(f"{head}^{{tree}}", parents, message, author)
-        if refusal := self._fast_forward(pull.base, old_tip, new_tip):
-            return refusal
-        LocalPull.objects.filter(folder=self.source, number=number).update(state=PullState.MERGED, merge_sha=new_tip)
+        pull, branches = self.pull(number), Branches(self.git)
+        with branches.exclusive():
+            old_tip = branches.tip(pull.base)
+            if pull.state is PullState.MERGED:
+                if self.git.contains(old_tip, pull.merge_sha):
+                    return base.Merged(pull.merge_sha)
+                return base.NeedsPerson(f"It was merged, but {pull.base} has lost it. Merge {pull.head[:10]} by hand.")
+            if pull.state is PullState.CLOSED or pull.head != head or not self.git.contains(head, old_tip):
+                return base.NotYet("the branch or its base has moved")
+            if self._required_base_tip not in ("", old_tip):
+                return BASE_MOVED
+            new_tip = head
+            if method != "rebase":
+                author = self.git("rev-list", "-1", "--no-commit-header", "--format=%an <%ae>", head, "--")
+                parents = [old_tip] if method == "squash" else [old_tip, head]
+                new_tip = self.git.commit(f"{head}^{{tree}}", parents, message, author)
+            if refusal := branches.fast_forward(pull.base, old_tip, new_tip):
+                return refusal
+            row = LocalPull.objects.filter(folder=self.source, number=number)
+            row.update(state=PullState.MERGED, head=head, merge_sha=new_tip)
         return base.Merged(new_tip)
-
-    def _fast_forward(self, branch: str, old_tip: str, new_tip: str) -> base.NotYet | base.NeedsPerson | None:
-        checkouts = [entry.split("\0") for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0")]
-        for entry in checkouts:
-            folder = Path(entry[0].removeprefix("worktree "))
-            if "detached" in entry and folder.is_dir() and self._is_rebasing(folder, branch):
-                return base.NeedsPerson(f"{branch} is being rebased in {folder}. Finish that, or abort it.")
-            if f"branch refs/heads/{branch}" in entry and folder.is_dir():
-                flags = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
-                done = self._as_owner(folder).attempt("merge", "--quiet", *flags, new_tip)
-                if done.returncode == 0:
-                    return None
-                if self._tip(branch) != old_tip:
-                    return base.NotYet("its base has moved")
-                return base.NeedsPerson(
-                    f"Merging would touch uncommitted work in {folder}. Commit or stash it. ({complaint(done)})"
-                )
-        try:
-            self.git("update-ref", "-m", "merge by Forge", f"refs/heads/{branch}", new_tip, old_tip)
-        except GitError as error:
-            return base.NotYet(str(error))
-        return None
-
-    def _is_rebasing(self, folder: Path, branch: str) -> bool:
-        """`git rebase --abort` would put the branch back, without the merge."""
-        names = Path(self._as_owner(folder)("rev-parse", "--absolute-git-dir")).glob("rebase-*/head-name")
-        return any(name.read_text().strip() == f"refs/heads/{branch}" for name in names)
 
 
 def _issue(row: LocalIssue) -> base.Issue:
