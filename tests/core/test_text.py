@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tickets.core.text import BREAK, as_seen, conventional, inert
+from tickets.core.text import BREAK, as_seen, conventional, inert, visible
 
 
 @pytest.mark.parametrize(
@@ -69,3 +69,61 @@ def test_commit_messages_are_normalised(written, message):
 def test_any_text_becomes_a_conventional_commit(written, title):
     subject = conventional(written, title).split("\n")[0]
     assert re.match(r"[a-z]+(\(.+\))?!?: ", subject) and len(subject) <= 100
+
+
+def tags(text):
+    return "".join(chr(0xE0000 + ord(c)) for c in f"{text}\x7f")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645 PDF\u200c\u0647\u0627",  # Persian
+        "\u0915\u094d\u200d\u0937 \u0d28\u0d4d\u200d",  # Devanagari, and Malayalam at the end of a word
+        "👩🏽\u200d💻 ❤\ufe0f\u200d🔥 🏳\ufe0f\u200d⚧\ufe0f 1\ufe0f\u20e3",
+        f"🏴{tags('gbsct')}",
+        "\u182c\u1820\u1837\u180e\u1820\u180b",  # Mongolian
+        "\u0600\u0661\u0662 \u06dd12",  # Arabic signs that span a number
+        "\u05e9\u05dc\u05dd\u200e (1)",
+        "葛\U000e0100 \u0e44\u0e1b\u200b\u0e21\u0e32",
+    ],
+)
+def test_invisible_characters_that_are_part_of_writing_stay(text):
+    assert visible(text) == inert(text) == as_seen(text) == text
+
+
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ("a\u200cb\u200dc\u200fd\ufe0fe\u180ef\u0600g 1\ufe0f", "abcdefg 1"),
+        ("\u0628" + "\u200c" * 9 + "\u0628\u202e\u2067", "\u0628\u200c\u0628"),
+        ("❤" + "\ufe0f\ufe0e" * 9 + "\U000e0100", "❤\ufe0f"),
+        (f"🏴{tags('delete')} a{tags('gbsct')} 🏴{tags('gbsct')}{tags('rm')}", f"🏴 a 🏴{tags('gbsct')}"),
+        ("\x1b[1;32mok\x1b(B\x1b[m\x1b[2K \x9b0m[32m", "ok [32m"),
+        ("\x1b]8;;https://example.invalid\x1b\\link\x1b]8;;\x07", "link"),
+        ("\x1b]never ended\nnext", "]never ended\nnext"),
+    ],
+)
+def test_what_can_only_hide_or_colour_text_goes(written, seen):
+    assert visible(written) == seen
+
+
+PIECES = [
+    *"a1 \n\r@/\x1b[m\u0628\u182c\u0e44葛❤🏴\u20e3\u200b\u200c\u200d\u200f\u202e\ufe0f\u180e\u0600",
+    tags("gbeng"),
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_cleaning_twice_changes_nothing_and_splits_no_ascii(text):
+    assert visible(cleaned := visible(text)) == cleaned
+    assert not re.search("[!-~][\u200b-\u202e\ufe0f\u180e\u0600]+[!-~]", cleaned)
+
+
+def test_a_marker_inside_another_skips_no_ci():
+    assert "[skip ci]" not in conventional("fix: it [skip[skip ci] ci]", "")
+
+
+def test_quotes_that_take_the_parser_quadratic_time_still_hide_their_comments():
+    assert "hidden" not in as_seen("> # a\nb\n" * 20_000 + "```\n<!-- hidden -->\n```")

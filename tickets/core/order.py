@@ -15,7 +15,8 @@ _PRIORITY = re.compile(r"(?:prio(?:rity)?\W*p?(\d)|prio(?:rity)?\W+(\w+)|(\w+)\W
 _CODE = re.compile(r"^ *(`{3,}|~{3,}).*?(?:^ *\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 _PHRASE = r"(?<!not )(?<!n't )(?<!longer )(?<![a-z])(?:depends?[ \xa0-]+(?:up)?on|blocked[ \xa0-]+by)"
 _BULLET = r"[ \t]*(?:[-*+]|\d+[.)])[ \t]"
-_LIST = re.compile(rf"[*_: \t]*\n\s*((?:{_BULLET}.*\n?)+|#\d.*)")
+_LIST = re.compile(rf"[*_: \t]*\n\s*+((?:{_BULLET}.*\n?)+|#\d.*)")
+_LIST_START = re.compile(rf"[*_: \t]*\n{_BULLET}")
 _SENTENCE = re.compile(r"(?:(?:,|\band)[ \t]*\n|(?![.!?]\s).){0,2000}")  # it goes on after a comma that ends a line
 _ASIDE = re.compile(r"(?i)\b(?:see|related|cf|like|unlike|as|but|not|similar|fixes|closes|resolves|blocks)\b")
 _NUMBER = re.compile(r"(?<![\w/&])#(\d{1,9})\b")
@@ -27,9 +28,12 @@ def declared(text: str, issues_url: str = "") -> list[int]:
     if repository := re.fullmatch(r"\w+://[^/]+/(.+?)(?:/-)?/(?:issues|work_items)/", issues_url):
         text = re.sub(rf"(?i)(?:{re.escape(issues_url)}|(?<![\w/.-]){re.escape(repository[1])}#)(?=\d)", " #", text)
     numbers: list[int] = []
+    listed_to = 0
     for phrase in islice(re.finditer(_PHRASE, text, re.IGNORECASE), 2 * MOST_DEPENDENCIES):
+        if phrase.end() < listed_to and _LIST_START.match(text, phrase.end(), listed_to):
+            continue  # its list is the rest of one that has been read
         if listed := _LIST.match(text, phrase.end()):
-            clauses = listed[1].splitlines()
+            clauses, listed_to = listed[1].splitlines(), listed.end()
         else:
             clauses = _SENTENCE.findall(text, phrase.end(), phrase.end() + 2000)[:1]
         for clause in clauses:

@@ -1,16 +1,19 @@
 """Text crossing the boundary: issue text on its way to an agent, and model text on its way to a host."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
+from itertools import count
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tickets.core.invisible import without_invisible
 
 BREAK = "\u200b"  # a zero-width space: it spoils a mention, a tag or a command, and nothing for a reader
 COMMIT_TYPES = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert"
 LONGEST_SUBJECT = 100
+MOST_PARSER_STEPS = 30_000  # about two for each line of ordinary text
 
-_BLANK_GLYPHS = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0d\U000e0000-\U000e0fff]")
 _CODE_OR_HIDDEN = re.compile(
     r"(?P<code>(?<![\\`])(?P<ticks>`++)[^`\n]+(?P=ticks)(?!`))"
     r"|<!--.*?(?:-->|\Z)"
@@ -28,21 +31,41 @@ _SUBJECT = re.compile(rf"({COMMIT_TYPES})(\([^()\n]+\))?(!)?\s*:\s*(\S.*)", re.I
 
 
 def visible(text: str) -> str:
-    """Without control and invisible characters, and with plain line ends."""
-    text = _BLANK_GLYPHS.sub("", re.sub(r"\r\n?", "\n", text))
-    return "".join(c for c in text if c in "\n\t" or unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
+    """Without terminal codes, controls and invisible characters that writing does not need. Line ends are plain."""
+    return without_invisible(re.sub(r"\r\n?", "\n", text))
 
 
 def as_seen(markdown: str) -> str:
     """What a person saw of this text on the host's page. Comments in code are shown there, so they stay."""
     lines = visible(markdown).split("\n")
     parts, done = [], 0
-    for token in MarkdownIt().disable("inline").parse("\n".join(lines)):
+    for token in _blocks("\n".join(lines)):
         if token.type in ("fence", "code_block") and token.map:
             first, end = token.map
             parts += [_drop_hidden(lines[done:first]), "".join(f"{line}\n" for line in lines[first:end])]
             done = end
     return "".join([*parts, _drop_hidden(lines[done:])]).strip()
+
+
+class _TooIntricate(Exception):
+    pass
+
+
+def _blocks(markdown: str) -> list[Token]:
+    """Quotes can take the parser quadratic time. Such a text has no code blocks, so all of its comments are dropped."""
+    steps = count()
+
+    def take_step(*_: object) -> bool:
+        if next(steps) > MOST_PARSER_STEPS:
+            raise _TooIntricate
+        return False
+
+    parser = MarkdownIt().disable("inline")
+    parser.block.ruler.before("code", "step", take_step, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    try:
+        return parser.parse(markdown)
+    except _TooIntricate:
+        return []
 
 
 def _drop_hidden(lines: list[str]) -> str:
@@ -87,4 +110,5 @@ def conventional(message: str, fallback: str, usual_prefix: str = "feat") -> str
         if summary[1:2].islower():
             summary = summary[0].lower() + summary[1:]
     subject = _without_effects(f"{prefix}: {summary.rstrip('. ') or 'update'}")
-    return f"{shorten(subject, LONGEST_SUBJECT)}\n\n{shorten(_without_effects(body).strip(), 5000)}".strip()
+    message = f"{shorten(subject, LONGEST_SUBJECT)}\n\n{shorten(_without_effects(body).strip(), 5000)}".strip()
+    return _SKIP_CI.sub("…", message)  # taking one marker out may have joined the halves of another
