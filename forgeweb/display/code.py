@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import PurePosixPath
 
 from django.utils.html import escape, format_html
@@ -13,6 +12,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
+
+from forgeweb.display import bounded
 
 LONGEST_HIGHLIGHTED_PATCH, LONGEST_HIGHLIGHTED_LINE = 100_000, 1000
 CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f", Name.Tag: "k"}
@@ -51,6 +52,7 @@ def _exposed(line: str) -> str:
 
 
 def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
+    """With any lexer but PLAIN this may never end, so call it through `bounded.render`."""
     lines = [_exposed(line.removesuffix("\r")) for line in lines]
     source = "".join(f"{line}\n" for line in lines)
     tokens = list(lexer.get_tokens(source)) if max(map(len, lines), default=0) <= LONGEST_HIGHLIGHTED_LINE else []
@@ -64,9 +66,16 @@ def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
     return [mark_safe(line) for line in "".join(parts).split("\n")[:-1]]
 
 
-@lru_cache(maxsize=64)
 def diff_rows(path: str, patch: str) -> list[Row]:
-    lexer = _lexer_for(path) if len(patch) <= LONGEST_HIGHLIGHTED_PATCH else PLAIN
+    rows = bounded.render(_highlighted_rows, path, patch) if len(patch) <= LONGEST_HIGHLIGHTED_PATCH else None
+    return _rows(patch, PLAIN) if rows is None else rows
+
+
+def _highlighted_rows(path: str, patch: str) -> list[Row]:
+    return _rows(patch, _lexer_for(path))
+
+
+def _rows(patch: str, lexer: Lexer) -> list[Row]:
     rows: list[Row] = []
     for section in re.split(r"\n(?=@@ |diff --git )", patch.rstrip("\n")):
         first, *lines = section.split("\n")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from django.utils.html import escape, format_html
@@ -12,9 +11,13 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from forgeweb.display.code import highlighted, lexer_named
+from forgeweb.display import bounded
+from forgeweb.display.code import PLAIN, highlighted, lexer_named
 
 LONGEST = 100_000
+LONGEST_SIMPLE = 2000
+MOST_GROWTH = 40  # a short table can spell a great many empty cells
+FENCE = re.compile("```|~~~")
 TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -44,9 +47,10 @@ def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: Any)
     return format_html(link, tokens[index].attrs["src"], tokens[index].content or "open")
 
 
-def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: Any) -> str:
+def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, _: Any, env: dict[str, bool]) -> str:
     lines = tokens[index].content.removesuffix("\n").split("\n")
-    code = "\n".join(highlighted(lines, lexer_named(tokens[index].info.strip().partition(" ")[0])))
+    lexer = lexer_named(tokens[index].info.strip().partition(" ")[0]) if env["highlight"] else PLAIN
+    code = "\n".join(highlighted(lines, lexer))
     return f"<pre><code>{code}</code></pre>"
 
 
@@ -57,9 +61,22 @@ _blocks.add_render_rule("image", _image)
 _blocks.add_render_rule("fence", _code)
 
 
-@lru_cache(maxsize=256)
 def markdown(text: str) -> SafeString:
-    return format_html("<pre>{}</pre>", text) if len(text) > LONGEST else mark_safe(_blocks.render(text))
+    """A text that takes too long loses its colours first, and then its markup."""
+    html = None
+    if len(text) <= LONGEST:
+        has_code = bool(FENCE.search(text))
+        is_simple = len(text) <= LONGEST_SIMPLE and "|" not in text  # neither long nor a table
+        if has_code:
+            html = bounded.render(_html, text, True)
+        if html is None:
+            html = bounded.render(_html, text, False, in_helper=not is_simple)
+    return format_html("<pre>{}</pre>", text) if html is None else mark_safe(html)
+
+
+def _html(text: str, highlight: bool) -> str | None:
+    html: str = _blocks.render(text, {"highlight": highlight})
+    return html if len(html) <= MOST_GROWTH * len(text) + 1000 else None
 
 
 def sentence(text: str) -> SafeString:
