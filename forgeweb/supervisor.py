@@ -19,6 +19,7 @@ from django_q.models import OrmQ
 
 from agents import process
 from tickets import fleet, jobs, wake
+from tickets.clock import NOTICEABLE
 from tickets.errors import Refused
 from tickets.models import Worker, locked
 
@@ -104,11 +105,13 @@ class Clock:
             fleet.beat(self.worker)
         self.glances += 1
         if now - self.glanced_at > ASLEEP:
-            jobs.restart_clocks(jobs.pulls_of(self.worker))
+            with locked():
+                jobs.restart_clocks(jobs.pulls_of(self.worker))
+        was_set_back = self.glanced_at - now > NOTICEABLE  # the tick mends the stored times
         self.unanswered = self.unanswered + 1 if asked_at and asked_at == self.asked_at else 0
         self.glanced_at, self.asked_at = now, asked_at
         self.since_asking += 1
-        if self.is_time_to_check or (wake_at and wake_at <= now and not asked_at):
+        if was_set_back or self.is_time_to_check or (wake_at and wake_at <= now and not asked_at):
             self.since_asking = 0
             wake.send_tick(self.worker)  # even with one on its way, which may have died with its worker
 

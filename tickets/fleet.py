@@ -17,12 +17,15 @@ AT_WORK = (Status.READY, Status.IN_PROGRESS, Status.IN_REVIEW)
 
 def beat(worker: Worker) -> None:
     """By the database's clock, which is the only one that all machines share."""
-    steady_since = Case(When(beat_at__gt=Now() - GAP, then=F("steady_since")), default=Now())
+    is_steady = Q(beat_at__gt=Now() - GAP, beat_at__lt=Now() + GAP, steady_since__lt=Now() + GAP)
+    steady_since = Case(When(is_steady, then=F("steady_since")), default=Now())
     Worker.objects.filter(pk=worker.pk, home_id=worker.home_id).update(beat_at=Now(), steady_since=steady_since)
 
 
 def notice_losses(judge: Worker) -> None:
     """Silence counts only while the judge's own heartbeats arrived, so an outage of the database loses nobody."""
+    # After the database's clock was set back, a silence counts from now.
+    Worker.objects.filter(beat_at__gt=Now() + GAP).update(beat_at=Now(), steady_since=Now())
     silent = Worker.objects.filter(lost=False, beat_at__lt=Now() - LOST_AFTER).exclude(Q(name=MAIN) | Q(pk=judge.pk))
     steady = Worker.objects.filter(pk=judge.pk, beat_at__gt=Now() - GAP, steady_since__lt=Now() - LOST_AFTER)
     for worker in silent:

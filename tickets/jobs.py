@@ -12,8 +12,9 @@ from django.utils import timezone
 from filelock import FileLock, Timeout
 
 from agents.interface import Ending
-from tickets import lifecycle, wake
+from tickets import clock, lifecycle, wake
 from tickets.models import AgentRun, Event, Job, Pause, PullRequest, Ticket, Worker, locked
+from tickets.models.scheduling import contained
 from tickets.pauses import check_daily_cap
 
 LOST_IN_QUEUE = timedelta(seconds=5)
@@ -71,8 +72,9 @@ def recover(worker: Worker, now: datetime) -> None:
         if job.claimed:
             if not is_alive(job):
                 end(Job.objects.filter(pk=job.pk))
-                if job.ticket:  # the step itself may be what kills its worker
-                    lifecycle.back_off(job.ticket, job.step, "Its worker died. Is the machine short of memory?")
+                with contained(f"Backing off after the lost {job.step} step"):
+                    if job.ticket:  # the step itself may be what kills its worker
+                        lifecycle.back_off(job.ticket, job.step, "Its worker died. Is the machine short of memory?")
         elif now - job.enqueued_at > LOST_IN_QUEUE:
             Job.objects.filter(pk=job.pk).update(enqueued_at=now)
             wake.enqueue(job)
@@ -92,6 +94,7 @@ def pulls_of(worker: Worker) -> QuerySet[PullRequest]:
 def start_afresh(worker: Worker) -> None:
     """Before a cluster starts, when none of this worker's steps can be running."""
     with locked():
+        clock.notice_setback(Worker.objects.get(pk=worker.pk), timezone.now(), starting=True)
         end(worker.jobs.all())
         restart_clocks(pulls_of(worker))
         Ticket.objects.filter(worker=worker).exclude(not_before=None).update(not_before=None)

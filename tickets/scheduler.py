@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import assert_never
 
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from tickets import fleet, handover, jobs, lifecycle, order, pauses, places, wake
+from tickets import clock, faults, fleet, handover, jobs, lifecycle, order, pauses, places, wake
 from tickets.core import merge_policy as policy
 from tickets.core.classify import Mode, Work, classify, name_of
-from tickets.core.lifecycle import ACTIVE, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
 from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, Machine, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step
 from tickets.models import Chore, HostWrite, Job, Pause, Preflight, Project, PullRequest, Ticket, Worker, locked
+from tickets.models.scheduling import contained
 from tickets.notify import outbox as notifications
 from tickets.sprints import progress
 
@@ -27,21 +29,38 @@ def tick() -> None:
             worker, now = Worker.here(), timezone.now()
             if not worker.serving:
                 return
+            clock.notice_setback(worker, now)
             jobs.recover(worker, now)
             fleet.notice_losses(worker)
             pauses.review_pauses(now)
-            again = Tick(worker, now).run()
+            again = faults.run_around(partial(_run, worker, now), _tickets_read, worker, now)
+
+
+def _run(worker: Worker, now: datetime, aside: faults.Aside) -> bool:
+    return Tick(worker, now, aside).run()
+
+
+def _tickets_read() -> Q:
+    """Those in play, and those that a worktree here is named after."""
+    read = faults.in_play()
+    for project, _, number in (name.partition("/") for name in places.worktree_names()):
+        if number.isdecimal() and len(number) < 10:
+            read |= Q(project__name=project, kind=Kind.ISSUE, number=int(number))
+    return read
 
 
 class Tick:
-    def __init__(self, worker: Worker, now: datetime) -> None:
-        self.worker, self.now = worker, now
+    def __init__(self, worker: Worker, now: datetime, aside: faults.Aside) -> None:
+        self.worker, self.now, self.aside = worker, now, aside
         self.workers = Worker.objects.in_bulk()
-        self.projects = Project.objects.in_bulk()
-        self.pulls = PullRequest.objects.filter(state="open").in_bulk()
+        self.projects = Project.objects.exclude(pk__in=aside.projects).in_bulk()
+        pulls = PullRequest.objects.filter(state="open").exclude(project__in=aside.projects)
+        self.pulls = pulls.exclude(ticket__in=aside.tickets).in_bulk()
         self.jobs = list(Job.objects.all())
         in_play = Q(status__in=ACTIVE) | Q(pk__in=[pull.ticket_id for pull in self.pulls.values()])
-        self.tickets = Ticket.objects.filter(in_play).defer("body", "pr_body").in_bulk()
+        is_aside = Q(pk__in=aside.tickets) | Q(project__in=aside.projects)
+        self.tickets = Ticket.objects.filter(in_play).exclude(is_aside).defer("body", "pr_body").in_bulk()
+        self.stand_ins = dict(self.stand_ins_for(is_aside)) if aside.tickets or aside.projects else {}
         self.folders = [self.folder(name) for name in places.worktree_names()]
         for ticket in self.tickets.values():
             ticket.project = self.projects[ticket.project_id]
@@ -53,7 +72,7 @@ class Tick:
         self.mind_other_machines()
         modes = {ticket.pk: self.classify(ticket) for ticket in self.tickets.values()}
         made = plan(self.snapshot(modes), self.now)
-        for start in made.starts:
+        for start in filter(self.may_start, made.starts):
             self.dispatch(start)
         changed = [self.decide(self.pulls[pull], decision) for pull, decision in made.decisions.items()]
         if not any(changed):
@@ -61,15 +80,35 @@ class Tick:
         Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
         return any(changed)
 
+    def stand_ins_for(self, is_aside: Q) -> Iterator[tuple[str, TicketFacts]]:
+        """By the name of its worktree. A ticket that is left out keeps its slot, and wants no step."""
+        rows = Ticket.objects.filter(is_aside, _tickets_read(), kind=Kind.ISSUE)
+        columns = ("pk", "project", "project__name", "number", "worker", "slot", "failed_step", "not_before")
+        for pk, project, name, number, worker, slot, failed_step, not_before in rows.values_list(*columns):
+            wait = None if failed_step == faults.TICK else not_before  # for the release of its worktree
+            facts = TicketFacts(pk, project, number, Status.BLOCKED, slot=slot, not_before=wait, machine=worker)
+            yield f"{name}/{number}", facts
+
+    def may_start(self, start: Start) -> bool:
+        """The planner cannot see the turn of a ticket that is left out, but its merge may be under way."""
+        merging = (job for job in self.jobs if job.step == Step.MERGE and job.ticket_id in self.aside.tickets)
+        must_queue = start.step is Step.MERGE and any(job.project_id == start.project for job in merging)
+        return not must_queue and start.project not in self.aside.projects
+
     def mind_other_machines(self) -> None:
-        if self.worker.is_main:
-            handover.answer_requests(list(self.workers.values()))
+        for asking in self.workers.values():
+            if self.worker.is_main and asking.public_key:
+                with contained(f"Handing the key to the worker {asking}"):
+                    handover.answer_requests([asking])
         with_pulls = {pull.ticket_id for pull in self.pulls.values()}
         for ticket in self.tickets.values():
             if (holder := self.workers.get(fleet.holder_id(ticket))) and not holder.serving:
                 fleet.look_after(ticket, holder, self.now, has_open_pull=ticket.pk in with_pulls)
 
     def folder(self, name: str) -> Folder:
+        if stand_in := self.stand_ins.get(name):
+            is_here = stand_in.machine == self.worker.pk
+            return Folder(name, stand_in.id, stand_in.project) if is_here else Folder(name, former_ticket=stand_in.id)
         project, _, number = name.partition("/")
         known = (t for t in self.tickets.values() if (self.projects[t.project_id].name, t.key) == (project, number))
         ticket = next(known, None) or places.ticket_of(name)
@@ -102,7 +141,10 @@ class Tick:
     def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
         waits = order.holds(self.tickets.values()), progress.holds(self.tickets.values())
         fingerprints = {project.pk: project.preflight_fingerprint for project in self.projects.values()}
-        preflights = [tried for tried in Preflight.objects.all() if tried.fingerprint == fingerprints[tried.project_id]]
+        tries = Preflight.objects.exclude(project__in=self.aside.projects)
+        preflights = [tried for tried in tries if tried.fingerprint == fingerprints[tried.project_id]]
+        chores = Chore.objects.exclude(project__in=self.aside.projects)
+        holds = Pause.objects.exclude(project__in=self.aside.projects)
         return Snapshot(
             slots=self.worker.slots,
             checkouts=settings.FORGE_CHECKOUTS,
@@ -125,11 +167,12 @@ class Tick:
                     machine=fleet.holder_id(ticket),
                 )
                 for ticket in self.tickets.values()
-            ),
+            )
+            + tuple(self.stand_ins.values()),
             pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
             folders=tuple(self.folders),
-            holds=tuple(pause.as_hold() for pause in Pause.objects.all()),
-            chores=tuple((chore.due_at, chore.as_start()) for chore in Chore.objects.all()),
+            holds=tuple(pause.as_hold() for pause in holds),
+            chores=tuple((chore.due_at, chore.as_start()) for chore in chores),
             running=tuple(job.as_start() for job in self.jobs if job.worker_id == self.worker.pk),
             running_elsewhere=tuple(job.as_start() for job in self.jobs if job.worker_id != self.worker.pk),
             tidy_at=self.worker.tidy_at,
@@ -141,7 +184,8 @@ class Tick:
 
     def project_facts(self, preflights: list[Preflight]) -> Iterator[ProjectFacts]:
         # The earliest comes last, and stays. With GROUP BY, SQLite would read every ticket.
-        deliveries = dict(HostWrite.objects.order_by("-due_at").values_list("ticket__project", "due_at"))
+        writes = HostWrite.objects.exclude(ticket__project__in=self.aside.projects)
+        deliveries = dict(writes.order_by("-due_at").values_list("ticket__project", "due_at"))
         tried_here = {tried.project_id: tried for tried in preflights if tried.worker_id == self.worker.pk}
         for project in self.projects.values():
             tried = tried_here.get(project.pk)

@@ -1,5 +1,6 @@
 """Who is doing what now, and what is held back."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,6 +15,8 @@ from tickets.models.fields import EncryptedField, choices
 from tickets.models.project import Project
 from tickets.models.pull import PullRequest
 from tickets.models.ticket import Ticket
+
+log = logging.getLogger(__name__)
 
 SILENT_SECONDS = 30
 RETIRED_AFTER = timedelta(days=1)
@@ -43,6 +46,16 @@ def locked() -> Iterator[None]:
         if connection.features.has_select_for_update:  # SQLite's transactions are exclusive as they are
             Installation.objects.select_for_update().only("pk").get_or_create(pk=1)
         yield
+
+
+@contextmanager
+def contained(what: str) -> Iterator[None]:
+    """A side matter. If it fails it is undone and logged, and the transaction around it goes on."""
+    try:
+        with transaction.atomic():
+            yield
+    except Exception:
+        log.exception("%s failed.", what)
 
 
 class Worker(models.Model):
@@ -90,7 +103,8 @@ class Worker(models.Model):
 
     @property
     def is_ticking(self) -> bool:
-        recent = self.ticked_at and (timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS
+        """A tick in the future is not a fresh one: the clock has been set back since."""
+        recent = self.ticked_at and abs(timezone.now() - self.ticked_at).total_seconds() < SILENT_SECONDS
         return bool(self.serving and recent)
 
 

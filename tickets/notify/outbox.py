@@ -9,6 +9,7 @@ from django.db.models import Min
 from tickets import wake
 from tickets.errors import Refused
 from tickets.models import Event, Notification, Preferences, locked
+from tickets.models.scheduling import contained
 from tickets.notify.channels.registry import destinations
 from tickets.notify.message import INBOX, topic_of, wording
 
@@ -27,10 +28,12 @@ class Health:
 
 def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
     """Receives each saved Event, inside the transaction that writes it."""
-    topic = topic_of(instance) if created and not raw else None
-    if topic and Preferences.load().wants(topic):
-        text = wording(instance, topic)
-        Notification.objects.bulk_create(Notification(destination=key, topic=topic, **text) for key in destinations())
+    if created and not raw and (topic := topic_of(instance)):
+        with contained("Queueing a notification"):
+            if Preferences.load().wants(topic):
+                text = wording(instance, topic)
+                rows = (Notification(destination=key, topic=topic, **text) for key in destinations())
+                Notification.objects.bulk_create(rows)
 
 
 def queue_test(key: str = "") -> int:

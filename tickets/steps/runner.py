@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django import db
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from agents.clone import RemoteDown
@@ -160,7 +160,7 @@ def _forget_failures(work: Assignment) -> None:
         if work.ticket.failed_step == work.job.step:
             work.ticket.failures = work.ticket.faults = 0
     elif work.job.chore_id:
-        Chore.objects.filter(jobs=work.job, due_at__lte=work.job.created_at).delete()
+        Chore.objects.filter(jobs=work.job, due_at__lte=F("jobs__created_at")).delete()
     elif work.job.step == Step.SYNC and work.project.problem:
         Project.objects.filter(pk=work.project.pk).update(problem="", failures=0)
         # The host is back, so nobody sits out the rest of a back-off.
