@@ -9,10 +9,20 @@ from agents.redaction import MASK, known_secrets, redact
 
 # These guess: they would take a lock file's hashes, an address, or postgres://user:password@localhost for a leak.
 VAGUE = {"BasicAuthDetector", "IPPublicDetector"}
-WINDOW, OVERLAP = 4000, 1000  # some patterns take quadratic time on a long line
+WINDOW, OVERLAP = 4000, 1000  # these bound the work of any pattern on a long line
+ASSIGNMENT = r"(?: *)(?:=|:|:=|=>| +|::)(?: *)"
+# Pieces of detect-secrets' patterns that backtrack without end, each with one that does not. The first is cubic.
+TAMED = {
+    ASSIGNMENT: r" *+(?:(?::=|=>|::|=|:) *+|(?<= ))",
+    r"\/\/.+\/:_authToken": r"//\S{1,100}/:_authToken",
+    r"sk-[A-Za-z0-9-_]*[A-Za-z0-9]{20}T3": r"sk-[A-Za-z0-9-_]{20,200}T3",
+    r"eyJ[A-Za-z0-9-_=]+\.": r"eyJ(?:(?!eyJ)[A-Za-z0-9-_=])++\.",
+}
+# The patterns with an ASSIGNMENT take most of the time, and match only where this does.
+ASSIGNED_VALUE = re.compile(r"""(?i)(?:key|pwd?|pass|password|token)["']?\]?[ =:>]++["']?[\w-]{24}""")
 # detect-secrets is older than these formats.
 NEWER = {"Anthropic Key": r"sk-ant-[a-z]+\d+-[\w-]{40,}", "GitHub Token": r"github_pat_\w{60,}"}
-KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY.{0,10000}?(?:-----END|\Z)", re.DOTALL)
+KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?:(?!-----END|-----BEGIN).){0,10000}+", re.DOTALL)
 SHORTEST_OWN_SECRET = 16  # a shorter one, such as the password "postgres", is also an ordinary word
 
 
@@ -32,19 +42,39 @@ def patterns() -> list[tuple[str, re.Pattern[str]]]:
     kinds: Mapping[str, type[BasePlugin]] = get_mapping_from_secret_type_to_class()
     detectors = [kind() for kind in kinds.values() if kind.__name__ not in VAGUE]
     specific = [detector for detector in detectors if isinstance(detector, RegexBasedDetector)]
-    known = [(detector.secret_type, pattern) for detector in specific for pattern in detector.denylist]
+    known = [(detector.secret_type, _tamed(pattern)) for detector in specific for pattern in detector.denylist]
     return known + [(kind, re.compile(pattern)) for kind, pattern in NEWER.items()]
 
 
+def _tamed(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    text = pattern.pattern
+    for slow, quick in TAMED.items():
+        text = text.replace(slow, quick)
+    return re.compile(text, pattern.flags)
+
+
 def find_secrets(text: str) -> Iterator[Secret]:
-    for offset in range(0, max(len(text) - OVERLAP, 1), WINDOW - OVERLAP):
-        for kind, pattern in patterns():
-            for found in pattern.finditer(text, offset, offset + WINDOW):
-                # IBM's patterns also take any value of the right length after "key" or "password".
-                is_guess = kind.startswith("IBM") and not re.search("(?i)ibm|iam|cos|hmac", found[0])
-                if not (is_guess or _is_inside_a_hash(text, found)):
-                    rest = re.match(r"[\w-]*", text[found.end() : found.end() + OVERLAP])
-                    yield Secret(kind, found.start(), found.end() + (rest.end() if rest else 0))
+    has_an_assignment = bool(ASSIGNED_VALUE.search(text))
+    for kind, pattern in patterns():
+        for found in _matches(pattern, text) if has_an_assignment or TAMED[ASSIGNMENT] not in pattern.pattern else ():
+            # IBM's patterns also take any value of the right length after "key" or "password".
+            is_guess = kind.startswith("IBM") and not re.search("(?i)ibm|iam|cos|hmac", found[0])
+            if not (is_guess or _is_inside_a_hash(text, found)):
+                rest = re.match(r"[\w-]*", text[found.end() : found.end() + OVERLAP])
+                yield Secret(kind, found.start(), found.end() + (rest.end() if rest else 0))
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Each once, and the same wherever it stands, since it is matched again in a window that starts with it."""
+    position = 0
+    while position < len(text):
+        if not (seen := pattern.search(text, position, position + WINDOW)):
+            position += WINDOW - OVERLAP
+        elif found := pattern.match(text, seen.start(), seen.start() + WINDOW):
+            yield found
+            position = found.end()
+        else:
+            position = seen.start() + 1
 
 
 def find_own_secrets(text: str) -> Iterator[Secret]:
@@ -59,7 +89,8 @@ def find_own_secrets(text: str) -> Iterator[Secret]:
 def _is_inside_a_hash(text: str, found: re.Match[str]) -> bool:
     """Enough base64 holds the shape of some key by chance."""
     before = text[max(found.start() - 200, 0) : found.start()]
-    return bool(found[0][0].isalnum() and re.search(r"(?:(?<!\\)[A-Za-z0-9]|sha\d+[-:][\w+/]*|h1:[\w+/]*)\Z", before))
+    in_a_word = re.search(r"(?<!\\)(?<!\\x[0-9a-f])[A-Za-z0-9]\Z", before[-4:])  # an escape is no part of a word
+    return bool(found[0][0].isalnum() and (in_a_word or re.search(r"(?:sha\d+[-:]|h1:)[\w+/]*+\Z", before)))
 
 
 def scrub(text: str) -> str:

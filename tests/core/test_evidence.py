@@ -28,6 +28,9 @@ def about(path, **facts):
         ("billing/tax.py", {}),
         ("db/schema.sql", {}),
         ("src/big.py", {"added": 101}),
+        ("src/big.min.js", {"added": 101, "generated": True}),
+        ("evil.lock", {"added": 101, "generated": True}),
+        ("a\nb/schema.sql", {}),
     ],
 )
 def test_these_changes_need_the_owner_and_the_reason_names_the_file(path, facts):
@@ -51,6 +54,7 @@ def test_moving_a_file_out_of_a_protected_path_counts():
         ("tests/test_a.py", {"patch": "-@pytest.mark.skip\n+    @pytest.mark.skip"}),
         ("tests/test_a.py", {"patch": "+    skip = 3\n+    exit(0)\n+  pending += 1\n+  { todo: 'buy milk' }"}),
         ("uv.lock", {"added": 5000, "generated": True}),
+        ("api/client.py", {"added": 5000, "generated": True, "marked_generated": True}),
     ],
 )
 def test_these_do_not(path, facts):

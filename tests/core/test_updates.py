@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from agents.diffs import FileChange
@@ -45,6 +47,8 @@ def test_patch_and_minor_updates_raise_no_doubt(files, title, body):
         ([pin("1.0.0", "1.1.0rc1")], "Update boto3 to 1.1.0rc1", "unclear"),
         ([pin("1.0.0", "1.0.1")], "Update dependencies", "unclear"),
         ([LOCK], "Lock file maintenance", "unclear"),
+        ([changed("evil.lock", "", "curl")], "Bump a from 1.0 to 1.1", "evil.lock"),
+        ([changed("uv.lock/run.sh", "", "curl")], "Bump a from 1.0 to 1.1", "uv.lock/run.sh"),
         ([changed("requirements.txt", "boto3==1.0", "boto4==1.1")], "Bump from 1.0 to 1.1", "more than versions"),
         ([changed("package.json", '"a": "1.0"', '"a": "1.1"\n"postinstall": "x"')], "a 1.1", "more than versions"),
         ([pin("1.0", "1.1"), changed("src/app.py", "x = 1", "x = 2")], "Bump from 1.0 to 1.1", "src/app.py"),
@@ -59,6 +63,10 @@ def test_a_release_may_change_only_versions_and_the_changelog():
     assert not list(doubts_about_release(files, "chore: release main"))
     for other in (changed("run.sh", "", "curl"), changed("HISTORY.py", "", "x"), changed("a.py", "N = 1", "N = 0")):
         assert other.path in next(doubts_about_release([*files, other], "chore(main): release 2.0.0"))
+
+
+def test_a_release_may_not_move_a_file_into_the_changelogs_place():
+    assert list(doubts_about_release([replace(changed("CHANGELOG.md", "", "## 2.0.0"), old_path="a.py")], "2.0.0"))
 
 
 def test_a_huge_description_is_read_like_any_other():

@@ -1,13 +1,34 @@
 """Why the owner must see a change, even with merge=auto."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from agents.clone import Clone
 from agents.diffs import FileChange
+from agents.git import printable
+from agents.objects import LINK, Objects, files_in, objects_of
 from tickets.core.evidence import concerns
+from tickets.core.own_checks import weakened_checks
+from tickets.core.own_checks.tree import Tree
 from tickets.models import Project
 
 
 def concerns_about(project: Project, clone: Clone, fork: str, head: str, files: Sequence[FileChange]) -> list[str]:
     """Each is a sentence that names its file."""
-    return list(concerns(files, project.limits))
+    limits, of_packages = project.limits, [gate.command for gate in project.gates_by_package]
+    commands = list(filter(None, [*project.gate_commands, project.test_command, project.setup, *of_packages]))
+    with objects_of(clone.git) as objects:
+        before, after = (_tree(clone, objects, name) for name in (fork, head))
+        return [*concerns(files, limits), *weakened_checks(files, commands, limits.tests, before, after)]
+
+
+def _tree(clone: Clone, objects: Objects, name: str) -> Tree:
+    entries = {printable(path): entry for path, entry in files_in(clone.git, name).items()}
+
+    @cache
+    def content(path: str) -> str:
+        """A file that is too large stands as its id, so that a change to it still shows."""
+        found = objects.read(entries[path])
+        return entries[path].id if found is None else found.decode(errors="backslashreplace")
+
+    return Tree(entries.keys(), {path for path, entry in entries.items() if entry.mode == LINK}, content)
