@@ -4,24 +4,27 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from agents.git import GitError, git_problem
+from agents.git import GitError, git_problem, printable
 from agents.redaction import redact
 from agents.registry import make_agent
 from agents.sandbox import confinement_problem
 from tickets import fleet, places, projects
+from tickets.core.steps import Step
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import HostWrite, Pause, Preflight, Project, Worker
+from tickets.models import Chore, HostWrite, Pause, Preflight, Project, Ticket, Worker
 from tickets.models.scheduling import MAIN
 from tickets.steps.agent_runs import agents_of
 
 MOST_SKEW = 2  # seconds
+REPEATED_FAILURES = 2
 
 
 class Level(StrEnum):
@@ -48,6 +51,8 @@ def examine() -> Iterator[Finding]:
     yield _disk()
     yield _database()
     yield from _workers()
+    yield from _failing_steps()
+    yield from _worktrees()
     for pause in Pause.objects.all():
         yield Finding(Level.WARNING, "pause", f"{pause.reason} `forgeweb resume` lifts it.")
     for project in _projects_in_reach():
@@ -114,6 +119,32 @@ def _workers() -> Iterator[Finding]:
         yield Finding(
             Level.WARNING, "clock", f"It is {skew:.0f} s off the database's, which delays steps. Turn on NTP."
         )
+
+
+def _failing_steps() -> Iterator[Finding]:
+    for ticket in Ticket.objects.filter(failures__gte=REPEATED_FAILURES).select_related("project", "worker"):
+        text = f"Its {ticket.failed_step} step has failed {ticket.failures} times in a row. {ticket.error}".strip()
+        if ticket.failed_step == Step.RELEASE:
+            where = places.whereabouts(ticket)
+            if ticket.worker and ticket.worker.is_here and not Path(where).exists():
+                continue
+            text += f" Its worktree takes up a slot. Move {where} away yourself."
+        yield Finding(Level.WARNING, str(ticket), redact(text))
+    for chore in Chore.objects.filter(failures__gte=REPEATED_FAILURES):
+        text = f"It has failed {chore.failures} times in a row. {chore.error}"
+        yield Finding(Level.WARNING, f"{chore.project} {chore.step}", redact(text))
+
+
+def _worktrees() -> Iterator[Finding]:
+    """No ticket counts the failures of putting away a folder that is not its own."""
+    for name in places.worktree_names():
+        if not ((ticket := places.ticket_of(name)) and ticket.worker and ticket.worker.is_here):
+            text = f"{places.folder('worktrees', name)} takes up a slot for no ticket. If it stays, move it away."
+            yield Finding(Level.WARNING, "worktrees", printable(text))
+    found = places.folder("rescued").glob("*/*")
+    if rescued := sorted(f"{path.parent.name}/{path.name}" for path in found if path.parent.suffix != ".git"):
+        text = f"Work was moved aside to {places.folder('rescued')}: {printable(', '.join(rescued[:5]))}."
+        yield Finding(Level.WARNING, "rescued", f"{text} Take what you need, and delete the rest.")
 
 
 def _project(project: Project, host: Host) -> Iterator[Finding]:

@@ -2,15 +2,18 @@
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 from socket import gethostname
 
 from django.conf import settings
 
 from agents.clone import Clone
+from agents.git import printable
 from agents.redaction import remember_secrets_in
 from agents.sandbox import Sandbox
-from agents.worktree import Worktree
+from agents.worktree import Keeping, Worktree
+from tickets import lifecycle
 from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
@@ -53,8 +56,16 @@ def whereabouts(ticket: Ticket) -> str:
 
 
 def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
-    path = folder("worktrees", worktree_name(ticket))
-    return Worktree(clone, path, ticket.project.files_to_copy, ticket.branch, f"{WORK_REFS}/{ticket.number}")
+    project, name = ticket.project, worktree_name(ticket)
+    lock, rescued = folder("locks", f"{name}.lock"), folder("rescued", project.name)
+    keeping = Keeping(project.base, lock, rescued, partial(_tell_of_rescue, ticket))
+    ref = f"{WORK_REFS}/{ticket.number}"
+    return Worktree(clone, folder("worktrees", name), project.files_to_copy, ticket.branch, ref, keeping)
+
+
+def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
+    what = f"The repository {place} in its worktree has commits or edits of its own, which Forge cannot push."
+    lifecycle.record(ticket, f"{what} They are kept in {target} on {gethostname()}.")
 
 
 def state_of(ticket: Ticket) -> Path:
@@ -78,10 +89,19 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
     )
 
 
-def rescue(name: str) -> None:
-    """A worktree that no saved work explains is moved aside whole."""
-    target = folder("rescued", f"{name}-{time.time_ns()}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    folder("worktrees", name).rename(target)
-    text = f"Forge has no record of the work in the worktree {name}. It was moved to {target} on {gethostname()}."
-    Event.objects.create(kind=Event.Kind.TROUBLE, text=text)
+def rescue(name: str, fault: str = "") -> None:
+    """Moves a worktree aside whole, if no saved work explains it or a `fault` keeps it from being put away."""
+    target, ticket = folder("rescued", f"{name}-{time.time_ns()}"), ticket_of(name)
+    clone = Clone(folder("clones", f"{name.partition('/')[0]}.git"), url="", authorization="", author="")
+    worktree = worktree_of(ticket, clone) if ticket else Worktree(clone, folder("worktrees", name), {})
+    worktree.move_aside(target)
+    why = (
+        f"could not save or remove the worktree {name}"
+        if fault
+        else f"has no record of the work in the worktree {name}"
+    )
+    text = f"Forge {why}. It was moved to {target} on {gethostname()}. {fault}".strip()
+    if ticket:
+        lifecycle.record(ticket, printable(text), kind=Event.Kind.TROUBLE)
+    else:
+        Event.objects.create(kind=Event.Kind.TROUBLE, text=printable(text))

@@ -1,19 +1,23 @@
 """Writes a backup: a tar file that unpacks into a FORGE_HOME."""
 
+import errno
+import logging
 import os
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.utils import timezone
 from filelock import FileLock
 
-from agents.worktree import remove_folder
+from agents.folders import remove_folder, walk
 from forgeweb.backup import database, work
 from tickets import places
 from tickets.errors import Refused
+
+log = logging.getLogger(__name__)
 
 KEPT_AS_THEY_ARE = ("secret_key", "home_id", "worker.json", "rescued", "vault", "samples")
 WORKING_FOLDERS = ("clones", "worktrees", "checkouts", "state", "caches")
@@ -41,9 +45,7 @@ def write(file: Path) -> None:
         # Both under the clones' locks, so that the tickets and their refs are of the same moment.
         with work.held_still():
             database.copy_into(staged)
-            unsaved = work.copy_into(staged)
-        work.fold_in(unsaved)
-        remove_folder(staged / "worktrees")
+            work.copy_into(staged)
         with _whole_or_not_at_all(file) as archive:
             for path in [*sorted(staged.iterdir()), *map(places.folder, KEPT_AS_THEY_ARE)]:
                 _add(archive, path.resolve(), path.name)
@@ -76,10 +78,14 @@ def _whole_or_not_at_all(file: Path) -> Iterator[tarfile.TarFile]:
         Path(draft).unlink(missing_ok=True)
 
 
-def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
-    """What is absent, or goes meanwhile, is left out."""
-    with suppress(FileNotFoundError):
-        archive.add(path, name, recursive=False)
-        if path.is_dir() and not path.is_symlink():
-            for child in sorted(path.iterdir()):
-                _add(archive, child, f"{name}/{child.name}")
+def _add(archive: tarfile.TarFile, root: Path, name: str) -> None:
+    """Left out is what goes meanwhile, and what an agent left that no archive can hold, such as a socket."""
+    for path in [root, *map(Path, sorted(entry.path for entry in walk(root)))]:
+        try:
+            if path.is_symlink() or path.is_file() or path.is_dir():
+                archive.add(path, str(name / path.relative_to(root)), recursive=False)
+        except OSError as error:
+            if name == "rescued" and error.errno in (errno.EACCES, errno.ENAMETOOLONG):
+                log.warning("The backup lacks a file that cannot be read: %s", error)
+            elif error.errno != errno.ENOENT:
+                raise

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import tarfile
@@ -8,7 +9,9 @@ import pytest
 from django.db import connection
 
 from agents.clone import Work
+from agents.folders import remove_folder
 from tests.support.git import git
+from tests.support.odd_files import make_deep_tree, make_socket
 from tests.web.rows import a_project, a_ticket
 from tickets import places
 
@@ -55,8 +58,8 @@ def test_it_is_private_and_holds_what_cannot_be_made_again(forge):
 
 
 def test_it_has_unsaved_work_without_litter_or_copied_files_and_leaves_the_worktree_alone(forge, worktree, tmp_path):
-    put(worktree.path / "report.xml")
-    worktree.disown()
+    with worktree.running_gates():
+        put(worktree.path / "report.xml")
     for name in ("src/né w.sh", "build/ignored", "vendor/lib/a.c"):
         put(worktree.path / name)
     put(worktree.path / ".gitignore", "build/\n")
@@ -119,3 +122,17 @@ def test_a_backup_that_fails_leaves_the_earlier_one(forge, tmp_path, monkeypatch
     monkeypatch.setattr("os.fsync", full_disk)
     assert "No space left" in forge.refuses("backup", file)
     assert file.read_bytes() == before and not list(tmp_path.glob(".forge-backup-*"))
+
+
+def test_pipes_sockets_and_deep_trees_cost_it_nothing(forge, worktree, tmp_path):
+    put(worktree.path / "src/unsaved")
+    put(places.folder("rescued/app/1-1/a.txt"))
+    for folder in (worktree.path, places.folder("rescued/app/1-1")):
+        os.mkfifo(folder / ".gitignore")
+        make_socket(folder / "server.sock")
+        make_deep_tree(folder)
+    with tarfile.open(forge("backup").strip()) as archive:
+        assert "rescued/app/1-1/a.txt" in archive.getnames()
+        archive.extractall(tmp_path, [entry for entry in archive if entry.name.startswith("clones")], filter="data")
+    assert "src/unsaved" in saved_files(tmp_path)
+    remove_folder(places.folder())  # pytest could not

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude
+from tests.web.rows import a_ticket
+from tickets import places
 from tickets.doctor import Level, examine
 
 
@@ -31,3 +33,12 @@ def test_a_hosted_project_is_checked_for_ci_and_protection(forge, site, monkeypa
     assert "bypass" in findings()["app protection"].text
     site.proxy.down = True
     assert findings()["app"].level is Level.ERROR
+
+
+def test_it_names_steps_that_keep_failing_and_folders_that_hold_a_slot(forge):
+    a_ticket("closed", failed_step="release", failures=3, error="Will try again. Device busy")
+    a_ticket("in_progress", failed_step="develop", failures=1)
+    places.folder("worktrees/app/77").mkdir(parents=True)
+    found = findings()
+    assert "Device busy" in found["app #1"].text and "worktrees/app/1" in found["app #1"].text
+    assert "app #2" not in found and "app/77" in found["worktrees"].text

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.git import commit, git, sample_checkout
 from tests.support.waiting import until
-from tests.support.world import FEATURE, asks, does
+from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions, places
-from tickets.models import Job, TranscriptStep
+from tickets.models import Event, Job, TranscriptStep
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 HALF_WAY = "echo half > src/half; sleep 60"
@@ -187,6 +187,7 @@ def test_old_transcripts_and_merged_work_are_tidied_away(world):
     world.lands(n)
     assert TranscriptStep.objects.exists()
 
+    places.clone_of(world.project).fetch("main")
     world.wait(31 * 86400)
     world.idle(1)
     assert not TranscriptStep.objects.exists() and world.ticket(n).runs.count() == 2
@@ -200,3 +201,54 @@ def test_setup_does_not_take_unsaved_work_for_its_own(world):
     world.set(setup="true")
     world.lands(n)
     assert "src/unsaved" in world.site.files()
+
+
+def test_a_new_file_that_a_repair_ignores_leaves_the_change(world):
+    repair = does("echo '*.log' > .gitignore")
+    review = [rejects("A log is committed."), APPROVE]
+    world.lands(world.start().issue(develop=[does(f"{FEATURE}; echo x > debug.log"), repair], review=review))
+    assert ".gitignore" in world.site.files() and "debug.log" not in world.site.files()
+
+
+def test_a_pipe_in_the_worktree_or_its_home_does_not_keep_the_slot(world):
+    n = world.start().issue(develop=[does(f"{FEATURE}; mkfifo pipe $HOME/pipe")])
+    world.lands(n)
+    assert not places.state_of(world.ticket(n)).exists() and not places.folder("rescued").exists()
+
+
+def test_a_worktree_that_cannot_be_saved_is_moved_aside_and_the_owner_told(world):
+    n = world.start().issue(develop=[HALF_WAY])
+    interrupt(world, n)
+    (world.worktree(n) / ".gitattributes").write_text("* working-tree-encoding=UTF-16\n")
+    world.owner(actions.cancel, n)
+    world.settles(n, "closed")
+    (kept,) = places.folder("rescued").glob("app/*/src/half")
+    assert str(kept.parents[1]) in world.ticket(n).events.get(kind=Event.Kind.TROUBLE).text
+
+
+def test_saved_work_stays_until_its_merge_is_seen_on_the_base(world):
+    n = world.start().issue()
+    world.lands(n)
+    clone = places.clone_of(world.project)
+    world.site.git("update-ref", "refs/heads/main", "main~")
+    clone.fetch("main")
+    clone.store("refs/forge/work/1", clone.load(world.ticket(n).pulls.get().head))
+    world.wait(3600)
+    world.idle(1)
+    assert clone.load("refs/forge/work/1")
+
+
+def test_a_takeovers_commit_in_a_submodule_is_rescued_and_the_ticket_goes_on(world, tmp_path):
+    sample_checkout(tmp_path / "library")
+    git(world.site.folder, "-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "lib")
+    commit(world.site.folder, {})
+    n = world.start().issue(develop=[HALF_WAY, does()])
+    interrupt(world, n)
+    world.owner(actions.take_over, n)
+    mine = commit(world.worktree(n) / "lib", {"mine": "mine\n"})
+    world.owner(actions.hand_back, n)
+    world.lands(n)
+
+    (kept,) = places.folder("rescued").glob("app/*/lib")
+    assert git(kept, "rev-parse", "HEAD") == mine and str(kept) in world.events(n)
+    assert world.site.git("rev-parse", "main:lib") == git(tmp_path / "library", "rev-parse", "HEAD")

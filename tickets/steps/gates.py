@@ -34,10 +34,8 @@ def first_problem(work: Assignment) -> str:
     if strays := _strays(work, fork, saved.tree):
         return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
-    try:
+    with worktree.running_gates():
         failure = checks.first_failure(work, checks.gates_for(work, saved.tree, fork), work.worktree_sandbox())
-    finally:
-        worktree.disown()
     if failure:
         if not work.ticket.fixes_base and checks.fails_on(work, fork, failure):
             base_branch.wait_for_gates(work, fork, failure.command)

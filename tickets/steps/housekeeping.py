@@ -1,18 +1,28 @@
 """Frees disk space, and never deletes work that is neither merged nor saved."""
 
+import logging
 from datetime import timedelta
+from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
 from django_q.models import Task
 
+from agents.clone import Clone
+from agents.folders import remove_folder
 from agents.git import GitError
-from agents.worktree import remove_folder
+from agents.worktree import Worktree
+from agents.worktree_records import records_by_name
 from tickets import lifecycle, places
 from tickets.core.lifecycle import FINISHED, Status
+from tickets.core.steps import Step
+from tickets.hosts.base import PullState
 from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
 from tickets.steps.assignment import Assignment
 
+log = logging.getLogger(__name__)
+
+RETRIES_BEFORE_RESCUE = 2
 KEEP_MERGED_HEADS = "1.year.ago"  # undoing a merge needs its head, which no ref holds
 TIDY_EVERY = timedelta(hours=1)
 
@@ -26,15 +36,43 @@ def release(work: Assignment) -> None:
     if not work.job.ticket_id:
         _put_away(work)
         return
-    if work.worktree.holds_work and not work.worktree.saved():
+    ticket, worktree = work.ticket, work.worktree
+    if worktree.holds_work and not worktree.saved():
         places.rescue(work.job.folder)
         return
-    if work.worktree.holds_work:
-        work.worktree.save()
-    work.worktree.remove()
-    remove_folder(places.state_of(work.ticket))
-    if work.ticket.status == Status.MERGED:
-        work.worktree.forget()
+    try:
+        _park(worktree)
+    except (GitError, OSError) as error:
+        has_failed_before = ticket.failed_step == Step.RELEASE and ticket.failures >= RETRIES_BEFORE_RESCUE
+        if not (has_failed_before and worktree.path.exists()):
+            raise
+        places.rescue(work.job.folder, fault=str(error))
+    _discard(places.state_of(ticket))
+    if _has_landed(ticket, work.clone):
+        worktree.forget()
+
+
+def _park(worktree: Worktree) -> None:
+    with worktree.exclusive():
+        if worktree.holds_work:
+            worktree.save()
+        worktree.remove()
+
+
+def _has_landed(ticket: Ticket, clone: Clone) -> bool:
+    """Whether its merge is on the base, as last fetched. The ticket's status alone is only the host's word."""
+    pull = ticket.pulls.filter(state=PullState.MERGED).order_by("merged_at").last()
+    if not (ticket.status == Status.MERGED and pull and pull.merge_sha):
+        return False
+    return clone.git.contains(clone.tip(pull.base), pull.merge_sha)
+
+
+def _discard(folder: Path) -> None:
+    """For a folder that holds no work and no slot, so that one which cannot be removed holds up nothing else."""
+    try:
+        remove_folder(folder)
+    except OSError as error:
+        log.warning("Cannot remove %s, so remove it by hand: %s", folder, error)
 
 
 def _put_away(work: Assignment) -> None:
@@ -44,11 +82,14 @@ def _put_away(work: Assignment) -> None:
     if not (ticket and worktree and worktree.saved()):
         places.rescue(work.job.folder)
         return
-    remove_folder(places.state_of(ticket))
+    _discard(places.state_of(ticket))
     try:
+        if ticket.status == Status.MERGED and not _has_landed(ticket, worktree.clone):
+            _park(worktree)
+            return
         kept = worktree.forget()
-    except GitError:  # no ticket backs off for this step, so it would fail at every tick
-        places.rescue(work.job.folder)
+    except (GitError, OSError) as error:  # no ticket backs off for this step, so it would fail at every tick
+        places.rescue(work.job.folder, fault=str(error))
         return
     if kept:
         where = f"{kept} in {worktree.clone.path}"
@@ -69,7 +110,7 @@ def tidy(work: Assignment) -> None:
     in_use = {str(job_id) for job_id in Job.objects.values_list("pk", flat=True)}
     for folder in checkouts:
         if folder.name not in in_use:
-            remove_folder(folder)
+            _discard(folder)
     for project in Project.objects.all():
         _tidy_clone(project)
 
@@ -79,12 +120,18 @@ def _tidy_clone(project: Project) -> None:
     clone = places.clone_of(project)
     if not clone.path.exists():
         return
-    with clone.exclusive():
-        numbers = clone.git("for-each-ref", "--format=%(refname:lstrip=3)", places.WORK_REFS).split()
-        for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
-            worktree = places.worktree_of(ticket, clone)
+    # Pruning drops the record of a folder that has moved or gone, and with it the commits of its submodules.
+    for ticket in filter(None, map(places.ticket_of, records_by_name(clone.path).values())):
+        worktree = places.worktree_of(ticket, clone)
+        with worktree.exclusive():
             if not worktree.path.exists():
-                worktree.forget()
+                worktree.remove()
+    numbers = clone.git.attempt("for-each-ref", "--format=%(refname:lstrip=3)", places.WORK_REFS).stdout.split()
+    for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
+        worktree = places.worktree_of(ticket, clone)
+        if not worktree.path.exists() and _has_landed(ticket, clone):
+            worktree.forget()
+    with clone.exclusive():
         clone.git("worktree", "prune")
         git = clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})
         git("gc", "--auto", "--quiet")

@@ -1,0 +1,37 @@
+"""Which files belong to a change although its .gitignore names them: the base's, and those that a person added."""
+
+import json
+
+from agents.clone import Clone, Work
+from agents.git import COMMITTER
+
+
+def of_the_base(clone: Clone, base: str, work: Work) -> set[str]:
+    """What the base tracks now, or did where the work left it."""
+    forks = clone.git.attempt("merge-base", "--all", base, *work.parents).stdout.split()
+    return {path for commit in {base, *forks} for path in clone.git.names("ls-tree", "-r", "--name-only", commit)}
+
+
+def added_by_people(clone: Clone, tips: tuple[str, ...], since: tuple[str, ...]) -> set[str]:
+    log = clone.git.attempt("log", "--format=%H %cn", *tips, "--not", *since, "--").stdout
+    entries = [line.partition(" ") for line in log.split("\n") if line]
+    if not (commits := "".join(f"{commit}\n" for commit, _, committer in entries if committer != COMMITTER)):
+        return set()
+    options = ["-z", "-r", "--root", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=A"]
+    return set(clone.git("diff-tree", "--stdin", *options, stdin=commits).split("\0")) - {""}
+
+
+def forced_ref(work_ref: str) -> str:
+    """Lists the ignored files that were committed in a takeover, since Forge's own commit replaces those commits."""
+    folder, _, name = work_ref.rpartition("/")
+    return f"{folder}-forced/{name}"
+
+
+def read_forced(clone: Clone, work_ref: str) -> set[str]:
+    return set(json.loads(clone.git.attempt("cat-file", "blob", forced_ref(work_ref)).stdout or "[]"))
+
+
+def note_forced(clone: Clone, work_ref: str, paths: set[str]) -> None:
+    with clone.exclusive():
+        listed = json.dumps(sorted(read_forced(clone, work_ref) | paths))
+        clone.git("update-ref", forced_ref(work_ref), clone.git("hash-object", "-w", "--stdin", stdin=listed))
