@@ -3,7 +3,6 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import accumulate
@@ -56,18 +55,6 @@ def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
 def changed_paths(clone: Clone, fork: str, head: str) -> list[str]:
     """A renamed file is there under both names."""
     return [difference.path for difference in differences(clone.git, fork, head)]
-
-
-def added_text(clone: Clone, fork: str, head: str) -> Iterator[tuple[str, int, str]]:
-    """Each run of new lines: its file, its first line's number, and its text."""
-    for file in changed_files(clone, fork, head):
-        _, *hunks = re.split(r"(?m)^@@ -\S+ \+(\d+)", file.patch or "")
-        for first_line, hunk in zip(hunks[::2], hunks[1::2], strict=True):
-            number = int(first_line)
-            for sign, lines in runs(f"\n@@{hunk}"):
-                if sign == "+":
-                    yield file.path, number, printable("\n".join(line[1:] for line in lines))
-                number += len(lines) if sign != "-" else 0
 
 
 def files_with_markers(clone: Clone, tree: str, paths: list[str]) -> list[str]:

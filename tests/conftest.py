@@ -16,6 +16,7 @@ from tests.support.sites import FEATURES
 SITES = {site.kind: site for site in [LocalSite, GiteaSite, GitHubSite, GitLabSite]}
 DATABASE = {"db", "transactional_db", "django_db"}
 QUICK_SCENARIOS = {"test_loop.py"}
+MERGE_SAFETY = {f"test_{name}.py" for name in ("landing", "merging", "merged", "people", "undo", "random_owner")}
 
 
 def pytest_configure(config):
@@ -52,8 +53,9 @@ def _host(item):
 
 
 def _is_slow(item):
-    """A real `serve`, a browser, or a scenario, but for the main ones where no server has to run."""
-    is_quick_scenario = item.path.name in QUICK_SCENARIOS and _host(item) != "gitea"
+    """A real `serve`, a browser, or a scenario: but the main ones without Gitea, and merge safety on a folder."""
+    file, host = item.path.name, _host(item)
+    is_quick_scenario = (file in QUICK_SCENARIOS and host != "gitea") or (file in MERGE_SAFETY and host == "local")
     return bool({"served", "browser"} & {*item.fixturenames}) or (
         "world" in item.fixturenames and not is_quick_scenario
     )

@@ -64,8 +64,8 @@ def test_text_cannot_pass_for_a_binary(repo, name, content):
 
 
 def test_utf_16_is_shown_as_its_text(repo):
-    (file,) = repo.change({"a": "один\nдва\n".encode("utf-16")}, {"a": "один\nтри\n".encode("utf-16")})
-    assert file.patch.endswith("+++ b/a\n@@ -1,2 +1,2 @@\n один\n-два\n+три")
+    (file,) = repo.change({"a": "一\n二\n".encode("utf-16")}, {"a": "一\n三\n".encode("utf-16")})
+    assert file.patch.endswith("+++ b/a\n@@ -1,2 +1,2 @@\n 一\n-二\n+三")
 
 
 def test_an_image_is_only_named(repo):

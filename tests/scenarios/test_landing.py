@@ -191,7 +191,9 @@ def test_a_file_that_is_too_large_to_show_goes_to_the_owner_by_name(world):
     assert "x.min.js" in world.settles(n, "awaiting_approval").reason
 
 
-@pytest.mark.parametrize(("shell", "name"), [(": > tests/test_base.sh", "test_base.sh"), ("echo : > check.sh", "check.sh")])
+@pytest.mark.parametrize(
+    ("shell", "name"), [(": > tests/test_base.sh", "test_base.sh"), ("echo : > check.sh", "check.sh")]
+)
 def test_a_change_that_weakens_its_own_checks_needs_the_owner(world, shell, name):
     n = world.start().issue(develop=[does(f"{FEATURE}; {shell}")])
     assert name in world.settles(n, "awaiting_approval").reason

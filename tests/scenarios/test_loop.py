@@ -98,7 +98,9 @@ def test_a_persons_push_withdraws_the_verdict_and_lands_under_their_name(world):
     world.owner(actions.approve, n)
     world.lands(n)
     assert {"src/late.sh", "OTHER", f"src/f{n}.sh"} <= set(world.site.files())
-    assert "Owner <owner@example.invalid>" in world.site.git("log", "--format=%an <%ae>%n%B", "main", "--", "src/late.sh")
+    assert "Owner <owner@example.invalid>" in world.site.git(
+        "log", "--format=%an <%ae>%n%B", "main", "--", "src/late.sh"
+    )
 
 
 def test_a_pull_request_ends_its_ticket_as_people_end_it(world):

@@ -222,7 +222,9 @@ class World:
         """Builds each new head. `src/ci-only-fault` fails here and passes the gate."""
         if "ci" not in self.site.features:
             return
-        for line in self.site.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads").splitlines():
+        for line in self.site.git(
+            "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
+        ).splitlines():
             branch, sha = line.split()
             if self.ci_runs(branch) and not any((build.branch, build.sha) == (branch, sha) for build in self.builds):
                 check = f'cd "$(mktemp -dp {self.folder})" && git --git-dir={self.site.git_dir} archive {sha} | tar x'

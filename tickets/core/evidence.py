@@ -84,8 +84,8 @@ class Paths:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._spec = GitIgnoreSpec.from_lines(patterns)
 
-    def __contains__(self, path: str) -> bool:
-        return self._spec.match_file(path.replace("\n", " "))  # pathspec's wildcards stop at a newline
+    def __contains__(self, path: object) -> bool:
+        return self._spec.match_file(str(path).replace("\n", " "))  # pathspec's wildcards stop at a newline
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from agents import coverage
-from agents.diffs import added_text, changed_files, changed_paths, files_with_markers
+from agents.diffs import changed_files, changed_paths, files_with_markers
 from agents.git import printable
-from agents.secrets import find_own_secrets, find_secrets
+from agents.leaks import find_leaks
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
@@ -29,7 +29,7 @@ def first_problem(work: Assignment) -> str:
     worktree, project = work.worktree, work.project
     saved = worktree.save()
     fork = work.fork_of(*saved.parents)
-    if marked := files_with_markers(work.clone, saved.tree, lines(work.ticket.conflicts)):
+    if marked := _left_with_markers(work, saved.tree):
         return f"Conflict markers are left in {', '.join(marked)}."
     if strays := _strays(work, fork, saved.tree):
         return strays
@@ -46,6 +46,15 @@ def first_problem(work: Assignment) -> str:
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
     tree = saved.tree
     return _strays(work, fork, tree) or _leaks(work, fork, tree) or _weak_evidence(work, fork, tree, reports)
+
+
+def _left_with_markers(work: Assignment, tree: str) -> list[str]:
+    """A file that conflicted may have been renamed or copied since."""
+    ticket = work.ticket
+    since = (
+        changed_paths(work.clone, ticket.conflicted_tree, tree) if ticket.conflicts and ticket.conflicted_tree else []
+    )
+    return files_with_markers(work.clone, tree, [*lines(ticket.conflicts), *since])
 
 
 def _strays(work: Assignment, fork: str, tree: str) -> str:
@@ -65,12 +74,7 @@ def _strays(work: Assignment, fork: str, tree: str) -> str:
 
 def _leaks(work: Assignment, fork: str, tree: str) -> str:
     """Forge pushes only its own commit of this tree, so what earlier runs wrote and removed is in no history."""
-    unscanned, places = Paths(lines(work.project.unscanned_paths)), []
-    for path, first_line, text in added_text(work.clone, fork, tree):
-        for secret in () if path in unscanned else [*find_secrets(text), *find_own_secrets(text)]:
-            line = first_line + text.count("\n", 0, secret.start)
-            places.append(f"{secret.kind} in {path}, line {line}")
-    listed = "; ".join(list(dict.fromkeys(places))[:MOST_LEAKS])
+    listed = "; ".join(find_leaks(work.clone, fork, tree, Paths(lines(work.project.unscanned_paths)))[:MOST_LEAKS])
     return listed and f"The change holds what looks like a credential: {listed}. Take it out of the files."
 
 

@@ -149,7 +149,7 @@ def _back_off_project(work: Assignment, error: Exception, message: str) -> None:
     project = Project.objects.get(pk=work.project.pk)
     project.problem, project.failures = message, project.failures + 1
     project.sync_at = timezone.now() + timedelta(seconds=backoff_seconds(project.failures))
-    project.save()
+    project.save(update_fields=["problem", "failures", "sync_at"])
     if project.failures == (1 if isinstance(error, BadToken) else FAILURES_THAT_ALERT):
         project.events.create(kind=Event.Kind.TROUBLE, text=f"{project}: {message}")
 

@@ -16,7 +16,10 @@ from tickets.core.own_checks.tree import Reading, Tree, folder_of, join, name_of
 
 READERS: dict[str, Callable[[Tree, str, list[str]], Reading]] = {
     **dict.fromkeys(("make", "gmake"), read_make),
-    **{"just": tasks.read_just, "rake": tasks.read_rake, "nox": tasks.read_nox, "tox": tasks.read_tox},
+    "just": tasks.read_just,
+    "rake": tasks.read_rake,
+    "nox": tasks.read_nox,
+    "tox": tasks.read_tox,
     **{name: partial(package_scripts.read_npm, name) for name in ("npm", "pnpm", "yarn", "bun")},
     **{name: partial(package_scripts.read_table, name) for name in package_scripts.TABLES},
     **dict.fromkeys(("npm-run-all", "run-s", "run-p", "concurrently"), package_scripts.read_run_all),

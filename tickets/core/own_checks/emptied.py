@@ -15,8 +15,8 @@ OTHER_COMMENT = re.compile(
 )
 EARLY_END = re.compile(r"(?m)^(?:(?:(?:sys\.|os\._|process\.)?exit|return)(?: 0|\(0?\))?;? *(?:#.*)?$|__END__$)")
 DOES_NOTHING = re.compile(
-    r"(true|:|pass|\.\.\.|(return|(sys\.|os\._|process\.)?exit)( 0|\(0?\))?|assert[ (](True|true|1)\)?|set [-+]\w+( \w+)?"
-    r"|expect\(true\)\.\w+\(true\)|echo\b[^|>&;]*|(print|console\.log)\([^()]*\));?( +(#|//).*)?"
+    r"(true|:|pass|\.\.\.|(return|(sys\.|os\._|process\.)?exit)( 0|\(0?\))?|assert[ (](True|true|1)\)?"
+    r"|set [-+]\w+( \w+)?|expect\(true\)\.\w+\(true\)|echo\b[^|>&;]*|(print|console\.log)\([^()]*\));?( +(#|//).*)?"
 )
 SCAFFOLDING = re.compile(
     r"[\s(){}\[\];,]*|end|(import|from|package|use|using|require)\b.*|@.*|(async )?(def|class) .*:"
