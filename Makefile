@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SEEDS ?= 40
 BIN := .venv/bin
 # Checks load Django's settings, which must not touch the owner's data.
 SCRATCH := FORGE_HOME=$(CURDIR)/.venv/scratch-home
@@ -24,6 +25,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+	FORGE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/scenarios/test_random_owner.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
