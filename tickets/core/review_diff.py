@@ -30,7 +30,7 @@ def for_reviewer(files: Sequence[File]) -> ReviewDiff[File]:
             room -= len(shown[index]) + 1
     # Only now that each lock file has its start may one take the room that is left.
     for index, text in shown.items():
-        if len(patch := files[index].patch or "") - len(text) < room:
+        if len(patch := files[index].patch or "") - len(text) <= room:
             shown[index], room = patch, room - (len(patch) - len(text))
 
     unseen = [file for index, file in enumerate(files) if index not in shown]

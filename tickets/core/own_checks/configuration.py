@@ -36,7 +36,8 @@ SECTION = re.compile(rf"(tool:)?({'|'.join(PYTHON_TOOLS)}|pycodestyle|nosetests)
 TOX_DEPENDENCIES = ("deps", "extras", "dependency_groups", "description")
 HARMLESS_HOOKS = "addoption|report_header|terminal_summary|assertrepr_compare|make_parametrize_id|configure"
 HOOK = re.compile(
-    rf"\bcollect_ignore|(?m:^(?:\s{{0,8}}def )?pytest_(?!(?:{HARMLESS_HOOKS})\b)\w+ *[(=:+])|import.{{0,200}} pytest_\w"
+    rf"\bcollect_ignore|(?m:^(?:\s{{0,8}}def )?pytest_(?!(?:{HARMLESS_HOOKS})\b)\w+ *[(=:+])"
+    r"|\bfrom [\w.]+ import\b.{0,200}\bpytest_\w"
     r"|\b(?:pytest|sys|os)\._?exit\(|\.option\.\w+ *=[^=]|\.args\b *(?:\[:\] *)?=[^=]|specname"
     r"""|addinivalue_line\(\s*["'](?!markers)"""
 )
