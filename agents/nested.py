@@ -102,9 +102,11 @@ class Repository:
     def _stand_in(self) -> Iterator[Git]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "HEAD").write_text(self._text("HEAD"))
-            for name in ("objects", "refs", "packed-refs", "logs", "shallow", "index"):
+            for name in ("objects", "refs", "packed-refs", "shallow", "index"):
                 if (self.git_dir / name).is_file() or (self.git_dir / name).is_dir():
                     Path(folder, name).symlink_to(self.git_dir / name)
+            if is_folder(logs := self.git_dir / "logs"):  # git follows no link to its reflogs
+                shutil.copytree(logs, Path(folder, "logs"), symlinks=True)
             files = self.folder or Path(folder)
             yield Git(files, env={"GIT_DIR": folder, "GIT_WORK_TREE": str(files), "GIT_OPTIONAL_LOCKS": "0"})
 
