@@ -21,7 +21,8 @@ from tickets.steps import runner
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local", "gitea")]
 SEEDS = range(int(os.environ.get("FORGE_TEST_SEEDS", 2)))
 MOVES, TICKETS = 14, 3
-FILES = {f"lib/{name}.txt": "".join(f"{name} {line}\n" for line in range(12)) for name in "ab"} | {"lib/c.bin": "\0c\n"}
+FILES = {f"lib/{name}.txt": "".join(f"{name} {line}\n" for line in range(12)) for name in "ab"}
+FILES["lib/c.bin"] = "\0\1\2\3\4\5c\n"
 
 # `at` finds a file wherever it has been moved. Each edit may run twice, so a repair is the same edit again.
 AT = 'at() { mkdir -p lib; find . -name "$1" -not -path "./.git/*" | grep -m 1 . || echo "lib/$1"; }'
@@ -30,7 +31,7 @@ EDITS = {
     "add": "echo ticket-$n > src/ticket-$n.txt",
     "add to a folder": 'echo ticket-$n > "$(dirname "$(at a.txt)")/ticket-$n.txt"',
     "edit": 'grep -qs ticket-$n "$(at a.txt)" || echo ticket-$n >> "$(at a.txt)"',
-    "edit a binary": r"""grep -qs ticket-$n "$(at c.bin)" || printf '\0ticket-%s\n' $n >> "$(at c.bin)" """,
+    "edit a binary": r"""grep -qs ticket-$n "$(at c.bin)" || printf '\0\1\2\3\4\5ticket-%s\n' $n >> "$(at c.bin)" """,
     "rename": 'mkdir -p ticket-$n; [ -f ticket-$n/b.txt ] || mv "$(at b.txt)" ticket-$n/ || : > ticket-$n/b.txt',
     "delete": 'find . -name "only-$n.txt" -delete',
 }
@@ -89,7 +90,7 @@ class Owner:
         self._on_main(f'rm -f "$(at {self.dice.choice(["a.txt", "b.txt", "c.bin"])})"')
 
     def edit_binary(self, n):
-        self._on_main(r"""printf '\0%s\n' "$mark" >> "$(at c.bin)" """)
+        self._on_main(r"""printf '\0\1\2\3\4\5%s\n' "$mark" >> "$(at c.bin)" """)
 
     def push_to_branch(self, n):
         if f"feat/{n}" in self.site.branches() and self.site.pulls(f"feat/{n}"):
@@ -192,7 +193,7 @@ def test_only_judged_changes_land(world, seed, request):
         jobs = list(Job.objects.filter(claimed=False).order_by("id"))
         for job in jobs:
             # Most moves are spent while a pull request is open, where they can do harm.
-            while moves < MOVES and owner.unmerged() and dice.random() < (0.5 if job.step == "merge" else 0.15):
+            while moves < MOVES and owner.unmerged() and dice.random() < (0.65 if job.step == "merge" else 0.2):
                 owner.move()
                 moves += 1
             before, unmerged = world.site.git("rev-parse", "main"), owner.unmerged()
