@@ -48,6 +48,12 @@ def test_one_that_waits_for_a_person_is_parked_and_lets_later_ones_pass():
     assert decide(held).park and queue_position(pull(queued_at=NOW)) < queue_position(held)
 
 
+def test_a_held_pull_request_is_parked_outside_the_queue_and_neither_repaired_nor_reviewed():
+    for facts in ({}, {"ci": CI.RED}, {"reviewed": False}, {"ci": CI.PENDING, "ci_since": LONG_AGO}):
+        held = pull(hold="Held.", **facts)
+        assert decide(held) == Wait("Held.", park=True) and queue_position(held) is None
+
+
 def test_slow_ci_times_out_then_is_replayed_then_blocks():
     slow = pull(ci=CI.PENDING, ci_since=LONG_AGO)
     assert decide(slow) == TimeOut()

@@ -88,6 +88,23 @@ def test_merges_are_serial_for_each_base():
     assert started(with_pulls(*pairs, running=(Start(Step.MERGE, 1, 1, 1),)), Step.MERGE) == [3]
 
 
+def changed(pair, **facts):
+    ticket, pull = pair
+    return ticket, replace(pull, facts=replace(pull.facts, **facts))
+
+
+def test_a_promotion_takes_its_turn_on_its_source_and_on_its_target():
+    promotion = changed(in_review(1, queued=1), queues=((1, "dev"), (1, "main")))
+    for branch in ("dev", "main"):
+        earlier, later = (changed(in_review(2, queued=at), queues=((1, branch),)) for at in (0, 2))
+        assert started(with_pulls(promotion, earlier), Step.MERGE) == [2]
+        assert started(with_pulls(promotion, later), Step.MERGE) == [1]
+
+
+def test_a_withdrawn_pull_request_neither_merges_nor_keeps_others_waiting():
+    assert started(with_pulls(changed(in_review(1), withdrawn=True), in_review(2, queued=1)), Step.MERGE) == [2]
+
+
 def test_reviews_take_no_slot_and_have_a_cap_of_their_own():
     assert started(with_pulls(*(in_review(n, reviewed=False) for n in (1, 2, 3)), slots=0), Step.REVIEW) == [1, 2]
 

@@ -39,3 +39,20 @@ def test_a_change_that_is_sent_back_leaves_the_queue_and_returns_mended(world, n
     world.site.merge_from_queue(number)
     world.lands(n)
     assert "src/x" in world.site.files()
+
+
+def test_a_later_comment_takes_it_out_of_the_queue(world, n):
+    [number] = world.until(world.site.queued)
+    world.site.comment_on_pull(number, "Wait for the release.")
+    assert "Wait for the release." in world.settles(n, "awaiting_approval").reason
+    assert world.site.queued() == []
+
+
+def test_a_hold_takes_it_out_of_the_queue_until_it_is_lifted(world, n):
+    [number] = world.until(world.site.queued)
+    world.site.label_pull(number, "hold")
+    world.until(lambda: "label hold" in world.ticket(n).reason)
+    assert world.site.queued() == []
+
+    world.site.unlabel_pull(number, "hold")
+    assert world.until(world.site.queued) == [number]

@@ -177,6 +177,16 @@ def test_markers_are_found_in_a_file_whose_name_is_not_utf_8(world):
     assert r"Conflict markers are left in caf\xe9" in world.prompts("develop", n)[2]
 
 
+def test_markers_are_found_in_a_file_that_the_agent_then_renames(world):
+    runs = [does(f"{FEATURE}; echo ours > NOTES"), does("mv NOTES NEWS"), asks("Which side?")]
+    n = world.start().issue(develop=runs)
+    job = world.until_due("merge", n)
+    world.site.push("main", {"NOTES": "theirs\n"})
+    runner.run(job.pk)
+    world.settles(n, "blocked")
+    assert "Conflict markers are left in NEWS" in world.prompts("develop", n)[2]
+
+
 def test_no_name_hides_a_file_from_the_reviewer(world):
     world.site.push("main", {"old-name": LINES})
     n = world.start().issue(develop=[does("echo 'steal()' | tee x.min.js > deploy.lock; mv old-name new-name")])
