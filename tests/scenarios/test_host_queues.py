@@ -56,3 +56,6 @@ def test_a_hold_takes_it_out_of_the_queue_until_it_is_lifted(world, n):
 
     world.site.unlabel_pull(number, "hold")
     assert world.until(world.site.queued) == [number]
+
+    world.site.drop_from_queue(number, by_hand=True)
+    world.until(lambda: "somebody took it out" in world.ticket(n).reason)

@@ -24,7 +24,7 @@ def test_two_changes_that_are_red_together_do_not_both_land(world):
     assert "FAILED" in world.prompts("develop", loser)[1] and f"src/f{loser}.sh" not in world.site.files()
 
 
-@pytest.mark.parametrize(("method", "commits", "merges"), [("rebase", 3, 0), ("squash", 2, 0), ("merge", 4, 1)])
+@pytest.mark.parametrize(("method", "commits", "merges"), [("rebase", 2, 0), ("squash", 2, 0), ("merge", 3, 1)])
 def test_each_merge_method_leaves_its_history(world, method, commits, merges):
     world.start(merge_method=method)
     world.lands(world.issue(develop=[does(), does("echo x > src/x", "fix: x")], review=[rejects("x"), APPROVE]))
@@ -119,15 +119,15 @@ def test_a_push_during_a_repair_is_built_upon(world):
     assert {"before", "src/x"} <= set(world.site.files(f"feat/{n}")) and world.roles(n).count("develop") == 2
 
 
-def test_a_conflict_on_a_shared_branch_merges_the_base_in_and_squashes(world):
+def test_a_conflict_on_a_shared_branch_lands_in_a_straight_line(world):
     n = world.start(merge="ask").issue(develop=[does(f"{FEATURE}; echo ours > NOTES"), does("echo both > NOTES")])
     world.settles(n, "awaiting_approval")
-    theirs = world.site.push(f"feat/{n}", {"late": "late\n"})
+    world.site.push(f"feat/{n}", {"late": "late\n"}, user="colleague")
     world.site.push("main", {"NOTES": "theirs\n"})
     world.set(merge="auto")
     world.lands(n)
 
-    assert theirs in world.site.git("rev-list", world.ticket(n).pulls.get().head)
+    assert world.site.git("log", "--format=%an", "main", "--", "late") == "Colleague"
     assert world.site.git("show", "main:NOTES") == "both" and "late" in world.site.files()
     assert not world.site.git("rev-list", "--merges", "main")
 
@@ -216,13 +216,16 @@ def test_a_new_base_never_gets_the_old_bases_commits(world):
 
 
 def test_a_commit_that_a_person_dropped_stays_dropped(world):
-    runs = [does(), does("echo s > src/dropped"), does("echo y > src/y")]
-    n = world.start(merge="ask").issue(develop=runs, review=[rejects("x"), APPROVE])
+    runs = [does(), does("echo x > src/x"), does("echo y > src/y")]
+    n = world.start(merge="ask").issue(develop=runs)
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"late": "late\n"})
+    world.owner(actions.reject, n, "Add x.")
     world.settles(n, "awaiting_approval")
     git(world.site.folder, "branch", "-f", "feat/1", "feat/1~1")
     world.owner(actions.reject, n, "Add y.")
     world.settles(n, "awaiting_approval")
-    assert "src/y" in world.site.files("feat/1") and "src/dropped" not in world.site.files("feat/1")
+    assert "src/y" in world.site.files("feat/1") and "src/x" not in world.site.files("feat/1")
 
 
 def test_a_merge_waits_for_the_owners_rebase(world):

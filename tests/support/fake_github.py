@@ -302,9 +302,11 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
 
     def merge(self, pull, method, message):
         tip = base = self.tip(pull.base)
-        if method == "rebase":  # always makes new commits
+        if method == "rebase":  # always makes new commits, with their own authors
             for commit in self.git("rev-list", "--reverse", "--no-merges", f"{base}..{pull.head}").split():
-                tip = self.commit(self.merged_tree(base, commit), [tip], self.git("log", "-1", "--format=%B", commit))
+                name, email, words = self.git("log", "-1", "--format=%an%n%ae%n%B", commit).split("\n", 2)
+                author = ("-c", f"author.name={name}", "-c", f"author.email={email}")
+                tip = self.git(*author, "commit-tree", self.merged_tree(base, commit), f"-p{tip}", "-m", words)
         else:
             parents = [base, pull.head] if method == "merge" else [base]
             tip = self.commit(self.merged_tree(base, pull.head), parents, message)

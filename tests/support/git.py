@@ -14,9 +14,8 @@ SAMPLE_FILES = {
 def git(cwd, *args, user="owner"):
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     env["GIT_TERMINAL_PROMPT"] = "0"
-    for role in ("AUTHOR", "COMMITTER"):
-        env |= {f"GIT_{role}_NAME": user.title(), f"GIT_{role}_EMAIL": f"{user}@example.invalid"}
-    done = subprocess.run(["git", *map(str, args)], cwd=cwd, env=env, capture_output=True, text=True, timeout=60)
+    command = ["git", "-c", f"user.name={user.title()}", "-c", f"user.email={user}@example.invalid", *map(str, args)]
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, f"git failed: {done.stderr}{done.stdout}"
     return done.stdout.strip()
 

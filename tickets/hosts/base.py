@@ -337,6 +337,10 @@ class Host(ABC):
         """Take it out of the host's merge queue, if it is in one."""
         return
 
+    def requeue(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        """`merge`, after `dequeue`. `merge` itself leaves out what was taken out, since a person may have done that."""
+        return self.merge(number, head, method, message)
+
     # CI
 
     @abstractmethod

@@ -108,6 +108,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="pullrequest",
+            name="dequeued",
+            field=models.BooleanField(default=False, help_text="Forge took it out of the host's merge queue"),
+        ),
+        migrations.AddField(
+            model_name="pullrequest",
             name="withdrawn",
             field=models.BooleanField(default=False, help_text="Forge has given it up, and is closing it"),
         ),

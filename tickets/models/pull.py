@@ -83,6 +83,7 @@ class PullRequest(models.Model):
     refusal = models.TextField(blank=True)
     awaits = models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push")
     enqueued = models.BooleanField(default=False)
+    dequeued = models.BooleanField(default=False, help_text="Forge took it out of the host's merge queue")
     merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
     merge_sha = models.CharField(max_length=64, blank=True)
     merged_at = models.DateTimeField(null=True, blank=True)
@@ -139,7 +140,7 @@ class PullRequest(models.Model):
             self.replayed = False
         self.head, self.updating_to = head, ""
         self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
-        self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = False
+        self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = self.dequeued = False
         self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = self.scan = ""
         self.merge_at = None
         self.wait_afresh()

@@ -110,6 +110,7 @@ def _delete_branch(work: Assignment, pull: PullRequest) -> None:
 def _leave_merge_queue(work: Assignment, ticket: Ticket) -> None:
     """Or the host would merge a change that has since been sent back."""
     if ticket.status != Status.IN_REVIEW and (pull := ticket.open_pull()) and pull.enqueued:
+        _update(PullRequest.objects.filter(pk=pull.pk), dequeued=True)
         work.host.dequeue(pull.number)
 
 

@@ -63,7 +63,8 @@ def _merge(work: Assignment, base: str, branch: list[history.Commit]) -> None:
         if not landing.is_cleared(work):
             return
         work.pull.merged_onto = base
-    _follow(work, work.host.merge_onto(base, work.pull.number, head, method, message))
+    order = (work.pull.number, head, method, message)
+    _follow(work, work.host.requeue(*order) if work.pull.dequeued else work.host.merge_onto(base, *order))
 
 
 def _message(work: Assignment, theirs: list[history.Commit]) -> str:
@@ -80,7 +81,8 @@ def _follow(work: Assignment, result: MergeResult) -> None:
             endings.confirm_merge(work, work.pull, work.pull.head, sha)
         case Enqueued():
             with work.writing(even_if_stopped=True):
-                work.pull.enqueued, work.pull.held_reason, work.pull.poll_at = True, "", timezone.now()
+                work.pull.enqueued, work.pull.dequeued = True, False
+                work.pull.held_reason, work.pull.poll_at = "", timezone.now()
         case NotYet(reason):
             _retry_soon(work, reason)
             _let_others_pass(work)

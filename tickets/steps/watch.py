@@ -77,6 +77,8 @@ def _leave_host_queue(work: Assignment) -> None:
     """What Forge put in the host's merge queue must not merge over a later comment or hold."""
     pull = work.pull
     if pull.merged_onto and (pull.hold or not is_judged(pull.facts())):
+        with work.writing():
+            work.pull.dequeued = True
         work.host.dequeue(pull.number)
         with work.writing():
             work.pull.enqueued = False

@@ -245,6 +245,9 @@ class GitHub(Host):
     def dequeue(self, number: int) -> None:
         merging.dequeue(self._api, number)
 
+    def requeue(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        return merging.merge(self._api, number, head, method, message, requeue=True)
+
     # CI
 
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:

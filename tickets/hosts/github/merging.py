@@ -67,7 +67,7 @@ def dequeue(client: Client, number: int) -> None:
         client.graphql(DEQUEUE, pull=client.numbered("pulls", number)["node_id"])
 
 
-def merge(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
+def merge(client: Client, number: int, head: str, method: str, message: str, *, requeue: bool = False) -> MergeResult:
     pull = client.numbered("pulls", number)
     if result := _ending(pull) or _obstacle(pull, head):
         return result
@@ -80,7 +80,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
         if standing["isMergeQueueEnabled"]:
             if method == "merge" and any(q.get("merge_method", "MERGE") != "MERGE" for q in rules.of("merge_queue")):
                 return Impossible(f"the merge queue of {base} makes no merge commits; change its method")
-            return _review_missing(standing) or _enqueue(client, pull, head, standing)
+            return _review_missing(standing) or _enqueue(client, pull, head, standing, requeue)
         if state == "blocked":
             return _review_missing(standing) or _why_blocked(standing, rules)
     if state not in UNOBSTRUCTED:
@@ -124,12 +124,12 @@ def _why_blocked(standing: Any, rules: Rules) -> MergeResult:
     return NotYet("a required check, or another rule of the branch, blocks it")
 
 
-def _enqueue(client: Client, pull: Any, head: str, standing: Any) -> MergeResult:
+def _enqueue(client: Client, pull: Any, head: str, standing: Any, requeue: bool) -> MergeResult:
     history = standing["timelineItems"]["nodes"]
     reasons = [(item["reason"] or "no reason given").lower() for item in history if "reason" in item]
     taken_out = bool(history) and "reason" in history[-1] and reasons[-1] == "manual"
     drops = [reason.replace("_", " ") for reason in reasons if reason != "manual"]
-    if held := queues.hold("GitHub's merge queue", drops, taken_out):
+    if held := queues.hold("GitHub's merge queue", drops, taken_out and not requeue):
         return held
     try:
         client.graphql(ENQUEUE, pull=pull["node_id"], head=head)

@@ -241,6 +241,9 @@ class GitLab(Host):
     def dequeue(self, number: int) -> None:
         merging.dequeue(self._client, number)
 
+    def requeue(self, number: int, head: str, method: str, message: str) -> MergeResult:
+        return merging.merge(self._client, number, head, method, message, requeue=True)
+
     # CI
 
     def checks(self, sha: str, pull: int | None = None) -> list[Check]:

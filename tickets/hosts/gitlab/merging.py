@@ -72,7 +72,7 @@ def dequeue(client: Client, number: int) -> None:
         client.write("POST", f"/merge_requests/{number}/cancel_merge_when_pipeline_succeeds", {}, allow=[406])
 
 
-def merge(client: Client, number: int, head: str, method: str, message: str) -> MergeResult:
+def merge(client: Client, number: int, head: str, method: str, message: str, *, requeue: bool = False) -> MergeResult:
     before = client.numbered("merge_requests", number)
     if result := _obstacle(client, before, head):
         return result
@@ -87,7 +87,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str) -> 
     fields = {"sha": head, "squash": squash}
     refusals = [400, 401, 403, 405, 406, 409, 422]
     if project.get("merge_trains_enabled"):
-        if held := _hold(client, number):
+        if held := _hold(client, number, requeue):
             return held
         reply = client.write("POST", f"/merge_trains/merge_requests/{number}", fields, refusals)
         if reply.status < 300:
@@ -129,7 +129,7 @@ def _obstacle(client: Client, merge_request: Any, head: str) -> MergeResult | No
     return None if merge_request.get("user", {}).get("can_merge", True) else MAY_NOT_MERGE
 
 
-def _hold(client: Client, number: int) -> NeedsPerson | None:
+def _hold(client: Client, number: int, requeue: bool) -> NeedsPerson | None:
     drops, taken_out = [], False
     for note in notes.read(client, "merge_requests", number):
         if note["system"] and (left := LEFT_THE_TRAIN.fullmatch(note["body"])):
@@ -137,4 +137,4 @@ def _hold(client: Client, number: int) -> NeedsPerson | None:
             drops += [left["reason"]] if left["reason"] else []
         elif note["system"] and PUSHED.match(note["body"]):
             taken_out = False
-    return queues.hold("GitLab's merge train", drops, taken_out)
+    return queues.hold("GitLab's merge train", drops, taken_out and not requeue)
