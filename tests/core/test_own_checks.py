@@ -164,6 +164,8 @@ def test_a_file_that_a_gate_runs_is_a_concern(command, path):
         ("", "tests/test_a.sh", '[ "', 'exit 0\n[ "'),
         ("", "tests/test_a.py", "assert f() == 1", "pass"),
         ("", "tests/test_a.py", BASE["tests/test_a.py"], f'"""\n{BASE["tests/test_a.py"]}"""'),
+        ("", "tests/test_a.py", "def test", "def off"),
+        ("", "tests/a.test.js", BASE["tests/a.test.js"], BASE["tests/a.test.js"].replace("it(", "it.skip(")),
         ("", "tests/a.test.js", "  expect", "  // expect"),
         ("", "tests/a.test.js", "it('is 1'", "/* it('is 1'"),
     ],

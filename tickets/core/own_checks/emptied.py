@@ -22,6 +22,10 @@ SCAFFOLDING = re.compile(
     r"[\s(){}\[\];,]*|end|(import|from|package|use|using|require)\b.*|@.*|(async )?(def|class) .*:"
     r"|(func|fn|it|test|describe)\b.*(\{|\bdo)"
 )
+# A runner finds its tests by these beginnings, so a test that is renamed or marked `it.skip` no longer runs.
+TEST_CASE = re.compile(
+    r"(async )?def test|func Test|(public )?function test|(it|test)(\.each\b|\(| ['\"])|#\[test]|@Test\b"
+)
 
 
 def loss_in(file: ChangedFile, before: Tree, after: Tree) -> str:
@@ -35,7 +39,9 @@ def loss_in(file: ChangedFile, before: Tree, after: Tree) -> str:
         return f"puts a {'link' if file.link else 'binary'} in place of"
     old_lines, new_lines = _code(file.old_path, old), _code(file.path, new)
     kept = min(_share_kept(old_lines, new_lines), _share_kept(_checks(old_lines), _checks(new_lines)))
-    return "empties" if kept == 0 else "takes most of the lines out of" if kept < 0.5 else ""
+    if kept < 0.5:
+        return "takes most of the lines out of" if kept else "empties"
+    return "switches off most of the tests in" if _count_tests(new_lines) < _count_tests(old_lines) / 2 else ""
 
 
 def _code(path: str, text: str) -> list[str]:
@@ -46,6 +52,10 @@ def _code(path: str, text: str) -> list[str]:
         text, comment = OTHER_COMMENT.sub(r"\1", text), "--" if path.endswith((".lua", ".sql", ".hs")) else "#"
     lines = (line.strip() for line in EARLY_END.split(text, maxsplit=1)[0].split("\n"))
     return [line for line in lines if line and not line.startswith(comment)]
+
+
+def _count_tests(lines: list[str]) -> int:
+    return sum(1 for line in lines if TEST_CASE.match(line))
 
 
 def _checks(lines: list[str]) -> list[str]:
