@@ -52,6 +52,11 @@ def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
     return sorted(files, key=lambda file: file.path)
 
 
+def same_edits(one: list[FileChange], other: list[FileChange]) -> bool:
+    """Whether two changes touch the same paths and lines in the same way."""
+    return [file.identity for file in one] == [file.identity for file in other]
+
+
 def changed_paths(clone: Clone, fork: str, head: str) -> list[str]:
     """A renamed file is there under both names."""
     return [difference.path for difference in differences(clone.git, fork, head)]

@@ -9,6 +9,7 @@ from agents.clone import Clone, Work
 from agents.git import COMMITTER, printable
 
 BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
+CREDIT = re.compile(r"^Co-authored-by: .+", re.MULTILINE)
 SIGNATURE = {
     "GIT_AUTHOR_NAME": "%an",
     "GIT_AUTHOR_EMAIL": "%ae",
@@ -36,6 +37,11 @@ class Commit:
     @property
     def author(self) -> str:
         return printable("{GIT_AUTHOR_NAME} <{GIT_AUTHOR_EMAIL}>".format_map(self.signature))
+
+    @property
+    def authorship(self) -> tuple[str, str]:
+        """Who wrote it and when, which an amend and a rebase both keep."""
+        return self.author, self.signature["GIT_AUTHOR_DATE"]
 
 
 def commits(clone: Clone, tip: str, *without: str) -> list[Commit]:
@@ -72,6 +78,24 @@ def fork_point(clone: Clone, base: str, heads: Sequence[str], recorded: Iterable
     return fork or clone.merge_base(base, *heads)
 
 
+def has_merged(clone: Clone, commit: str, head: str) -> bool:
+    """Whether `head` is in the history of `commit`, and not by a merge that threw all of it away."""
+    git = clone.git
+    if not git.contains(commit, head):
+        return False
+    first = git("rev-list", "--reverse", "--topo-order", "--ancestry-path", "--parents", f"{head}..{commit}")
+    merge, *parents = first.partition("\n")[0].split() or [head]
+    return head not in parents[1:] or clone.tree_of(merge) != clone.tree_of(parents[0])
+
+
+def is_replay(clone: Clone, tree: str, fork: str, old_fork: str, old_head: str) -> bool:
+    """Whether `tree` is what git alone makes of the old change on `fork`."""
+    if fork == old_fork:
+        return tree == clone.tree_of(old_head)
+    merge = clone.merge(old_fork, fork, old_head)
+    return not merge.conflicts and merge.tree == tree
+
+
 def has_change(clone: Clone, commit: str, fork: str, head: str) -> bool:
     """Whether the files of `commit` have all that `head` changes since `fork`."""
     tree = clone.tree_of(commit)
@@ -81,14 +105,16 @@ def has_change(clone: Clone, commit: str, fork: str, head: str) -> bool:
     return not merge.conflicts and merge.tree == tree
 
 
-def rebuild(clone: Clone, onto: str, tree: str, message: str, theirs: Sequence[Commit]) -> str:
-    """A straight line from `onto` to `tree`: one commit of Forge's, and `theirs` with their own authors.
+def rebuild(clone: Clone, onto: str, tree: str, message: str, branch: Sequence[Commit]) -> str:
+    """A straight line from `onto` to `tree` for `branch`: one commit of Forge's, and people's with their authors.
 
     Where people's lines and Forge's cannot be told apart, it is a single commit that credits them.
     """
-    line = _forge_first(clone, tree, theirs) or _people_first(clone, onto, tree, theirs)
-    if not line:
-        line, message = [(None, tree)], credited(joined(message, theirs), theirs)
+    theirs = by_people(branch)
+    if line := _forge_first(clone, tree, theirs) or _people_first(clone, onto, tree, theirs):
+        message = credited(message, [commit for commit in branch if commit.is_forges])
+    else:
+        line, message = [(None, tree)], credited(joined(message, theirs), branch)
     tip, tip_tree = onto, clone.tree_of(onto)
     for original, files in line:
         if files == tip_tree:
@@ -140,6 +166,11 @@ def joined(message: str, others: Sequence[Commit]) -> str:
     return "\n".join([message, "", *(f"* {text.splitlines()[0]}" for text in rest), *breaks]).strip()
 
 
-def credited(message: str, theirs: Sequence[Commit]) -> str:
-    trailers = dict.fromkeys(f"Co-authored-by: {commit.author}" for commit in theirs)
+def credited(message: str, replaced: Sequence[Commit]) -> str:
+    """Names the people in these commits, also those whom an earlier commit of Forge's took in, and what they broke."""
+    folded = [commit.message for commit in replaced if commit.is_forges and CREDIT.search(commit.message)]
+    breaks = [found[0] for text in folded for found in BREAKING.finditer(text) if found.start()]
+    credits = [credit for text in folded for credit in CREDIT.findall(text)]
+    credits += [f"Co-authored-by: {commit.author}" for commit in by_people(replaced)]
+    trailers = [trailer for trailer in dict.fromkeys([*breaks, *credits]) if trailer not in message]
     return "\n".join([message, "", *trailers]).strip()

@@ -105,7 +105,7 @@ def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> Non
             raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
         if card and card != pull.card_digest:
             raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
-        pull.approved_content, pull.queued_at = pull.content, timezone.now()
+        pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
         pull.refused_content = pull.refused_content if ticket.is_issue else ""
         lifecycle.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
 
@@ -162,6 +162,20 @@ def mark_as_fix(stale: Ticket, actor: str) -> None:
         ticket.fixes_base = True
         ticket.save()
         lifecycle.record(ticket, "Marked as the fix for the red base.", actor)
+
+
+def lift_hold(stale: Ticket, actor: str) -> None:
+    """Takes `hold_labels` off its issue. A folder's issues have no other place for that."""
+    with editing(stale, "lift the hold of", [*ACTIVE, Status.BACKLOG], reverts_too=True) as ticket:
+        if not (labels := ticket.hold_labels):
+            raise Refused(f"The issue of {ticket} has none of hold_labels. Lift any other hold on its pull request.")
+    with refusing():
+        host_of(ticket.project).change_labels(ticket.number, (), labels)
+    with editing(stale, "lift the hold of", set(Status), reverts_too=True) as ticket:
+        ticket.labels = "\n".join(label for label in ticket.label_names if label not in labels)
+        ticket.save()
+        ticket.pulls.filter(state="open").update(poll_at=timezone.now())
+        lifecycle.record(ticket, f"Took {', '.join(labels)} off its issue.", actor)
 
 
 def take_over(stale: Ticket, actor: str) -> None:

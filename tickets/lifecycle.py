@@ -267,7 +267,7 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
     disarm(ticket)
     ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
-    ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ""
+    ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ticket.owners_commits = ""
     if pull.is_revert:
         _reopen(ticket, pull)
     else:

@@ -123,7 +123,7 @@ def _leave_old_base(project: Project, old_base: str) -> None:
     if busy := project.tickets.filter(status__in=ACTIVE).exclude(status=Status.READY, has_work=False).first():
         raise Refused(f"{busy} has work on {old_base}. Let it merge, or cancel it, before you change the base.")
     project.tickets.filter(has_work=True).update(has_work=False, known_tip="", pushing="", repair="", feedback="")
-    project.tickets.exclude(conflicts="", unresolved="").update(conflicts="", unresolved="")
+    project.tickets.update(conflicts="", unresolved="", owners_commits="")
 
 
 def _token(written: str) -> str:

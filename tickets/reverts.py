@@ -62,7 +62,7 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
         files = ", ".join(undone.conflicts)
         raise Refused(f"The revert conflicts with later changes to {files}, so nothing was changed.")
     if undone.tree == clone.tree_of(base):
-        raise Refused(f"The change is already gone from {merged.base}.")
+        raise Refused(f"The change is already gone from {merged.base}. To have it made again, add a new ticket.")
     if tip and history.is_shared(history.commits(clone, tip, base)):
         raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
     work = Work(undone.tree, (base,))

@@ -232,6 +232,9 @@ class Tick:
             case policy.Wait() | policy.Run():
                 self.keep_waiting(pull, decision)
             case policy.Ask(reason):
+                if pull.objection and not pull.objection_stands:
+                    pull.objection_stands = True
+                    pull.save(update_fields=["objection_stands"])
                 if was != Status.AWAITING_APPROVAL:
                     lifecycle.move(ticket, Status.AWAITING_APPROVAL, reason)
             case policy.Arm(repair):

@@ -19,6 +19,8 @@ def vet(pull: PullRequest, change: Change) -> None:
     reasons = list(dict.fromkeys(_reasons(pull, change)))
     more = f" And {len(reasons) - MOST_REASONS} more." if len(reasons) > MOST_REASONS else ""
     pull.owner_reason = f"It needs you. {' '.join(reasons[:MOST_REASONS])}{more}" if reasons else ""
+    if change.scan == PullRequest.Scan.FOUND != pull.scan:
+        pull.approved_content = ""  # whoever approved it did not know of the credential
     pull.scan = change.scan
     if not ticket.is_issue:
         pull.reviewed_content = pull.content
@@ -54,6 +56,6 @@ def _doubts_about_review(pull: PullRequest, change: Change) -> Iterator[str]:
         yield "The diff is too large for the reviewer to see whole, so no model judges it."
     yield from diff.doubts
     for path in lines(ticket.unresolved):
-        yield f"Git could not merge {path} with newer commits, and one side was kept as it stood."
+        yield f"Git could not merge {path} with the base as it now is. See that the right side was kept."
     if ticket.coverage is not None and ticket.coverage < least:
         yield f"The tests run {ticket.coverage:.0f}% of the new lines, under min_coverage ({least:g}%)."

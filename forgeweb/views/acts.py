@@ -60,6 +60,7 @@ VERBS: dict[str, tuple[Act, str]] = {
     "priority": (_prioritise, "Changed the priority of {}."),
     "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
     "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
+    "lift-hold": (_plain(actions.lift_hold), "Took the hold label off {}."),
     "takeover": (_plain(actions.take_over), "{} is yours."),
     "handback": (_hand_back, "Handed {} back."),
 }

@@ -54,6 +54,10 @@ def test_a_held_pull_request_is_parked_outside_the_queue_and_neither_repaired_no
         assert decide(held) == Wait("Held.", park=True) and queue_position(held) is None
 
 
+def test_the_card_of_a_held_pull_request_names_the_hold():
+    assert decide(pull(hold="Held.", owner_reason="It needs you.", approved=False)).reason == "Held. It needs you."
+
+
 def test_slow_ci_times_out_then_is_replayed_then_blocks():
     slow = pull(ci=CI.PENDING, ci_since=LONG_AGO)
     assert decide(slow) == TimeOut()

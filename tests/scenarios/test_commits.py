@@ -4,6 +4,7 @@ import pytest
 
 from forgeweb import signin
 from forgeweb.views.signin import BACKEND
+from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions
 
@@ -113,3 +114,37 @@ def test_a_send_back_that_changes_nothing_returns_with_the_agents_reply(world, c
 
     world.owner(actions.approve, n)
     world.lands(n)
+
+
+def test_a_persons_credit_outlasts_later_updates(world):
+    develop = [does(), does("echo 'echo 1 # ours' > src/f1.sh")]
+    n = world.start().issue(develop=develop, review=[rejects("Reword it."), APPROVE])
+    world.until(lambda: world.roles(n) == ["develop", "review"])
+    theirs = {"src/f1.sh": "echo 1 # theirs\n", "late": "late\n"}
+    world.site.push(f"feat/{n}", theirs, "feat!: rename the flag", user="colleague")
+    world.until(lambda: "put in order" in world.events(n))
+    world.site.push("main", {"other": "x\n"})
+    world.lands(n)
+    message = world.site.git("log", "-1", "--format=%B", "main")
+    assert "Co-authored-by: Colleague" in message and "BREAKING CHANGE: rename the flag" in message
+
+
+@pytest.mark.parametrize("move", ["commit -q --amend -m reworded", "reset -q --hard HEAD~1"])
+def test_a_send_back_that_changes_nothing_returns_though_the_base_was_rewritten(world, move):
+    world.site.push("main", {"other": "x\n"})
+    n = world.start().issue(develop=[does(), does("true", body="Zero is handled already.")])
+    world.until_due("merge", n)
+    world.owner(actions.reject, n, "What about zero?")
+    git(world.site.folder, *move.split())
+    assert "Zero is handled" in world.settles(n, "awaiting_approval").reason
+    assert world.roles(n) == ["develop", "review", "develop"]
+
+
+def test_a_send_back_that_changes_nothing_returns_after_a_cancel_and_a_start(world):
+    n = world.start().issue(develop=[does(), does("true", body="Zero is handled already.")])
+    world.until_due("merge", n)
+    world.owner(actions.reject, n, "What about zero?")
+    world.owner(actions.cancel, n)
+    world.until(lambda: not world.ticket(n).open_pull())
+    world.owner(actions.start, n)
+    assert "Zero is handled" in world.settles(n, "awaiting_approval").reason

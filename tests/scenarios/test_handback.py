@@ -5,6 +5,7 @@ from django.core.management import call_command
 
 from forgeweb import signin
 from forgeweb.views.signin import BACKEND
+from tests.support.git import git
 from tests.support.world import FEATURE, asks, does
 from tickets import actions
 
@@ -48,3 +49,35 @@ def test_a_long_question_and_a_long_option_stay_whole(world):
     world.owner(actions.answer, n, option)
     world.lands(n)
     assert question in world.prompts("develop", n)[1] and world.prompts("develop", n)[1].count(option) == 2
+
+
+def commit_as_ana(world, n):
+    git(world.worktree(n), "add", "src/mine.sh")
+    git(world.worktree(n), "commit", "-qm", "fix: my own words", "--author=Ana <ana@example.invalid>")
+
+
+@pytest.mark.parametrize("to_gates", [True, False])
+@pytest.mark.parametrize("stopped_at", ["blocked", "awaiting_approval"])
+def test_a_commit_that_the_owner_made_keeps_its_author(world, stopped_at, to_gates):
+    first = asks("Which?", FEATURE) if stopped_at == "blocked" else does()
+    n = world.start(merge="ask").issue(develop=[first, does("true")])
+    world.settles(n, stopped_at)
+    take_over_and_edit(world, n)
+    commit_as_ana(world, n)
+    world.site.push("main", {"other": "x\n"})
+    world.set(merge="auto")
+    world.owner(actions.hand_back, n, to_gates=to_gates)
+    world.lands(n)
+    assert world.site.git("log", "--format=%an: %s", "main", "--", "src/mine.sh") == "Ana: fix: my own words"
+    assert world.site.git("log", "--format=%cn", "main", "--", "src/f1.sh") == "Forge"
+
+
+def test_a_commit_of_the_owners_with_a_secret_is_never_pushed(world):
+    n = world.start().issue(develop=[asks("Which?", FEATURE), does("echo 'echo clean' > src/mine.sh")])
+    world.settles(n, "blocked")
+    take_over_and_edit(world, n)
+    (world.worktree(n) / "src/mine.sh").write_text("echo ghp_" + "Zq7" * 12 + "\n")
+    commit_as_ana(world, n)
+    world.owner(actions.hand_back, n, to_gates=True)
+    world.lands(n)
+    assert "ghp_" not in world.site.git("log", "-p", "--all")

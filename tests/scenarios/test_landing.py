@@ -4,10 +4,13 @@ import os
 
 import pytest
 
+from agents.clone import Clone, RemoteDown
+from agents.worktree import Worktree
 from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions, overrides
 from tickets.errors import Refused
+from tickets.models import PullRequest, Ticket
 from tickets.steps import runner
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
@@ -222,3 +225,83 @@ def test_a_persons_commits_are_scanned_for_secrets(world, is_removed):
     assert "GitHub Token in config" in world.settles(n, "awaiting_approval").reason
     assert "none found" not in world.pull(n).body + world.prompts("review", n)[1]
     assert TOKEN not in world.pull(n).body + world.events(n)
+
+
+def then_fails(method, error):
+    def call(*args, **kwargs):
+        method(*args, **kwargs)
+        raise error
+
+    return call
+
+
+def test_a_dropped_commit_stays_out_when_the_reply_to_an_update_was_lost(world, monkeypatch):
+    n = world.start().issue()
+    job = world.until_due("merge", n)
+    world.site.push("main", {"oops": "must not ship\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr(Clone, "push", then_fails(Clone.push, RemoteDown("The reply was lost.")))
+        runner.run(job.pk)
+    drop_last_commit(world)
+    world.lands(n)
+    assert not world.site.git("log", "main", "--", "oops")
+
+
+def test_a_dropped_commit_stays_out_after_a_crash_while_the_work_moved_onto_it(world, monkeypatch):
+    n = world.start().issue(develop=[asks("Which?", FEATURE), does()])
+    world.settles(n, "blocked")
+    world.site.push("main", {"oops": "must not ship\n"})
+    world.owner(actions.answer, n, "This.")
+    with monkeypatch.context() as patch:
+        patch.setattr(Worktree, "replace", then_fails(Worktree.replace, OSError("killed")))
+        world.until(lambda: "killed" in world.ticket(n).error)
+    drop_last_commit(world)
+    world.lands(n)
+    assert "oops" not in world.site.files()
+
+
+def test_a_dropped_commit_stays_out_of_work_that_format_1_parked(world):
+    world.site.push("main", {"oops": "must not ship\n"})
+    n = world.start().issue(develop=[asks("Which?", FEATURE), does()])
+    world.settles(n, "blocked")
+    Ticket.objects.update(fork="", next_fork="")
+    drop_last_commit(world)
+    world.owner(actions.answer, n, "This.")
+    world.lands(n)
+    assert "oops" not in world.site.files()
+
+
+def test_a_conflict_with_a_dropped_commit_needs_the_owner(world):
+    world.site.push("main", {"plan": "must not ship\n"})
+    n = world.start().issue(develop=[does(f"{FEATURE}; echo more >> plan"), does("echo again >> plan")])
+    job = world.until_due("merge", n)
+    drop_last_commit(world)
+    runner.run(job.pk)
+    assert "could not merge plan" in world.settles(n, "awaiting_approval").reason
+    assert all("plan were taken off main" in world.prompts(role, n)[-1] for role in ("develop", "review"))
+
+
+def test_the_bases_next_edit_does_not_pass_for_the_resolution_of_a_binary_conflict(world):
+    world.site.push("main", {"logo": "\0old"})
+    n = world.start().issue(develop=[does(rf"{FEATURE}; printf '\0ours' > logo"), asks("Which?"), does("true")])
+    job = world.until_due("merge", n)
+    world.site.push("main", {"logo": "\0theirs"})
+    runner.run(job.pk)
+    world.settles(n, "blocked")
+    world.site.push("main", {"logo": "\0theirs again"})
+    world.owner(actions.retry, n)
+    assert "could not merge logo" in world.settles(n, "awaiting_approval").reason
+
+
+def test_an_approval_does_not_cover_a_secret_that_format_1_never_scanned_for(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"config": f"key = {TOKEN}\n"})
+    world.until(lambda: world.roles(n).count("review") == 2)
+    world.settles(n, "awaiting_approval")
+    PullRequest.objects.update(scan="", owner_reason="")
+    world.owner(actions.approve, n)
+    assert "credential" in world.settles(n, "awaiting_approval").reason
+
+    world.site.push("main", {"other": "x\n"})
+    approve_and_land(world, n)

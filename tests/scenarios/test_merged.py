@@ -65,8 +65,7 @@ def test_a_merge_behind_an_error_is_found_under_later_commits(world, monkeypatch
 def test_a_change_that_the_owner_squashed_by_hand_has_merged(world):
     n = world.start(merge="ask").issue()
     world.settles(n, "awaiting_approval")
-    git(world.site.folder, "merge", "-q", "--squash", f"feat/{n}")
-    git(world.site.folder, "commit", "-qm", "feat: by hand")
+    squash_by_hand(world, n)
     git(world.site.folder, "branch", "-qD", f"feat/{n}")
     world.settles(n, "merged")
 
@@ -124,3 +123,61 @@ def test_an_approval_does_not_outlast_a_cancel(world):
         world.owner(action, n)
     world.until(lambda: world.roles(n).count("develop") == 2)
     world.settles(n, "awaiting_approval")
+
+
+def squash_by_hand(world, n):
+    git(world.site.folder, "merge", "-q", "--squash", f"feat/{n}")
+    git(world.site.folder, "commit", "-qm", "feat: by hand")
+
+
+@pytest.mark.parametrize("move", ["branch -f feat/1 main", "merge -q -X ours --no-edit feat/1"])
+def test_the_owners_own_edit_of_the_same_file_is_not_the_change(world, move):
+    world.site.push("main", {"NOTES": "one\n"})
+    n = world.start(merge="ask").issue(develop=[does("echo ticket > NOTES")])
+    world.settles(n, "awaiting_approval")
+    world.site.push("main", {"NOTES": "owner\n"})
+    git(world.site.folder, *move.split())
+    assert "does not have its change" in world.settles(n, "blocked").reason
+
+
+def test_a_change_that_the_owner_amended_and_merged_unseen_has_merged(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    git(world.site.folder, "merge", "-q", "--ff-only", f"feat/{n}")
+    (world.site.folder / "src/f1.sh").write_text("echo 1 # reworded\n")
+    git(world.site.folder, "commit", "-qa", "--amend", "--no-edit")
+    git(world.site.folder, "branch", "-f", f"feat/{n}", "main")
+    world.settles(n, "merged")
+
+
+def test_a_change_that_was_tried_on_the_base_and_taken_off_again_still_lands(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    squash_by_hand(world, n)
+    git(world.site.folder, "revert", "--no-edit", "HEAD")
+    world.owner(actions.approve, n)
+    world.lands(n)
+    assert "src/f1.sh" in world.site.files()
+
+
+def test_an_undo_takes_out_a_commit_that_was_pushed_and_squashed_unseen(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"late": "late\n"})
+    squash_by_hand(world, n)
+    world.site.close_pull(world.pull(n).number)
+    world.settles(n, "merged")
+    world.owner(revert, n, "")
+    world.settles(n, "backlog")
+    assert world.site.files() == SAMPLE
+
+
+def test_an_undo_is_refused_when_a_squash_holds_commits_that_forge_never_saw(world):
+    n = world.start(merge="ask").issue()
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"late": "late\n"})
+    squash_by_hand(world, n)
+    git(world.site.folder, "branch", "-qD", f"feat/{n}")
+    world.settles(n, "merged")
+    with pytest.raises(Refused, match="only a part"):
+        world.owner(revert, n, "")

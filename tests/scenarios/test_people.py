@@ -142,3 +142,61 @@ def test_a_label_on_the_pull_request_and_a_draft_each_hold_it(world):
 
     world.site.set_draft(number, False)
     world.lands(n)
+
+
+@pytest.mark.hosts("local", "gitea")
+def test_the_owner_can_take_a_hold_label_off_the_issue(world):
+    n = world.start(merge="ask").issue()
+    world.site.label(n, "WIP")
+    world.until(lambda: world.ticket(n) and "label WIP" in world.ticket(n).reason)
+    world.set(merge="auto")
+    call_command("ticket", "lift-hold", "app", str(n))
+    world.lands(n)
+
+
+@pytest.mark.hosts("gitea", "github", "gitlab")
+def test_a_hold_word_that_a_person_adds_to_the_title_holds_it(world):
+    n = world.start().issue(develop=[does(commit="feat: hold an order")])
+    job, pull = world.until_due("merge", n), world.pull(n)
+    world.site.host().retitle_pull(pull.number, f"{pull.title} (DO NOT MERGE)")
+    runner.run(job.pk)
+    world.until(lambda: "“do not merge” in the title" in world.ticket(n).reason)
+    world.site.host().retitle_pull(pull.number, pull.title)
+    world.lands(n)
+
+
+@pytest.mark.hosts("local", "gitea")
+def test_comments_on_a_pull_request_that_was_closed_reach_the_next_start(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("true")])
+    world.settles(n, "awaiting_approval")
+    number = world.pull(n).number
+    world.site.close_pull(number)
+    world.settles(n, "closed")
+    world.site.comment_on_pull(number, "Do NOT merge this approach.")
+    world.owner(actions.start, n)
+    world.settles(n, "awaiting_approval")
+    assert "Do NOT merge this approach." in world.prompts("develop", n)[-1]
+
+
+@pytest.mark.hosts("github")
+def test_a_card_from_before_a_change_request_approves_nothing(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("true", body="I disagree.")])
+    seen = world.settles(n, "awaiting_approval").pulls.get()
+    card = seen.card_digest
+    world.site.request_changes(seen.number, "It breaks invoices.")
+    world.until(lambda: "I disagree" in world.ticket(n).reason and world.ticket(n).status == "awaiting_approval")
+    with pytest.raises(Refused, match="since you saw it"):
+        world.owner(actions.approve, n, content=seen.content, card=card)
+
+
+@pytest.mark.hosts("local")
+def test_a_repair_does_not_settle_a_comment_that_was_put_to_the_owner(world):
+    n = world.start().issue(develop=[does(), does("rm tests/test_red.sh")])
+    world.until_due("merge", n)
+    world.site.comment(n, "Do NOT merge.")
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"tests/test_red.sh": "false\n"})
+    world.until(lambda: world.roles(n).count("develop") == 2)
+    assert "Do NOT merge." in world.settles(n, "awaiting_approval").reason
+    world.owner(actions.approve, n)
+    world.lands(n)

@@ -35,14 +35,27 @@ def quoted(remark: Remark) -> str:
     return one_line(f"{remark.author}{remark.place and f' on {remark.place}'}: {remark.text}", LONGEST_QUOTE)
 
 
-def hold(holding: Iterable[str], issue_labels: Iterable[str], pull_labels: Iterable[str], *, is_draft: bool) -> str:
+def hold(holding: Sequence[str], issue_labels: Iterable[str], pull_labels: Iterable[str], *, is_draft: bool) -> str:
     """Why a person holds the merge; empty if nobody does."""
-    wanted = {_plain(label) for label in holding}
     for where, labels in (("issue", issue_labels), ("pull request", pull_labels)):
-        for label in labels:
-            if _plain(label) in wanted:
-                return f"Held by the label {one_line(label)} on its {where}. Remove the label to go on."
+        if found := among(holding, labels):
+            return f"Held by the label {one_line(found[0])} on its {where}. Remove the label to go on."
     return DRAFT if is_draft else ""
+
+
+def hold_by_title(holding: Iterable[str], title: str, own_title: str) -> str:
+    """People also write "DO NOT MERGE" or "[WIP]" into the title that Forge gave its pull request."""
+    for label in holding:
+        word = re.compile(rf"(?<!\w){re.escape(_plain(label))}(?!\w)")
+        if len(word.findall(_plain(title))) > len(word.findall(_plain(own_title))):
+            return f"Held by “{one_line(label)}” in the title of its pull request. Take that out to go on."
+    return ""
+
+
+def among(holding: Iterable[str], labels: Iterable[str]) -> list[str]:
+    """Those of `labels` that hold a merge."""
+    wanted = set(map(_plain, holding))
+    return [label for label in labels if _plain(label) in wanted]
 
 
 def _plain(label: str) -> str:

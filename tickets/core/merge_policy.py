@@ -130,7 +130,7 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
     if not pull.reviewed:
         return Run(Step.REVIEW, "Being reviewed.")
     if needs_owner(pull):
-        return Ask(pull.owner_reason or ASK_BY_SETTING)
+        return Ask(f"{pull.hold} {pull.owner_reason or ASK_BY_SETTING}".strip())
     if pull.red_base:
         return _wait_for_base(pull)
     if pull.held_reason:

@@ -89,6 +89,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="pullrequest",
+            name="objection_stands",
+            field=models.BooleanField(default=False, help_text="It was put to the owner, who has not answered"),
+        ),
+        migrations.AddField(
+            model_name="pullrequest",
             name="reply",
             field=models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back"),
         ),
@@ -146,7 +151,22 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="ticket",
             name="unresolved",
-            field=models.TextField(blank=True, help_text="Conflicts without markers that were pushed untouched"),
+            field=models.TextField(blank=True, help_text="Conflicts that the owner must look at"),
+        ),
+        migrations.AddField(
+            model_name="pullrequest",
+            name="updating_onto",
+            field=models.CharField(blank=True, help_text="Where that update leaves its base", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="ticket",
+            name="next_fork",
+            field=models.CharField(blank=True, help_text="The one that it may have been moved onto", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="ticket",
+            name="owners_commits",
+            field=models.TextField(blank=True, help_text="Made during a takeover, and not yet pushed"),
         ),
         migrations.AlterField(
             model_name="hostwrite",

@@ -50,6 +50,7 @@ class PullRequest(models.Model):
     head = models.CharField(max_length=64)
     content = models.CharField(max_length=64)
     updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
+    updating_onto = models.CharField(max_length=64, blank=True, help_text="Where that update leaves its base")
     reviewed_content = models.CharField(max_length=64, blank=True)
     approved_content = models.CharField(max_length=64, blank=True)
     refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
@@ -57,6 +58,7 @@ class PullRequest(models.Model):
     reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
     last_note_shown = models.PositiveBigIntegerField(default=0, help_text="The newest that the pushed work knew of")
     objection = models.TextField(blank=True, help_text="Quotes the comments that are newer than that")
+    objection_stands = models.BooleanField(default=False, help_text="It was put to the owner, who has not answered")
     hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
     scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="Of this head, for secrets")
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
@@ -129,19 +131,20 @@ class PullRequest(models.Model):
     @property
     def card_digest(self) -> str:
         """Stands for what an approval rests on besides the content, so that a stale page cannot give one."""
-        shown = (wording(self.ticket.title, self.ticket.body), self.message, self.owner_reason, self.objection)
+        said = (self.objection, self.last_note_shown, self.requests_answered, self.reply)
+        shown = (wording(self.ticket.title, self.ticket.body), self.message, self.owner_reason, said)
         return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
 
     def move_head(self, head: str, *, same_content: bool = False) -> None:
         """Forget what was known of the old head."""
         if not same_content:
             self.content, self.queued_at, self.owner_reason, self.verdicts_missed = head, None, "", 0
-            self.reviewed_content = self.approved_content = self.reply = ""
+            self.reviewed_content = self.approved_content = self.reply = self.scan = ""
             self.replayed = False
-        self.head, self.updating_to = head, ""
+        self.head, self.updating_to, self.updating_onto = head, "", ""
         self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
         self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = self.dequeued = False
-        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = self.scan = ""
+        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = ""
         self.merge_at = None
         self.wait_afresh()
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.classify import ModeName
+from tickets.core.comments import among
 from tickets.core.evidence import Proof
 from tickets.core.lifecycle import Budget, Cause, Kind, Repair, Stage, Status
 from tickets.core.merge_policy import ASK_BY_SETTING
@@ -56,6 +57,7 @@ class Ticket(Budgets):
     has_work = models.BooleanField(default=False, help_text="Its worker has saved work on it")
     taken_over = models.BooleanField(default=False)
     handed_back = models.BooleanField(default=False, help_text="What the owner changed is still to be listed")
+    owners_commits = models.TextField(blank=True, help_text="Made during a takeover, and not yet pushed")
 
     # The piece of development that is due, if any.
     stage = models.CharField(max_length=10, choices=choices(Stage), blank=True)
@@ -65,7 +67,7 @@ class Ticket(Budgets):
     setback = models.TextField(blank=True, help_text="Why the last run's work was not accepted")
     conflicts = models.TextField(blank=True, help_text="Files and folders that git could not merge")
     conflicted_tree = models.CharField(max_length=64, blank=True, help_text="The files as that merge left them")
-    unresolved = models.TextField(blank=True, help_text="Conflicts without markers that were pushed untouched")
+    unresolved = models.TextField(blank=True, help_text="Conflicts that the owner must look at")
     session = models.CharField(max_length=36, blank=True, help_text="The conversation that was interrupted")
     before_docs = models.CharField(max_length=64, blank=True, help_text="The files as the docs pass found them")
     documented = models.TextField(blank=True, help_text="The files that docs passes have changed")
@@ -73,6 +75,7 @@ class Ticket(Budgets):
     pr_body = models.TextField(blank=True)
     last_note_shown = models.PositiveBigIntegerField(default=0, help_text="The newest that the developer was given")
     fork = models.CharField(max_length=64, blank=True, help_text="The commit of the base that the work is built on")
+    next_fork = models.CharField(max_length=64, blank=True, help_text="The one that it may have been moved onto")
     known_tip = models.CharField(max_length=64, blank=True, help_text="The pushed commit that the work includes")
     pushing = models.CharField(max_length=64, blank=True, help_text="A commit that may have been pushed")
 
@@ -186,6 +189,11 @@ class Ticket(Budgets):
 
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open", withdrawn=False).first()
+
+    @property
+    def hold_labels(self) -> list[str]:
+        """Those on its issue."""
+        return among(lines(self.project.hold_labels), self.label_names)
 
     def has_label(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.label_names)

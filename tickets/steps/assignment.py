@@ -131,9 +131,12 @@ class Assignment:
 
     def fork_of(self, *commits: str) -> str:
         """Where the ticket's work on these commits leaves the base."""
-        of_its_pull = self.ticket.pulls.filter(is_revert=False).values_list("fork", flat=True)[:1]
-        base = self.clone.tip(self.project.base)
-        return history.fork_point(self.clone, base, commits, [*of_its_pull, self.ticket.fork])
+        ticket = self.ticket
+        of_its_pull = ticket.pulls.filter(is_revert=False).values_list("fork", "updating_onto").first() or ()
+        recorded = [*of_its_pull, ticket.fork, ticket.next_fork]
+        if not (ticket.fork or ticket.known_tip or ticket.pushing) and (saved := self.worktree.saved()):
+            recorded += saved.parents  # format 1 recorded no fork, and kept unpushed work directly on it
+        return history.fork_point(self.clone, self.clone.tip(self.project.base), commits, recorded)
 
     def read_change(self, fork: str, head: str) -> Change:
         return read_change(self.project, self.clone, self.ticket.kind, fork, head)

@@ -26,9 +26,6 @@ class Change:
     leaks: list[str]  # where it has what looks like a credential
     scan: PullRequest.Scan
 
-    def touches_the_same_as(self, files: list[FileChange]) -> bool:
-        return [file.identity for file in self.files] == [file.identity for file in files]
-
     def keep_on(self, pull: PullRequest) -> None:
         pull.fork = self.fork
         pull.save()
@@ -61,5 +58,5 @@ def read_change(project: Project, clone: Clone, kind: str, fork: str, head: str)
 
 def fork_of(clone: Clone, pull: PullRequest, head: str) -> str:
     """A long-lived branch cannot be rebuilt, so all that it has and its base lacks is its change."""
-    recorded = [] if pull.keeps_history else [pull.fork]
+    recorded = [] if pull.keeps_history else [pull.fork, pull.updating_onto, pull.ticket.fork]
     return history.fork_point(clone, clone.tip(pull.base), [head], recorded)

@@ -6,7 +6,7 @@ from agents.secrets import scrub
 from tickets import lifecycle, outbox
 from tickets.core.comments import objection, wording
 from tickets.core.text import as_seen, one_line, shorten
-from tickets.hosts.base import Comment
+from tickets.hosts.base import Comment, NotFound
 from tickets.models import PullRequest, Ticket, locked
 from tickets.steps.trust import Trust
 
@@ -17,7 +17,7 @@ def read(trust: Trust, ticket: Ticket, pull: PullRequest | None = None) -> None:
     """Those on its issue, and on this pull request. An edited comment is a new note."""
     said = trust.host.comments(ticket.number) if ticket.is_issue else []
     if pull:
-        said = [*said, *(replace(c, id=f"pull-{pull.number}-{c.id}") for c in trust.host.discussion(pull.number))]
+        said = [*said, *(replace(c, id=f"pull-{pull.number}-{c.id}") for c in _discussion(trust, pull))]
     known = dict(ticket.notes.values_list("host_id", "text"))
     for comment in said:
         if outbox.is_forges_own(comment.body) or ticket.project.lists_bot(comment.author):
@@ -25,6 +25,15 @@ def read(trust: Trust, ticket: Ticket, pull: PullRequest | None = None) -> None:
         text = shorten(as_seen(comment.body), LONGEST_NOTE)
         if text and wording(text) != wording(known.get(comment.id, "")) and comment.author in trust:
             _keep(ticket, comment, text)
+
+
+def _discussion(trust: Trust, pull: PullRequest) -> list[Comment]:
+    try:
+        return trust.host.discussion(pull.number)
+    except NotFound:
+        if pull.is_open:
+            raise
+        return []  # somebody has deleted it
 
 
 def _keep(stale: Ticket, comment: Comment, text: str) -> None:

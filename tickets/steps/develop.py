@@ -3,9 +3,8 @@
 import uuid
 from typing import assert_never
 
+from agents import history
 from agents.clone import Work
-from agents.diffs import changed_paths
-from agents.git import printable
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets import scrub
@@ -13,7 +12,7 @@ from tickets import lifecycle, outbox
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
 from tickets.models import AgentRun, PullRequest
-from tickets.steps import agent_runs, checks, comments, docs, endings, gates
+from tickets.steps import agent_runs, checks, comments, docs, endings, gates, takeovers
 from tickets.steps.assignment import Assignment, Blocked, Interrupted
 from tickets.steps.prepare import prepare
 from tickets.steps.publish import publish
@@ -21,7 +20,6 @@ from tickets.steps.trust import Trust
 
 MOST_OPTIONS = 6
 LONGEST_TEXT = 20_000  # of a question, an option or a description
-MOST_FILES_NAMED = 200
 NO_CHANGE = "The agent changed nothing."
 DEVELOPER = "the developer agent"
 
@@ -30,7 +28,7 @@ def develop(work: Assignment) -> None:
     if (pull := work.ticket.open_pull()) and endings.follow(work, pull, work.host.pull(pull.number)):
         return
     if work.ticket.handed_back:
-        _note_owners_changes(work)
+        takeovers.note_owners_changes(work)
     if work.ticket.stage != Stage.PREPARE and not work.worktree.saved():
         _go_to(work, Stage.PREPARE)  # the clone was lost, so it starts again from what was pushed
     while work.ticket.status == Status.IN_PROGRESS:
@@ -38,7 +36,7 @@ def develop(work: Assignment) -> None:
         match stage:
             case Stage.PREPARE:
                 work.say("Preparing its worktree.")
-                comments.read(Trust(work.project, work.host), work.ticket, work.ticket.open_pull())
+                comments.read(Trust(work.project, work.host), work.ticket, work.ticket.pulls.first())
                 prepare(work)
                 with work.writing():
                     work.ticket.stage = Stage.GATES if work.ticket.awaits_base else Stage.AGENT
@@ -62,22 +60,6 @@ def develop(work: Assignment) -> None:
 def _go_to(work: Assignment, stage: Stage) -> None:
     with work.writing():
         work.ticket.stage = stage
-
-
-def _note_owners_changes(work: Assignment) -> None:
-    """Forge saves nothing during a takeover, so what is unsaved at its end is the owner's."""
-    before = work.worktree.saved()
-    paths = changed_paths(work.clone, before.tree, work.worktree.save().tree) if before else []
-    listed = ", ".join(map(printable, paths[:MOST_FILES_NAMED])) + ", and more" * (len(paths) > MOST_FILES_NAMED)
-    with work.writing():
-        ticket = work.ticket
-        ticket.handed_back = False
-        if paths:
-            note = f"I took the worktree over, and changed these files myself. Keep what I did: {listed}"
-            ticket.notes.create(author="owner", text=note, unread=False)
-            lifecycle.record(ticket, f"The owner changed {listed}.")
-            if ticket.stage == Stage.GATES:  # no agent will describe the change as it now is
-                ticket.pr_body = f"{ticket.pr_body}\n\nThe owner then changed {listed} by hand.".strip()
 
 
 def _set_up(work: Assignment) -> None:
@@ -123,7 +105,7 @@ def _run_developer(work: Assignment) -> None:
             ticket.session = ""
         if reply and reply.needs_human:
             _ask_owner(work, reply.needs_human)
-        elif reply and is_unchanged and (pull := ticket.open_pull()):
+        elif reply and is_unchanged and (pull := ticket.pulls.filter(is_revert=False).first()):
             _keep_reply_without_change(work, pull, reply)
         elif reply:
             _keep_reply(work, reply)
@@ -135,9 +117,14 @@ def _run_developer(work: Assignment) -> None:
 
 def _is_as_pushed(work: Assignment, saved: Work) -> bool:
     """Whether a repair for red CI or a review has changed no file."""
-    tip = work.ticket.known_tip
-    is_repair = work.ticket.repair in (Repair.CI, Repair.REVIEW)
-    return is_repair and saved.parents == (tip,) and saved.tree == work.clone.tree_of(tip)
+    ticket, tip = work.ticket, work.ticket.known_tip
+    if not tip or ticket.repair not in (Repair.CI, Repair.REVIEW):
+        return False
+    if saved.parents == (tip,):
+        return saved.tree == work.clone.tree_of(tip)
+    # It has been moved to another base, which may mend CI but answers no person.
+    fork = work.fork_of(*saved.parents)
+    return ticket.person_asked and history.is_replay(work.clone, saved.tree, fork, work.fork_of(tip), tip)
 
 
 def _after_timeout(work: Assignment, detail: str) -> None:

@@ -1,6 +1,6 @@
 """Records a pull request's new head, and decides whether the verdict and the approval carry over to it."""
 
-from agents.diffs import changed_files
+from agents.diffs import changed_files, same_edits
 from tickets import lifecycle, promotions, vetting
 from tickets.core.lifecycle import Kind
 from tickets.steps import changes
@@ -35,4 +35,4 @@ def follow_head(work: Assignment, tip: str) -> None:
 
 
 def is_same_content(work: Assignment, change: Change, old_fork: str, old_head: str) -> bool:
-    return change.touches_the_same_as(changed_files(work.clone, old_fork, old_head))
+    return same_edits(change.files, changed_files(work.clone, old_fork, old_head))

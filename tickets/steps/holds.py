@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.utils import timezone
 
 from tickets import lifecycle
-from tickets.core.comments import hold
+from tickets.core.comments import hold, hold_by_title
 from tickets.hosts.base import Pull
 from tickets.models.fields import lines
 from tickets.steps.assignment import Assignment
@@ -13,8 +13,9 @@ from tickets.steps.assignment import Assignment
 
 def record(work: Assignment, seen: Pull, issue_labels: Sequence[str]) -> None:
     """Call it inside `writing()`."""
-    pull = work.pull
-    reason = hold(lines(pull.project.hold_labels), issue_labels, seen.labels, is_draft=seen.is_draft)
+    pull, holding = work.pull, lines(work.project.hold_labels)
+    reason = hold(holding, issue_labels, seen.labels, is_draft=seen.is_draft)
+    reason = reason or hold_by_title(holding, seen.title, pull.title)
     if reason == pull.hold:
         return
     pull.hold = reason

@@ -25,7 +25,7 @@ def merge(work: Assignment) -> None:
         _retry_soon(work, "it has not seen the last push")
         return
     base, tip = work.fetch(work.pull.branch, base=work.pull.base)
-    if work.pull.fork != base and endings.finish_if_landed(work, work.pull, base):
+    if work.pull.fork != base and endings.finish_if_landed(work, work.pull, base, tip):
         return
     follow_head(work, tip)
     if work.project.ci == Project.CISource.HOST and work.pull.base == work.project.base:
@@ -56,7 +56,7 @@ def _merge(work: Assignment, base: str, branch: list[history.Commit]) -> None:
         method = Project.MergeMethod.MERGE
     elif method == Project.MergeMethod.REBASE and any(commit.is_merge for commit in branch):
         method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
-    message = _message(work, history.by_people(branch))
+    message = _message(work, branch)
     landing.check(work, base)
     with work.writing():  # the owner's last chance to have stopped it
         work.heed_pause()
@@ -67,12 +67,13 @@ def _merge(work: Assignment, base: str, branch: list[history.Commit]) -> None:
     _follow(work, work.host.requeue(*order) if work.pull.dequeued else work.host.merge_onto(base, *order))
 
 
-def _message(work: Assignment, theirs: list[history.Commit]) -> str:
+def _message(work: Assignment, branch: list[history.Commit]) -> str:
     """For a squash or a merge commit."""
     pull = work.pull
     if not work.ticket.is_issue:
         return conventional(pull.title, "", "chore(deps)" if work.ticket.kind == Kind.DEPENDENCY else "chore")
-    return history.credited(conventional(history.joined(pull.message or pull.title, theirs), pull.title), theirs)
+    message = history.joined(pull.message or pull.title, history.by_people(branch))
+    return history.credited(conventional(message, pull.title), branch)
 
 
 def _follow(work: Assignment, result: MergeResult) -> None:

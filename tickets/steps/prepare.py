@@ -2,7 +2,9 @@
 
 from agents import history
 from agents.clone import Work
-from tickets import places
+from agents.diffs import changed_paths
+from agents.git import printable
+from tickets import lifecycle, places
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
 from tickets.steps.assignment import Assignment, Blocked
@@ -14,7 +16,7 @@ def prepare(work: Assignment) -> None:
     conflicts: list[str] = []
     if ticket.has_work and work.worktree.saved():
         note_earlier_push(work, tip)
-        change = work.worktree.save()
+        saved = change = work.worktree.save()
         if tip and tip != work.ticket.known_tip:
             change, conflicts = _onto_tip(work, change, tip)
     else:
@@ -22,18 +24,48 @@ def prepare(work: Assignment) -> None:
         if work.worktree.holds_work:
             places.rescue(places.worktree_name(ticket))
         start = _starting_point(work, base, tip)
-        change = Work(clone.tree_of(start), (start,))
-    fork = work.fork_of(*change.parents)
+        saved = change = Work(clone.tree_of(start), (start,))
+    fork = old_fork = work.fork_of(*change.parents)
     if ticket.repair == Repair.CONFLICT or ticket.awaits_base or not tip or not clone.git.contains(base, fork):
         change, more = _onto_base(work, change, fork, base, tip)
         fork, conflicts = base, [*conflicts, *more]
+    conflicted_tree = change.tree if conflicts else _conflicted_tree_on(work, saved, change)
+    over_dropped = _left_the_base(work, conflicts, old_fork, base)
 
-    with work.writing():  # first: markers that nobody knew of could be committed
-        work.ticket.conflicts = "\n".join(sorted({*lines(work.ticket.conflicts), *conflicts}))
-        work.ticket.conflicted_tree = change.tree if conflicts else work.ticket.conflicted_tree
+    with work.writing():  # first: after a crash, the new files and their markers must be known for what they are
+        ticket = work.ticket
+        ticket.conflicts = "\n".join(sorted({*lines(ticket.conflicts), *conflicts}))
+        ticket.conflicted_tree, ticket.fork, ticket.next_fork = conflicted_tree, old_fork, fork
+        if over_dropped:
+            _warn_of_dropped(work, over_dropped)
     work.worktree.replace(change, base)
     with work.writing(even_if_stopped=True):
         work.ticket.has_work, work.ticket.known_tip, work.ticket.fork = True, tip, fork
+
+
+def _conflicted_tree_on(work: Assignment, saved: Work, change: Work) -> str:
+    """An earlier conflict's files move along with the work, or the base's edits would pass for a resolution."""
+    ticket, clone = work.ticket, work.clone
+    if not (ticket.conflicts and ticket.conflicted_tree) or change.tree == saved.tree:
+        return ticket.conflicted_tree
+    return clone.merge(clone.commit(saved, "saved"), change.tree, ticket.conflicted_tree).tree
+
+
+def _left_the_base(work: Assignment, conflicts: list[str], fork: str, base: str) -> list[str]:
+    """Those of the conflicts that are in files of commits that were taken off the base."""
+    if not conflicts or work.clone.git.contains(base, fork):
+        return []
+    common = work.clone.git.attempt("merge-base", base, fork).stdout.strip()
+    dropped = set(map(printable, changed_paths(work.clone, common or base, fork)))
+    return [path for path in conflicts if path in dropped]
+
+
+def _warn_of_dropped(work: Assignment, paths: list[str]) -> None:
+    """A resolution could bring back what somebody took off on purpose, so the owner looks at it."""
+    ticket = work.ticket
+    ticket.unresolved = "\n".join(sorted({*lines(ticket.unresolved), *paths}))
+    text = f"Commits that changed {', '.join(paths)} were taken off {work.project.base}. Do not bring their lines back."
+    ticket.notes.get_or_create(author=lifecycle.FORGE, text=text, defaults={"unread": False})
 
 
 def _starting_point(work: Assignment, base: str, tip: str) -> str:
@@ -60,7 +92,8 @@ def note_earlier_push(work: Assignment, tip: str) -> bool:
 def note_push(work: Assignment, commit: str) -> None:
     work.worktree.reparent(Work(work.worktree.save().tree, (commit,)))
     with work.writing(even_if_stopped=True):
-        work.ticket.known_tip, work.ticket.pushing, work.ticket.conflicts = commit, "", ""
+        work.ticket.known_tip = commit
+        work.ticket.pushing = work.ticket.conflicts = work.ticket.owners_commits = ""
 
 
 def _onto_tip(work: Assignment, change: Work, tip: str) -> tuple[Work, list[str]]:

@@ -10,7 +10,7 @@ from tickets.core.text import conventional
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.models.fields import lines
-from tickets.steps import comments, endings
+from tickets.steps import comments, endings, takeovers
 from tickets.steps.assignment import Assignment
 from tickets.steps.changes import Change
 from tickets.steps.heads import is_same_content
@@ -35,11 +35,12 @@ def publish(work: Assignment) -> None:
         return
     change = work.read_change(fork, work.ticket.known_tip)
     seen = None if pull else _find_or_open(work, change)
-    is_same = pull is not None and _has_same_files(work, pull, change)
+    earlier = _pull_with_this_change(work, change)
+    is_same = pull is not None and pull == earlier and _touches_the_same(work, pull, change)
 
     with work.writing(even_if_stopped=True):
         pull = _adopt(work, seen, change) if seen else work.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
-        _record(work, pull, change, is_same=is_same)
+        _record(work, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
         if not work.ticket.slot:  # cancelled while the pull request was being opened
             outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
     with work.writing():
@@ -80,13 +81,14 @@ def _commit(work: Assignment, saved: Work, fork: str) -> str:
     """Forge's one commit is made anew each time. On a person's commits, a repair is added until the landing."""
     clone, tip, message = work.clone, work.ticket.known_tip, _message(work)
     branch = history.commits(clone, tip, fork, work.fork_of(tip)) if tip else []
+    owners = takeovers.unpushed_commits(work)
     if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
         own = [commit.message.strip() for commit in branch if commit.is_forges and not commit.is_merge]
-        if not own or message in own:
+        if not own or history.credited(message, [commit for commit in branch if commit.is_forges]) in own:
             return tip
-    elif tip in saved.parents and history.is_shared(branch):
+    elif tip in saved.parents and history.is_shared(branch) and not owners:
         return clone.commit(saved, message)
-    return history.rebuild(clone, fork, saved.tree, message, history.by_people(branch))
+    return history.rebuild(clone, fork, saved.tree, message, [*branch, *owners])
 
 
 def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
@@ -98,19 +100,27 @@ def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
     return [name for name in lines(ticket.conflicts) if not any(path.startswith(f"{name}/") for path in touched)]
 
 
-def _has_same_files(work: Assignment, pull: PullRequest, change: Change) -> bool:
-    """The verdict outlasts a new commit message."""
-    is_same_tree = work.clone.tree_of(pull.head) == work.clone.tree_of(change.head)
-    return is_same_tree and (pull.fork == change.fork or is_same_content(work, change, pull.fork, pull.head))
+def _pull_with_this_change(work: Assignment, change: Change) -> PullRequest | None:
+    """The ticket's last pull request, if only its commit message or its base is new."""
+    pull, clone = work.ticket.pulls.filter(is_revert=False).first(), work.clone
+    if not (pull and pull.fork) or clone.lacks(pull.fork, pull.head):
+        return None
+    return pull if history.is_replay(clone, clone.tree_of(change.head), change.fork, pull.fork, pull.head) else None
 
 
-def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: bool) -> None:
+def _touches_the_same(work: Assignment, pull: PullRequest, change: Change) -> bool:
+    return pull.fork == change.fork or is_same_content(work, change, pull.fork, pull.head)
+
+
+def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: bool, reply: str) -> None:
     ticket, message = work.ticket, _message(work)
     if (pull.fork, pull.head) != (change.fork, change.head):
         pull.move_head(change.head, same_content=is_same)
     if pull.message != message:
         pull.approved_content = ""  # the owner has not seen what it would land as
-    pull.message, pull.account, pull.last_note_shown = message, ticket.pr_body, ticket.last_note_shown
+    pull.message, pull.account, pull.reply = message, ticket.pr_body, reply
+    if ticket.person_asked or not pull.objection_stands:  # a repair that nobody asked for answers no objection
+        pull.last_note_shown, pull.objection_stands = ticket.last_note_shown, False
     comments.quote_unseen(pull)
     vetting.vet(pull, change)
     change.keep_on(pull)

@@ -51,11 +51,11 @@ def _move_onto(work: Assignment, base: str) -> None:
         with work.writing():
             lifecycle.arm(work.ticket, Repair.CONFLICT, ", ".join(merge.conflicts))
     elif merge.tree == clone.tree_of(base) and not pull.keeps_history:
-        if not endings.finish_if_landed(work, pull, base):
+        if not endings.finish_if_landed(work, pull, base, pull.head):
             raise Blocked(Cause.MERGE, f"Its pull request no longer changes anything on {pull.base}. Close it.")
     else:
         event = "Its commits were put in order." if pull.fork == base else f"Brought up to date with {pull.base}."
-        _push(work, _commit_on(work, base, merge.tree), event)
+        _push(work, _commit_on(work, base, merge.tree), base, event)
 
 
 def _commit_on(work: Assignment, base: str, tree: str) -> str:
@@ -67,7 +67,7 @@ def _commit_on(work: Assignment, base: str, tree: str) -> str:
     # A merge would bring back the commits that were taken off the base.
     if pull.keeps_history or (keeps_commits and clone.git.contains(base, pull.fork)):
         return clone.commit(Work(tree, (pull.head, base)), f"chore: merge {pull.base} into {pull.branch}")
-    return history.rebuild(clone, base, tree, pull.message or pull.title, history.by_people(branch))
+    return history.rebuild(clone, base, tree, pull.message or pull.title, branch)
 
 
 def update(work: Assignment) -> None:
@@ -94,7 +94,7 @@ def replay(work: Assignment) -> None:
     unfinished = [check for check in work.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
     is_rerun = bool(unfinished) and work.host.rerun(unfinished)
     if not is_rerun and work.ticket.kind not in (Kind.DEPENDENCY, Kind.PROMOTION):  # theirs get no commit of Forge's
-        _push(work, _same_files_again(work), "Pushed the same content again, to restart CI.")
+        _push(work, _same_files_again(work), pull.fork, "Pushed the same content again, to restart CI.")
     with work.writing():
         work.pull.wait_afresh()
         work.pull.replayed, work.pull.ci = True, CI.PENDING
@@ -111,10 +111,11 @@ def _same_files_again(work: Assignment) -> str:
     return clone.commit(Work(tree, (pull.head,)), "ci: run the checks again")
 
 
-def _push(work: Assignment, commit: str, event: str) -> None:
+def _push(work: Assignment, commit: str, fork: str, event: str) -> None:
     with work.writing():  # first, so that the verdict carries over even if the push's reply is lost
         work.heed_pause()
-        work.pull.updating_to, work.pull.queued_at = commit, work.pull.queued_at or timezone.now()
+        work.pull.updating_to, work.pull.updating_onto = commit, fork
+        work.pull.queued_at = work.pull.queued_at or timezone.now()
     try:
         work.clone.push(commit, work.pull.branch, lease=work.pull.head)
     except BranchMoved:

@@ -21,6 +21,7 @@ PLAIN = {
     "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
     "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
     "fixes-base": (actions.mark_as_fix, "Let a ticket merge while its base is red"),
+    "lift-hold": (actions.lift_hold, "Take the labels that hold a ticket off its issue"),
     "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
 }
 WITH_TEXT = {
