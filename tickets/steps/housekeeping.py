@@ -1,6 +1,7 @@
 """Frees disk space, and never deletes work that is neither merged nor saved."""
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -83,6 +84,9 @@ def _put_away(work: Assignment) -> None:
         places.rescue(work.job.folder)
         return
     _discard(places.state_of(ticket))
+    if ticket.status == Status.MERGED:
+        with suppress(GitError):  # another machine may have merged it
+            worktree.clone.fetch(ticket.project.base)
     try:
         if ticket.status == Status.MERGED and not _has_landed(ticket, worktree.clone):
             _park(worktree)
