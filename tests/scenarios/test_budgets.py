@@ -12,12 +12,12 @@ NOISE = does(f"{FEATURE}; date +%N > src/attempt")
 
 
 def test_a_red_gate_gets_a_fix_run_and_one_commit(world):
-    n = world.start().issue(develop=[BROKEN, does(commit="fix: the test")])
+    n = world.start().issue(develop=[BROKEN, does(commit="feat: add it, tested")])
     world.lands(n)
 
     assert "`sh check.sh` failed" in world.prompts("develop", n)[1]
     assert f"FAILED tests/test_f{n}.sh" in world.prompts("develop", n)[1]
-    assert world.site.git("log", "--format=%s", "main").splitlines() == [f"feat: add f{n}", "chore: start"]
+    assert world.site.git("log", "--format=%s", "main").splitlines() == ["feat: add it, tested", "chore: start"]
 
 
 def test_gates_that_stay_red_spend_fixes_then_attempts_and_push_nothing(world):

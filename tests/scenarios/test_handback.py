@@ -81,3 +81,14 @@ def test_a_commit_of_the_owners_with_a_secret_is_never_pushed(world):
     world.owner(actions.hand_back, n, to_gates=True)
     world.lands(n)
     assert "ghp_" not in world.site.git("log", "-p", "--all")
+
+
+def test_an_agents_own_commit_does_not_pass_for_the_owners(world, settings):
+    settings.FORGE_SANDBOX = "off"
+    commits = f"{FEATURE}; git add -A; git -c user.name=A -c user.email=a@a commit -qm wip"
+    n = world.start().issue(develop=[asks("Which?", commits)])
+    world.settles(n, "blocked")
+    take_over_and_edit(world, n)
+    world.owner(actions.hand_back, n, to_gates=True)
+    world.lands(n)
+    assert world.site.git("log", "--format=%cn", "main", "--", "src/f1.sh", "src/mine.sh") == "Forge"

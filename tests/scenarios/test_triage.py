@@ -90,7 +90,7 @@ def test_a_suggestion_that_makes_no_sense_leaves_the_ticket_to_the_owner(world, 
 
 def test_triage_cannot_merge_what_the_owner_sent_back(world):
     world.start(review_rounds=1, triage_delay_seconds=1)
-    n = world.issue(develop=[does(), NOTHING], triage=[decides("review It is fine.")])
+    n = world.issue(develop=[does(), does("echo false > tests/test_red.sh")], triage=[decides("review It is fine.")])
     world.until_due("merge", n)
     world.owner(actions.reject, n, "Do not ship this.")
     assert "sent exactly this change back" in world.reaches(n, "awaiting_approval").reason

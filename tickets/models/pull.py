@@ -158,7 +158,7 @@ class PullRequest(models.Model):
         if self.project.ci == Project.CISource.GATES and not self.project.gates and not any(reasons):
             reasons.append(NO_GATES)
         if self.keeps_history and not any([*reasons, self.objection]):
-            reasons.append(f"{self.branch} or {self.base} has moved since this was asked for. Approve it, or close it.")
+            reasons.append(f"{self.base} or {self.branch} has moved since this was asked for. Approve it, or close it.")
         return " ".join(filter(None, [*reasons, self.objection]))
 
     def _refusal_by_a_person(self) -> str:

@@ -95,6 +95,8 @@ def _run_developer(work: Assignment) -> None:
         outcome = agent_runs.ask(work, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume)
     finally:
         saved = work.worktree.save()
+        if work.clone.git.resolve(f"refs/heads/{work.ticket.branch}") != saved.parents[0]:
+            work.worktree.reparent(saved)  # an agent without a sandbox can commit, which must not pass for the owner
     is_unchanged = _is_as_pushed(work, saved)
 
     with work.writing():

@@ -55,7 +55,7 @@ def _was_reworked(clone: Clone, pull: PullRequest, head: str, sha: str) -> bool:
         before, after = (history.commits(clone, tip, pull.fork) for tip in (pull.head, head))
         if not {commit.authorship for commit in before} & {commit.authorship for commit in after}:
             return False
-    elif clone.tree_of(sha) == clone.tree_of(f"{sha}^"):
+    elif clone.tree_of(sha) == clone.git.resolve(f"{sha}^^{{tree}}"):  # a merge that kept nothing
         return False
     paths = set(changed_paths(clone, pull.fork, pull.head))
     return bool(paths) and paths <= set(changed_paths(clone, pull.fork, sha))

@@ -13,6 +13,7 @@ def weakened_checks(
     files: Sequence[ChangedFile], commands: Sequence[str], tests: Paths, before: Tree, after: Tree
 ) -> Iterator[str]:
     """One sentence for each file. `commands` run from the repository's root."""
+    files = [file for file in files if not _is_only_made_executable(file)]
     paths = dict.fromkeys(path for file in files for path in (file.old_path, file.path))
     reasons = {}
     for file in files:
@@ -25,3 +26,8 @@ def weakened_checks(
         for path in Follower(before, after, paths, tests).changed_under(command):
             reasons.setdefault(path, f"It changes what `{' '.join(command.split())[:80]}` runs: {path}.")
     yield from reasons.values()
+
+
+def _is_only_made_executable(file: ChangedFile) -> bool:
+    is_edited = file.added or file.removed or file.binary or file.path != file.old_path
+    return not is_edited and "new mode 100755" in (file.patch or "")
