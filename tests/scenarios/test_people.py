@@ -102,7 +102,7 @@ def test_an_approval_covers_only_what_had_been_said(world, capsys):
 
 
 @pytest.mark.hosts("local")
-def test_an_undo_covers_earlier_comments_and_stops_for_later_ones(world):
+def test_an_undo_covers_earlier_comments_and_stops_for_later_ones(world, client):
     n = world.start().issue()
     world.lands(n)
     world.site.comment(n, "This broke the printer.")
@@ -110,6 +110,10 @@ def test_an_undo_covers_earlier_comments_and_stops_for_later_ones(world):
     world.site.comment(n, "Wait, it was the cable.")
     reason = world.settles(n, "awaiting_approval").reason
     assert "cable" in reason and "printer" not in reason
+
+    client.force_login(signin.owner(), BACKEND)
+    card = client.get(f"/t/app/{n}/").text
+    assert "Approve undo" in card and "Cancel the undo" in card and "Send back" not in card
 
 
 @pytest.mark.hosts("local")
