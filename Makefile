@@ -25,7 +25,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
-	FORGE_TEST_SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/scenarios/test_random_owner.py
+	RANDOM_OWNER_SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/scenarios/test_random_owner.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

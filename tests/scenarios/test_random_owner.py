@@ -1,7 +1,7 @@
 """An owner moves at random between Forge's steps. Only judged changes land, and "merged" is always true.
 
 The oracle reads git and the reviewer's prompts, and of Forge's rows only each ticket's status.
-`FORGE_TEST_SEEDS` is the number of seeds; `make chaos` runs many.
+`RANDOM_OWNER_SEEDS` is the number of seeds; `make chaos` runs many.
 """
 
 import os
@@ -19,7 +19,7 @@ from tickets.models import Job
 from tickets.steps import runner
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local", "gitea")]
-SEEDS = range(int(os.environ.get("FORGE_TEST_SEEDS", 2)))
+SEEDS = range(int(os.environ.get("RANDOM_OWNER_SEEDS", 2)))
 MOVES, TICKETS = 14, 3
 FILES = {f"lib/{name}.txt": "".join(f"{name} {line}\n" for line in range(12)) for name in "ab"}
 FILES["lib/c.bin"] = "\0\1\2\3\4\5c\n"
