@@ -190,10 +190,14 @@ class Worktree:
             if self._to_search.exists():
                 self._rescue_repositories()
                 self._to_search.unlink()
-            remove_folder(self.path)
+            if is_folder(self.path):
+                permit(self.path, stat.S_IRWXU)
+                for child in list(self.path.iterdir()):
+                    remove_folder(child)
             with self.clone.exclusive():
                 worktree_records.drop(self.clone.path, self.path)
             remove_folder(self._notes)
+            remove_folder(self.path)  # last: while the folder exists, a removal that was killed is taken up again
 
     def move_aside(self, target: Path) -> None:
         """The whole folder goes there unread, and its submodules' commits go beside it."""

@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 
+from agents import worktree_records
 from tests.support.git import commit, git, sample_checkout
 from tests.support.waiting import until
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions, places
 from tickets.models import Event, Job, TranscriptStep
+from tickets.steps import runner
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 HALF_WAY = "echo half > src/half; sleep 60"
@@ -252,3 +254,17 @@ def test_a_takeovers_commit_in_a_submodule_is_rescued_and_the_ticket_goes_on(wor
     (kept,) = places.folder("rescued").glob("app/*/lib")
     assert git(kept, "rev-parse", "HEAD") == mine and str(kept) in world.events(n)
     assert world.site.git("rev-parse", "main:lib") == git(tmp_path / "library", "rev-parse", "HEAD")
+
+
+def test_a_removal_that_is_cut_short_is_finished(world, monkeypatch):
+    n, drop = world.start().issue(), worktree_records.drop
+
+    def dies_once(*call):
+        monkeypatch.setattr(worktree_records, "drop", drop)
+        raise OSError("killed")
+
+    job = world.until_due("release", n)
+    monkeypatch.setattr(worktree_records, "drop", dies_once)
+    runner.run(job.pk)
+    assert "killed" in world.ticket(n).error
+    world.until(lambda: not list(world.worktree(n).parent.iterdir()))
