@@ -187,6 +187,10 @@ class Ticket(Budgets):
         coverage = "" if self.coverage is None else f"Coverage: the tests run {self.coverage:.0f}% of the new lines."
         return [fact for fact in (proof, coverage) if fact]
 
+    def last_own_pull(self) -> "PullRequest | None":
+        """The newest that carries its change and is no undo, in whatever state."""
+        return self.pulls.filter(is_revert=False).first()
+
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open", withdrawn=False).first()
 

@@ -131,8 +131,8 @@ class Assignment:
 
     def fork_of(self, *commits: str) -> str:
         """Where the ticket's work on these commits leaves the base."""
-        ticket = self.ticket
-        of_its_pull = ticket.pulls.filter(is_revert=False).values_list("fork", "updating_onto").first() or ()
+        ticket, pull = self.ticket, self.ticket.last_own_pull()
+        of_its_pull = [pull.fork, pull.updating_onto] if pull else []
         recorded = [*of_its_pull, ticket.fork, ticket.next_fork]
         if not (ticket.fork or ticket.known_tip or ticket.pushing) and (saved := self.worktree.saved()):
             recorded += saved.parents  # format 1 recorded no fork, and kept unpushed work directly on it

@@ -107,7 +107,7 @@ def _run_developer(work: Assignment) -> None:
             ticket.session = ""
         if reply and reply.needs_human:
             _ask_owner(work, reply.needs_human)
-        elif reply and is_unchanged and (pull := ticket.pulls.filter(is_revert=False).first()):
+        elif reply and is_unchanged and (pull := ticket.last_own_pull()):
             _keep_reply_without_change(work, pull, reply)
         elif reply:
             _keep_reply(work, reply)

@@ -31,15 +31,15 @@ def find_unreported_merge(clone: Clone, pull: PullRequest, base: str, head: str)
 
 def find_reported_merge(clone: Clone, pull: PullRequest, base: str, head: str, merge_sha: str) -> Landing | None:
     sha = merge_sha if merge_sha and clone.git.contains(base, merge_sha) else ""
-    if sha and (pull.keeps_history or clone.lacks(pull.head, pull.fork)):
-        return Landing(sha, "")  # its files prove nothing, or Forge no longer has them
-    if pull.keeps_history or clone.lacks(pull.head, pull.fork):
-        return find_unreported_merge(clone, pull, base, head)
+    if pull.keeps_history or clone.lacks(pull.head, pull.fork):  # its files prove nothing, or Forge no longer has them
+        return Landing(sha, "") if sha else find_unreported_merge(clone, pull, base, head)
     if _only_adds_commits(clone, pull, head) and _has(clone, sha or base, pull.fork, head):
         return Landing(sha or base, head)
-    for commit in filter(None, [sha, _commit_with_files(clone, pull.fork, base, pull.head)]):
-        if _has(clone, commit, pull.fork, pull.head):
-            return Landing(commit, head if head == pull.head else "")
+    known_head = head if head == pull.head else ""
+    if sha and _has(clone, sha, pull.fork, pull.head):
+        return Landing(sha, known_head)
+    if _has(clone, commit := _commit_with_files(clone, pull.fork, base, pull.head), pull.fork, pull.head):
+        return Landing(commit, known_head)
     return Landing(sha, "") if sha and _was_reworked(clone, pull, head, sha) else None
 
 

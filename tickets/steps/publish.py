@@ -102,7 +102,7 @@ def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
 
 def _pull_with_this_change(work: Assignment, change: Change) -> PullRequest | None:
     """The ticket's last pull request, if only its commit message or its base is new."""
-    pull, clone = work.ticket.pulls.filter(is_revert=False).first(), work.clone
+    pull, clone = work.ticket.last_own_pull(), work.clone
     if not (pull and pull.fork) or clone.lacks(pull.fork, pull.head):
         return None
     return pull if history.is_replay(clone, clone.tree_of(change.head), change.fork, pull.fork, pull.head) else None
