@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agents.interface import Step, StepKind
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")

@@ -20,7 +20,7 @@ from typing import IO
 
 import psutil
 
-from agents import process_tree
+from agents.keeper import process_tree
 
 FAMILY = "FORGE_RUN_FAMILY"  # an environment variable of the caller's, with which the marks of its runs begin
 POLL_SECONDS = 0.2

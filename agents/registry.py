@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agents.claude import Claude
-from agents.codex import Codex
-from agents.command import Command
+from agents.cli.claude import Claude
+from agents.cli.codex import Codex
+from agents.cli.command import Command
 from agents.interface import Agent
 
 

@@ -25,7 +25,8 @@ from django_q.signals import post_execute_in_worker
 # isort: split
 from django_q.brokers.orm import ORM
 
-from agents import process_tree, secrets
+from agents.keeper import process_tree
+from agents.secrets import detection
 
 LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
 SPARE_WORKERS, SPARE_SECONDS = 2, 5  # more idle workers than these, for this long, are let go
@@ -144,7 +145,7 @@ def main() -> None:
         post_execute_in_worker.connect(hang_up)
     # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
     importlib.import_module("tickets.tasks")
-    secrets.patterns()
+    detection.patterns()
     gc.freeze()
     Pool().start()
 

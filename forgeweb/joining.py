@@ -16,7 +16,7 @@ from django.db.models.functions import Now
 from filelock import FileLock, Timeout
 
 from agents.files import write_private
-from agents.git import git_problem
+from agents.git.runner import git_problem
 from forgeweb.environment import SHARED, Membership
 from forgeweb.management.schema import applied_migrations
 from tickets import doctor, fleet, handover, jobs

@@ -11,10 +11,10 @@ from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from agents.git import GitError, git_problem, printable
-from agents.redaction import redact
+from agents.git.runner import GitError, git_problem, printable
 from agents.registry import make_agent
 from agents.sandbox import confinement_problem
+from agents.secrets.redaction import redact
 from tickets import fleet, places, projects
 from tickets.core.steps import Step
 from tickets.hosts.base import Host, HostError

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agents.git import GitError
+from agents.git.runner import GitError
 from tickets.hosts.base import HostError
 
 

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 from tickets import fleet, lifecycle
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import FAILURES_THAT_ALERT, backoff_seconds

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 from tickets import outbox, pauses
 from tickets.core.lifecycle import (
     ACTIVE,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 
 _subject = ContextVar("subject", default="")
 

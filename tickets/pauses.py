@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from agents.interface import Ending
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 from tickets.models import AgentRun, Event, Pause, Preferences, Project, Worker
 
 PROBE_EVERY = timedelta(minutes=30)

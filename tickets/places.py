@@ -8,11 +8,11 @@ from socket import gethostname
 
 from django.conf import settings
 
-from agents.clone import Clone
-from agents.git import printable
-from agents.redaction import remember_secrets_in
+from agents.git.clone import Clone
+from agents.git.runner import printable
 from agents.sandbox import Sandbox
-from agents.worktree import Keeping, Worktree
+from agents.secrets.redaction import remember_secrets_in
+from agents.worktrees.worktree import Keeping, Worktree
 from tickets import lifecycle
 from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of

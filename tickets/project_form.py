@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from agents.git import Git
+from agents.git.runner import Git
 from agents.registry import AGENTS
 from tickets.core.evidence import Paths
 from tickets.errors import Refused

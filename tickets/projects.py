@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from agents.git import git_problem
-from agents.proposals import propose_gates
-from agents.worktree import remove_folder
+from agents.gates.suggestions import propose_gates
+from agents.git.runner import git_problem
+from agents.worktrees.worktree import remove_folder
 from tickets import pauses, places, wake
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step

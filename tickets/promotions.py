@@ -1,6 +1,6 @@
 """Promotes the base to `promote_to`. Neither branch is rebased, deleted or pushed to: both move by pull requests."""
 
-from agents.clone import Clone, Work
+from agents.git.clone import Clone, Work
 from tickets import lifecycle, outbox, places, proposals
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import NothingToDo, Refused

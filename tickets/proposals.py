@@ -2,8 +2,8 @@
 
 from django.utils import timezone
 
-from agents.git import GitError
-from agents.secrets import scrub
+from agents.git.runner import GitError
+from agents.secrets.detection import scrub
 from tickets import lifecycle, places, wake
 from tickets.core.lifecycle import FINISHED, Kind, Status
 from tickets.core.text import as_seen, one_line, shorten

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.clone import Clone
-from agents.git import printable
-from agents.secrets import scrub
+from agents.git.clone import Clone
+from agents.git.runner import printable
+from agents.secrets.detection import scrub
 from tickets import outbox, places
 from tickets.core import versions
 from tickets.core.checks import CI, FIRST_CHECK_WITHIN, combine, describe

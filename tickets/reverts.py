@@ -2,8 +2,8 @@
 
 from django.utils import timezone
 
-from agents import history
-from agents.clone import Clone, Work
+from agents.git import history
+from agents.git.clone import Clone, Work
 from tickets import actions, lifecycle, outbox, places, vetting
 from tickets.core.lifecycle import Status
 from tickets.core.text import conventional

@@ -10,8 +10,8 @@ from pathlib import Path
 from django.conf import settings
 from django.db.models import Q
 
-from agents.clone import Clone
-from agents.git import GitError
+from agents.git.clone import Clone
+from agents.git.runner import GitError
 from tickets import places
 from tickets.core.lifecycle import Stage
 from tickets.models import Ticket

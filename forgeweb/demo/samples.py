@@ -6,7 +6,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from agents.git import Git, git_problem
+from agents.git.runner import Git, git_problem
 from forgeweb.demo import SCRIPTED
 from tickets import actions, places, projects
 from tickets.errors import Refused

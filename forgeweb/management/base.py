@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
-from agents.git import GitError
-from agents.redaction import redact
+from agents.git.runner import GitError
+from agents.secrets.redaction import redact
 from forgeweb.management import schema
 from tickets.errors import Refused
 

@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from agents.git import GitError
+from agents.git.runner import GitError
 from forgeweb.views.common import once
 from tickets.bootstrap import applying, planning
 from tickets.bootstrap.steps import BRANCH, Plan, State

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from agents.git import GitError
+from agents.git.runner import GitError
 from forgeweb.demo import samples
 from forgeweb.display.remedies import for_a_page
 from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm

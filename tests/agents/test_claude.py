@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.claude import Claude
+from agents.cli.claude import Claude
 from agents.interface import Ending, Step, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude

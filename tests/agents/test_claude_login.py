@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agents.claude_login import FILE, lent_login
+from agents.cli.claude_login import FILE, lent_login
 
 
 def store(folder, token, expiry, **others):

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import pytest
 
-from agents import codex_config
-from agents.codex import Codex
-from agents.environment import agent_environment
+from agents.cli import codex_config
+from agents.cli.codex import Codex
 from agents.interface import Ending, StepKind
 from agents.replies import DevelopReply, ReviewReply, TriageReply
+from agents.sandbox.environment import agent_environment
 from tests.support.claude_cli import DUMMY_KEY
 from tests.support.codex_cli import use_codex, write_settings
 from tests.support.loopback import LoopbackServer, json_response

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from agents.command_protocol import ROLES
+from agents.cli.command_protocol import ROLES
 from agents.interface import Ending, Step, StepKind
 from agents.registry import make_agent
 from agents.replies import DevelopReply, Finding, Question, ReviewReply, TriageReply

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from agents import diffs
-from agents.diffs import changed_files, files_with_markers
-from agents.objects import LARGEST_FILE_BYTES
+from agents.git import diffs
+from agents.git.diffs import changed_files, files_with_markers
+from agents.git.objects import LARGEST_FILE_BYTES
 from tests.support.changes import Link, Repository
 from tests.support.git import git
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.gates import Failure
+from agents.gates.runner import Failure
 from agents.process import Stopped
 from agents.sandbox import SandboxError
 from tests.support.sandboxes import gate

@@ -1,9 +1,10 @@
 import pytest
 
-from agents import leaks, redaction
-from agents.diffs import changed_files
-from agents.leaks import find_leaks, too_large_to_scan
-from agents.objects import LARGEST_FILE_BYTES
+from agents.git import leaks
+from agents.git.diffs import changed_files
+from agents.git.leaks import find_leaks, too_large_to_scan
+from agents.git.objects import LARGEST_FILE_BYTES
+from agents.secrets import redaction
 from tests.support.changes import Repository
 from tests.support.git import git
 

@@ -1,6 +1,6 @@
 from agents.interface import StepKind
 from agents.output import LONGEST_STEP, MOST_STEPS, Lines, Transcript
-from agents.redaction import remember_secret
+from agents.secrets.redaction import remember_secret
 
 
 def test_lines_are_joined_across_chunks_and_an_overlong_one_is_dropped():

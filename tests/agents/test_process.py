@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agents import process, process_tree
+from agents import process
+from agents.keeper import process_tree
 from agents.process import CannotStart, Cause, Exit, Launch, Stopped
 from agents.sandbox import launch_in
 from tests.support.sandboxes import gate, until, working_in

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.proposals import propose_gates
+from agents.gates.suggestions import propose_gates
 
 SCRIPTS = '{"scripts": {"build": "tsc", "test": "vitest", "start": "node ."}}'
 

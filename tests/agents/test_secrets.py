@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from agents.secrets import TAMED, find_secrets, patterns, scrub
+from agents.secrets.detection import TAMED, find_secrets, patterns, scrub
 
 KEY_BODY = "MIIEvQIBADANBgkq" * 4
 

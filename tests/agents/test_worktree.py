@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.clone import Clone, Work
-from agents.worktree import Keeping, Worktree
+from agents.git.clone import Clone, Work
+from agents.worktrees.worktree import Keeping, Worktree
 from tests.support.git import commit, git, sample_checkout
 from tests.support.odd_files import make_deep_tree, make_socket
 
@@ -89,7 +89,7 @@ def test_what_killed_commands_wrote_stays_out_and_later_files_do_not(home, begin
 
 def test_a_file_written_after_the_last_heartbeat_is_work_though_nothing_opened_the_worktree(home, monkeypatch):
     home.start().killed_after(begin_gates, "touch report.xml")
-    monkeypatch.setattr("agents.litter.GRACE_NS", 0)
+    monkeypatch.setattr("agents.worktrees.generated.GRACE_NS", 0)
     (home.folder.with_name(".1") / "heartbeat").touch()
     assert not home.change()
     home.put("mine")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from agents.clone import Work
 from agents.folders import remove_folder
+from agents.git.clone import Work
 from tests.support.git import git
 from tests.support.odd_files import make_deep_tree, make_socket
 from tests.web.rows import a_project, a_ticket

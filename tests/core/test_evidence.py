@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.diffs import FileChange
+from agents.git.diffs import FileChange
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths, concerns
 
 LIMITS = Limits(Paths(USUAL_TEST_PATHS), Paths(["billing/", "*.sql"]), most_lines=100)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agents.diffs import FileChange
+from agents.git.diffs import FileChange
 from tickets.core.evidence import USUAL_TEST_PATHS, Paths
 from tickets.core.own_checks import weakened_checks
 from tickets.core.own_checks.tree import Tree

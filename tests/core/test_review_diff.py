@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.diffs import FileChange
+from agents.git.diffs import FileChange
 from tickets.core.review_diff import LOCK_FILE_START, LONGEST_DIFF, for_reviewer
 
 

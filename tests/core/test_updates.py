@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.diffs import FileChange
+from agents.git.diffs import FileChange
 from tickets.core.updates import doubts_about_release, doubts_about_update
 
 

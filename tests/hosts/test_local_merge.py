@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from agents.git import Git
+from agents.git.runner import Git
 from tests.support.git import commit, git
 from tickets.hosts.base import Merged, NeedsPerson, NotYet, PullState
 from tickets.models import LocalPull

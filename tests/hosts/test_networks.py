@@ -7,7 +7,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from agents.clone import Clone, RemoteDown, Work
+from agents.git.clone import Clone, RemoteDown, Work
 from tests.support.loopback import LoopbackServer
 from tickets.hosts.base import Unavailable
 

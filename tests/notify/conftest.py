@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from agents import redaction
+from agents.secrets import redaction
 from tests.notify.support import SITE, Receiver, prefer
 from tickets.notify import retries
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.redaction import remember_secret
+from agents.secrets.redaction import remember_secret
 from tests.notify.support import SITE, a_ticket, move, prefer, send
 from tickets import actions, lifecycle, pauses
 from tickets.core.lifecycle import Cause, Status

@@ -5,7 +5,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django.forms import modelform_factory
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 from forgeweb.environment import read_environment
 from tickets.models import Preferences
 from tickets.notify.channels import webpush

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from agents.clone import Clone, RemoteDown
-from agents.worktree import Worktree
+from agents.git.clone import Clone, RemoteDown
+from agents.worktrees.worktree import Worktree
 from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
 from tickets import actions, overrides

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.db.models.functions import Now
 
-from agents.clone import Clone
-from agents.command import Command
+from agents.cli.command import Command
+from agents.git.clone import Clone
 from agents.interface import Ending, Outcome
 from tests.support.world import FEATURE, asks, does
 from tickets import actions, jobs, overview, places, promotions, reverts, scheduler

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from agents import worktree_records
+from agents.worktrees import records
 from tests.support.git import commit, git, sample_checkout
 from tests.support.waiting import until
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
@@ -257,14 +257,14 @@ def test_a_takeovers_commit_in_a_submodule_is_rescued_and_the_ticket_goes_on(wor
 
 
 def test_a_removal_that_is_cut_short_is_finished(world, monkeypatch):
-    n, drop = world.start().issue(), worktree_records.drop
+    n, drop = world.start().issue(), records.drop
 
     def dies_once(*call):
-        monkeypatch.setattr(worktree_records, "drop", drop)
+        monkeypatch.setattr(records, "drop", drop)
         raise OSError("killed")
 
     job = world.until_due("release", n)
-    monkeypatch.setattr(worktree_records, "drop", dies_once)
+    monkeypatch.setattr(records, "drop", dies_once)
     runner.run(job.pk)
     assert "killed" in world.ticket(n).error
     world.until(lambda: not list(world.worktree(n).parent.iterdir()))

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.command_protocol import ROLES
+from agents.cli.command_protocol import ROLES
 from agents.replies import PlanReply, RetrospectReply
 from tests.support.world import asks
 from tickets import prompts

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.command import Command
+from agents.cli.command import Command
 from tests.sprints.support import a_sprint, forge, issues, retrospective
 from tests.support.world import APPROVE, asks, does, rejects
 from tests.web.rows import a_project, a_ticket

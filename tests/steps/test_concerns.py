@@ -1,6 +1,6 @@
 import pytest
 
-from agents.diffs import changed_files
+from agents.git.diffs import changed_files
 from tests.support.changes import Link, Repository
 from tests.support.git import SAMPLE_FILES
 from tickets.models import Project

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.clone import Clone
-from agents.diffs import changed_files
+from agents.git.clone import Clone
+from agents.git.diffs import changed_files
 from tests.support.git import git
 
 

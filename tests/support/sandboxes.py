@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agents.gates import run_commands
+from agents.gates.runner import run_commands
 from agents.interface import Request
 from agents.replies import DevelopReply
 from agents.sandbox import Sandbox, confinement_problem

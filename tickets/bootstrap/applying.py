@@ -4,8 +4,8 @@ from typing import assert_never
 
 from filelock import FileLock
 
-from agents.clone import Work
-from agents.git import GitError
+from agents.git.clone import Work
+from agents.git.runner import GitError
 from tickets import places, projects, proposals
 from tickets.bootstrap import planning
 from tickets.bootstrap.steps import (

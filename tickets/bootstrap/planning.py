@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agents import history
-from agents.secrets import scrub
+from agents.git import history
+from agents.secrets.detection import scrub
 from tickets import places
 from tickets.bootstrap import catalogue, workflows
 from tickets.bootstrap.content import Content

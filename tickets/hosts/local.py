@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from agents.git import Git, complaint
+from agents.git.runner import Git, complaint
 from tickets.core.checks import Check
 from tickets.hosts import base, common
 from tickets.hosts.base import HostError, NotFound, PullState, Unavailable

@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from agents.git import Git, GitError, complaint
+from agents.git.runner import Git, GitError, complaint
 from tickets.hosts.base import NeedsPerson, NotYet, Unavailable
 from tickets.hosts.local_checkout import Checkout, InTheWay
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from agents.git import Git, GitError, printable
+from agents.git.runner import Git, GitError, printable
 
 # What git keeps in its folder during each operation.
 OPERATIONS = {

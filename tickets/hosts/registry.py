@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from agents.redaction import remember_secret
+from agents.secrets.redaction import remember_secret
 from tickets.hosts.base import Host
 from tickets.hosts.gitea import Gitea
 from tickets.hosts.github import GitHub

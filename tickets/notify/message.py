@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 from tickets.core.lifecycle import Cause, Status
 from tickets.core.text import one_line, visible
 from tickets.models import Event, Notification, Pause

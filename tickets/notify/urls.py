@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from agents.redaction import MASK, redact, remember_secret
+from agents.secrets.redaction import MASK, redact, remember_secret
 
 _PARTS = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+]{1,19})://(?:(?P<login>[^/?]*)@)?(?P<host>[^/?]*)(?P<path>[^?]*)(?P<query>.*)", re.I

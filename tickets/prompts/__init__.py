@@ -4,8 +4,8 @@ from pathlib import Path
 
 from django.template import Context, Engine
 
-from agents.clone import Clone
-from agents.redaction import redact
+from agents.git.clone import Clone
+from agents.secrets.redaction import redact
 from tickets.core.text import shorten
 from tickets.models import AgentRun, Lesson, Project
 

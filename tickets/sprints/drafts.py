@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from agents.replies import PlannedTicket, PlanReply
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets.actions import LONGEST_TITLE
 from tickets.core.text import inert, one_line, under_headings, visible, without_bullet
 from tickets.errors import Refused

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from django.utils.text import slugify
 
-from agents.redaction import remember_secrets_in
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
+from agents.secrets.redaction import remember_secrets_in
 from tickets import places
 from tickets.core.text import BREAK, inert, one_line, visible
 from tickets.models import Project, PullRequest, Sprint

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.interface import Agent, Ending, Outcome, Reply, Request, Step, StepKind
 from agents.registry import make_agent
 from agents.sandbox import Sandbox
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import pauses, places, prompts
 from tickets.core.lifecycle import Budget, Cause
 from tickets.core.snapshot import Reach

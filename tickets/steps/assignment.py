@@ -8,12 +8,12 @@ from functools import cached_property
 from django import db
 from django.conf import settings
 
-from agents import history
-from agents.clone import Clone, Work
-from agents.git import GitError
+from agents.git import history
+from agents.git.clone import Clone, Work
+from agents.git.runner import GitError
 from agents.process import Stopped
 from agents.sandbox import Sandbox
-from agents.worktree import Worktree, remove_folder
+from agents.worktrees.worktree import Worktree, remove_folder
 from tickets import pauses, places
 from tickets.core.lifecycle import Cause
 from tickets.core.steps import OFFLINE, Pool, Step, pool_of

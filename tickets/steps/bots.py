@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from agents.clone import RemoteDown
-from agents.git import GitError
+from agents.git.clone import RemoteDown
+from agents.git.runner import GitError
 from tickets import lifecycle, outbox, proposals
 from tickets.core.lifecycle import Kind
 from tickets.hosts.base import Pull, PullState

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from agents import history
-from agents.clone import Clone
-from agents.diffs import FileChange, changed_files
-from agents.leaks import find_leaks, too_large_to_scan
-from agents.secrets import scrub
+from agents.git import history
+from agents.git.clone import Clone
+from agents.git.diffs import FileChange, changed_files
+from agents.git.leaks import find_leaks, too_large_to_scan
+from agents.secrets.detection import scrub
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import KEEPS_HISTORY
 from tickets.models import ChangedFile, Project, PullRequest

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from agents.diffs import changed_paths
-from agents.gates import Failure, run_commands
+from agents.gates.runner import Failure, run_commands
+from agents.git.diffs import changed_paths
 from agents.process import Stopped
 from agents.sandbox import Sandbox
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets.core.checks import CI
 from tickets.core.packages import DOCUMENTATION
 from tickets.core.text import visible

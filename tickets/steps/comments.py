@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import lifecycle, outbox
 from tickets.core.comments import objection, wording
 from tickets.core.text import as_seen, one_line, shorten

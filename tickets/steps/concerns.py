@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-from agents.clone import Clone
-from agents.diffs import FileChange
-from agents.git import printable
-from agents.objects import LINK, Objects, files_in, objects_of
+from agents.git.clone import Clone
+from agents.git.diffs import FileChange
+from agents.git.objects import LINK, Objects, files_in, objects_of
+from agents.git.runner import printable
 from tickets.core.evidence import concerns
 from tickets.core.own_checks import weakened_checks
 from tickets.core.own_checks.tree import Tree

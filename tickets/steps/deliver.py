@@ -6,8 +6,8 @@ from typing import assert_never
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.clone import RemoteDown
-from agents.redaction import redact
+from agents.git.clone import RemoteDown
+from agents.secrets.redaction import redact
 from tickets import lifecycle, outbox
 from tickets.core.lifecycle import ACTIVE, Status, status_label
 from tickets.core.steps import backoff_seconds

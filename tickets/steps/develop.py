@@ -3,11 +3,11 @@
 import uuid
 from typing import assert_never
 
-from agents import history
-from agents.clone import Work
+from agents.git import history
+from agents.git.clone import Work
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import lifecycle, outbox
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible

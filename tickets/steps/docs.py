@@ -1,8 +1,8 @@
 """The optional docs pass: an agent brings the documentation in line with a change, and can change nothing else."""
 
-from agents.clone import Work
-from agents.diffs import changed_paths
-from agents.git import printable
+from agents.git.clone import Work
+from agents.git.diffs import changed_paths
+from agents.git.runner import printable
 from agents.replies import DevelopReply
 from tickets import lifecycle
 from tickets.core.evidence import INSTRUCTION_PATHS, Paths

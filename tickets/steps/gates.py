@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from agents import coverage
-from agents.diffs import changed_files, changed_paths, files_with_markers
-from agents.git import printable
-from agents.leaks import find_leaks
+from agents.gates import coverage
+from agents.git.diffs import changed_files, changed_paths, files_with_markers
+from agents.git.leaks import find_leaks
+from agents.git.runner import printable
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten

@@ -1,6 +1,6 @@
 """Records a pull request's new head, and decides whether the verdict and the approval carry over to it."""
 
-from agents.diffs import changed_files, same_edits
+from agents.git.diffs import changed_files, same_edits
 from tickets import lifecycle, promotions, vetting
 from tickets.core.lifecycle import Kind
 from tickets.steps import changes

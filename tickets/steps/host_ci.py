@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import lifecycle
 from tickets.core.checks import CI, Check, combine, describe
 from tickets.core.lifecycle import Repair

@@ -9,11 +9,11 @@ from django.conf import settings
 from django.utils import timezone
 from django_q.models import Task
 
-from agents.clone import Clone
 from agents.folders import remove_folder
-from agents.git import GitError
-from agents.worktree import Worktree
-from agents.worktree_records import records_by_name
+from agents.git.clone import Clone
+from agents.git.runner import GitError
+from agents.worktrees.records import records_by_name
+from agents.worktrees.worktree import Worktree
 from tickets import lifecycle, places
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.steps import Step

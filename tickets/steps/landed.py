@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from agents import history
-from agents.clone import Clone
-from agents.diffs import changed_files, changed_paths, same_edits
+from agents.git import history
+from agents.git.clone import Clone
+from agents.git.diffs import changed_files, changed_paths, same_edits
 from tickets.models import PullRequest
 
 

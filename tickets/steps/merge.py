@@ -5,8 +5,8 @@ from typing import assert_never
 
 from django.utils import timezone
 
-from agents import history
-from agents.clone import BranchInUse
+from agents.git import history
+from agents.git.clone import BranchInUse
 from tickets import lifecycle
 from tickets.core.lifecycle import Cause, Kind
 from tickets.core.text import conventional, one_line

@@ -4,7 +4,7 @@ from itertools import count
 
 from agents.interface import Ending, Outcome
 from agents.replies import PlanReply
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import pauses
 from tickets.core.text import one_line
 from tickets.errors import Refused

@@ -1,9 +1,9 @@
 """Puts a ticket's work on the right commits: the base, or whatever has been pushed to its branch."""
 
-from agents import history
-from agents.clone import Work
-from agents.diffs import changed_paths
-from agents.git import printable
+from agents.git import history
+from agents.git.clone import Work
+from agents.git.diffs import changed_paths
+from agents.git.runner import printable
 from tickets import lifecycle, places
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.diffs import FileChange
+from agents.git.diffs import FileChange
 from tickets.core.evidence import EXEMPTING_LABELS, Proof
 from tickets.core.lifecycle import Cause
 from tickets.models import Project, Ticket

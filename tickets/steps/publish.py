@@ -1,9 +1,9 @@
 """Commits work that has passed its gates, pushes it, and opens its pull request, each at most once."""
 
-from agents import history
-from agents.clone import BranchMoved, Work
-from agents.diffs import changed_paths
-from agents.git import printable
+from agents.git import history
+from agents.git.clone import BranchMoved, Work
+from agents.git.diffs import changed_paths
+from agents.git.runner import printable
 from tickets import lifecycle, outbox, vetting
 from tickets.core.lifecycle import Stage
 from tickets.core.text import conventional

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from agents.interface import Ending
 from agents.replies import RetrospectReply
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import outbox
 from tickets.core.text import one_line, shorten, under_headings
 from tickets.hosts.base import PullState

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from agents.replies import Finding, ReviewReply
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import lifecycle, outbox, vetting
 from tickets.core.comments import wording
 from tickets.core.lifecycle import Cause, Repair

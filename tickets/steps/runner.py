@@ -9,11 +9,11 @@ from django import db
 from django.db.models import F, Q
 from django.utils import timezone
 
-from agents.clone import RemoteDown
-from agents.git import GitError
+from agents.git.clone import RemoteDown
+from agents.git.runner import GitError
 from agents.process import Stopped
-from agents.redaction import redact
 from agents.sandbox import SandboxError
+from agents.secrets.redaction import redact
 from tickets import fleet, jobs, lifecycle, logs
 from tickets.core.lifecycle import ACTIVE, Cause, Status
 from tickets.core.steps import FAILURES_THAT_ALERT, OFFLINE, Step, backoff_seconds

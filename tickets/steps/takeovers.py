@@ -1,9 +1,9 @@
 """What the owner did in a worktree that they took over."""
 
-from agents import history
-from agents.diffs import changed_paths
-from agents.git import printable
-from agents.leaks import find_leaks
+from agents.git import history
+from agents.git.diffs import changed_paths
+from agents.git.leaks import find_leaks
+from agents.git.runner import printable
 from tickets import lifecycle
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Stage

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from agents.replies import TriageReply
-from agents.secrets import scrub
+from agents.secrets.detection import scrub
 from tickets import lifecycle, outbox
 from tickets.core.checks import CI
 from tickets.core.lifecycle import FINISHED, Budget, Cause, Repair, Status, budget_for

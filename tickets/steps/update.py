@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents import history
-from agents.clone import BranchMoved, Work
+from agents.git import history
+from agents.git.clone import BranchMoved, Work
 from tickets import lifecycle, promotions
 from tickets.core.checks import CI
 from tickets.core.lifecycle import Cause, Kind, Repair

@@ -9,16 +9,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agents import codex_config, codex_login, process
-from agents.codex_config import CodexError, Settings
-from agents.codex_stream import SIGN_IN, Stream
-from agents.endings import SESSION_GONE
-from agents.environment import command_environment
+from agents import process
+from agents.cli import codex_config, codex_login
+from agents.cli.codex_config import CodexError, Settings
+from agents.cli.codex_stream import SIGN_IN, Stream
+from agents.cli.outcomes import SESSION_GONE
 from agents.files import find_program, write_private
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import Lines, Tail, one_line
 from agents.process import CannotStart, Launch
 from agents.sandbox import Sandbox, SandboxError, confinement_problem, launch_in
+from agents.sandbox.environment import command_environment
 
 OLDEST_VERSION = (0, 177, 0)  # what keeps a repository's own files out is not known to work on older ones
 FLAGS = ("--json", "--color=never", "--ignore-rules", "--skip-git-repo-check")

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from agents.environment import CLAUDE_PREFIXES, CODEX_PREFIXES, agent_environment
 from agents.files import write_private
-from agents.redaction import remember_secret
+from agents.sandbox.environment import CLAUDE_PREFIXES, CODEX_PREFIXES, agent_environment
+from agents.secrets.redaction import remember_secret
 
 Settings = dict[str, Any]
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from agents.git import Git, GitError
+from agents.git.runner import Git, GitError
 
 LARGEST_FILE_BYTES = 2_000_000
 ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents import process
-from agents.command_protocol import ROLES
-from agents.endings import cut_short, replied
-from agents.environment import agent_environment
+from agents.cli.command_protocol import ROLES
+from agents.cli.outcomes import cut_short, replied
 from agents.interface import Ending, Health, Outcome, Reply, Request, StepKind
 from agents.output import Lines, Tail, Transcript, one_line
 from agents.process import CannotStart
 from agents.sandbox import SandboxError, launch_in
+from agents.sandbox.environment import agent_environment
 
 REPLY_CHARACTERS = 200_000  # the reply is looked for in this much of the output's end
 CANNOT_EXECUTE = (126, 127)  # the shell's exit codes

@@ -2,8 +2,8 @@
 
 import json
 
-from agents.clone import Clone, Work
-from agents.git import COMMITTER
+from agents.git.clone import Clone, Work
+from agents.git.runner import COMMITTER
 
 
 def of_the_base(clone: Clone, base: str, work: Work) -> set[str]:

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
-from agents.binaries import from_wide_text, is_binary
-from agents.clone import Clone
-from agents.git import GitError, complaint, printable
-from agents.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, files_in, objects_of
-from agents.patches import AS_TEXT, Difference, differences, patches, runs
+from agents.git.binaries import from_wide_text, is_binary
+from agents.git.clone import Clone
+from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, files_in, objects_of
+from agents.git.patches import AS_TEXT, Difference, differences, patches, runs
+from agents.git.runner import GitError, complaint, printable
 
 MOST_BYTES = 100_000_000  # of all files together, before and after. Beyond it, the largest get no patch.
 GENERATED = (

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agents.clone import Clone, Work
-from agents.git import COMMITTER, printable
+from agents.git.clone import Clone, Work
+from agents.git.runner import COMMITTER, printable
 
 BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
 CREDIT = re.compile(r"^Co-authored-by: .+", re.MULTILINE)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agents.redaction import redact
+from agents.secrets.redaction import redact
 
 OLDEST_VERSION = (2, 38)  # for `merge-tree --write-tree`
 LONGEST_SECONDS = 3600

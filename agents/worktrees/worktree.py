@@ -15,13 +15,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from agents import ignored, worktree_records
-from agents.clone import Clone, RemoteDown, Work
 from agents.folders import is_folder, permit, remove_folder
-from agents.git import Git, GitError, complaint, printable
-from agents.litter import Commands, Litter
-from agents.nested import Nested, Repository
-from agents.worktree_files import Changes, Files
+from agents.git import ignored
+from agents.git.clone import Clone, RemoteDown, Work
+from agents.git.runner import Git, GitError, complaint, printable
+from agents.worktrees import records
+from agents.worktrees.generated import Commands, Litter
+from agents.worktrees.index import Changes, Files
+from agents.worktrees.nested import Nested, Repository
 
 __all__ = ["Keeping", "Worktree", "remove_folder"]
 
@@ -195,7 +196,7 @@ class Worktree:
                 for child in list(self.path.iterdir()):
                     remove_folder(child)
             with self.clone.exclusive():
-                worktree_records.drop(self.clone.path, self.path)
+                records.drop(self.clone.path, self.path)
             remove_folder(self._notes)
             remove_folder(self.path)  # last: while the folder exists, a removal that was killed is taken up again
 
@@ -326,7 +327,7 @@ class Worktree:
     # Git's side
 
     def _records(self) -> list[Path]:
-        return worktree_records.records_of(self.clone.path, self.path)
+        return records.records_of(self.clone.path, self.path)
 
     def _nested(self) -> Nested:
         return Nested(self.path.resolve(), [record.resolve() / "modules" for record in self._records()])
@@ -334,11 +335,11 @@ class Worktree:
     def _follow_move(self) -> None:
         """In a FORGE_HOME that was copied or moved, the folder and its record still lead to the old one."""
         for record in self._records():
-            if worktree_records.has_moved(record, self.path) and self.holds_work:
+            if records.has_moved(record, self.path) and self.holds_work:
                 self._notes.mkdir(exist_ok=True)
                 self._litter.recognise_copies()
                 self._set_up.unlink(missing_ok=True)  # what setup installed can name the old folder too
-                worktree_records.link(record, self.path)
+                records.link(record, self.path)
 
     def _as_worktree(self, git: Git) -> Git:
         return Git(self.path, git.config, {"GIT_DIR": str(self._records()[0]), "GIT_WORK_TREE": str(self.path)})

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from agents.git import Git
-from agents.objects import Entry
+from agents.git.objects import Entry
+from agents.git.runner import Git
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none")
 # With --text, every line of content has a sign before it, so none is hidden and none can pass for a header.

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents import process
-from agents.claude_login import lent_login
-from agents.claude_stream import SIGN_IN, Stream
-from agents.environment import agent_environment, command_environment
+from agents.cli.claude_login import lent_login
+from agents.cli.claude_stream import SIGN_IN, Stream
 from agents.files import find_program
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import Lines, Tail, one_line
 from agents.process import CannotStart, Launch
 from agents.sandbox import SandboxError, launch_in
+from agents.sandbox.environment import agent_environment, command_environment
 
 OLDEST_VERSION = (2, 1, 248)  # older ones expand `@file` and `/command` in a ticket's text
 COMMON_FLAGS = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.files import write_private
-from agents.redaction import remember_secret
+from agents.secrets.redaction import remember_secret
 
 FILE, SECTION = ".credentials.json", "claudeAiOauth"
 TOKENS = ("accessToken", "refreshToken")

@@ -7,8 +7,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.diffs import changed_files
-from agents.worktree import Worktree
+from agents.git.diffs import changed_files
+from agents.worktrees.worktree import Worktree
 
 USUAL_REPORTS = (
     *("coverage.xml", "cobertura.xml", "lcov.info", "coverage.lcov"),

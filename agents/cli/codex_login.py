@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from agents.codex_config import owners_folder
+from agents.cli.codex_config import owners_folder
 from agents.files import write_private
-from agents.redaction import remember_secret
+from agents.secrets.redaction import remember_secret
 
 Login = dict[str, Any]
 

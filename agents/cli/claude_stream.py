@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Generic
 
-from agents.endings import SESSION_GONE, cut_short, replied
+from agents.cli.outcomes import SESSION_GONE, cut_short, replied
 from agents.interface import Ending, Outcome, Reply, Request, StepKind
 from agents.output import Transcript, event_in, one_line
 from agents.process import Cause, Exit

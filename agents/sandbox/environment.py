@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents import toolchains
-from agents.redaction import remember_secrets_in
+from agents.sandbox import toolchains
+from agents.secrets.redaction import remember_secrets_in
 
 CLAUDE_PREFIXES = ("ANTHROPIC_", "CLAUDE_CODE_")
 CODEX_PREFIXES = ("OPENAI_", "CODEX_")

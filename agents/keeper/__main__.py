@@ -47,7 +47,7 @@ def keep(order: dict[str, Any], worker: socket.socket) -> dict[str, int | str]:
         return watch(program.pid, order, worker, signals)
     finally:
         if not LINUX or has_children():
-            from agents import process_tree  # psutil takes longer to import than a quick gate takes to run
+            from agents.keeper import process_tree  # psutil takes longer to import than a quick gate takes to run
 
             process_tree.end(process_tree.descendants if LINUX else lambda: process_tree.marked(order["mark"]))
             reap()
@@ -64,7 +64,7 @@ def watch(program: int, order: dict[str, Any], worker: socket.socket, signals: i
         if worker.fileno() in ready:
             if not worker.recv(1):
                 break
-            from agents import process_tree
+            from agents.keeper import process_tree
 
             process_tree.interrupt(program, order["wrappers"])
     return {}

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from agents.clone import Clone
-from agents.diffs import FileChange
-from agents.git import printable
-from agents.objects import ABSENT, Entry, Objects, objects_of
-from agents.patches import Difference, differences, differences_in
-from agents.secrets import find_own_secrets, find_secrets
+from agents.git.clone import Clone
+from agents.git.diffs import FileChange
+from agents.git.objects import ABSENT, Entry, Objects, objects_of
+from agents.git.patches import Difference, differences, differences_in
+from agents.git.runner import printable
+from agents.secrets.detection import find_own_secrets, find_secrets
 
 LARGEST_SCANNED_BYTES = 20_000_000
 OVERLAP = 20_000  # between the pieces of a large file, so that no credential is cut in two

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from agents.redaction import MASK, known_secrets, redact
+from agents.secrets.redaction import MASK, known_secrets, redact
 
 # These guess: they would take a lock file's hashes, an address, or postgres://user:password@localhost for a leak.
 VAGUE = {"BasicAuthDetector", "IPPublicDetector"}

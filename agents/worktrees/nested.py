@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.folders import is_folder, permit, walk
-from agents.git import Git
+from agents.git.runner import Git
 
 LONGEST_SECONDS = 60
 UNREADABLE = (OSError, subprocess.SubprocessError)

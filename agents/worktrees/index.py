@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.folders import is_folder, permit, walk
-from agents.git import Git
+from agents.git.runner import Git
 
 SUBMODULE = "160000"
 EMPTY_FILE = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agents import toolchains
-from agents.environment import certificate_paths, command_environment
-from agents.mounts import Mounts
 from agents.process import Launch
+from agents.sandbox import toolchains
+from agents.sandbox.environment import certificate_paths, command_environment
+from agents.sandbox.mounts import Mounts
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
 SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/var/run"))
