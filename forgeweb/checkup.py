@@ -8,10 +8,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from forgeweb import models
-from tickets import doctor
-from tickets.doctor import Finding, Level
 from tickets.models import Installation, Preferences
 from tickets.notify import outbox
+from tickets.owner import doctor
+from tickets.owner.doctor import Finding, Level
 
 
 def link_problem() -> str:

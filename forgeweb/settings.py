@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.http.request import split_domain_port
 
 from forgeweb.environment import open_home, read_environment
-from tickets.logs import name_subject
+from tickets.runtime.logs import name_subject
 
 _env = read_environment()
 _membership = _env.membership()
@@ -138,7 +138,10 @@ LOGGING = {
     "disable_existing_loggers": False,
     "filters": {"subject": {"()": "django.utils.log.CallbackFilter", "callback": name_subject}},
     "formatters": {
-        "line": {"()": "tickets.logs.RedactingFormatter", "fmt": "%(asctime)s %(levelname)s %(subject)s%(message)s"}
+        "line": {
+            "()": "tickets.runtime.logs.RedactingFormatter",
+            "fmt": "%(asctime)s %(levelname)s %(subject)s%(message)s",
+        }
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["subject"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},

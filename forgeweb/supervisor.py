@@ -18,10 +18,10 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from agents import process
-from tickets import fleet, jobs, wake
-from tickets.clock import NOTICEABLE
 from tickets.errors import Refused
 from tickets.models import Worker, locked
+from tickets.runtime import jobs, task_queue, workers
+from tickets.runtime.clock import NOTICEABLE
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Clock:
         row, now = own_row(self.worker), timezone.now()
         asked_at, wake_at, self.was_given_up = row.tick_asked_at, row.wake_at, not row.serving
         if self.is_on_the_beat:
-            fleet.beat(self.worker)
+            workers.beat(self.worker)
         self.glances += 1
         if now - self.glanced_at > ASLEEP:
             with locked():
@@ -113,7 +113,7 @@ class Clock:
         self.since_asking += 1
         if was_set_back or self.is_time_to_check or (wake_at and wake_at <= now and not asked_at):
             self.since_asking = 0
-            wake.send_tick(self.worker)  # even with one on its way, which may have died with its worker
+            task_queue.send_tick(self.worker)  # even with one on its way, which may have died with its worker
 
 
 class Supervisor:
@@ -139,7 +139,7 @@ class Supervisor:
         with locked():
             own_row(self.worker)
             OrmQ.objects.filter(key=self.worker.name).delete()
-            fleet.beat(self.worker)
+            workers.beat(self.worker)
             jobs.start_afresh(self.worker)
         with running_cluster() as cluster:
             if trouble := self.watch(cluster):

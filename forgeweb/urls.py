@@ -10,7 +10,6 @@ from forgeweb.metrics import metrics
 from forgeweb.signin import LINK_PATH
 from forgeweb.views import (
     activity,
-    acts,
     board,
     bootstrap,
     devices,
@@ -21,6 +20,7 @@ from forgeweb.views import (
     shipping,
     signin,
     ticket,
+    ticket_actions,
 )
 from forgeweb.webhooks import webhook
 from tickets.models import Worker
@@ -44,7 +44,7 @@ ticket_urls = [
     path("", ticket.ticket, name="ticket"),
     path("file/", ticket.changed_file, name="file"),
     path("runs/<int:run_id>/", ticket.run, name="run"),
-    path("do/<slug:verb>/", acts.act, name="act"),
+    path("do/<slug:verb>/", ticket_actions.act, name="act"),
 ]
 
 settings_urls: list[URLPattern | URLResolver] = [
@@ -58,7 +58,7 @@ settings_urls: list[URLPattern | URLResolver] = [
     path("projects/<slug:name>/ship/", shipping.shipping, name="shipping"),
     path("projects/<slug:name>/promote/", shipping.promote, name="promote"),
     path("projects/<slug:name>/release/", shipping.release, name="release"),
-    path("projects/<slug:name>/bootstrap/", bootstrap.bootstrap, name="bootstrap"),
+    path("projects/<slug:name>/bootstrap/", bootstrap.page, name="bootstrap"),
     path("notifications/", notifications.notifications, name="notifications"),
     path("notifications/test/", notifications.send_test, name="send-test"),
     path("notifications/remove/", notifications.remove_channel, name="remove-channel"),
@@ -77,8 +77,8 @@ urlpatterns = [
     path("sprints/", include("forgeweb.views.sprints")),
     path("activity/", activity.activity, name="activity"),
     path("settings/", include(settings_urls)),
-    path("pause/", acts.pause, name="pause"),
-    path("resume/", acts.resume, name="resume"),
+    path("pause/", ticket_actions.pause, name="pause"),
+    path("resume/", ticket_actions.resume, name="resume"),
     path("sign-in/", signin.sign_in, name="sign-in"),
     path(LINK_PATH, signin.follow_link, name="sign-in-link"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),

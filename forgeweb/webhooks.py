@@ -8,10 +8,10 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from tickets import wake
 from tickets.hosts.base import PullState
 from tickets.hosts.registry import host_of
 from tickets.models import Project, locked
+from tickets.runtime import task_queue
 
 LARGEST_BODY = 2_000_000
 
@@ -31,7 +31,7 @@ def webhook(request: HttpRequest, name: str) -> HttpResponse:
         now = timezone.now()
         Project.objects.filter(pk=project.pk).update(sync_at=now)
         project.pulls.filter(state=PullState.OPEN, poll_at__gt=now).update(poll_at=now)
-        wake.ask_for_tick()
+        task_queue.ask_for_tick()
     return _reply(HTTPStatus.ACCEPTED, "Forge will look.")
 
 

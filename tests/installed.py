@@ -14,8 +14,8 @@ from pathlib import Path
 
 import httpx
 
+from tests.forgeweb.pages.server import Server
 from tests.support.waiting import until
-from tests.web.server import Server
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = ("/", "/board/", "/activity/", "/new/", "/settings/", "/settings/notifications/", "/admin/")

@@ -11,7 +11,6 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.html import format_html_join
 
-from tickets import actions, overrides, projects
 from tickets.core.lifecycle import Budget, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
@@ -28,7 +27,8 @@ from tickets.models import (
     Ticket,
     Worker,
 )
-from tickets.project_form import SECRETS, SETTINGS
+from tickets.owner import actions, overrides, projects
+from tickets.owner.project_form import SECRETS, SETTINGS
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

@@ -2,9 +2,9 @@
 
 from django.conf import settings
 
-from tickets import scheduler, wake
+from tickets.engine import runner, scheduler
 from tickets.models import Worker
-from tickets.steps import runner
+from tickets.runtime import task_queue
 
 
 def tick() -> None:
@@ -16,4 +16,4 @@ def tick() -> None:
 def run_step(job_id: int) -> None:
     runner.run(job_id)
     scheduler.tick()  # at once, and without another trip through the queue
-    wake.tell_other_machines()
+    task_queue.tell_other_machines()

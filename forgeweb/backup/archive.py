@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from agents.folders import remove_folder, walk
 from forgeweb.backup import database, work
-from tickets import places
 from tickets.errors import Refused
+from tickets.runtime import paths
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +26,14 @@ WORKING_FOLDERS = ("clones", "worktrees", "checkouts", "state", "caches")
 def destination(written: str | None) -> Path:
     """Nothing, or a folder, gets a file named for the time."""
     if not written:
-        places.folder("backups").mkdir(mode=0o700, exist_ok=True)
-    file = Path(written or places.folder("backups")).expanduser().resolve()
+        paths.folder("backups").mkdir(mode=0o700, exist_ok=True)
+    file = Path(written or paths.folder("backups")).expanduser().resolve()
     if file.is_dir() or (written or "").endswith(os.sep):
         file /= f"forge-{timezone.now():%Y%m%d-%H%M%S}.tar.gz"
     if not file.parent.is_dir():
         raise Refused(f"There is no folder {file.parent}. Make it, or name another file.")
     for name in (*KEPT_AS_THEY_ARE, *WORKING_FOLDERS):
-        if file.is_relative_to(places.folder(name).resolve()):
+        if file.is_relative_to(paths.folder(name).resolve()):
             raise Refused(f"{file} is among Forge's own data. Name a file elsewhere.")
     if file.exists() and not (file.is_file() and (not file.stat().st_size or tarfile.is_tarfile(file))):
         raise Refused(f"{file} exists, and is no backup. Name another file.")
@@ -47,15 +47,15 @@ def write(file: Path) -> None:
             database.copy_into(staged)
             work.copy_into(staged)
         with _whole_or_not_at_all(file) as archive:
-            for path in [*sorted(staged.iterdir()), *map(places.folder, KEPT_AS_THEY_ARE)]:
+            for path in [*sorted(staged.iterdir()), *map(paths.folder, KEPT_AS_THEY_ARE)]:
                 _add(archive, path.resolve(), path.name)
 
 
 @contextmanager
 def _staging_folder() -> Iterator[Path]:
     """Always the same one, so that a backup clears what a killed one left."""
-    folder = places.folder("backups", ".staging")
-    with FileLock(places.folder("backup.lock")):
+    folder = paths.folder("backups", ".staging")
+    with FileLock(paths.folder("backup.lock")):
         remove_folder(folder)
         folder.mkdir(parents=True)
         try:

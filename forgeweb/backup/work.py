@@ -12,9 +12,9 @@ from django.db.models import Q
 
 from agents.git.clone import Clone
 from agents.git.runner import GitError
-from tickets import places
 from tickets.core.lifecycle import Stage
 from tickets.models import Ticket
+from tickets.runtime import paths
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def copy_into(folder: Path) -> None:
     # At any other stage the work is saved, and what has been written since is a gate's.
     edited = Ticket.objects.filter(Q(stage=Stage.AGENT) | Q(taken_over=True), has_work=True, slot__isnull=False)
     for ticket in edited.filter(worker__name=settings.FORGE_WORKER):
-        with _or_as_last_saved(places.worktree_name(ticket)):
+        with _or_as_last_saved(paths.worktree_name(ticket)):
             _save_worktree(ticket, folder)
 
 
@@ -49,7 +49,7 @@ def _or_as_last_saved(worktree: str) -> Iterator[None]:
 
 
 def _clones() -> list[Path]:
-    return sorted(places.folder("clones").glob("*.git"))
+    return sorted(paths.folder("clones").glob("*.git"))
 
 
 def _offline(path: Path, author: str = "") -> Clone:
@@ -70,7 +70,7 @@ def _copy_clone(clone: Path, target: Path) -> None:
 
 def _save_worktree(ticket: Ticket, folder: Path) -> None:
     clone = Path("clones", f"{ticket.project.name}.git")
-    live = places.worktree_of(ticket, _offline(places.folder(clone)))
+    live = paths.worktree_of(ticket, _offline(paths.folder(clone)))
     is_in_setup = ticket.project.setup and not live.is_set_up and not ticket.taken_over
     if not is_in_setup:
         live.save_into(_offline(folder / clone, ticket.project.commit_author))

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from agents.git.runner import Git, git_problem
 from forgeweb.demo import SCRIPTED
-from tickets import actions, places, projects
 from tickets.errors import Refused
 from tickets.models import Project
+from tickets.owner import actions, projects
+from tickets.runtime import paths
 
 AGENT, SCRIPT = (Path(__file__).resolve().with_name(name) for name in ("agent.py", "script.toml"))
 AUTHOR = {"user.name": "Sample", "user.email": "sample@example.invalid"}
@@ -29,8 +30,8 @@ def add_all(actor: str) -> None:
 
 
 def _repository(name: str, files: dict[str, str]) -> Path:
-    places.folder("samples").mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=places.folder("samples")))
+    paths.folder("samples").mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=paths.folder("samples")))
     for path, text in files.items():
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")

@@ -11,7 +11,7 @@ from django.utils import timezone
 from forgeweb.display.units import duration, usd
 from tickets.core.lifecycle import Status
 from tickets.models import AgentRun, Event
-from tickets.steps.agent_runs import COUNTED
+from tickets.runtime.agent_runs import COUNTED
 
 WIDTH, HEIGHT, BAR_SHARE, LOWEST_BAR = 300, 60, 0.7, 1.5
 

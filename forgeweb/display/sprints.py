@@ -4,7 +4,7 @@ from django.db.models import Count, Q, QuerySet
 
 from tickets.core.lifecycle import Status
 from tickets.models import Lesson, Plan, Sprint
-from tickets.sprints import progress
+from tickets.state import sprint_progress
 
 PLAN_STATES: dict[str, tuple[str, str, str]] = {  # its name, tone and icon
     Plan.State.PLANNING: ("Planning", "in_progress", "in_progress"),
@@ -37,4 +37,4 @@ def count_waiting() -> int:
 
 
 def under_way() -> QuerySet[Sprint]:
-    return with_progress(progress.running())
+    return with_progress(sprint_progress.running())

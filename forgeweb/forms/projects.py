@@ -10,14 +10,14 @@ from django.utils.text import slugify
 from agents.registry import AGENTS
 from forgeweb.display.remedies import for_a_page
 from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
-from tickets import projects
 from tickets.core.lifecycle import Budget
 from tickets.errors import Refused
 from tickets.hosts.address import hostname
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
-from tickets.project_form import AGENT_SETTINGS, SECRETS, SETTINGS, VARIABLE, ProjectForm
+from tickets.owner import projects
+from tickets.owner.project_form import AGENT_SETTINGS, SECRETS, SETTINGS, VARIABLE, ProjectForm
 
 SHOWN = [name for name in SETTINGS if name not in SECRETS]
 MERGING = [("ask", "Ask me first"), ("auto", "Merge without asking")]

@@ -3,12 +3,12 @@ from typing import Any
 from django import forms
 
 from forgeweb.forms.tickets import prose
-from tickets.actions import LONGEST_TITLE
 from tickets.core.lifecycle import FINISHED
 from tickets.errors import Refused
 from tickets.models import Draft, Project, Ticket
-from tickets.sprints import progress
-from tickets.sprints.actions import LONGEST_NAME, check_cap
+from tickets.owner.actions import LONGEST_TITLE
+from tickets.owner.sprints import LONGEST_NAME, check_cap
+from tickets.state import sprint_progress
 
 MOST_OFFERED = 60  # the newest; a milestone or the command line takes more
 
@@ -68,7 +68,7 @@ class SprintForm(forms.Form):
     def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data)
         free = project.issues.filter(issue_open=True, opened_for_sprint=None).exclude(status__in=FINISHED)
-        free = free.exclude(sprints__in=progress.running()).defer("body", "pr_body").order_by("-number")
+        free = free.exclude(sprints__in=sprint_progress.running()).defer("body", "pr_body").order_by("-number")
         _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_OFFERED]])
         if project.host == "local":
             del self.fields["milestone"]

@@ -5,9 +5,9 @@ from argparse import ArgumentTypeError
 
 from forgeweb.forms.sprints import dollars
 from tickets.core.steps import Step
+from tickets.engine import run_inline
 from tickets.errors import Refused
 from tickets.models import Draft, Installation, Plan
-from tickets.sprints import attending
 
 
 def number(written: str) -> int:
@@ -26,7 +26,7 @@ def cap(written: str) -> float | None:
 def wait_for_drafts(plan: Plan) -> str:
     again = f"forgeweb drafts retry {plan.pk}"
     try:
-        attending.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
+        run_inline.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
     except KeyboardInterrupt:
         raise Refused(
             f"{plan} is kept. Go on with `{again}`, or end it: `forgeweb drafts discard {plan.pk}`."
@@ -62,5 +62,5 @@ def _next_step(plan: Plan) -> str:
             f"  forgeweb drafts accept {plan.pk}            only opens them\n"
             f"  forgeweb drafts edit {plan.pk} N --help     changes one; `drop` removes it"
         )
-    why = plan.problem or attending.why_waiting(plan.project, Step.PLAN, plan.pk)
+    why = plan.problem or run_inline.why_waiting(plan.project, Step.PLAN, plan.pk)
     return f"The plan is {plan.state}. {why}".strip()

@@ -15,11 +15,11 @@ from forgeweb.display.notices import Notices
 from forgeweb.forms.tickets import TicketForm
 from forgeweb.search import matching
 from forgeweb.views.common import live_page, once
-from tickets import actions
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
+from tickets.owner import actions
 
 ORDER = (
     *(Status.AWAITING_APPROVAL, Status.BLOCKED, Status.IN_PROGRESS, Status.IN_REVIEW),

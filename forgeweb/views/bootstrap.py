@@ -6,11 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from agents.git.runner import GitError
 from forgeweb.views.common import once
-from tickets.bootstrap import applying, planning
-from tickets.bootstrap.steps import BRANCH, Plan, State
 from tickets.errors import Refused
 from tickets.hosts.base import PullState
 from tickets.models import Project
+from tickets.owner import bootstrap
+from tickets.shipping.bootstrap import planning
+from tickets.shipping.bootstrap.steps import BRANCH, Plan, State
 
 HEADINGS = {
     State.TO_DO: "Forge will",
@@ -21,12 +22,12 @@ HEADINGS = {
 
 
 @once
-def bootstrap(request: HttpRequest, name: str) -> HttpResponse:
+def page(request: HttpRequest, name: str) -> HttpResponse:
     project, develop = get_object_or_404(Project, name=name), "develop" in request.POST
     plan, problem = None, ""
     if shown := request.POST.get("apply"):
         try:
-            done = applying.apply(project, request.user.get_username(), develop=develop, shown=shown)
+            done = bootstrap.apply(project, request.user.get_username(), develop=develop, shown=shown)
             return _applied(request, project, done)
         except (Refused, GitError) as refusal:
             problem = str(refusal)

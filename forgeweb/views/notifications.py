@@ -11,11 +11,11 @@ from django.views.decorators.http import require_POST
 from forgeweb import checkup
 from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
 from forgeweb.views.common import live_page, reporting
+from tickets.core.channel_urls import masked
 from tickets.errors import Refused
 from tickets.models import Preferences, PushSubscription, locked
 from tickets.notify import outbox
 from tickets.notify.channels import apprise, webpush
-from tickets.notify.urls import masked
 
 THIS_DEVICE = "push_subscription"  # in the session
 DEVICES = re.compile(r"iPhone|iPad|Android|Mac|Windows|CrOS|Linux(?!; Android)")

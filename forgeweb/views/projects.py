@@ -13,9 +13,9 @@ from forgeweb.demo import samples
 from forgeweb.display.remedies import for_a_page
 from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm
 from forgeweb.views.common import once
-from tickets import overrides, projects
 from tickets.errors import Refused
 from tickets.models import Project
+from tickets.owner import overrides, projects
 
 TOKEN_HELD_SECONDS = 3600
 

@@ -9,9 +9,9 @@ from forgeweb import checkup
 from forgeweb.display.notices import Notices
 from forgeweb.models import Finding
 from forgeweb.views.common import back, live_page, once
-from tickets.doctor import Level
 from tickets.models import Preferences, Project
 from tickets.notify import outbox
+from tickets.owner.doctor import Level
 
 PAYER = " is paid by"
 

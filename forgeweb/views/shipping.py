@@ -8,10 +8,10 @@ from django.views.decorators.http import require_POST
 from forgeweb.display import tickets as display
 from forgeweb.display.remedies import for_a_page
 from forgeweb.views.common import live_page, once
-from tickets import promotions, releases
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import Refused, refusing
 from tickets.models import Project
+from tickets.shipping import promotions, releases
 
 ROWS_SHOWN = 30
 

@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, render
 
 from forgeweb.display import tickets as display
 from forgeweb.views.common import find_ticket, is_update, live_page
-from tickets import places
 from tickets.core.lifecycle import FINISHED
 from tickets.models import ChangedFile, PullRequest
+from tickets.runtime import paths
 
 FILES_PER_PAGE, EVENTS_PER_PAGE, STEPS_PER_PAGE = 50, 30, 200
 RUNS_SHOWN, STEPS_SHOWN = 50, 40
@@ -29,7 +29,7 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "runs": runs,
         "steps": list(runs[0].steps.order_by("-id")[:STEPS_SHOWN])[::-1] if runs else [],
         "events": Paginator(ticket.events.all(), EVENTS_PER_PAGE).get_page(request.GET.get("events")),
-        "worktree": places.whereabouts(ticket) if ticket.taken_over else "",
+        "worktree": paths.whereabouts(ticket) if ticket.taken_over else "",
         "is_stopping": ticket.taken_over and ticket.jobs.exists(),
     }
     if pull:

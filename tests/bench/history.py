@@ -1,4 +1,4 @@
-"""A long past, behind the tickets that are in play in tests/web/scene.py."""
+"""A long past, behind the tickets that are in play in tests/forgeweb/pages/scene.py."""
 
 import random
 from datetime import timedelta
@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from tests.web import scene
-from tests.web.rows import CONTENT, PATCH
+from tests.forgeweb.pages import scene
+from tests.forgeweb.pages.rows import CONTENT, PATCH
 from tickets.models import AgentRun, ChangedFile, Event, Project, PullRequest, Review, Ticket
 
 EVENTS_A_TICKET = 20

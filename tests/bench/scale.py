@@ -15,7 +15,7 @@ from forgeweb.backup.database import copy_sqlite
 from forgeweb.views.signin import BACKEND
 from tests.bench import history
 from tests.bench.figure import Figure
-from tickets import scheduler
+from tickets.engine import scheduler
 from tickets.models import Job, Worker
 
 TICKETS, FEW, REPEATS = 10_000, 100, 15

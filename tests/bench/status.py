@@ -10,7 +10,7 @@ from django.core.management import call_command
 from tests.bench import history
 from tests.bench.figure import Figure
 from tests.bench.rig import seconds_of
-from tests.web.server import MANAGE
+from tests.forgeweb.pages.server import MANAGE
 
 TICKETS, FEW, REPEATS = 10_000, 100, 7
 

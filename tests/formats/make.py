@@ -19,8 +19,8 @@ from django.core.management import call_command  # noqa: E402
 from django.db import connection, models  # noqa: E402
 from django.db.migrations.loader import MigrationLoader  # noqa: E402
 
+from tests.forgeweb.pages import scene  # noqa: E402
 from tests.formats.contents import KEY, SECRET, own_models  # noqa: E402
-from tests.web import scene  # noqa: E402
 from tickets.models import Project, Ticket  # noqa: E402
 from tickets.models.fields import EncryptedField  # noqa: E402
 from tickets.notify.channels import webpush  # noqa: E402

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.forgeweb.pages.server import MANAGE
 from tests.formats.contents import KEY, SECRET, own_models
-from tests.web.server import MANAGE
 
 DUMPS = sorted(Path(__file__).parent.glob("*.sql"))
 # Tables and columns, as "table.column", that a later migration drops or rewrites on purpose.

@@ -7,9 +7,9 @@ from django.core.management import call_command
 
 from tests.support.fake_github_graphql import Item
 from tests.support.world import asks, does
-from tickets import actions
 from tickets.errors import Refused
 from tickets.models import Project
+from tickets.owner import actions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("github")]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tickets import actions
 from tickets.errors import Refused
+from tickets.owner import actions
 
 pytestmark = pytest.mark.needs("users")
 

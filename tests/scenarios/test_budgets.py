@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
-from tickets import actions, overview, scheduler
+from tickets.engine import scheduler
 from tickets.models import Pause, Worker
+from tickets.owner import actions, overview
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 BROKEN = does(f"{FEATURE}; echo 'echo wrong' > src/f$n.sh")

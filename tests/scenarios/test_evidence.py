@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.world import APPROVE, FEATURE, decides, does, rejects
-from tickets import actions, overview
 from tickets.models import ChangedFile, Event, TranscriptStep
+from tickets.owner import actions, overview
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 EMPTY_TEST = does(f"{FEATURE}; echo true > tests/test_f$n.sh")

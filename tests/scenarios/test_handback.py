@@ -7,7 +7,7 @@ from forgeweb import signin
 from forgeweb.views.signin import BACKEND
 from tests.support.git import git
 from tests.support.world import FEATURE, asks, does
-from tickets import actions
+from tickets.owner import actions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.world import does
-from tickets import actions
 from tickets.hosts.queues import MOST_DROPS
+from tickets.owner import actions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("github", "gitlab")]
 

@@ -8,10 +8,10 @@ from agents.git.clone import Clone, RemoteDown
 from agents.worktrees.worktree import Worktree
 from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
-from tickets import actions, overrides
+from tickets.engine import runner
 from tickets.errors import Refused
 from tickets.models import PullRequest, Ticket
-from tickets.steps import runner
+from tickets.owner import actions, overrides
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 TOKEN = "ghp_" + "Zq7" * 12

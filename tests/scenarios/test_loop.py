@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
-from tickets import actions
+from tickets.owner import actions
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -10,9 +10,11 @@ from agents.cli.command import Command
 from agents.git.clone import Clone
 from agents.interface import Ending, Outcome
 from tests.support.world import FEATURE, asks, does
-from tickets import actions, jobs, overview, places, promotions, reverts, scheduler
+from tickets.engine import runner, scheduler
 from tickets.models import Event, Pause, Project, Worker
-from tickets.steps import runner
+from tickets.owner import actions, overview
+from tickets.runtime import jobs, paths
+from tickets.shipping import promotions, reverts
 
 pytestmark = [pytest.mark.slow, pytest.mark.hosts("github")]
 LONG = timedelta(minutes=1)
@@ -66,7 +68,7 @@ class Machines:
 
     def kept(self, name, path):
         with self.on(name):
-            clone = places.clone_of(self.world.project)
+            clone = paths.clone_of(self.world.project)
             refs = clone.git("for-each-ref", "--format=%(refname)", "refs/forge/kept").split()
             return [clone.read(ref, path) for ref in refs]
 
@@ -149,7 +151,7 @@ def test_a_taken_over_ticket_stays_with_its_lost_machine_until_it_is_handed_back
     world.owner(actions.take_over, n)
     machines.lose("ash")
     world.idle(2)
-    assert places.whereabouts(world.ticket(n)) == f"ash:{machines.homes['ash']}/worktrees/app/{n}"
+    assert paths.whereabouts(world.ticket(n)) == f"ash:{machines.homes['ash']}/worktrees/app/{n}"
 
     world.owner(actions.hand_back, n)
     world.lands(n)

@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.git import git
 from tests.support.world import asks, does
-from tickets import actions, scheduler
+from tickets.engine import runner, scheduler
 from tickets.errors import Refused
 from tickets.hosts.base import Merged, Unavailable
 from tickets.hosts.local import Local
-from tickets.reverts import revert
-from tickets.steps import runner
+from tickets.owner import actions
+from tickets.shipping.reverts import revert
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 SAMPLE = ["check.sh", "src/base.sh", "tests/test_base.sh"]

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.git import git
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
-from tickets import actions
+from tickets.engine import runner
 from tickets.errors import Refused
 from tickets.hosts.base import NotYet
 from tickets.hosts.local import Local
-from tickets.steps import runner
+from tickets.owner import actions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.world import FEATURE, asks, does
-from tickets import actions
+from tickets.owner import actions
 
 
 def test_a_ticket_waits_for_its_dependency_and_starts_from_the_new_base(world):

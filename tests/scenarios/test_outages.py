@@ -8,9 +8,9 @@ from tests.support.git import sample_checkout
 from tests.support.loopback import html_response
 from tests.support.model_api import Refuse, bash, reply, usage_limit
 from tests.support.world import FEATURE, asks, does
-from tickets import actions, overview, projects, scheduler
+from tickets.engine import runner, scheduler
 from tickets.models import Event, Job, Pause, Project
-from tickets.steps import runner
+from tickets.owner import actions, overview, projects
 
 pytestmark = pytest.mark.django_db(transaction=True)
 DEVELOPS = [bash(f"n=1; {FEATURE}"), reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)]

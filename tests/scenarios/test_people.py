@@ -6,11 +6,11 @@ from django.core.management import call_command
 from forgeweb import signin
 from forgeweb.views.signin import BACKEND
 from tests.support.world import APPROVE, does, rejects
-from tickets import actions
+from tickets.engine import runner
 from tickets.errors import Refused
 from tickets.models import Worker
-from tickets.reverts import revert
-from tickets.steps import runner
+from tickets.owner import actions
+from tickets.shipping.reverts import revert
 
 pytestmark = pytest.mark.django_db(transaction=True)
 WORDS = "Do NOT merge, it breaks the invoices."

@@ -1,9 +1,10 @@
 import pytest
 
 from tests.support.world import APPROVE, does, rejects
-from tickets import actions, promotions, releases
 from tickets.errors import Refused
 from tickets.hosts.local import Local
+from tickets.owner import actions
+from tickets.shipping import promotions, releases
 
 
 @pytest.fixture(autouse=True)

@@ -14,9 +14,9 @@ import pytest
 
 from tests.support.git import git
 from tests.support.world import does
-from tickets import actions, scheduler
+from tickets.engine import runner, scheduler
 from tickets.models import Job
-from tickets.steps import runner
+from tickets.owner import actions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local", "gitea")]
 SEEDS = range(int(os.environ.get("RANDOM_OWNER_SEEDS", 2)))

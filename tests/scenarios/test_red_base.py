@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.world import does
-from tickets import actions
 from tickets.models import Pause
+from tickets.owner import actions
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.world import APPROVE, asks, decides, does, rejects
-from tickets import actions, lifecycle
 from tickets.models import Project
+from tickets.owner import actions
+from tickets.state import transitions
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 NOTHING = does("true")
@@ -119,4 +120,4 @@ def test_one_ticket_that_keeps_blocking_does_not_pause_its_project(world):
     for _ in range(3):
         world.reaches(n, "blocked")
         assert Project.objects.get().blocks_in_a_row <= 1
-        lifecycle.send_to_development(world.ticket(n), "Again.")
+        transitions.send_to_development(world.ticket(n), "Again.")

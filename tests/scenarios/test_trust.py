@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.sites import READY
 from tests.support.world import FEATURE, asks, decides, does
-from tickets import actions
 from tickets.models import Worker
+from tickets.owner import actions
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

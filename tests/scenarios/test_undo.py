@@ -5,9 +5,9 @@ import pytest
 from forgeweb import signin
 from forgeweb.views.signin import BACKEND
 from tests.support.world import APPROVE, does, rejects
-from tickets import actions
 from tickets.errors import Refused
-from tickets.reverts import revert
+from tickets.owner import actions
+from tickets.shipping.reverts import revert
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

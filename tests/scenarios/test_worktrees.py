@@ -8,9 +8,10 @@ from agents.worktrees import records
 from tests.support.git import commit, git, sample_checkout
 from tests.support.waiting import until
 from tests.support.world import APPROVE, FEATURE, asks, does, rejects
-from tickets import actions, places
+from tickets.engine import runner
 from tickets.models import Event, Job, TranscriptStep
-from tickets.steps import runner
+from tickets.owner import actions
+from tickets.runtime import paths
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 HALF_WAY = "echo half > src/half; sleep 60"
@@ -29,7 +30,7 @@ def test_setup_env_and_copied_files_are_there_and_never_committed(world):
     look = 'echo "$(cat built) $GREETING $FORGE_SLOT $FORGE_PORT" > src/seen'
     n = world.issue(develop=[asks("Sure?", "echo changed >> .env"), does(f"{FEATURE}; {look}")])
     world.settles(n, "blocked")
-    assert ".env" not in places.clone_of(world.project).git("ls-tree", "-r", "refs/forge/work/1")
+    assert ".env" not in paths.clone_of(world.project).git("ls-tree", "-r", "refs/forge/work/1")
     world.set(gates="sh check.sh && touch report.xml")
     world.owner(actions.retry, n)
     world.lands(n)
@@ -89,7 +90,7 @@ def test_lfs_files_are_pushed_and_fetched(world):
     world.lands(first)
     assert world.site.git("show", "main:big.bin").startswith("version https://git-lfs")
 
-    shutil.rmtree(places.folder("clones"))
+    shutil.rmtree(paths.folder("clones"))
     world.lands(world.issue(develop=[does("cp big.bin copy.txt")]))
     assert world.site.git("show", "main:copy.txt") == "payload"
 
@@ -98,7 +99,7 @@ def test_lfs_files_are_pushed_and_fetched(world):
 def test_a_damaged_worktree_is_repaired_with_its_work(world, damage):
     n = world.start(dev_attempts=1).issue(develop=[HALF_WAY, does()])
     interrupt(world, n)
-    clone, worktree = places.clone_of(world.project).path, world.worktree(n)
+    clone, worktree = paths.clone_of(world.project).path, world.worktree(n)
     match damage:
         case "locks":
             for lock in ("worktrees/1/index", "worktrees/1/HEAD", "refs/forge/work/1", "config", "packed-refs"):
@@ -120,7 +121,7 @@ def test_a_damaged_worktree_is_repaired_with_its_work(world, damage):
 def test_a_kill_while_git_adds_one_worktree_holds_up_no_other(world, tmp_path, written):
     n = world.start().issue()
     world.until_due("review", n)
-    record = places.clone_of(world.project).path / "worktrees/half-made"
+    record = paths.clone_of(world.project).path / "worktrees/half-made"
     record.mkdir()
     (tmp_path / ".git").write_text(f"gitdir: {record}\n")
     for name, text in {"locked": "initializing\n", "gitdir": f"{tmp_path}/.git\n", **written}.items():
@@ -133,18 +134,18 @@ def test_a_kill_while_git_adds_one_worktree_holds_up_no_other(world, tmp_path, w
 def test_when_the_clone_is_lost_the_worktrees_files_are_moved_aside(world):
     n = world.start().issue(develop=[HALF_WAY, does()])
     interrupt(world, n)
-    shutil.rmtree(places.folder("clones"))
+    shutil.rmtree(paths.folder("clones"))
     world.lands(n)
-    assert list(places.folder("rescued").rglob("half"))
+    assert list(paths.folder("rescued").rglob("half"))
 
 
 def test_an_orphan_is_moved_aside_and_frees_its_slot(world):
     world.start()
-    orphan = places.folder("worktrees", "app", "77")
+    orphan = paths.folder("worktrees", "app", "77")
     orphan.mkdir(parents=True)
     (orphan / "precious").write_text("unsaved")
     world.idle(1)
-    assert not orphan.exists() and [path.read_text() for path in places.folder("rescued").rglob("precious")] == [
+    assert not orphan.exists() and [path.read_text() for path in paths.folder("rescued").rglob("precious")] == [
         "unsaved"
     ]
 
@@ -155,7 +156,7 @@ def test_cancelling_stops_the_agent_and_keeps_its_work(world):
         until("the agent is at work", (world.worktree(n) / "src/half").exists)
         world.owner(actions.cancel, n)
     assert world.settles(n, "closed").runs.get().ending == "stopped"
-    assert places.clone_of(world.project).read("refs/forge/work/1", "src/half") == "half\n"
+    assert paths.clone_of(world.project).read("refs/forge/work/1", "src/half") == "half\n"
 
 
 def test_a_ticket_that_is_taken_over_is_left_alone_until_it_is_handed_back(world):
@@ -189,11 +190,11 @@ def test_old_transcripts_and_merged_work_are_tidied_away(world):
     world.lands(n)
     assert TranscriptStep.objects.exists()
 
-    places.clone_of(world.project).fetch("main")
+    paths.clone_of(world.project).fetch("main")
     world.wait(31 * 86400)
     world.idle(1)
     assert not TranscriptStep.objects.exists() and world.ticket(n).runs.count() == 2
-    assert not places.clone_of(world.project).git("for-each-ref", "refs/forge")
+    assert not paths.clone_of(world.project).git("for-each-ref", "refs/forge")
 
 
 def test_setup_does_not_take_unsaved_work_for_its_own(world):
@@ -215,7 +216,7 @@ def test_a_new_file_that_a_repair_ignores_leaves_the_change(world):
 def test_a_pipe_in_the_worktree_or_its_home_does_not_keep_the_slot(world):
     n = world.start().issue(develop=[does(f"{FEATURE}; mkfifo pipe $HOME/pipe")])
     world.lands(n)
-    assert not places.state_of(world.ticket(n)).exists() and not places.folder("rescued").exists()
+    assert not paths.state_of(world.ticket(n)).exists() and not paths.folder("rescued").exists()
 
 
 def test_a_worktree_that_cannot_be_saved_is_moved_aside_and_the_owner_told(world):
@@ -224,14 +225,14 @@ def test_a_worktree_that_cannot_be_saved_is_moved_aside_and_the_owner_told(world
     (world.worktree(n) / ".gitattributes").write_text("* working-tree-encoding=UTF-16\n")
     world.owner(actions.cancel, n)
     world.settles(n, "closed")
-    (kept,) = places.folder("rescued").glob("app/*/src/half")
+    (kept,) = paths.folder("rescued").glob("app/*/src/half")
     assert str(kept.parents[1]) in world.ticket(n).events.get(kind=Event.Kind.TROUBLE).text
 
 
 def test_saved_work_stays_until_its_merge_is_seen_on_the_base(world):
     n = world.start().issue()
     world.lands(n)
-    clone = places.clone_of(world.project)
+    clone = paths.clone_of(world.project)
     world.site.git("update-ref", "refs/heads/main", "main~")
     clone.fetch("main")
     clone.store("refs/forge/work/1", clone.load(world.ticket(n).pulls.get().head))
@@ -251,7 +252,7 @@ def test_a_takeovers_commit_in_a_submodule_is_rescued_and_the_ticket_goes_on(wor
     world.owner(actions.hand_back, n)
     world.lands(n)
 
-    (kept,) = places.folder("rescued").glob("app/*/lib")
+    (kept,) = paths.folder("rescued").glob("app/*/lib")
     assert git(kept, "rev-parse", "HEAD") == mine and str(kept) in world.events(n)
     assert world.site.git("rev-parse", "main:lib") == git(tmp_path / "library", "rev-parse", "HEAD")
 

@@ -12,9 +12,10 @@ from datetime import datetime, timedelta
 from django.db import connection
 
 from tests.support.sites import READY
-from tickets import actions, jobs, places, projects, scheduler
+from tickets.engine import runner, scheduler
 from tickets.models import Job, Ticket, Worker
-from tickets.steps import runner
+from tickets.owner import actions, projects
+from tickets.runtime import jobs, paths
 
 AGENT = """\
 cd_back=$PWD; cd "$(dirname "$0")"; prompt=$(cat)
@@ -135,8 +136,8 @@ class World:
         return self.project.issues.filter(number=n).first()
 
     def prompts(self, role, n=""):
-        paths = self.folder.glob(f"prompt-{role}-{n}-*")
-        return [path.read_text() for path in sorted(paths, key=lambda path: int(path.name.rpartition("-")[2]))]
+        files = self.folder.glob(f"prompt-{role}-{n}-*")
+        return [path.read_text() for path in sorted(files, key=lambda path: int(path.name.rpartition("-")[2]))]
 
     def roles(self, n):
         return list(self.ticket(n).runs.order_by("id").values_list("role", flat=True))
@@ -145,7 +146,7 @@ class World:
         return "\n".join(self.ticket(n).events.order_by("id").values_list("text", flat=True))
 
     def worktree(self, n):
-        return places.folder("worktrees", "app", n)
+        return paths.folder("worktrees", "app", n)
 
     def pull(self, n):
         return self.site.pulls(f"feat/{n}")[-1]

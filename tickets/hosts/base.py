@@ -1,4 +1,4 @@
-"""What Forge needs from a code host. Every adapter passes tests/hosts/test_contract.py."""
+"""What Forge needs from a code host. Every adapter passes tests/tickets/hosts/test_contract.py."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

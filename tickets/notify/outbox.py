@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db.models import Min
 
-from tickets import wake
 from tickets.errors import Refused
 from tickets.models import Event, Notification, Preferences, locked
 from tickets.models.scheduling import contained
 from tickets.notify.channels.registry import destinations
 from tickets.notify.message import INBOX, topic_of, wording
+from tickets.runtime import task_queue
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def queue_test(key: str = "") -> int:
             Notification.objects.waiting().get_or_create(
                 destination=known, topic=Notification.Topic.TEST, defaults=text
             )
-        wake.ask_for_tick()
+        task_queue.ask_for_tick()
     return len(keys)
 
 

@@ -8,13 +8,13 @@ from functools import partial
 
 from django.utils import timezone
 
+from tickets.core.channel_urls import without_secrets
 from tickets.models import Installation, Notification, locked
 from tickets.notify import heartbeat, retries
 from tickets.notify.channels.base import ChannelError
 from tickets.notify.channels.registry import destinations
 from tickets.notify.message import message_of
-from tickets.notify.urls import without_secrets
-from tickets.steps.assignment import Assignment
+from tickets.runtime.context import Assignment
 
 GLANCE_SECONDS = 0.5
 DEADLINE_SECONDS = 45  # for an answer that trickles in, which no socket timeout ends

@@ -9,7 +9,7 @@ from django.utils import timezone
 from tickets.core.lifecycle import UNDER_REVIEW, Status
 from tickets.core.text import one_line
 from tickets.models import AgentRun, Event, Sprint, Ticket
-from tickets.sprints import progress
+from tickets.state import sprint_progress
 
 DEVELOPED = (Status.READY, Status.IN_PROGRESS)
 
@@ -36,7 +36,7 @@ def stories_of(sprint: Sprint) -> list[Story]:
     for move in moves.exclude(new_status="").order_by("pk"):
         moves_of[move.ticket_id].append(move)
     stories = {ticket.pk: _story(sprint, ticket, moves_of[ticket.pk]) for ticket in sprint.tickets.order_by("number")}
-    for run in progress.runs_of(sprint):
+    for run in sprint_progress.runs_of(sprint):
         stories[run.ticket_id or 0].runs.append(run)
     return list(stories.values())
 

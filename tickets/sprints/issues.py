@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tickets import outbox
-from tickets.actions import LONGEST_TITLE
 from tickets.hosts.base import HostError, Issue, Unavailable
-from tickets.intake import ticket_for
 from tickets.models import Draft, Sprint
-from tickets.steps.assignment import Assignment
+from tickets.owner.actions import LONGEST_TITLE
+from tickets.runtime.context import Assignment
+from tickets.state import outbox
+from tickets.state.intake import ticket_for
 
 SETTLE = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
 

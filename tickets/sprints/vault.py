@@ -9,15 +9,15 @@ from django.utils.text import slugify
 
 from agents.secrets.detection import scrub
 from agents.secrets.redaction import remember_secrets_in
-from tickets import places
 from tickets.core.text import BREAK, inert, one_line, visible
 from tickets.models import Project, PullRequest, Sprint
+from tickets.runtime import paths
 
 LONGEST_SLUG = 40  # in characters of up to four bytes, for file names of 255
 
 
 def folder_of(project: Project) -> Path:
-    return places.folder() / Path(project.vault.strip() or "vault").expanduser() / project.name
+    return paths.folder() / Path(project.vault.strip() or "vault").expanduser() / project.name
 
 
 def name_of(subject: PullRequest | Sprint) -> str:

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand
-from tickets import projects
-from tickets.bootstrap import applying, planning
-from tickets.bootstrap.steps import BRANCH, Follow
+from tickets.owner import bootstrap, projects
+from tickets.shipping.bootstrap import planning
+from tickets.shipping.bootstrap.steps import BRANCH, Follow
 
 
 class Command(ForgeCommand):
@@ -19,7 +19,7 @@ class Command(ForgeCommand):
 
     def handle(self, *, apply: bool, develop: bool, **options: Any) -> None:
         project = projects.find(options["project"])
-        plan = applying.apply(project, OWNER, develop=develop) if apply else planning.plan(project, develop=develop)
+        plan = bootstrap.apply(project, OWNER, develop=develop) if apply else planning.plan(project, develop=develop)
         for step in plan.steps:
             self.stdout.write(f"{'done' if apply and step.change else step.state:<9} {step.text}")
         if not plan.changes:

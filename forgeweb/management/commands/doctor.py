@@ -4,7 +4,7 @@ from django.core.management.base import CommandError
 
 from forgeweb.checkup import examine
 from forgeweb.management.base import ForgeCommand
-from tickets.doctor import Level
+from tickets.owner.doctor import Level
 
 
 class Command(ForgeCommand):

@@ -4,11 +4,11 @@ from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from forgeweb.management.planning import cap, described, number, wait_for_drafts
-from tickets import projects
 from tickets.core.steps import Step
+from tickets.engine import run_inline
 from tickets.errors import Refused
 from tickets.models import Plan
-from tickets.sprints import attending, plans
+from tickets.owner import plans, projects
 
 VERBS = {
     "show": "Print a plan's drafts",
@@ -87,7 +87,7 @@ def _accept(plan: Plan, start: bool, name: str, cap: float | None) -> str:
         raise Refused("--name and --cap belong to a sprint. Add --start.")
     plans.accept(plan, OWNER, start=start, name=name, cap_usd=cap)
     again = f"forgeweb drafts accept {plan.pk}"
-    attending.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=False, again=again)
+    run_inline.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=False, again=again)
     plan.refresh_from_db()
     issues = plan.project.issues.filter(opened_for_draft__plan=plan).order_by("number")
     how = f"forgeweb sprint start {plan.project} NAME {' '.join(issue.key for issue in issues)}"

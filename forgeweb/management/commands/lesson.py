@@ -3,10 +3,9 @@ from typing import Any
 
 from forgeweb.management.base import ForgeCommand, OneLineParser
 from forgeweb.management.planning import number
-from tickets import projects
 from tickets.errors import Refused
 from tickets.models import Lesson
-from tickets.sprints import actions
+from tickets.owner import projects, sprints
 
 
 class Command(ForgeCommand):
@@ -29,8 +28,8 @@ class Command(ForgeCommand):
         if not (lesson := Lesson.objects.filter(pk=options["number"]).first()):
             raise Refused(f"There is no lesson {options['number']}. `forgeweb lesson list PROJECT` shows them.")
         if verb == "accept":
-            actions.accept_lesson(lesson, options["text"])
+            sprints.accept_lesson(lesson, options["text"])
         else:
-            actions.drop_lesson(lesson)
+            sprints.drop_lesson(lesson)
         lesson.refresh_from_db()
         self.stdout.write(f"Lesson {lesson.pk} is {lesson.state}.")

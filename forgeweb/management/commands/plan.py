@@ -3,8 +3,7 @@ from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, read_text
 from forgeweb.management.planning import wait_for_drafts
-from tickets import projects
-from tickets.sprints import plans
+from tickets.owner import plans, projects
 
 
 class Command(ForgeCommand):

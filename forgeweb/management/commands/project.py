@@ -5,11 +5,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from tickets import projects
 from tickets.errors import Refused
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
-from tickets.project_form import SETTINGS, parse_pairs
+from tickets.owner import projects
+from tickets.owner.project_form import SETTINGS, parse_pairs
 
 
 class Command(ForgeCommand):

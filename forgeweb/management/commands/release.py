@@ -2,8 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand
-from tickets import projects, releases
 from tickets.errors import refusing
+from tickets.owner import projects
+from tickets.shipping import releases
 
 
 class Command(ForgeCommand):

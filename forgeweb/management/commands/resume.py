@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand
-from tickets import actions, projects
 from tickets.models import Pause
+from tickets.owner import actions, projects
 
 
 class Command(ForgeCommand):

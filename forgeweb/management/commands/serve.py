@@ -9,13 +9,13 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
-from forgeweb import checkup, joining, signin
+from forgeweb import checkup, signin, worker_registration
 from forgeweb.management.base import ForgeCommand
 from forgeweb.supervisor import Supervisor
-from tickets import doctor
 from tickets.errors import Refused
 from tickets.models import Installation
 from tickets.models.scheduling import MAIN
+from tickets.owner import doctor
 
 EVERY_ADDRESS = ("0.0.0.0", "::", "*")
 LIMITS: dict[str, Any] = {"threads": 8, "max_request_body_size": 32 * 2**20}
@@ -45,13 +45,13 @@ class Command(ForgeCommand):
             owner = f"{settings.FORGE_HOME} belongs to the worker {settings.FORGE_WORKER}"
             raise Refused(f"{owner}. Run `forgeweb worker` here, or give `serve` its own FORGE_HOME.")
         self.held = ExitStack()
-        self.held.enter_context(joining.sole_use_of_home())
+        self.held.enter_context(worker_registration.sole_use_of_home())
         super().prepare()
 
     def handle(self, bind: str, port: int, **options: Any) -> None:
         with self.held:
-            worker = joining.enrol(MAIN, settings.FORGE_WORKTREES)
-            joining.publish_terms()
+            worker = worker_registration.enrol(MAIN, settings.FORGE_WORKTREES)
+            worker_registration.publish_terms()
             self.listen(bind, port)
             self.stdout.write(f"Forge is running. Sign in:\n\n{signin.invitation()}")
             for warning in filter(None, [*doctor.start_up_warnings(worker), checkup.link_problem()]):

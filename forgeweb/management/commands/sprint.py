@@ -3,12 +3,14 @@ from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from forgeweb.management.planning import cap, number
-from tickets import projects
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
 from tickets.core.text import one_line
+from tickets.engine import run_inline
 from tickets.models import Lesson, Sprint
-from tickets.sprints import actions, attending, facts, progress
+from tickets.owner import projects, sprints
+from tickets.sprints import facts
+from tickets.state import sprint_progress
 
 
 class Command(ForgeCommand):
@@ -35,21 +37,21 @@ class Command(ForgeCommand):
 
     def handle(self, verb: str, **options: Any) -> None:
         if verb == "list":
-            sprints = projects.find(options["project"]).sprints if options["project"] else Sprint.objects
-            self.stdout.write("\n".join(map(_summary, sprints.all())) or "There is no sprint yet.")
+            listed = projects.find(options["project"]).sprints if options["project"] else Sprint.objects
+            self.stdout.write("\n".join(map(_summary, listed.all())) or "There is no sprint yet.")
             return
         project, name = projects.find(options["project"]), options["name"]
         if verb == "start":
             source = {key: options[key] for key in ("numbers", "milestone", "iteration")}
-            sprint = actions.start(project, name, OWNER, cap_usd=options["cap"], **source)
+            sprint = sprints.start(project, name, OWNER, cap_usd=options["cap"], **source)
         else:
-            sprint = actions.find(project, name)
+            sprint = sprints.find(project, name)
         if verb == "cap":
-            actions.set_cap(sprint, options["cap"], OWNER)
+            sprints.set_cap(sprint, options["cap"], OWNER)
         elif verb == "end":
-            actions.end(sprint, OWNER)
+            sprints.end(sprint, OWNER)
         sprint.refresh_from_db()
-        left_out = actions.why_left_out(sprint.left_out.order_by("number"))
+        left_out = sprints.why_left_out(sprint.left_out.order_by("number"))
         parts = [_summary(sprint), left_out, *(_details(sprint) if verb == "show" else [])]
         self.stdout.write("\n\n".join(filter(None, [*parts, _retrospective(sprint)])))
 
@@ -57,7 +59,7 @@ class Command(ForgeCommand):
 def _summary(sprint: Sprint) -> str:
     state = "has ended" if sprint.ended_at else "is at its cap" if sprint.capped_at else "is running"
     merged = f"{sprint.tickets.filter(status=Status.MERGED).count()} of {sprint.tickets.count()} merged"
-    spend = f"${progress.spend_of(sprint):,.2f}" + (f" of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else "")
+    spend = f"${sprint_progress.spend_of(sprint):,.2f}" + (f" of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else "")
     return f"{sprint.project}: “{sprint}” {state}, {merged}, {spend}."
 
 
@@ -72,5 +74,5 @@ def _details(sprint: Sprint) -> list[str]:
 def _retrospective(sprint: Sprint) -> str:
     if sprint.issue:
         return f"Its retrospective is issue {sprint.issue.name}. {sprint.issue.url}".strip()
-    why = attending.why_waiting(sprint.project, Step.RETROSPECT, sprint.pk)
+    why = run_inline.why_waiting(sprint.project, Step.RETROSPECT, sprint.pk)
     return f"`serve` will open its retrospective. {why}".strip() if sprint.ended_at else ""

@@ -3,10 +3,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import ForgeCommand
-from tickets import overview
 from tickets.core.lifecycle import FINISHED
 from tickets.core.text import one_line
 from tickets.models import Pause, Project, Ticket, Worker
+from tickets.owner import overview
 
 FINISHED_SHOWN = 10
 COLUMNS = ("project", "kind", "number", "title", "status", "mode", "reason", "spend_usd")

@@ -5,15 +5,17 @@ from contextlib import suppress
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
-from tickets import actions, jobs, places, projects, reverts
 from tickets.core.comments import quoted
 from tickets.core.lifecycle import Status
 from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
-from tickets.steps import comments
-from tickets.steps.trust import Trust
+from tickets.owner import actions, projects
+from tickets.runtime import jobs, paths
+from tickets.shipping import reverts
+from tickets.state import comments
+from tickets.state.trust import Trust
 
 PLAIN = {
     "start": (actions.start, "Start a ticket from the backlog"),
@@ -110,6 +112,6 @@ def _quiet_worktree(ticket: Ticket) -> str:
             raise Refused(f"{ticket} is yours, but its last step has not stopped yet. Run this again in a moment.")
         time.sleep(0.1)
     if ticket.worker and ticket.worker.is_here:  # another machine opens it at its next tick
-        worktree = places.worktree_of(ticket, places.clone_of(ticket.project))
+        worktree = paths.worktree_of(ticket, paths.clone_of(ticket.project))
         worktree.open(worktree.clone.tip(ticket.project.base))
-    return places.whereabouts(ticket)
+    return paths.whereabouts(ticket)

@@ -7,13 +7,13 @@ from typing import Any, NoReturn
 from django.conf import settings
 from django.db import connection
 
-from forgeweb import joining
+from forgeweb import worker_registration
 from forgeweb.environment import MOST_WORKTREES, Membership
 from forgeweb.management.base import ForgeCommand
 from forgeweb.supervisor import Supervisor
-from tickets import doctor
 from tickets.errors import Refused
 from tickets.models.scheduling import MAIN
+from tickets.owner import doctor
 
 
 def worker_name(written: str) -> str:
@@ -42,11 +42,11 @@ class Command(ForgeCommand):
             raise Refused("A worker needs PostgreSQL, not SQLite. Set DATABASE_URL to the database that `serve` uses.")
 
     def handle(self, name: str, worktrees: int, **options: Any) -> None:
-        with joining.sole_use_of_home():
+        with worker_registration.sole_use_of_home():
             try:
-                joining.wait_for_serve(self.say)
-                terms, worker = joining.terms(), joining.enrol(name, worktrees)
-                membership = joining.membership_of(worker, self.say)
+                worker_registration.wait_for_serve(self.say)
+                terms, worker = worker_registration.terms(), worker_registration.enrol(name, worktrees)
+                membership = worker_registration.membership_of(worker, self.say)
             except KeyboardInterrupt:
                 return
             if membership != Membership.read(settings.FORGE_HOME):
@@ -56,7 +56,7 @@ class Command(ForgeCommand):
             self.say(f"The worker {name} is running, with {worktrees} worktree{'s' * (worktrees > 1)}.")
             for warning in doctor.start_up_warnings(worker):
                 self.stderr.write(warning)
-            supervisor = Supervisor(worker, is_outdated=lambda: joining.terms() != terms)
+            supervisor = Supervisor(worker, is_outdated=lambda: worker_registration.terms() != terms)
             supervisor.run()
         if not supervisor.stopping:
             start_again()

@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST
 from forgeweb.forms.sprints import DraftForm, PlanForm, dollars
 from forgeweb.views.common import live_page, once
 from tickets.core.steps import Step
+from tickets.engine import run_inline
 from tickets.errors import Refused
 from tickets.models import Draft, Plan, Project
-from tickets.sprints import actions, attending, plans
+from tickets.owner import plans, sprints
 
 
 @once
@@ -32,7 +33,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "plan": row,
         "drafts": row.drafts.select_related("issue__project").prefetch_related("depends_on"),
-        "waiting": attending.why_waiting(row.project, Step.PLAN, row.pk),
+        "waiting": run_inline.why_waiting(row.project, Step.PLAN, row.pk),
     }
     return live_page(request, "sprints/plan.html", context)
 
@@ -51,7 +52,7 @@ def act(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
                 numbers = [draft.issue.number for draft in row.drafts.all() if _can_start(draft) and draft.issue]
                 if not numbers:
                     raise Refused("Its tickets have all ended, or are in a sprint.")
-                row.sprint = actions.start(row.project, row.title, actor, numbers=numbers)
+                row.sprint = sprints.start(row.project, row.title, actor, numbers=numbers)
                 row.save(update_fields=["sprint"])
                 return redirect(row.sprint)
             case "retry":
@@ -68,7 +69,7 @@ def act(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
 
 
 def _can_start(draft: Draft) -> bool:
-    return bool(draft.issue and not actions.obstacle_to(draft.issue))
+    return bool(draft.issue and not sprints.obstacle_to(draft.issue))
 
 
 @once

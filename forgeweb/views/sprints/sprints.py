@@ -11,9 +11,12 @@ from forgeweb.display.tickets import listed
 from forgeweb.forms.sprints import SprintForm, dollars
 from forgeweb.views.common import back, live_page, once, reporting
 from tickets.core.steps import Step
+from tickets.engine import run_inline
 from tickets.errors import Refused
 from tickets.models import Lesson, Plan, Project, Sprint
-from tickets.sprints import actions, attending, facts, plans, progress
+from tickets.owner import plans, sprints
+from tickets.sprints import facts
+from tickets.state import sprint_progress
 
 ENDED_PER_PAGE = 20
 
@@ -41,7 +44,7 @@ def new(request: HttpRequest) -> HttpResponse:
         written = dict(form.cleaned_data)
         try:
             cap = dollars(written.pop("cap"))
-            started = actions.start(project, actor=request.user.get_username(), cap_usd=cap, **written)
+            started = sprints.start(project, actor=request.user.get_username(), cap_usd=cap, **written)
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -54,12 +57,12 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(display.with_progress(Sprint.objects.all()), pk=pk)
     context = {
         "sprint": row,
-        "spend": progress.spend_of(row),
+        "spend": sprint_progress.spend_of(row),
         "tickets": listed().filter(sprints=row).order_by("number"),
         "left_out": row.left_out.select_related("project").order_by("number"),
         "facts": row.ended_at and (row.facts or facts.report(row)),
         "lessons": row.lessons.exclude(state=Lesson.State.DROPPED),
-        "waiting": attending.why_waiting(row.project, Step.RETROSPECT, row.pk),
+        "waiting": run_inline.why_waiting(row.project, Step.RETROSPECT, row.pk),
     }
     return live_page(request, "sprints/sprint.html", context)
 
@@ -69,7 +72,7 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
 def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
     with reporting(request, "Changed the cap."):
-        actions.set_cap(row, dollars(request.POST.get("cap", "")), request.user.get_username())
+        sprints.set_cap(row, dollars(request.POST.get("cap", "")), request.user.get_username())
     return back(request, row.get_absolute_url())
 
 
@@ -78,7 +81,7 @@ def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
 def end(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
     with reporting(request, f"Ended “{row}”."):
-        actions.end(row, request.user.get_username())
+        sprints.end(row, request.user.get_username())
     return redirect(row)
 
 
@@ -87,8 +90,8 @@ def decide_lesson(request: HttpRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson, pk=pk)
     if "accept" in request.POST:
         with reporting(request, "Later agents will be told."):
-            actions.accept_lesson(lesson, request.POST.get("text", ""))
+            sprints.accept_lesson(lesson, request.POST.get("text", ""))
     else:
-        actions.drop_lesson(lesson)
+        sprints.drop_lesson(lesson)
         messages.success(request, "Dropped the lesson.")
     return back(request, lesson.sprint.get_absolute_url())

@@ -5,7 +5,7 @@ from typing import Any
 from tickets.hosts import common
 from tickets.hosts.base import ChangeRequest, Comment
 from tickets.hosts.gitlab.client import Client, author_of
-from tickets.outbox import is_forges_own
+from tickets.state.outbox import is_forges_own
 
 REQUESTED = "requested changes"
 APPROVED = "approved this merge request"

@@ -1,0 +1,105 @@
+"""The owner's actions. Each is a plain form that redirects, so none needs JavaScript."""
+
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from forgeweb.views.common import back, find_ticket, once
+from tickets.errors import Refused
+from tickets.models import Project, Ticket, locked
+from tickets.owner import actions
+from tickets.shipping import reverts
+
+Act = Callable[[Ticket, QueryDict, str], None]
+
+MOST_PRIORITY = 1000
+
+
+def _approve(ticket: Ticket, form: QueryDict, actor: str) -> None:
+    if not (content := form.get("content")):
+        raise Refused("The approval names no change. Look at the change, and approve it there.")
+    actions.approve(ticket, actor, content, form.get("card", ""))
+
+
+def _answer(ticket: Ticket, form: QueryDict, actor: str) -> None:
+    with locked():
+        ticket.refresh_from_db()
+        if form.get("asked_at") != ticket.changed_at.isoformat():
+            raise Refused(f"{ticket} has moved on since you saw it. Look at it again.")
+        actions.answer(ticket, form.get("text", ""), actor)
+
+
+def _prioritise(ticket: Ticket, form: QueryDict, actor: str) -> None:
+    try:
+        priority = int(form.get("priority", ""))
+    except ValueError:
+        raise Refused("The priority is a whole number. Higher starts sooner.") from None
+    if abs(priority) > MOST_PRIORITY:
+        raise Refused(f"The priority is between -{MOST_PRIORITY} and {MOST_PRIORITY}.")
+    actions.set_priority(ticket, priority, actor)
+
+
+def _hand_back(ticket: Ticket, form: QueryDict, actor: str) -> None:
+    actions.hand_back(ticket, actor, form.get("text", ""), to_gates=form.get("to") == "gates")
+
+
+def _plain(action: Callable[[Ticket, str], None]) -> Act:
+    return lambda ticket, form, actor: action(ticket, actor)
+
+
+VERBS: dict[str, tuple[Act, str]] = {
+    "start": (_plain(actions.start), "Started {}."),
+    "start-anyway": (_plain(actions.stop_waiting), "{} no longer waits."),
+    "approve": (_approve, "Approved {}."),
+    "reject": (lambda ticket, form, actor: actions.reject(ticket, form.get("text", ""), actor), "Sent {} back."),
+    "answer": (_answer, "Answered {}."),
+    "retry": (_plain(actions.retry), "Retrying {} with fresh budgets."),
+    "cancel": (_plain(actions.cancel), "Closed {}."),
+    "priority": (_prioritise, "Changed the priority of {}."),
+    "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
+    "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
+    "lift-hold": (_plain(actions.lift_hold), "Took the hold label off {}."),
+    "takeover": (_plain(actions.take_over), "{} is yours."),
+    "handback": (_hand_back, "Handed {} back."),
+}
+
+
+@require_POST
+@once
+def act(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse:
+    if verb not in VERBS:
+        raise Http404
+    ticket, (action, done) = find_ticket(project, key), VERBS[verb]
+    try:
+        action(ticket, request.POST, request.user.get_username())
+    except Refused as refusal:
+        if text := request.POST.get("text", "").strip():
+            return render(
+                request, "ticket/unsent.html", {"ticket": ticket, "refusal": refusal, "text": text}, status=409
+            )
+        messages.error(request, str(refusal))
+        return redirect(ticket)
+    messages.success(request, done.format(ticket))
+    return back(request, ticket.get_absolute_url())
+
+
+def _named_project(request: HttpRequest) -> Project | None:
+    name = request.POST.get("project")
+    return get_object_or_404(Project, name=name) if name else None
+
+
+@require_POST
+def pause(request: HttpRequest) -> HttpResponse:
+    actions.pause(_named_project(request), request.user.get_username())
+    messages.success(request, "Paused. Runs that are under way will finish.")
+    return back(request)
+
+
+@require_POST
+def resume(request: HttpRequest) -> HttpResponse:
+    actions.resume(_named_project(request), request.user.get_username())
+    messages.success(request, "Resumed.")
+    return back(request)

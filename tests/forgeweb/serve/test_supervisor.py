@@ -1,0 +1,96 @@
+import os
+import signal
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from django_q.models import OrmQ
+
+from forgeweb.supervisor import GLANCES_BEFORE_RESTART, GLANCES_BETWEEN_TICKS, GLANCES_BETWEEN_TICKS_AT_REST, Clock
+from tests.support.waiting import until
+from tickets import tasks
+from tickets.models import Job, Project, Worker, locked
+from tickets.runtime import jobs
+
+
+@pytest.mark.hosts("local")
+def test_serve_refuses_rivals_outlives_its_terminal_under_nohup_and_is_healthy_only_while_it_ticks(served):
+    served.serve("nohup")
+    served.process.send_signal(signal.SIGHUP)
+
+    second = served.attempt("serve", "--port", served.port)
+    same_port = served.attempt("serve", "--port", served.port, FORGE_HOME=str(served.folder / "other"), DATABASE_URL="")
+    for refused, cause in [(second, "already running"), (same_port, "Pick another --port")]:
+        [line] = (refused.stdout + refused.stderr).splitlines()
+        assert refused.returncode and cause in line
+
+    cluster = served.cluster()
+    with locked():  # so that none of them is frozen with the database in its hands
+        os.killpg(cluster.pid, signal.SIGSTOP)
+        Worker.objects.update(ticked_at=timezone.now() - timedelta(hours=8))
+    assert served.health() == 503
+    os.killpg(cluster.pid, signal.SIGCONT)
+    until("ticks are back", lambda: served.health() == 200)
+    assert served.cluster() == cluster
+
+
+@pytest.fixture
+def clock(db):
+    jobs.start_afresh(Worker.here())
+    return Clock(Worker.here())
+
+
+def glance(clock, times):
+    for _ in range(times):
+        clock.glance()
+
+
+def test_a_tick_that_nobody_takes_is_sent_again_long_before_the_cluster_is_given_up(clock):
+    glance(clock, 1 + GLANCES_BETWEEN_TICKS)
+    assert OrmQ.objects.count() == 2
+    assert not clock.has_stopped and not Worker.here().is_ticking
+
+    glance(clock, GLANCES_BEFORE_RESTART)
+    assert clock.has_stopped
+
+    tasks.tick()
+    clock.glance()
+    assert not clock.has_stopped and Worker.here().is_ticking
+
+
+def test_a_tick_that_fails_is_not_asked_for_again_at_once(clock, monkeypatch):
+    clock.glance()
+    monkeypatch.setattr("tickets.engine.scheduler.tick", lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        tasks.tick()
+    glance(clock, GLANCES_BETWEEN_TICKS - 1)
+    assert OrmQ.objects.count() == 1
+
+
+@pytest.mark.parametrize(("steps", "glances"), [(1, GLANCES_BETWEEN_TICKS), (0, GLANCES_BETWEEN_TICKS_AT_REST)])
+def test_ticks_that_nobody_asks_for_come_sooner_while_a_step_runs(clock, steps, glances):
+    clock.glance()
+    tasks.tick()
+    OrmQ.objects.all().delete()
+    Job.objects.all().delete()
+    Job.objects.bulk_create([Job(worker=clock.worker, step="notify")] * steps)
+
+    glance(clock, glances - 1)
+    assert not OrmQ.objects.exists()
+    clock.glance()
+    assert OrmQ.objects.count() == 1
+
+
+def test_a_night_asleep_counts_against_neither_the_cluster_nor_a_pull_request(clock):
+    evening = timezone.now() - timedelta(hours=8)
+    project = Project.objects.create(name="app")
+    ticket = project.tickets.create(number=1, worker=clock.worker)
+    pull = ticket.pulls.create(project=project, number=2, ci_since=evening, idle_since=evening)
+    Worker.objects.update(tick_asked_at=evening)
+    clock.glanced_at = clock.asked_at = evening
+
+    clock.glance()
+
+    pull.refresh_from_db()
+    assert not clock.has_stopped
+    assert pull.ci_since > evening and pull.idle_since is None

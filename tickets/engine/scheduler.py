@@ -1,0 +1,272 @@
+"""The tick: classify, take a snapshot, plan, and carry the plan out."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from typing import assert_never
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from tickets.core import merge_policy as policy
+from tickets.core.classify import Mode, Work, classify, name_of
+from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
+from tickets.core.plan import plan
+from tickets.core.snapshot import Folder, Machine, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
+from tickets.core.steps import Step
+from tickets.engine import faults
+from tickets.models import Chore, HostWrite, Job, Pause, Preflight, Project, PullRequest, Ticket, Worker, locked
+from tickets.models.scheduling import contained
+from tickets.notify import outbox as notifications
+from tickets.runtime import clock, jobs, key_exchange, paths, task_queue, workers
+from tickets.state import order, pauses, sprint_progress, transitions
+
+
+def tick() -> None:
+    again = True
+    while again:  # a ticket that one tick moves is classified and planned by the next
+        with locked():
+            worker, now = Worker.here(), timezone.now()
+            if not worker.serving:
+                return
+            clock.notice_setback(worker, now)
+            jobs.recover(worker, now)
+            workers.notice_losses(worker)
+            pauses.review_pauses(now)
+            again = faults.run_around(partial(_run, worker, now), _tickets_read, worker, now)
+
+
+def _run(worker: Worker, now: datetime, aside: faults.Aside) -> bool:
+    return Tick(worker, now, aside).run()
+
+
+def _tickets_read() -> Q:
+    """Those in play, and those that a worktree here is named after."""
+    read = faults.in_play()
+    for project, _, number in (name.partition("/") for name in paths.worktree_names()):
+        if number.isdecimal() and len(number) < 10:
+            read |= Q(project__name=project, kind=Kind.ISSUE, number=int(number))
+    return read
+
+
+class Tick:
+    def __init__(self, worker: Worker, now: datetime, aside: faults.Aside) -> None:
+        self.worker, self.now, self.aside = worker, now, aside
+        self.workers = Worker.objects.in_bulk()
+        self.projects = Project.objects.exclude(pk__in=aside.projects).in_bulk()
+        pulls = PullRequest.objects.filter(state="open").exclude(project__in=aside.projects)
+        self.pulls = pulls.exclude(ticket__in=aside.tickets).in_bulk()
+        self.jobs = list(Job.objects.all())
+        in_play = Q(status__in=ACTIVE) | Q(pk__in=[pull.ticket_id for pull in self.pulls.values()])
+        is_aside = Q(pk__in=aside.tickets) | Q(project__in=aside.projects)
+        self.tickets = Ticket.objects.filter(in_play).exclude(is_aside).defer("body", "pr_body").in_bulk()
+        self.stand_ins = dict(self.stand_ins_for(is_aside)) if aside.tickets or aside.projects else {}
+        self.folders = [self.folder(name) for name in paths.worktree_names()]
+        for ticket in self.tickets.values():
+            ticket.project = self.projects[ticket.project_id]
+        for pull in self.pulls.values():
+            pull.project, pull.ticket = self.projects[pull.project_id], self.tickets[pull.ticket_id]
+
+    def run(self) -> bool:
+        """Says whether a decision changed a ticket."""
+        self.mind_other_machines()
+        modes = {ticket.pk: self.classify(ticket) for ticket in self.tickets.values()}
+        made = plan(self.snapshot(modes), self.now)
+        for start in filter(self.may_start, made.starts):
+            self.dispatch(start)
+        changed = [self.decide(self.pulls[pull], decision) for pull, decision in made.decisions.items()]
+        if not any(changed):
+            self.explain(made)
+        Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
+        return any(changed)
+
+    def stand_ins_for(self, is_aside: Q) -> Iterator[tuple[str, TicketFacts]]:
+        """By the name of its worktree. A ticket that is left out keeps its slot, and wants no step."""
+        rows = Ticket.objects.filter(is_aside, _tickets_read(), kind=Kind.ISSUE)
+        columns = ("pk", "project", "project__name", "number", "worker", "slot", "failed_step", "not_before")
+        for pk, project, name, number, worker, slot, failed_step, not_before in rows.values_list(*columns):
+            wait = None if failed_step == faults.TICK else not_before  # for the release of its worktree
+            facts = TicketFacts(pk, project, number, Status.BLOCKED, slot=slot, not_before=wait, machine=worker)
+            yield f"{name}/{number}", facts
+
+    def may_start(self, start: Start) -> bool:
+        """The planner cannot see the turn of a ticket that is left out, but its merge may be under way."""
+        merging = (job for job in self.jobs if job.step == Step.MERGE and job.ticket_id in self.aside.tickets)
+        must_queue = start.step is Step.MERGE and any(job.project_id == start.project for job in merging)
+        return not must_queue and start.project not in self.aside.projects
+
+    def mind_other_machines(self) -> None:
+        for asking in self.workers.values():
+            if self.worker.is_main and asking.public_key:
+                with contained(f"Handing the key to the worker {asking}"):
+                    key_exchange.answer_requests([asking])
+        with_pulls = {pull.ticket_id for pull in self.pulls.values()}
+        for ticket in self.tickets.values():
+            if (holder := self.workers.get(workers.holder_id(ticket))) and not holder.serving:
+                workers.look_after(ticket, holder, self.now, has_open_pull=ticket.pk in with_pulls)
+
+    def folder(self, name: str) -> Folder:
+        if stand_in := self.stand_ins.get(name):
+            is_here = stand_in.machine == self.worker.pk
+            return Folder(name, stand_in.id, stand_in.project) if is_here else Folder(name, former_ticket=stand_in.id)
+        project, _, number = name.partition("/")
+        known = (t for t in self.tickets.values() if (self.projects[t.project_id].name, t.key) == (project, number))
+        ticket = next(known, None) or paths.ticket_of(name)
+        if not ticket:
+            return Folder(name)
+        if ticket.worker_id != self.worker.pk:
+            return Folder(name, former_ticket=ticket.pk)
+        self.tickets[ticket.pk] = ticket
+        return Folder(name, ticket.pk, ticket.project_id)
+
+    def classify(self, ticket: Ticket) -> Mode | None:
+        mode = classify(
+            Work(
+                status=Status(ticket.status),
+                stage=Stage(ticket.stage or Stage.PREPARE),
+                repair=ticket.armed_repair,
+                has_worktree=bool(ticket.slot),
+                has_saved_work=ticket.has_work,
+                taken_over=ticket.taken_over,
+                priority=ticket.priority,
+            )
+        )
+        name = name_of(mode) if mode else ""
+        developing = any(job.ticket_id == ticket.pk and job.step == Step.DEVELOP for job in self.jobs)
+        if name != ticket.mode and not (developing and mode):  # a running step keeps the mode it started with
+            ticket.mode = name
+            ticket.save(update_fields=["mode"])
+        return mode
+
+    def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
+        waits = order.holds(self.tickets.values()), sprint_progress.holds(self.tickets.values())
+        fingerprints = {project.pk: project.preflight_fingerprint for project in self.projects.values()}
+        tries = Preflight.objects.exclude(project__in=self.aside.projects)
+        preflights = [tried for tried in tries if tried.fingerprint == fingerprints[tried.project_id]]
+        chores = Chore.objects.exclude(project__in=self.aside.projects)
+        holds = Pause.objects.exclude(project__in=self.aside.projects)
+        return Snapshot(
+            slots=self.worker.slots,
+            checkouts=settings.FORGE_CHECKOUTS,
+            errands=settings.FORGE_ERRANDS,
+            projects=tuple(self.project_facts(preflights)),
+            tickets=tuple(
+                TicketFacts(
+                    id=ticket.pk,
+                    project=ticket.project_id,
+                    number=ticket.number,
+                    status=Status(ticket.status),
+                    mode=modes[ticket.pk],
+                    slot=ticket.slot,
+                    taken_over=ticket.taken_over,
+                    not_before=ticket.not_before,
+                    error=ticket.error,
+                    triage_at=ticket.triage_at,
+                    fixes_base=ticket.fixes_base,
+                    holds=tuple(held[ticket.pk] for held in waits if ticket.pk in held),
+                    machine=workers.holder_id(ticket),
+                )
+                for ticket in self.tickets.values()
+            )
+            + tuple(self.stand_ins.values()),
+            pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
+            folders=tuple(self.folders),
+            holds=tuple(pause.as_hold() for pause in holds),
+            chores=tuple((chore.due_at, chore.as_start()) for chore in chores),
+            running=tuple(job.as_start() for job in self.jobs if job.worker_id == self.worker.pk),
+            running_elsewhere=tuple(job.as_start() for job in self.jobs if job.worker_id != self.worker.pk),
+            tidy_at=self.worker.tidy_at,
+            notify_at=notifications.due_at(),
+            here=self.worker.pk,
+            is_main=self.worker.is_main,
+            machines=tuple(self.machines(preflights)),
+        )
+
+    def project_facts(self, preflights: list[Preflight]) -> Iterator[ProjectFacts]:
+        # The earliest comes last, and stays. With GROUP BY, SQLite would read every ticket.
+        writes = HostWrite.objects.exclude(ticket__project__in=self.aside.projects)
+        deliveries = dict(writes.order_by("-due_at").values_list("ticket__project", "due_at"))
+        tried_here = {tried.project_id: tried for tried in preflights if tried.worker_id == self.worker.pk}
+        for project in self.projects.values():
+            tried = tried_here.get(project.pk)
+            yield ProjectFacts(
+                id=project.pk,
+                sync_at=project.sync_at,
+                deliver_at=deliveries.get(project.pk),
+                preflight_due=not tried or bool(tried.problem),
+                preflight_at=tried.retry_at if tried else None,
+                preflight_problem=tried.problem if tried else "",
+                problem=project.problem,
+                quiet_until=project.quiet_until,
+                main_only=workers.is_main_only(project),
+            )
+
+    def machines(self, preflights: list[Preflight]) -> Iterator[Machine]:
+        for worker in self.workers.values():
+            if worker == self.worker or worker.is_ticking:
+                tried = [preflight for preflight in preflights if preflight.worker_id == worker.pk]
+                passed = frozenset(preflight.project_id for preflight in tried if not preflight.problem)
+                failing = frozenset(preflight.project_id for preflight in tried if preflight.problem)
+                yield Machine(worker.pk, worker.slots, worker.is_main, passed, failing)
+
+    def dispatch(self, start: Start) -> None:
+        if start.slot and start.ticket:
+            ticket = self.tickets[start.ticket]
+            ticket.worker, ticket.slot = self.worker, start.slot
+            where = f" on {self.worker}" if len(self.workers) > 1 else ""
+            transitions.move(ticket, Status.IN_PROGRESS, f"Took worktree {start.slot}{where}.")
+        if start.probes:
+            Pause.objects.filter(pk__in=start.probes).update(probe_at=self.now + pauses.PROBE_EVERY)
+        subject = {
+            "project_id": start.project,
+            "ticket_id": start.ticket,
+            "pull_id": start.pull,
+            "chore_id": start.chore,
+        }
+        lane = f"{start.lane}@{self.worker}" if start.is_per_machine else start.lane
+        task_queue.enqueue(self.worker.jobs.create(lane=lane, step=start.step, folder=start.folder, **subject))
+
+    def decide(self, pull: PullRequest, decision: policy.Decision) -> bool:
+        ticket, was = pull.ticket, pull.ticket.status
+        match decision:
+            case policy.Wait() | policy.Run():
+                self.keep_waiting(pull, decision)
+            case policy.Ask(reason):
+                if pull.objection and not pull.objection_stands:
+                    pull.objection_stands = True
+                    pull.save(update_fields=["objection_stands"])
+                if was != Status.AWAITING_APPROVAL:
+                    transitions.move(ticket, Status.AWAITING_APPROVAL, reason)
+            case policy.Arm(repair):
+                transitions.arm(ticket, repair, pull.ci_report or pull.ci_summary)
+            case policy.Block(cause, reason):
+                transitions.block(ticket, cause, reason)
+            case policy.TimeOut():
+                pull.ci_waits_used, pull.ci_since, pull.queued_at = pull.ci_waits_used + 1, self.now, self.now
+                pull.save()
+                transitions.record(
+                    ticket, f"CI has not finished in time ({pull.ci_waits_used} of {pull.project.ci_waits})."
+                )
+                return True
+            case _:
+                assert_never(decision)
+        return ticket.status != was
+
+    def keep_waiting(self, pull: PullRequest, decision: policy.Wait | policy.Run) -> None:
+        ticket = pull.ticket
+        if ticket.status == Status.AWAITING_APPROVAL:
+            transitions.move(ticket, Status.IN_REVIEW, decision.reason)
+        if decision.park and ticket.slot:
+            ticket.slot = None
+            ticket.save(update_fields=["slot"])
+        # Only a look at the host moves `seen_at`, but a pause would leave this clock running.
+        idle = decision.for_nobody and not pauses.affecting(pull.project).filter(cause=Pause.Cause.OWNER).exists()
+        if idle != bool(pull.idle_since):
+            pull.idle_since = self.now if idle else None
+            pull.save(update_fields=["idle_since"])
+
+    def explain(self, made: Plan) -> None:
+        for ticket_id, reason in made.reasons.items():
+            if self.tickets[ticket_id].reason != reason:
+                Ticket.objects.filter(pk=ticket_id).update(reason=reason)

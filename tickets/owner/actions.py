@@ -1,0 +1,240 @@
+"""What the owner can do. Pages, admin actions and commands all come here, and may pass a stale ticket."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db.models import F
+from django.utils import timezone
+
+from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Repair, Stage, Status
+from tickets.core.steps import Step
+from tickets.core.text import one_line, visible
+from tickets.errors import Refused, refusing
+from tickets.hosts.base import HostError
+from tickets.hosts.registry import host_of
+from tickets.models import Pause, Project, Sprint, Ticket, locked
+from tickets.runtime import task_queue
+from tickets.state import pauses, sprint_progress, transitions
+from tickets.state.intake import ticket_for
+
+LONGEST_TITLE = 250
+LONGEST_TEXT = 60_000
+
+
+@contextmanager
+def editing(
+    stale: Ticket, verb: str, allowed: Collection[Status], *, reverts_too: bool = False, pulls_too: bool = False
+) -> Iterator[Ticket]:
+    with locked():
+        ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
+        if not (ticket.is_issue or pulls_too):
+            raise Refused(f"You cannot {verb} {ticket}, which has no issue. You can approve, retry or cancel it.")
+        if ticket.status not in allowed:
+            statuses = " or ".join(status for status in Status if status in allowed)
+            raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
+        if ticket.reverting and not reverts_too:
+            raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
+        yield ticket
+        task_queue.ask_for_tick()
+
+
+def words(text: str, what: str, *, required: bool = True) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise Refused(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
+    if not (text := visible(text).strip()) and required:
+        raise Refused(f"The {what} is empty. Write something.")
+    return text
+
+
+def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequence[str] = ()) -> Ticket:
+    """Creates the issue on the host, and starts it."""
+    title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
+    if len(title) > LONGEST_TITLE:
+        raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
+    with refusing():
+        issue = host_of(project).create_issue(title, body)
+        if labels:
+            host_of(project).change_labels(issue.number, labels, ())
+    with locked():
+        ticket = ticket_for(project, issue)
+        start(ticket, actor)
+    return Ticket.objects.get(pk=ticket.pk)
+
+
+def fetch_ticket(project: Project, number: int) -> Ticket:
+    """Its ticket, also for an issue that no sync has read yet."""
+    if ticket := project.issues.filter(number=number).first():
+        return ticket
+    try:
+        issue = host_of(project).issue(number)
+    except HostError as error:
+        raise Refused(f"{project} has no ticket {number}. {error}") from error
+    if not issue.is_open:
+        raise Refused(f"Issue {number} is closed. Reopen it first.")
+    with locked():
+        return ticket_for(project, issue)
+
+
+def start(stale: Ticket, actor: str) -> None:
+    with editing(stale, "start", [Status.BACKLOG, Status.CLOSED]) as ticket:
+        if not ticket.issue_open:
+            raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
+        if Sprint.objects.filter(issue=ticket).exists():
+            raise Refused(sprint_progress.NOT_WORK)
+        transitions.start(ticket, "Started by the owner.", actor)
+
+
+def stop_waiting(stale: Ticket, actor: str) -> None:
+    with editing(stale, "stop the wait of", [Status.READY]) as ticket:
+        if not ticket.awaited:
+            raise Refused(f"{ticket} waits for no other ticket.")
+        ticket.waived = ticket.depends_on
+        ticket.save()
+        transitions.record(ticket, "It no longer waits for the tickets that it depends on.", actor)
+
+
+def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> None:
+    """`content` and `card`, a digest of the words around it, name what the owner was looking at."""
+    with editing(stale, "approve", set(Status), reverts_too=True, pulls_too=True) as ticket:
+        pull = ticket.pulls.first()
+        if pull and content and content != pull.content:
+            raise Refused("The change has moved since you saw it. Look at it again.")
+        if pull and pull.approved_content == pull.content and ticket.status in (Status.IN_REVIEW, Status.MERGED):
+            return  # a double tap
+        if not pull or ticket.status != Status.AWAITING_APPROVAL or not pull.is_reviewed:
+            raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
+        if card and card != pull.card_digest:
+            raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
+        pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
+        pull.refused_content = pull.refused_content if ticket.is_issue else ""
+        transitions.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
+
+
+def reject(stale: Ticket, note: str, actor: str) -> None:
+    note = words(note, "note")
+    with editing(stale, "send back", UNDER_REVIEW) as ticket:
+        transitions.stop_steps(ticket)
+        arm_send_back(ticket, note)
+        ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too
+        ticket.renew_budgets()
+        ticket.charge(Budget.ROUNDS)
+        transitions.send_to_development(ticket, f"Sent back: {note}", actor)
+
+
+def arm_send_back(ticket: Ticket, note: str) -> None:
+    """The verdict stays: if the agent changes nothing, the same content comes back to the owner."""
+    ticket.pulls.filter(state="open").update(approved_content="", refused_content=F("content"), reply="")
+    ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
+    ticket.person_asked = True
+
+
+def answer(stale: Ticket, text: str, actor: str) -> None:
+    text = words(text, "answer")
+    with editing(stale, "answer", [Status.BLOCKED]) as ticket:
+        transitions.stop_steps(ticket)
+        ticket.notes.create(author=actor, text=text, unread=False)
+        ticket.stage = ticket.stage or Stage.PREPARE
+        ticket.person_asked = ticket.repair == Repair.REVIEW
+        transitions.restart(ticket, f"Answered: {text}", actor)
+
+
+def retry(stale: Ticket, actor: str) -> None:
+    with editing(stale, "retry", [Status.BLOCKED], pulls_too=True) as ticket:
+        transitions.stop_steps(ticket)
+        transitions.restart(ticket, "Retried with fresh budgets.", actor)
+
+
+def cancel(stale: Ticket, actor: str) -> None:
+    with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG], reverts_too=True, pulls_too=True) as ticket:
+        transitions.close(ticket, "Cancelled by the owner.", actor)
+
+
+def set_priority(stale: Ticket, priority: int, actor: str) -> None:
+    with editing(stale, "reorder", [*ACTIVE, Status.BACKLOG]) as ticket:
+        ticket.priority = priority
+        ticket.save()
+        transitions.record(ticket, f"Priority set to {priority}.", actor)
+
+
+def mark_as_fix(stale: Ticket, actor: str) -> None:
+    """It may merge while its base is red, once its own CI is green."""
+    with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG], pulls_too=True) as ticket:
+        ticket.fixes_base = True
+        ticket.save()
+        transitions.record(ticket, "Marked as the fix for the red base.", actor)
+
+
+def lift_hold(stale: Ticket, actor: str) -> None:
+    """Takes `hold_labels` off its issue. A folder's issues have no other place for that."""
+    with editing(stale, "lift the hold of", [*ACTIVE, Status.BACKLOG], reverts_too=True) as ticket:
+        if not (labels := ticket.hold_labels):
+            raise Refused(f"The issue of {ticket} has none of hold_labels. Lift any other hold on its pull request.")
+    with refusing():
+        host_of(ticket.project).change_labels(ticket.number, (), labels)
+    with editing(stale, "lift the hold of", set(Status), reverts_too=True) as ticket:
+        ticket.labels = "\n".join(label for label in ticket.label_names if label not in labels)
+        ticket.save()
+        ticket.pulls.filter(state="open").update(poll_at=timezone.now())
+        transitions.record(ticket, f"Took {', '.join(labels)} off its issue.", actor)
+
+
+def take_over(stale: Ticket, actor: str) -> None:
+    """Forge stops its step, and leaves the worktree alone until it is handed back."""
+    with editing(stale, "take over", ACTIVE) as ticket:
+        if ticket.taken_over:
+            return
+        if not (ticket.has_work and ticket.worker):
+            raise Refused(f"{ticket} has no worktree yet. Wait until its agent has started.")
+        if ticket.jobs.filter(step=Step.RELEASE).exists():
+            raise Refused(f"{ticket} is being parked. Try again in a moment.")
+        taken = set(ticket.worker.tickets.exclude(pk=ticket.pk).values_list("slot", flat=True).exclude(slot=None))
+        ticket.slot = ticket.slot or min(set(range(1, ticket.worker.slots + 1)) - taken, default=None)
+        if not ticket.slot:
+            raise Refused(f"All {ticket.worker.slots} worktrees are in use. Wait for one, or cancel a ticket.")
+        transitions.stop_steps(ticket)
+        ticket.taken_over, ticket.mode = True, ""
+        ticket.reason = "Taken over by the owner. Forge leaves it alone until it is handed back."
+        if ticket.status == Status.IN_PROGRESS:
+            ticket.save()
+            transitions.record(ticket, ticket.reason, actor)
+        else:
+            transitions.move(ticket, Status.IN_PROGRESS, ticket.reason, actor)
+
+
+def hand_back(stale: Ticket, actor: str, note: str = "", *, to_gates: bool = False) -> None:
+    """With `to_gates`, the owner has finished the work, and an agent runs only if a gate is red."""
+    note = words(note, "note", required=False)
+    with editing(stale, "hand back", ACTIVE) as ticket:
+        if not ticket.taken_over:
+            raise Refused(f"{ticket} has not been taken over, so there is nothing to hand back.")
+        ticket.taken_over, ticket.handed_back = False, True
+        ticket.reason = "Handed back, to go straight to the gates." if to_gates else "Handed back."
+        ticket.renew_budgets()
+        ticket.person_asked = ticket.repair == Repair.REVIEW
+        if to_gates:
+            ticket.stage, ticket.session = Stage.PREPARE if ticket.awaits_base else Stage.GATES, ""
+        elif ticket.stage != Stage.PREPARE:
+            ticket.stage = Stage.AGENT if ticket.session else Stage.PREPARE
+        ticket.save()
+        if note:
+            ticket.notes.create(author=actor, text=note, unread=False)
+        transitions.record(ticket, f"{ticket.reason} {note}".strip(), actor)
+
+
+def pause(project: Project | None, actor: str) -> None:
+    """Runs that are under way finish. No other begins, and nothing is pushed or merged."""
+    with locked():
+        pauses.pause(Pause.Cause.OWNER, f"{project or 'Forge'} is paused by the owner.", project, actor)
+        task_queue.ask_for_tick()
+
+
+def resume(project: Project | None, actor: str) -> None:
+    """Lifts the pauses of one project, or of all. A red base is overruled only when nothing else was paused."""
+    with locked():
+        held = project.pauses.all() if project else Pause.objects.all()
+        others = held.exclude(cause=Pause.Cause.RED_BASE)
+        if not others:
+            Project.objects.filter(pauses__in=held).update(base_overruled=F("base_checked"))
+        pauses.lift(others or held, "Resumed by the owner.", actor)
+        (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
+        task_queue.ask_for_tick()

@@ -1,0 +1,95 @@
+"""Makes a plan's changes. Each is safe to repeat, and the next plan holds whatever a failure left undone."""
+
+from typing import assert_never
+
+from filelock import FileLock
+
+from agents.git.clone import Work
+from agents.git.runner import GitError
+from tickets.core.lifecycle import Kind
+from tickets.errors import Refused
+from tickets.hosts.base import HostError, Pull
+from tickets.hosts.registry import host_of
+from tickets.models import Project
+from tickets.owner import projects
+from tickets.runtime import paths
+from tickets.shipping import adoption
+from tickets.shipping.bootstrap import planning
+from tickets.shipping.bootstrap.steps import (
+    BRANCH,
+    AddFile,
+    Change,
+    ChangeSettings,
+    CreateBranch,
+    CreateLabels,
+    Follow,
+    Plan,
+    Propose,
+    Protect,
+)
+
+TITLE = "ci: set up checks, dependency updates and an issue template"
+
+
+def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> Plan:
+    """Returns the plan that it carried out. `shown` is the digest of the one that the owner saw, if any."""
+    with FileLock(paths.folder("bootstrap.lock")):  # a second run waits here, and then finds nothing to do
+        project = Project.objects.get(pk=stale.pk)
+        plan = planning.plan(project, develop=develop)
+        if plan.changes and shown and shown != plan.digest:
+            raise Refused("The repository or the settings have changed, so nothing was done. Check the new plan.")
+        run = Run(project, actor)
+        try:
+            for change in plan.changes:
+                run.make(change)
+        except (HostError, GitError) as error:
+            raise Refused(f"{error} Bootstrap again to finish.") from error
+    if run.refusals:
+        raise Refused(f"{' '.join(run.refusals)} The rest is done.")
+    if plan.changes:
+        project.events.create(text=f"Bootstrapped {project}.", actor=actor)
+    return plan
+
+
+class Run:
+    def __init__(self, project: Project, actor: str) -> None:
+        self.project, self.actor = project, actor
+        self.host, self.clone = host_of(project), paths.clone_of(project)
+        self.pull: Pull | None = None
+        self.refusals: list[str] = []
+
+    def make(self, change: Change) -> None:
+        match change:
+            case CreateBranch(name, commit):
+                self.clone.push(commit, name, lease="")
+            case ChangeSettings(values):
+                projects.change(self.project, dict(values), self.actor)
+                self.project.refresh_from_db()
+            case CreateLabels(names):
+                for name in names:
+                    self.host.ensure_label(name)
+            case AddFile():
+                pass  # it is part of the proposal's commit
+            case Propose():
+                self._propose(change)
+            case Protect(branch, checks):
+                try:
+                    self.host.protect(branch, checks)
+                except HostError as error:  # the pull request is open, and must still be followed
+                    self.refusals.append(str(error))
+            case Follow(seen):
+                if pull := seen or self.pull:
+                    adoption.follow(self.project, Kind.BOOTSTRAP, pull, self.actor)
+            case _:
+                assert_never(change)
+
+    def _propose(self, change: Propose) -> None:
+        with self.clone.exclusive(), self.clone.index_of(change.parent) as git:
+            for file in change.files:
+                blob = git("hash-object", "-w", "--stdin", stdin=file.text)
+                git("update-index", "--add", "--cacheinfo", "100644", blob, file.path)
+            commit = self.clone.commit(Work(git("write-tree"), (change.parent,)), TITLE)
+        self.clone.push(commit, BRANCH, lease=change.lease)
+        if seen := self.host.find_pull(BRANCH, change.base):
+            self.host.describe_pull(seen.number, change.description)
+        self.pull = seen or self.host.open_pull(BRANCH, change.base, TITLE, change.description)

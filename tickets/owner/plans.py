@@ -1,0 +1,96 @@
+"""What the owner can do with a specification and its drafts. The plan step does the slow parts."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from tickets.core.steps import Step
+from tickets.core.text import one_line
+from tickets.errors import Refused
+from tickets.models import Chore, Draft, Plan, Project, locked
+from tickets.owner import sprints
+from tickets.owner.actions import words
+from tickets.runtime import task_queue
+from tickets.sprints import drafts
+
+State = Plan.State
+OPEN = (State.PLANNING, State.FAILED, State.DRAFTED, State.ACCEPTING)
+
+
+def ask(project: Project, specification: str, actor: str) -> Plan:
+    text = words(specification, "specification")
+    title = one_line(text.partition("\n")[0].strip("# "), sprints.LONGEST_NAME) or "Untitled"
+    with locked():
+        plan, _ = project.plans.get_or_create(specification=text, state=State.PLANNING, defaults={"title": title})
+        _go_on(plan, actor)
+    return plan
+
+
+def _go_on(plan: Plan, actor: str) -> None:
+    Chore.ask(plan.project, Step.PLAN, plan.pk, actor)
+    task_queue.ask_for_tick()
+
+
+@contextmanager
+def _editing(stale: Plan, verb: str, allowed: Collection[str] = (State.DRAFTED,)) -> Iterator[Plan]:
+    with locked():
+        plan = Plan.objects.get(pk=stale.pk)
+        if plan.state not in allowed:
+            raise Refused(f"{plan} is {plan.state}. You can {verb} a plan that is {' or '.join(allowed)}.")
+        yield plan
+        plan.save()
+
+
+def retry(stale: Plan, actor: str) -> None:
+    with _editing(stale, "retry", (State.FAILED, State.PLANNING)) as plan:
+        if plan.state == State.FAILED:
+            plan.state, plan.tries = State.PLANNING, 0
+        _go_on(plan, actor)
+
+
+def draft_of(plan: Plan, number: int) -> Draft:
+    if draft := plan.drafts.filter(number=number).first():
+        return draft
+    raise Refused(f"{plan} has no draft {number}. `forgeweb drafts show {plan.pk}` lists them.")
+
+
+def edit(stale: Plan, number: int, depends_on: Collection[int] | None = None, **text: str) -> None:
+    """`text` holds any of title, goal, criteria and done."""
+    with _editing(stale, "edit") as plan:
+        draft = draft_of(plan, number)
+        for part, written in text.items():
+            setattr(draft, part, words(written, part, required=False))
+        drafts.tidy(draft)
+        draft.save()
+        if depends_on is not None:
+            drafts.in_order(drafts.needs_of(plan) | {number: depends_on})
+            draft.depends_on.set(plan.drafts.filter(number__in=depends_on))
+
+
+def drop(stale: Plan, number: int) -> None:
+    """Those that waited for it wait for what it waited for."""
+    with _editing(stale, "edit") as plan:
+        draft = draft_of(plan, number)
+        if plan.drafts.count() == 1:
+            raise Refused(f"That is the last draft of plan {plan.pk}. Discard the plan instead.")
+        for dependant in draft.dependants.all():
+            dependant.depends_on.add(*draft.depends_on.all())
+        draft.delete()
+
+
+def discard(stale: Plan) -> None:
+    """Issues that it has already opened stay."""
+    with _editing(stale, "discard", (*OPEN, State.DISCARDED)) as plan:
+        plan.state = State.DISCARDED
+        plan.project.jobs.filter(chore__step=Step.PLAN, chore__subject=plan.pk).update(stop_asked=True)
+
+
+def accept(stale: Plan, actor: str, *, start: bool = False, name: str = "", cap_usd: float | None = None) -> None:
+    """Has its issues opened, and with `start`, started as a sprint. Accepting it again changes nothing."""
+    sprints.check_cap(cap_usd)
+    with _editing(stale, "accept", (State.DRAFTED, State.ACCEPTING, State.ACCEPTED)) as plan:
+        if plan.state == State.DRAFTED:
+            plan.state = State.ACCEPTING
+            if start:
+                plan.sprint_name, plan.cap_usd = sprints.clean_name(name.strip() or plan.title), cap_usd
+        if plan.state == State.ACCEPTING:
+            _go_on(plan, actor)

@@ -1,0 +1,182 @@
+"""Adding a project and changing it. Everything is checked against the host before anything is stored."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from agents.gates.suggestions import propose_gates
+from agents.git.runner import git_problem
+from agents.worktrees.worktree import remove_folder
+from tickets.core.lifecycle import ACTIVE, Status
+from tickets.core.steps import Step
+from tickets.errors import Refused, refusing
+from tickets.hosts.address import hostname
+from tickets.hosts.base import Repository
+from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
+from tickets.models import Pause, Project, locked
+from tickets.owner.project_form import apply_settings
+from tickets.runtime import paths, task_queue
+from tickets.runtime.agent_runs import agents_of
+from tickets.state import pauses
+
+CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
+LIFTED_BY_SETTINGS = (
+    Pause.Cause.BROKEN_BASE,
+    Pause.Cause.PREFLIGHT,
+    Pause.Cause.UNKNOWN_MODEL,
+    Pause.Cause.CANNOT_START,
+)
+
+
+def find(name: str) -> Project:
+    if project := Project.objects.filter(name__iexact=name.strip()).first():
+        return project
+    names = ", ".join(Project.objects.values_list("name", flat=True))
+    remedy = f"Use one of: {names}." if names else "Add it with `forgeweb project add`."
+    raise Refused(f"There is no project {name!r}. {remedy}")
+
+
+def infer_host(source: str) -> str:
+    with refusing():
+        name = hostname(source.strip())
+    if kind := WELL_KNOWN.get(name.removeprefix("www.")) if name else "local":
+        return kind
+    raise Refused(f"Forge cannot tell what {name} runs. Name it with --host: {', '.join(sorted(HOSTS))}.")
+
+
+def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[str]]:
+    """Returns the project, and advice for its owner. Without `gates` among the values, gates are proposed."""
+    with examined(name, source, host, token, values) as (project, advice), locked():
+        _check_is_new(project)
+        project.save()
+        project.events.create(text=f"Added the project {project}.", actor="owner")
+        task_queue.ask_for_tick()
+    return project, advice
+
+
+@contextmanager
+def examined(
+    name: str, source: str, host: str, token: str, values: Mapping[str, str]
+) -> Iterator[tuple[Project, list[str]]]:
+    """A project that would work, unsaved. Unless the caller saves it, nothing is left behind."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
+        raise Refused(f"{name!r} cannot be a project's name. Use up to 50 ASCII letters, digits, - and _.")
+    if problem := git_problem():
+        raise Refused(problem)
+    with refusing():
+        project = Project(name=name, host=host, source=HOSTS[host].normalise(source.strip()), token=_token(token))
+        project.ci = Project.CISource.HOST if HOSTS[host].has_ci else Project.CISource.GATES
+        _check_is_new(project)
+        apply_settings(project, values)
+        repository = _connect(project)
+    project.base = project.base or repository.default_branch
+    project.commit_author = project.commit_author or repository.commit_author
+    if "merge_method" not in values:
+        project.merge_method = next((m for m in Project.MergeMethod if m in repository.merge_methods), "rebase")
+    clone = paths.clone_of(project)
+    try:
+        with refusing():
+            tip = _check_fit(project, repository)
+            if "gates" not in values:
+                project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
+            advice = list(_advice(project, repository, tip, proposed="gates" not in values))
+        yield project, advice
+    finally:
+        if not Project.objects.filter(name=name).exists():
+            remove_folder(clone.path)
+            remove_folder(clone.path.with_suffix(".lock"))
+
+
+def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
+    project = Project.objects.get(pk=stale.pk)
+    old_base, old_gates = project.base, (project.ci, project.preflight_fingerprint)
+    apply_settings(project, values)
+    changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
+    with refusing():
+        if source:
+            if project.host == "local":
+                raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
+            project.source = HOSTS[project.host].normalise(source.strip())
+        project.token = _token(token) or project.token
+        if {"token", "source", "base", "merge_method", "board"} & set(changed):
+            _check_fit(project, _connect(project))
+    with locked():
+        if project.base != old_base:
+            _leave_old_base(project, old_base)
+        project.sync_at = project.full_sync_at = project.pulls_at = timezone.now()
+        project.quiet_until = None
+        project.preflights.update(retry_at=None)
+        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
+        if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
+            # What other checks said does not count.
+            project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)
+            project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
+        project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # its check was by the old settings
+        project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
+        pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
+        task_queue.ask_for_tick()
+
+
+def _leave_old_base(project: Project, old_base: str) -> None:
+    """Work on the old base would bring all of that branch with it."""
+    if busy := project.tickets.filter(status__in=ACTIVE).exclude(status=Status.READY, has_work=False).first():
+        raise Refused(f"{busy} has work on {old_base}. Let it merge, or cancel it, before you change the base.")
+    project.tickets.filter(has_work=True).update(has_work=False, known_tip="", pushing="", repair="", feedback="")
+    project.tickets.update(conflicts="", unresolved="", owners_commits="")
+
+
+def _token(written: str) -> str:
+    if not re.fullmatch(r"[!-~]*", token := written.strip()):
+        raise Refused("The token has a space or an unusual character in it. Copy it again.")
+    return token
+
+
+def _check_is_new(project: Project) -> None:
+    if Project.objects.filter(name__iexact=project.name).exists():
+        raise Refused(f"The project {project} exists already. Change it with `project set`, or pick another name.")
+    if other := Project.objects.filter(source__iexact=project.source).first():
+        raise Refused(f"{project.source} is already the project {other}. Change that one with `project set`.")
+
+
+def _connect(project: Project) -> Repository:
+    if HOSTS[project.host].has_ci and not project.token:
+        raise Refused(
+            f"{HOSTS[project.host].label} needs a token. Put it in a variable, and name that with --token-env."
+        )
+    repository = host_of(project).repository()
+    if not repository.can_push:
+        raise Refused(f"Forge may not push to {project.source}. Give it, or its token, write access.")
+    project.login = repository.login
+    return repository
+
+
+def _check_fit(project: Project, repository: Repository) -> str:
+    """Returns the base's tip."""
+    if project.merge_method not in repository.merge_methods:
+        allowed = " or ".join(sorted(repository.merge_methods))
+        raise Refused(f"The repository does not allow merge_method={project.merge_method}. Use {allowed}.")
+    if project.board:
+        host_of(project).board(project.board).todo()  # raises if the token cannot read it
+    (tip,) = paths.clone_of(project).fetch(project.base)
+    if not tip:
+        raise Refused(f"{project.source} has no branch {project.base}. Commit to it first, or set another `base`.")
+    return tip
+
+
+def _advice(project: Project, repository: Repository, tip: str, *, proposed: bool) -> Iterator[str]:
+    if not project.gates:
+        yield f'It has no gates. Add them: forgeweb project set {project} gates="make test"'
+    elif proposed:
+        yield f"Gates proposed from its files: {'; '.join(project.gate_commands)}"
+    if project.ci == Project.CISource.HOST and not has_ci(project, tip):
+        yield f"No CI was seen on {project.base}. If there is none: forgeweb project set {project} ci=gates"
+    if not (repository.can_read_rights or project.trusted_users):
+        yield f"The token cannot see who has write access. Name them: forgeweb project set {project} trusted_users=..."
+    yield from filter(None, (agent.missing() for agent in agents_of(project).values()))
+
+
+def has_ci(project: Project, tip: str) -> bool:
+    git = paths.clone_of(project).git
+    return any(git.resolve(f"{tip}:{path}") for path in CI_FILES) or bool(host_of(project).checks(tip))

@@ -1,0 +1,170 @@
+"""One agent run: its allowance, its record and transcript, and the outages that it can meet."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from django.conf import settings
+from django.utils import timezone
+
+from agents.interface import Agent, Ending, Outcome, Reply, Request, Step, StepKind
+from agents.registry import make_agent
+from agents.sandbox import Sandbox
+from agents.secrets.detection import scrub
+from tickets import prompts
+from tickets.core.lifecycle import Budget, Cause
+from tickets.core.snapshot import Reach
+from tickets.core.text import visible
+from tickets.hosts.base import Unavailable
+from tickets.models import AgentRun, Project, Ticket, locked
+from tickets.runtime import paths
+from tickets.runtime.context import Assignment, Blocked, Interrupted
+from tickets.state import pauses, sprint_progress
+
+SETTING_PREFIX = {  # whose agent and model each role uses
+    AgentRun.Role.DEVELOP: "dev",
+    AgentRun.Role.DOCS: "dev",
+    AgentRun.Role.REVIEW: "review",
+    AgentRun.Role.TRIAGE: "triage",
+    AgentRun.Role.PLAN: "triage",
+    AgentRun.Role.RETROSPECT: "triage",
+}
+COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT)
+
+
+def agents_of(project: Project) -> dict[str, Agent]:
+    names = sorted({getattr(project, f"{prefix}_agent") for prefix in SETTING_PREFIX.values()})
+    return {
+        name: make_agent(name, claude_bin=settings.FORGE_CLAUDE_BIN, command=project.agent_command) for name in names
+    }
+
+
+def ask(
+    work: Assignment,
+    role: AgentRun.Role,
+    reply_type: type[Reply],
+    sandbox: Sandbox,
+    *,
+    session: str = "",
+    resume: bool = False,
+    **context: object,
+) -> Outcome[Reply]:
+    """Run the role's agent. It returns when the run replied, gave no reply, timed out, or had nothing to resume."""
+    system = prompts.system_prompt(role, work.project, work.clone)
+    with work.writing():
+        ticket = work.ticket
+        _check_allowance(work)
+        notes = list(ticket.notes.all())
+        run = _begin(work, role, ticket=ticket, mode=ticket.mode)
+    prompt = prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **context)
+    request = _request(work, run, system, prompt, reply_type, sandbox, paths.state_of(ticket))
+    request = replace(request, max_usd=ticket.ticket_usd - ticket.ticket_usd_used, session=session, resume=resume)
+    outcome = agents_of(work.project)[run.agent].run(request)
+    with work.writing(even_if_stopped=True):
+        _record(run, outcome)
+        _charge(work.ticket, outcome)
+        if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
+            work.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
+        if outcome.reply and role == AgentRun.Role.DEVELOP and notes:
+            work.ticket.last_note_shown = notes[-1].pk
+
+    if outcome.ending in pauses.OUTAGES:
+        raise Interrupted
+    if outcome.ending is Ending.STOPPED:
+        raise work.stopped()
+    if outcome.ending is Ending.OVERLOADED:
+        raise Unavailable(outcome.detail)
+    if outcome.ending is Ending.OVER_BUDGET:
+        raise _spent(ticket, Budget.DOLLARS)
+    return outcome
+
+
+def ask_about_project(
+    work: Assignment, role: AgentRun.Role, reply_type: type[Reply], base: str, **context: object
+) -> Outcome[Reply]:
+    """A run for no ticket, which reads the base. It returns however the run ended."""
+    with work.checkout(base, writable=False) as sandbox:
+        system = prompts.system_prompt(role, work.project, work.clone)
+        with work.writing():
+            run = _begin(work, role, project=work.project)
+        prompt = prompts.render(f"{role}.md", **context)
+        request = _request(work, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
+        outcome = agents_of(work.project)[run.agent].run(request)
+        with work.writing(even_if_stopped=True):
+            _record(run, outcome)
+    return outcome
+
+
+def _begin(work: Assignment, role: AgentRun.Role, **subject: object) -> AgentRun:
+    agent, model = (getattr(work.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
+    return work.job.runs.create(worker=settings.FORGE_WORKER, role=role, agent=agent, model=model, **subject)
+
+
+def _request(
+    work: Assignment, run: AgentRun, system: str, prompt: str, reply_type: type[Reply], sandbox: Sandbox, state: Path
+) -> Request[Reply]:
+    return Request(
+        system=system,
+        prompt=prompt,
+        reply_type=reply_type,
+        model=run.model,
+        sandbox=sandbox,
+        state_dir=state / "agent",
+        total_seconds=work.project.run_timeout_seconds,
+        silence_seconds=work.project.silence_seconds,
+        max_usd=work.project.ticket_usd,
+        role=run.role,
+        on_step=Transcript(run).add,
+        should_stop=work.should_stop,
+    )
+
+
+def _check_allowance(work: Assignment) -> None:
+    for budget in (Budget.DOLLARS, Budget.RUNS):
+        if work.ticket.is_spent(budget):
+            raise _spent(work.ticket, budget)
+    heed_new_pauses(work)
+    if sprint_progress.running().filter(tickets=work.ticket, capped_at__gte=work.job.created_at).exists():
+        raise Interrupted
+
+
+def heed_new_pauses(work: Assignment) -> None:
+    """The planner has weighed those that are older than this step."""
+    newer = pauses.affecting(work.project).filter(created_at__gte=work.job.created_at)
+    if any(pause.reach >= Reach.AGENTS for pause in newer):
+        raise Interrupted
+
+
+def _spent(ticket: Ticket, budget: Budget) -> Blocked:
+    return Blocked(Cause.SPEND, f"The ticket's budget {budget} ({ticket.limit(budget):g}) is spent.")
+
+
+def _charge(ticket: Ticket, outcome: Outcome[Reply]) -> None:
+    ticket.spend_usd += outcome.cost_usd or 0
+    ticket.charge(Budget.DOLLARS, outcome.cost_usd or 0)
+    if outcome.ending in COUNTED:
+        ticket.charge(Budget.RUNS)
+    for sprint in sprint_progress.running().filter(tickets=ticket):
+        sprint_progress.weigh_cap(sprint)
+
+
+def _record(run: AgentRun, outcome: Outcome[Reply]) -> None:
+    run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(scrub(outcome.detail))
+    run.cost_usd, run.input_tokens, run.output_tokens = outcome.cost_usd, outcome.input_tokens, outcome.output_tokens
+    run.save()
+    if outcome.ending in pauses.OUTAGES:
+        pauses.pause_for_outage(run, outcome.resets_at)
+    elif outcome.reply:
+        pauses.outage_is_over(run)
+    pauses.check_daily_cap()
+
+
+class Transcript:
+    def __init__(self, run: AgentRun) -> None:
+        self.run, self.model_has_answered = run, False
+
+    def add(self, step: Step) -> None:
+        self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
+        if not self.model_has_answered and step.kind in (StepKind.SAID, StepKind.TOOL):
+            self.model_has_answered = True
+            with locked():
+                pauses.outage_is_over(self.run)

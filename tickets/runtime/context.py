@@ -1,0 +1,170 @@
+"""What a running step holds: its rows, its host and clone, and the right to write."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from django import db
+from django.conf import settings
+
+from agents.git import history
+from agents.git.clone import Clone, Work
+from agents.git.runner import GitError
+from agents.process import Stopped
+from agents.sandbox import Sandbox
+from agents.worktrees.worktree import Worktree, remove_folder
+from tickets.changes.reading import Change, read_change
+from tickets.core.lifecycle import Cause
+from tickets.core.steps import OFFLINE, Pool, Step, pool_of
+from tickets.hosts.base import Host
+from tickets.hosts.registry import host_of
+from tickets.models import Chore, Job, Pause, Project, PullRequest, Ticket, locked
+from tickets.runtime import paths
+from tickets.state import pauses
+
+
+class Interrupted(Exception):
+    """The step must end here. Nothing has failed, and the planner decides what comes next."""
+
+
+class Blocked(Exception):
+    def __init__(self, cause: Cause, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+class Assignment:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._asked_at = 0.0
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.objects.get(jobs=self.job)
+
+    @cached_property
+    def ticket(self) -> Ticket:
+        return self.project.tickets.get(pk=self.job.ticket_id or 0)
+
+    @cached_property
+    def pull(self) -> PullRequest:
+        return self.ticket.pulls.get(pk=self.job.pull_id or 0)
+
+    @cached_property
+    def chore(self) -> Chore:
+        return Chore.objects.get(jobs=self.job)
+
+    @cached_property
+    def host(self) -> Host:
+        return host_of(self.project)
+
+    @cached_property
+    def clone(self) -> Clone:
+        clone = paths.clone_of(self.project)
+        holds_work = self.job.ticket_id and self.ticket.has_work and self.ticket.worker_id == self.job.worker_id
+        if self.job.ticket_id and not holds_work and self.job.step not in OFFLINE:
+            self._catch_up(clone)
+        return clone
+
+    def _catch_up(self, clone: Clone) -> None:
+        """The pull request's commits may have been made or fetched on another machine."""
+        if pull := self.ticket.open_pull():
+            commits = [commit for commit in {pull.head, pull.content, pull.fork} if commit]
+            if clone.lacks(*commits):
+                clone.fetch(*{self.project.base, pull.base, pull.branch})
+                clone.obtain(*commits)
+
+    @cached_property
+    def worktree(self) -> Worktree:
+        return paths.worktree_of(self.ticket, self.clone)
+
+    @contextmanager
+    def writing(self, *, even_if_stopped: bool = False) -> Iterator[None]:
+        """Change `ticket` and `pull` here: they are read afresh on the way in, and saved on the way out.
+
+        A step that was told to stop may record only what has already happened outside.
+        """
+        with locked():
+            stop_asked = Job.objects.filter(pk=self.job.pk).values_list("stop_asked", flat=True).first()
+            if stop_asked is None or (stop_asked and not even_if_stopped):
+                raise Interrupted
+            for row in ("ticket", "pull"):
+                vars(self).pop(row, None)
+            yield
+            for row in ("ticket", "pull"):
+                if row in vars(self):
+                    vars(self)[row].save()
+
+    def say(self, reason: str) -> None:
+        """What the step is doing now."""
+        with self.writing():
+            self.ticket.reason = reason
+
+    def heed_pause(self) -> None:
+        """Before a push or a merge: the owner may have paused Forge since this step began."""
+        if pauses.affecting(self.project).filter(cause=Pause.Cause.OWNER).exists():
+            raise Interrupted
+
+    def should_stop(self) -> bool:
+        if time.monotonic() - self._asked_at < 0.25:
+            return False
+        try:
+            if not Job.objects.filter(pk=self.job.pk, stop_asked=False).exists():
+                return True
+        except db.OperationalError:  # a long gate outlasts a restart of the database, and writes nothing meanwhile
+            db.connection.close()
+        self._asked_at = time.monotonic()
+        return False
+
+    def stopped(self) -> Exception:
+        """What to raise when a command ended early: Forge stopped it, or something else killed it."""
+        self._asked_at = 0
+        return Interrupted() if self.should_stop() else Stopped("Its process was killed from outside Forge.")
+
+    def fetch(self, *branches: str, base: str = "") -> list[str]:
+        """The tips of the base, and of these branches."""
+        base = base or self.project.base
+        tips = self.clone.fetch(base, *branches)
+        if not tips[0]:
+            raise GitError(f"The branch {base} is gone. Restore it, or set another `base`.")
+        return tips
+
+    def fork_of(self, *commits: str) -> str:
+        """Where the ticket's work on these commits leaves the base."""
+        ticket, pull = self.ticket, self.ticket.last_own_pull()
+        of_its_pull = [pull.fork, pull.updating_onto] if pull else []
+        recorded = [*of_its_pull, ticket.fork, ticket.next_fork]
+        if not (ticket.fork or ticket.known_tip or ticket.pushing) and (saved := self.worktree.saved()):
+            recorded += saved.parents  # format 1 recorded no fork, and kept unpushed work directly on it
+        return history.fork_point(self.clone, self.clone.tip(self.project.base), commits, recorded)
+
+    def read_change(self, fork: str, head: str) -> Change:
+        return read_change(self.project, self.clone, self.ticket.kind, fork, head)
+
+    def worktree_sandbox(self) -> Sandbox:
+        return paths.sandbox_for(self.project, self.worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
+
+    @contextmanager
+    def checkout(self, commit: str, *, writable: bool, tree: str = "") -> Iterator[Sandbox]:
+        """A temporary checkout, with other files if `tree` is given. One that is only read gets no `copy_files`."""
+        folder = paths.folder("checkouts", self.job.pk)
+        worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
+        try:
+            worktree.build(Work(tree or commit, (commit,)), self.clone.tip(self.project.base))
+            yield paths.sandbox_for(self.project, worktree, folder, self._slot(), writable=writable)
+        finally:
+            worktree.remove()
+            remove_folder(folder)
+
+    def _slot(self) -> int:
+        """For a step without a worktree, a number past theirs, so that its gates have ports of their own."""
+        if self.job.step == Step.DEVELOP:
+            return self.ticket.slot or 0
+        with locked():
+            peers = [job for job in self.job.worker.jobs.all() if pool_of(Step(job.step)) is Pool.CHECKOUT]
+            taken = {job.spare_slot for job in peers if job.pk != self.job.pk}
+            first = settings.FORGE_WORKTREES + 1
+            slot = min(set(range(first, first + len(peers) + 1)) - taken)
+            Job.objects.filter(pk=self.job.pk).update(spare_slot=slot)
+        return slot

@@ -1,0 +1,107 @@
+"""Where things live in FORGE_HOME."""
+
+import re
+import time
+from functools import partial
+from pathlib import Path
+from socket import gethostname
+
+from django.conf import settings
+
+from agents.git.clone import Clone
+from agents.git.runner import printable
+from agents.sandbox import Sandbox
+from agents.secrets.redaction import remember_secrets_in
+from agents.worktrees.worktree import Keeping, Worktree
+from tickets.core.lifecycle import Kind
+from tickets.hosts.registry import host_of
+from tickets.models import Event, Project, Ticket
+from tickets.models.fields import lines
+from tickets.state import transitions
+
+FIRST_PORT, PORTS_PER_SLOT = 20000, 100
+WORK_REFS = "refs/forge/work"
+
+
+def folder(*parts: object) -> Path:
+    return Path(settings.FORGE_HOME, *map(str, parts))
+
+
+def clone_of(project: Project) -> Clone:
+    host = host_of(project)
+    return Clone(folder("clones", f"{project.name}.git"), host.git_url, host.git_authorization, project.commit_author)
+
+
+def worktree_name(ticket: Ticket) -> str:
+    return f"{ticket.project.name}/{ticket.number}"
+
+
+def worktree_names() -> list[str]:
+    return [f"{path.parent.name}/{path.name}" for path in folder("worktrees").glob("*/[!.]*") if path.is_dir()]
+
+
+def ticket_of(name: str) -> Ticket | None:
+    """The ticket that a worktree is named after."""
+    project, _, number = name.partition("/")
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        return None
+    return Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
+
+
+def whereabouts(ticket: Ticket) -> str:
+    """The path of its worktree. On another machine it is HOST:PATH, as ssh and scp take it."""
+    if ticket.worker and not ticket.worker.is_here:
+        return f"{ticket.worker.host}:{Path(ticket.worker.home, 'worktrees', worktree_name(ticket))}"
+    return str(folder("worktrees", worktree_name(ticket)))
+
+
+def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
+    project, name = ticket.project, worktree_name(ticket)
+    lock, rescued = folder("locks", f"{name}.lock"), folder("rescued", project.name)
+    keeping = Keeping(project.base, lock, rescued, partial(_tell_of_rescue, ticket))
+    ref = f"{WORK_REFS}/{ticket.number}"
+    return Worktree(clone, folder("worktrees", name), project.files_to_copy, ticket.branch, ref, keeping)
+
+
+def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
+    what = f"The repository {place} in its worktree has commits or edits of its own, which Forge cannot push."
+    transitions.record(ticket, f"{what} They are kept in {target} on {gethostname()}.")
+
+
+def state_of(ticket: Ticket) -> Path:
+    """Its conversations and its private HOME."""
+    return folder("state", worktree_name(ticket))
+
+
+def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *, writable: bool = True) -> Sandbox:
+    remember_secrets_in(project.environment)
+    ports = {"FORGE_SLOT": str(slot), "FORGE_PORT": str(FIRST_PORT + slot * PORTS_PER_SLOT)}
+    return Sandbox(
+        mode=settings.FORGE_SANDBOX,
+        workdir=worktree.path,
+        writable=writable,
+        git_dir=worktree.clone.path,
+        home=state / "home",
+        cache=folder("caches", project.name),
+        hidden=(folder(),),
+        extra_paths=tuple(lines(project.sandbox_paths)),
+        env=project.environment | ports,
+    )
+
+
+def rescue(name: str, fault: str = "") -> None:
+    """Moves a worktree aside whole, if no saved work explains it or a `fault` keeps it from being put away."""
+    target, ticket = folder("rescued", f"{name}-{time.time_ns()}"), ticket_of(name)
+    clone = Clone(folder("clones", f"{name.partition('/')[0]}.git"), url="", authorization="", author="")
+    worktree = worktree_of(ticket, clone) if ticket else Worktree(clone, folder("worktrees", name), {})
+    worktree.move_aside(target)
+    why = (
+        f"could not save or remove the worktree {name}"
+        if fault
+        else f"has no record of the work in the worktree {name}"
+    )
+    text = f"Forge {why}. It was moved to {target} on {gethostname()}. {fault}".strip()
+    if ticket:
+        transitions.record(ticket, printable(text), kind=Event.Kind.TROUBLE)
+    else:
+        Event.objects.create(kind=Event.Kind.TROUBLE, text=printable(text))

@@ -1,0 +1,97 @@
+"""The files that each host gets, and how to tell that a repository already has one under any spelling."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from tickets.shipping.bootstrap.content import Content
+
+# Gitea and Forgejo read only the first of these that exists, so a new folder would turn an old one off.
+WORKFLOW_FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
+GITLAB_CI = ".gitlab-ci.yml"
+HOST_FOLDER = r"(\.(github|gitea|forgejo|gitlab)/)?"
+TICKET = rf"({HOST_FOLDER}|docs/)issue_templates?(/ticket)?\.(md|ya?ml)"
+UPDATES = rf"{HOST_FOLDER}(dependabot\.ya?ml|renovate\.json[5c]?|\.renovaterc(\.json[5c]?)?)"
+RELEASES = r"(\.github/)?(\.?release-please.*|\.releaserc.*|release\.config\..?js)|\.changeset/config\.json"
+
+Read = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    path: str
+    purpose: str
+    text: str
+    twin_paths: str = ""  # a pattern, besides the path itself with either YAML ending
+    twin_words: str = ""  # a pattern for a workflow that does the same job
+    advice: str = ""  # what only the owner can do for it
+
+    def twin(self, paths: Collection[str], read: Read) -> str:
+        """The repository's own file for this purpose, or one that stands where this would go."""
+        own = re.escape(self.path).replace(r"\.yml", r"\.ya?ml")
+        parents = [re.escape(str(parent)) for parent in PurePosixPath(self.path).parents]
+        pattern = re.compile("|".join(filter(None, [f"{own}(/.*)?", *parents, self.twin_paths])), re.IGNORECASE)
+        if found := next(filter(pattern.fullmatch, sorted(paths)), ""):
+            return found
+        if not self.twin_words:
+            return ""
+        siblings = (path for path in sorted(paths) if PurePosixPath(path).parent == PurePosixPath(self.path).parent)
+        return next((path for path in siblings if re.search(self.twin_words, read(path), re.I | re.M)), "")
+
+
+def is_ci(path: str) -> bool:
+    """Whether a host runs a file of this name, in a place where one of ours would be."""
+    return path == GITLAB_CI or (path.endswith((".yml", ".yaml")) and path.rpartition("/")[0] in WORKFLOW_FOLDERS)
+
+
+def wanted(content: Content, paths: Collection[str]) -> list[Wanted]:
+    if content.host == "gitlab":
+        purpose = "the gates, a Trivy scan and a title check" if content.commands else "a Trivy scan and a title check"
+        return [
+            _ticket(".gitlab/issue_templates/Ticket.md", content),
+            Wanted(GITLAB_CI, purpose, content.gitlab_ci()),
+            _renovate(content),
+        ]
+    if content.host == "gitea":
+        in_use = (folder for folder in WORKFLOW_FOLDERS if any(path.startswith(f"{folder}/") for path in paths))
+        workflows = _workflows(next(in_use, ".gitea/workflows"), content)
+        return [_ticket(".gitea/ISSUE_TEMPLATE/ticket.md", content), *workflows, _renovate(content)]
+    return [
+        _ticket(".github/ISSUE_TEMPLATE/ticket.md", content),
+        *_workflows(".github/workflows", content),
+        Wanted(".github/dependabot.yml", "dependency updates", content.dependabot(), UPDATES),
+        Wanted(
+            ".github/workflows/release-please.yml",
+            "Release Please",
+            content.release_please(),
+            RELEASES,
+            twin_words="release-please|semantic-release",
+            advice="Add the Actions secret RELEASE_PLEASE_TOKEN: a token that may write contents, issues and pull "
+            "requests. Release Please waits for it, because a pull request opened with GITHUB_TOKEN gets no checks.",
+        ),
+    ]
+
+
+def _ticket(path: str, content: Content) -> Wanted:
+    return Wanted(path, "an issue template", content.ticket(), TICKET)
+
+
+def _renovate(content: Content) -> Wanted:
+    advice = "Run Renovate on this repository, and name its account in the setting dependency_bots."
+    return Wanted("renovate.json", "dependency updates", content.renovate(), UPDATES, advice=advice)
+
+
+def _workflows(folder: str, content: Content) -> list[Wanted]:
+    """On Gitea, two workflows of one name can overwrite each other's results."""
+    build = Wanted(f"{folder}/ci.yml", "the gates", content.build(), twin_words=_named("CI"))
+    titles = rf"{_named('PR')}|semantic-pull-request|conventional-commits?-|pr-title"
+    return [
+        *([build] if content.commands else []),
+        Wanted(f"{folder}/trivy.yml", "a Trivy scan", content.scan(), twin_words=r"^[^#\n]*trivy"),
+        Wanted(f"{folder}/pr-title.yml", "a title check", content.title(), twin_words=titles),
+    ]
+
+
+def _named(name: str) -> str:
+    return rf"""^\ufeff?name: *["']?{name}["']?\s*(#.*)?$"""

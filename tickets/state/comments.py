@@ -1,0 +1,53 @@
+"""Keeps what trusted people wrote on an issue and its pull request, as notes."""
+
+from dataclasses import replace
+
+from agents.secrets.detection import scrub
+from tickets.core.comments import objection, wording
+from tickets.core.text import as_seen, one_line, shorten
+from tickets.hosts.base import Comment, NotFound
+from tickets.models import PullRequest, Ticket, locked
+from tickets.state import outbox, transitions
+from tickets.state.trust import Trust
+
+LONGEST_NOTE = 70_000  # over GitHub's own limit
+
+
+def read(trust: Trust, ticket: Ticket, pull: PullRequest | None = None) -> None:
+    """Those on its issue, and on this pull request. An edited comment is a new note."""
+    said = trust.host.comments(ticket.number) if ticket.is_issue else []
+    if pull:
+        said = [*said, *(replace(c, id=f"pull-{pull.number}-{c.id}") for c in _discussion(trust, pull))]
+    known = dict(ticket.notes.values_list("host_id", "text"))
+    for comment in said:
+        if outbox.is_forges_own(comment.body) or ticket.project.lists_bot(comment.author):
+            continue
+        text = shorten(as_seen(comment.body), LONGEST_NOTE)
+        if text and wording(text) != wording(known.get(comment.id, "")) and comment.author in trust:
+            _keep(ticket, comment, text)
+
+
+def _discussion(trust: Trust, pull: PullRequest) -> list[Comment]:
+    try:
+        return trust.host.discussion(pull.number)
+    except NotFound:
+        if pull.is_open:
+            raise
+        return []  # somebody has deleted it
+
+
+def _keep(stale: Ticket, comment: Comment, text: str) -> None:
+    with locked():
+        ticket = Ticket.objects.get(pk=stale.pk)
+        if ticket.notes.filter(host_id=comment.id).values_list("text", flat=True).last() == text:
+            return  # another step was quicker
+        ticket.notes.create(host_id=comment.id, author=comment.author, text=text, place=one_line(comment.place, 1000))
+        if pull := ticket.open_pull():
+            pull.approved_content = ""  # an approval covers only what had been said by then
+            quote_unseen(pull)
+            pull.save()
+        transitions.ask_for_triage(ticket, f"{comment.author} commented.", always=True)
+
+
+def quote_unseen(pull: PullRequest) -> None:
+    pull.objection = scrub(objection(list(pull.unseen_comments())))

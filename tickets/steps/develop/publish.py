@@ -1,0 +1,147 @@
+"""Commits work that has passed its gates, pushes it, and opens its pull request, each at most once."""
+
+from agents.git import history
+from agents.git.clone import BranchMoved, Work
+from agents.git.diffs import changed_paths
+from agents.git.runner import printable
+from tickets.changes import vetting
+from tickets.changes.reading import Change
+from tickets.core.lifecycle import Stage
+from tickets.core.text import conventional
+from tickets.hosts.base import Pull, PullState
+from tickets.models import HostWrite, PullRequest
+from tickets.models.fields import lines
+from tickets.runtime.context import Assignment
+from tickets.state import comments, outbox, transitions
+from tickets.steps.develop import takeovers
+from tickets.steps.develop.prepare import note_earlier_push, note_push, prepare
+from tickets.steps.pulls import endings
+from tickets.steps.pulls.heads import is_same_content
+
+
+def publish(work: Assignment) -> None:
+    work.say("Pushing.")
+    if (pull := work.ticket.open_pull()) and endings.follow(work, pull, work.host.pull(pull.number)):
+        return
+    base, tip = work.fetch(work.ticket.branch)
+    note_earlier_push(work, tip)
+    saved = work.worktree.save()
+    fork = work.fork_of(*saved.parents)
+    if fork != base and not work.clone.git.contains(base, fork):
+        _start_over(work, f"Commits that it was built on have left {work.project.base}. It moves to the new tip.")
+        return
+    try:
+        _push(work, saved, fork)
+    except BranchMoved:
+        _start_over(work, f"Somebody pushed to {work.ticket.branch}. The work goes on top of that.")
+        return
+    change = work.read_change(fork, work.ticket.known_tip)
+    seen = None if pull else _find_or_open(work, change)
+    earlier = _pull_with_this_change(work, change)
+    is_same = pull is not None and pull == earlier and _touches_the_same(work, pull, change)
+
+    with work.writing(even_if_stopped=True):
+        pull = _adopt(work, seen, change) if seen else work.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
+        _record(work, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
+        if not work.ticket.slot:  # cancelled while the pull request was being opened
+            outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
+    with work.writing():
+        pull.refresh_from_db()
+        transitions.send_to_review(work.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
+
+
+def _start_over(work: Assignment, why: str) -> None:
+    with work.writing():  # before the files change, so that a crash cannot skip the gates
+        work.ticket.stage = Stage.GATES
+        transitions.record(work.ticket, why)
+    prepare(work)
+
+
+def _message(work: Assignment) -> str:
+    """An owner who hands back straight to the gates may have written none."""
+    return work.ticket.commit_message or conventional("", fallback=work.ticket.title)
+
+
+def _push(work: Assignment, saved: Work, fork: str) -> None:
+    ticket, clone = work.ticket, work.clone
+    commit = _commit(work, saved, fork)
+    if commit == ticket.known_tip:
+        return
+    # A push whose reply was lost may yet land, so the same commit is sent again.
+    if ticket.pushing and not clone.lacks(ticket.pushing):
+        earlier, new = (clone.git("log", "--format=%T%n%B", tip, f"^{fork}") for tip in (ticket.pushing, commit))
+        commit = ticket.pushing if earlier == new and clone.git.contains(ticket.pushing, fork) else commit
+    unresolved = _untouched_conflicts(work, saved)
+    with work.writing():
+        work.ticket.pushing = commit
+        work.ticket.unresolved = "\n".join(sorted({*lines(work.ticket.unresolved), *unresolved}))
+    clone.push(commit, ticket.branch, lease=ticket.known_tip)
+    note_push(work, commit)
+
+
+def _commit(work: Assignment, saved: Work, fork: str) -> str:
+    """Forge's one commit is made anew each time. On a person's commits, a repair is added until the landing."""
+    clone, tip, message = work.clone, work.ticket.known_tip, _message(work)
+    branch = history.commits(clone, tip, fork, work.fork_of(tip)) if tip else []
+    owners = takeovers.unpushed_commits(work)
+    if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
+        own = [commit.message.strip() for commit in branch if commit.is_forges and not commit.is_merge]
+        if not own or history.credited(message, [commit for commit in branch if commit.is_forges]) in own:
+            return tip
+    elif tip in saved.parents and history.is_shared(branch) and not owners:
+        return clone.commit(saved, message)
+    return history.rebuild(clone, fork, saved.tree, message, [*branch, *owners])
+
+
+def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
+    """A binary, deleted or moved file conflicts without markers, so no gate notices that nobody resolved it."""
+    ticket = work.ticket
+    if not (ticket.conflicts and ticket.conflicted_tree):
+        return []
+    touched = [f"{printable(path)}/" for path in changed_paths(work.clone, ticket.conflicted_tree, saved.tree)]
+    return [name for name in lines(ticket.conflicts) if not any(path.startswith(f"{name}/") for path in touched)]
+
+
+def _pull_with_this_change(work: Assignment, change: Change) -> PullRequest | None:
+    """The ticket's last pull request, if only its commit message or its base is new."""
+    pull, clone = work.ticket.last_own_pull(), work.clone
+    if not (pull and pull.fork) or clone.lacks(pull.fork, pull.head):
+        return None
+    return pull if history.is_replay(clone, clone.tree_of(change.head), change.fork, pull.fork, pull.head) else None
+
+
+def _touches_the_same(work: Assignment, pull: PullRequest, change: Change) -> bool:
+    return pull.fork == change.fork or is_same_content(work, change, pull.fork, pull.head)
+
+
+def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: bool, reply: str) -> None:
+    ticket, message = work.ticket, _message(work)
+    if (pull.fork, pull.head) != (change.fork, change.head):
+        pull.move_head(change.head, same_content=is_same)
+    if pull.message != message:
+        pull.approved_content = ""  # the owner has not seen what it would land as
+    pull.message, pull.account, pull.reply = message, ticket.pr_body, reply
+    if ticket.person_asked or not pull.objection_stands:  # a repair that nobody asked for answers no objection
+        pull.last_note_shown, pull.objection_stands = ticket.last_note_shown, False
+    comments.quote_unseen(pull)
+    vetting.vet(pull, change)
+    change.keep_on(pull)
+
+
+def _first_words(work: Assignment, change: Change) -> tuple[str, str]:
+    """A new pull request's title and description."""
+    draft = PullRequest(ticket=work.ticket, account=work.ticket.pr_body, scan=change.scan)
+    return _message(work).partition("\n")[0], outbox.description(draft)
+
+
+def _find_or_open(work: Assignment, change: Change) -> Pull:
+    branch, base = work.ticket.branch, work.project.base
+    return work.host.find_pull(branch, base) or work.host.open_pull(branch, base, *_first_words(work, change))
+
+
+def _adopt(work: Assignment, seen: Pull, change: Change) -> PullRequest:
+    title, description = _first_words(work, change)
+    fields = {"url": seen.url, "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
+    words = {"title": title, "description": description}
+    pull, _ = work.project.pulls.update_or_create(number=seen.number, defaults={"ticket": work.ticket} | fields | words)
+    return pull

@@ -1,0 +1,91 @@
+"""A read-only agent splits a specification into drafts. Once the owner has accepted them, they become issues."""
+
+from itertools import count
+
+from agents.interface import Ending, Outcome
+from agents.replies import PlanReply
+from agents.secrets.detection import scrub
+from tickets.core.text import one_line
+from tickets.errors import Refused
+from tickets.hosts.base import Unavailable
+from tickets.models import AgentRun, Event, Plan
+from tickets.owner import sprints
+from tickets.runtime import agent_runs
+from tickets.runtime.context import Assignment, Interrupted
+from tickets.sprints import drafts, issues
+from tickets.state import pauses
+
+State = Plan.State
+MOST_TRIES = 3
+
+
+def plan(work: Assignment) -> None:
+    while row := _current(work, State.PLANNING):
+        _try(work, row)
+    if row := _current(work, State.ACCEPTING):
+        _open_issues(work, row)
+
+
+def _current(work: Assignment, state: State) -> Plan | None:
+    return work.project.plans.filter(pk=work.chore.subject, state=state).first()
+
+
+def _try(work: Assignment, row: Plan) -> None:
+    if row.tries >= MOST_TRIES:
+        with work.writing():
+            _hand_over(row, State.FAILED, Event.Kind.TROUBLE, f"“{row.title}” could not be planned. {row.problem}")
+        return
+    agent_runs.heed_new_pauses(work)
+    base = work.fetch()[0]
+    with work.writing():
+        row.tries += 1  # first, so that a run that kills its worker is not paid for without end
+        row.save(update_fields=["tries"])
+    outcome = agent_runs.ask_about_project(work, AgentRun.Role.PLAN, PlanReply, base, plan=row, most=drafts.MOST_DRAFTS)
+    is_free = outcome.ending in (*pauses.OUTAGES, Ending.OVERLOADED) or work.should_stop()
+    with work.writing(even_if_stopped=True):
+        if not (fresh := _current(work, State.PLANNING)):
+            return
+        if outcome.reply or not is_free:
+            _judge(fresh, outcome)
+            return
+        fresh.tries -= 1
+        fresh.save()
+    raise Unavailable(outcome.detail) if outcome.ending is Ending.OVERLOADED else Interrupted
+
+
+def _judge(row: Plan, outcome: Outcome[PlanReply]) -> None:
+    try:
+        if not outcome.reply:
+            raise Refused(outcome.detail)
+        drafts.keep(row, outcome.reply)
+    except Refused as fault:
+        row.problem = one_line(scrub(str(fault)), 700)
+        row.tries = MOST_TRIES if outcome.ending is Ending.OVER_BUDGET else row.tries
+        row.save()
+    else:
+        row.problem, row.title = "", one_line(scrub(outcome.reply.title), sprints.LONGEST_NAME) or row.title
+        _hand_over(row, State.DRAFTED, Event.Kind.DRAFTED, f"The drafts for “{row.title}” are ready to read.")
+
+
+def _hand_over(row: Plan, state: State, kind: Event.Kind, text: str) -> None:
+    row.state = state
+    row.save()
+    row.project.events.create(kind=kind, text=text, page=row.get_absolute_url())
+
+
+def _open_issues(work: Assignment, row: Plan) -> None:
+    for number in drafts.in_order(drafts.needs_of(row)):
+        draft = row.drafts.get(number=number)
+        issues.open_once(work, draft, draft.title, drafts.body_of(draft))
+    with work.writing():
+        row.state = State.ACCEPTED
+        opened = work.project.issues.filter(opened_for_draft__plan=row).order_by("number")
+        if row.sprint_name and (tickets := [ticket for ticket in opened if not sprints.obstacle_to(ticket)]):
+            row.sprint = sprints.begin(work.project, _free_name(row), tickets, row.cap_usd, work.chore.actor)
+        row.save()
+
+
+def _free_name(row: Plan) -> str:
+    stem = row.sprint_name[: sprints.LONGEST_NAME - 5]
+    names = (row.sprint_name if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(name for name in names if not sprints.is_taken(row.project, name))

@@ -1,0 +1,142 @@
+"""Frees disk space, and never deletes work that is neither merged nor saved."""
+
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.utils import timezone
+from django_q.models import Task
+
+from agents.folders import remove_folder
+from agents.git.clone import Clone
+from agents.git.runner import GitError
+from agents.worktrees.records import records_by_name
+from agents.worktrees.worktree import Worktree
+from tickets.core.lifecycle import FINISHED, Status
+from tickets.core.steps import Step
+from tickets.hosts.base import PullState
+from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
+from tickets.runtime import paths
+from tickets.runtime.context import Assignment
+from tickets.state import transitions
+
+log = logging.getLogger(__name__)
+
+RETRIES_BEFORE_RESCUE = 2
+KEEP_MERGED_HEADS = "1.year.ago"  # undoing a merge needs its head, which no ref holds
+TIDY_EVERY = timedelta(hours=1)
+
+
+def restore(work: Assignment) -> None:
+    """For an owner who takes over a parked ticket."""
+    work.worktree.open(work.clone.tip(work.project.base))
+
+
+def release(work: Assignment) -> None:
+    if not work.job.ticket_id:
+        _put_away(work)
+        return
+    ticket, worktree = work.ticket, work.worktree
+    if worktree.holds_work and not worktree.saved():
+        paths.rescue(work.job.folder)
+        return
+    try:
+        _park(worktree)
+    except (GitError, OSError) as error:
+        has_failed_before = ticket.failed_step == Step.RELEASE and ticket.failures >= RETRIES_BEFORE_RESCUE
+        if not (has_failed_before and worktree.path.exists()):
+            raise
+        paths.rescue(work.job.folder, fault=str(error))
+    _discard(paths.state_of(ticket))
+    if _has_landed(ticket, work.clone):
+        worktree.forget()
+
+
+def _park(worktree: Worktree) -> None:
+    with worktree.exclusive():
+        if worktree.holds_work:
+            worktree.save()
+        worktree.remove()
+
+
+def _has_landed(ticket: Ticket, clone: Clone) -> bool:
+    """Whether its merge is on the base, as last fetched. The ticket's status alone is only the host's word."""
+    pull = ticket.pulls.filter(state=PullState.MERGED).order_by("merged_at").last()
+    if not (ticket.status == Status.MERGED and pull and pull.merge_sha):
+        return False
+    return clone.git.contains(clone.tip(pull.base), pull.merge_sha)
+
+
+def _discard(folder: Path) -> None:
+    """For a folder that holds no work and no slot, so that one which cannot be removed holds up nothing else."""
+    try:
+        remove_folder(folder)
+    except OSError as error:
+        log.warning("Cannot remove %s, so remove it by hand: %s", folder, error)
+
+
+def _put_away(work: Assignment) -> None:
+    """A worktree that no ticket of this machine has. Its ticket may have gone on elsewhere."""
+    ticket = paths.ticket_of(work.job.folder)
+    worktree = ticket and paths.worktree_of(ticket, paths.clone_of(ticket.project))
+    if not (ticket and worktree and worktree.saved()):
+        paths.rescue(work.job.folder)
+        return
+    _discard(paths.state_of(ticket))
+    if ticket.status == Status.MERGED:
+        with suppress(GitError):  # another machine may have merged it
+            worktree.clone.fetch(ticket.project.base)
+    try:
+        if ticket.status == Status.MERGED and not _has_landed(ticket, worktree.clone):
+            _park(worktree)
+            return
+        kept = worktree.forget()
+    except (GitError, OSError) as error:  # no ticket backs off for this step, so it would fail at every tick
+        paths.rescue(work.job.folder, fault=str(error))
+        return
+    if kept:
+        where = f"{kept} in {worktree.clone.path}"
+        with work.writing(even_if_stopped=True):
+            transitions.record(ticket, f"What {work.job.worker} had not pushed is kept on {where}.")
+
+
+def tidy(work: Assignment) -> None:
+    now = timezone.now()
+    Worker.objects.filter(pk=work.job.worker_id).update(tidy_at=now + TIDY_EVERY)
+    cutoff = now - timedelta(days=settings.FORGE_KEEP_DAYS)
+    old = Ticket.objects.filter(status__in=FINISHED, changed_at__lt=cutoff)
+    TranscriptStep.objects.filter(run__finished_at__lt=cutoff).delete()
+    ChangedFile.objects.filter(pull__ticket__in=old).exclude(patch="").update(patch="")
+    Task.objects.filter(stopped__lt=cutoff).delete()
+
+    checkouts = list(paths.folder("checkouts").glob("*"))
+    in_use = {str(job_id) for job_id in Job.objects.values_list("pk", flat=True)}
+    for folder in checkouts:
+        if folder.name not in in_use:
+            _discard(folder)
+    for project in Project.objects.all():
+        _tidy_clone(project)
+
+
+def _tidy_clone(project: Project) -> None:
+    """Tickets that merged while parked had no worktree to release, so their refs go here."""
+    clone = paths.clone_of(project)
+    if not clone.path.exists():
+        return
+    # Pruning drops the record of a folder that has moved or gone, and with it the commits of its submodules.
+    for ticket in filter(None, map(paths.ticket_of, records_by_name(clone.path).values())):
+        worktree = paths.worktree_of(ticket, clone)
+        with worktree.exclusive():
+            if not worktree.path.exists():
+                worktree.remove()
+    numbers = clone.git.attempt("for-each-ref", "--format=%(refname:lstrip=3)", paths.WORK_REFS).stdout.split()
+    for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
+        worktree = paths.worktree_of(ticket, clone)
+        if not worktree.path.exists() and _has_landed(ticket, clone):
+            worktree.forget()
+    with clone.exclusive():
+        clone.git("worktree", "prune")
+        git = clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})
+        git("gc", "--auto", "--quiet")

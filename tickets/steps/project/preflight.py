@@ -1,0 +1,42 @@
+"""Gates that fail before any change would spend every ticket's budget, so each machine tries them first."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from tickets.core.steps import FAILURES_THAT_ALERT, backoff_seconds
+from tickets.models import Event, Pause, Preflight, Project
+from tickets.runtime.context import Assignment
+from tickets.state import pauses
+from tickets.steps.gates import commands
+
+
+def preflight(work: Assignment) -> None:
+    project, fingerprint = work.project, work.project.preflight_fingerprint
+    (tip,) = work.fetch()
+    failure = commands.on_clean_checkout(work, tip, commands.gates_for(work, tip))
+    with work.writing():
+        if Project.objects.get(pk=project.pk).preflight_fingerprint != fingerprint:
+            return  # the settings have changed again
+        project.preflights.filter(worker=work.job.worker).delete()
+        if failure:
+            reason = (
+                f"{project} is paused: the preflight failed on the untouched {project.base}. "
+                f"Fix the branch and resume, or change the settings. {commands.report(failure)}"
+            )
+            pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
+        else:
+            project.preflights.create(worker=work.job.worker, fingerprint=fingerprint)
+            Project.objects.filter(pk=project.pk).update(gates_passed_on=tip)
+
+
+def back_off(work: Assignment, message: str) -> None:
+    """It could not be run at all, as when this machine lacks a file of `copy_files`."""
+    project, worker = work.project, work.job.worker
+    tried, _ = Preflight.objects.get_or_create(worker=worker, project=project)
+    tried.fingerprint, tried.failures = project.preflight_fingerprint, tried.failures + 1
+    tried.problem = message if worker.is_main else f"On {worker}: {message}"
+    tried.retry_at = timezone.now() + timedelta(seconds=backoff_seconds(tried.failures))
+    tried.save()
+    if tried.failures == FAILURES_THAT_ALERT and not project.problem:
+        project.events.create(kind=Event.Kind.TROUBLE, text=f"{project}: {tried.problem}")

@@ -1,0 +1,94 @@
+"""Follows a pull request that has ended. "Merged" is read from the base branch, whatever the host says."""
+
+from tickets.changes.landed import Landing, find_reported_merge, find_unreported_merge
+from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Stage, Status
+from tickets.hosts.base import Pull, PullState, Unavailable
+from tickets.models import Event, HostWrite, PullRequest, Ticket
+from tickets.runtime.context import Assignment
+from tickets.state import outbox, transitions
+
+LOOKS_FOR_A_MERGE = 4  # about 15 seconds, as a host's git can lag behind its API
+
+
+def follow(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
+    """Says whether it has ended."""
+    if seen.state is PullState.MERGED:
+        confirm_merge(work, pull, seen.head, seen.merge_sha)
+    elif seen.state is PullState.CLOSED:
+        # People also squash or cherry-pick a change by hand, and then close its pull request.
+        may_have_landed = pull.merged_onto or (work.ticket.status in ACTIVE and not pull.withdrawn)
+        if not (may_have_landed and finish_if_landed(work, pull, work.clone.fetch(pull.base)[0], seen.head)):
+            with work.writing(even_if_stopped=True):
+                _note_closed(work.ticket, work.ticket.pulls.get(pk=pull.pk))
+    return seen.state is not PullState.OPEN
+
+
+def confirm_merge(work: Assignment, pull: PullRequest, head: str, merge_sha: str) -> None:
+    """The host says that it merged `head` as `merge_sha`."""
+    (base,) = work.clone.fetch(pull.base)
+    work.clone.obtain(*filter(None, {head, pull.head}))
+    if landing := base and find_reported_merge(work.clone, pull, base, head, merge_sha):
+        by_forge = pull.merged_onto or pull.enqueued
+        _finish(work, pull, landing, "Merged." if by_forge else "Merged by hand.")
+        return
+    missing = f"The host says that pull request {pull.number} has merged, but {pull.base} does not have its change."
+    if work.ticket.failures < LOOKS_FOR_A_MERGE:
+        raise Unavailable(missing)
+    with work.writing(even_if_stopped=True):
+        _note_missing(work.ticket, work.ticket.pulls.get(pk=pull.pk), missing)
+
+
+def finish_if_landed(work: Assignment, pull: PullRequest, base: str, head: str) -> bool:
+    """For a change that is on the base though the host shows no merge: after an error, or by a person's hand.
+
+    `head` is the branch's last tip, which may be newer than the one that Forge knows.
+    """
+    if not (landing := base and find_unreported_merge(work.clone, pull, base, head or pull.head)):
+        return False
+    reason = "Merged, though the host answered with an error." if pull.merged_onto else f"{pull.base} has all of it."
+    _finish(work, pull, landing, reason, close_pull=True)
+    return True
+
+
+def _finish(work: Assignment, stale: PullRequest, landing: Landing, reason: str, *, close_pull: bool = False) -> None:
+    more = work.read_change(stale.fork, landing.head) if landing.head not in ("", stale.head) else None
+    with work.writing(even_if_stopped=True):
+        pull = work.ticket.pulls.get(pk=stale.pk)
+        if more:
+            pull.move_head(more.head)
+            more.keep_on(pull)
+        elif not landing.head:
+            pull.fork = ""  # so that no undo takes out only a part of it
+        transitions.finish(work.ticket, pull, landing.sha, reason)
+        if close_pull:
+            outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
+
+
+def _note_closed(ticket: Ticket, pull: PullRequest) -> None:
+    if not pull.is_open:
+        return
+    pull.state = PullState.CLOSED
+    pull.save()
+    closed_before_this_start = ticket.events.filter(new_status=Status.CLOSED, created_at__gt=pull.opened_at)
+    is_wanted = not pull.withdrawn and (ticket.status in UNDER_REVIEW or not closed_before_this_start.exists())
+    if ticket.status in ACTIVE and is_wanted:
+        transitions.close(ticket, "Its pull request was closed.")
+
+
+def _note_missing(ticket: Ticket, pull: PullRequest, missing: str) -> None:
+    """Its branch and its saved work stay. Somebody may have taken it off the base on purpose, so the owner decides."""
+    pull.state = PullState.CLOSED
+    pull.save()
+    reason = f"{missing} Retry to open another pull request, or close the ticket."
+    is_blocked = ticket.status == Status.BLOCKED
+    if pull.withdrawn or ticket.status not in ACTIVE or (ticket.is_issue and is_blocked):
+        transitions.record(ticket, missing, kind=Event.Kind.TROUBLE)
+        if is_blocked and ticket.cause == Cause.MERGE and not pull.withdrawn:  # that was about this pull request
+            ticket.reason = reason
+            ticket.save()
+    elif ticket.is_issue and not pull.is_revert:
+        ticket.stage = ticket.stage or Stage.PREPARE
+        outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)  # the host has closed it with the merge
+        transitions.block(ticket, Cause.QUESTION, reason)
+    else:
+        transitions.close(ticket, missing)

@@ -1,0 +1,117 @@
+"""A fresh model judges the change against the ticket."""
+
+from django.utils import timezone
+
+from agents.replies import Finding, ReviewReply
+from agents.secrets.detection import scrub
+from tickets.changes import vetting
+from tickets.changes.reading import Change
+from tickets.core.comments import wording
+from tickets.core.lifecycle import Cause, Repair
+from tickets.core.review_diff import for_reviewer
+from tickets.core.text import one_line, shorten
+from tickets.models import AgentRun, Review
+from tickets.runtime import agent_runs
+from tickets.runtime.context import Assignment
+from tickets.state import comments, outbox, transitions
+from tickets.state.trust import Trust
+from tickets.steps.gates import proof
+
+MOST_FINDINGS = 3
+MOST_CRITERIA = 50
+LONGEST_FINDINGS = 1900  # with its heading and marker, the comment stays under 2,000 characters
+VERDICTS_ASKED_FOR = 3
+
+
+def review(work: Assignment) -> None:
+    head, content = work.pull.head, work.pull.content
+    if work.pull.is_revert:
+        with work.writing():
+            transitions.abandon_revert(work.ticket, "It is no longer the undo that you asked for. You can undo again.")
+        return
+    change = work.read_change(work.pull.fork, head)
+    if not _establish_facts(work, change):
+        return
+    diff = for_reviewer(change.files)
+    if not diff.is_reviewable:
+        with work.writing():
+            work.pull.reviewed_content = content  # vetting has left it to the owner
+        return
+    comments.read(Trust(work.project, work.host), work.ticket, work.pull)
+    text = wording(work.ticket.title, work.ticket.body)
+    with work.checkout(head, writable=False) as sandbox:
+        outcome = agent_runs.ask(
+            work,
+            AgentRun.Role.REVIEW,
+            ReviewReply,
+            sandbox,
+            pull=work.pull,
+            diff=scrub(diff.text),
+            left_out=diff.left_out,
+        )
+
+    with work.writing():
+        pull = work.pull
+        if pull.content != content or wording(work.ticket.title, work.ticket.body) != text:
+            return
+        if outcome.reply and (findings := findings_of(outcome.reply)) is not None:
+            _record(work, outcome.reply, findings)
+            return
+        pull.verdicts_missed += 1
+        if pull.verdicts_missed >= VERDICTS_ASKED_FOR:
+            reason = f"The reviewer gave no valid verdict in {VERDICTS_ASKED_FOR} tries. {outcome.detail}"
+            transitions.block(work.ticket, Cause.VERDICT, reason)
+
+
+def _establish_facts(work: Assignment, change: Change) -> bool:
+    """Says whether the review goes on. What a person pushed has not been through the gates, so it is proved here."""
+    pull, files, tree = work.pull, change.files, work.clone.tree_of(work.pull.content)
+    is_stale = tree != work.ticket.evidence_tree or (work.project.wants_proof and not work.ticket.proof)
+    result = (
+        proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else proof.stored(work.ticket)
+    )
+    shortfall = proof.shortfall(work, result)
+    with work.writing():
+        ticket = work.ticket
+        if is_stale:
+            ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
+            ticket.coverage = ticket.coverage if tree == ticket.evidence_tree else None
+            ticket.evidence_tree = tree
+        vetting.vet(work.pull, change)
+        if shortfall:
+            transitions.arm(ticket, Repair.REVIEW, shortfall)
+    return not shortfall
+
+
+def findings_of(reply: ReviewReply) -> str | None:
+    """What must be fixed: empty for an approval, and None for a rejection that names nothing."""
+    unmet = [Finding(defect=f"Not met: {c.text}", consequence=c.evidence) for c in reply.criteria if not c.met]
+    if reply.verdict == "approve" and not unmet:
+        return ""
+    ordered = unmet + reply.findings if reply.verdict == "approve" else reply.findings or unmet
+    if not (worst := ordered[:MOST_FINDINGS]):
+        return None
+    room = LONGEST_FINDINGS // len(worst) - 5
+    return "\n".join(f"{number}. {shorten(_sentence(finding), room)}" for number, finding in enumerate(worst, 1))
+
+
+def _sentence(finding: Finding) -> str:
+    place = finding.file and f"({finding.file}{f':{finding.line}' if finding.line else ''})"
+    expected = finding.expected and f"Expected: {finding.expected}"
+    return one_line(scrub(" ".join([finding.defect, place, finding.consequence, expected])), LONGEST_FINDINGS)
+
+
+def _record(work: Assignment, reply: ReviewReply, findings: str) -> None:
+    pull = work.pull
+    verdict = Review.Verdict.REQUEST_CHANGES if findings else Review.Verdict.APPROVE
+    row = pull.reviews.create(content=pull.content, verdict=verdict, findings=findings)
+    for criterion in reply.criteria[:MOST_CRITERIA]:
+        text, evidence = (one_line(scrub(words), 1000) for words in (criterion.text, criterion.evidence))
+        row.criteria.create(text=text, met=criterion.met, evidence=evidence)
+    pull.verdicts_missed = 0
+    if findings:
+        outbox.comment_on_pull(pull, f"**Changes requested**\n\n{findings}", limit=LONGEST_FINDINGS + 40)
+        transitions.arm(work.ticket, Repair.REVIEW, findings)
+    else:
+        pull.reviewed_content, pull.queued_at = pull.content, timezone.now()
+        transitions.record(work.ticket, f"The reviewer approved {pull.head[:8]}.")

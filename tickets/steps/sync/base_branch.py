@@ -1,0 +1,109 @@
+"""Notices that the base branch itself is red, so that nothing merges onto it and no ticket pays for it."""
+
+import re
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from tickets.core.checks import CI, FIRST_CHECK_WITHIN, Check, combine
+from tickets.models import Pause, Project, PullRequest
+from tickets.models.fields import lines
+from tickets.runtime.context import Assignment
+from tickets.state import pauses, transitions
+
+
+def failed_names(checks: Iterable[Check]) -> set[str]:
+    return {_job_name(check) for check in checks if check.state is CI.RED}
+
+
+def _job_name(check: Check) -> str:
+    """Gitea names one job "build (push)" on a branch and "build (pull_request)" on a pull request."""
+    return re.sub(r" \((push|pull_request)\)$", "", check.name)
+
+
+def follow(work: Assignment) -> None:
+    """At each poll after a merge, and while the base is red. An idle project costs no request."""
+    project = work.project
+    broken = project.pauses.filter(cause=Pause.Cause.BROKEN_BASE)
+    if broken.exists() and work.fetch()[0] != project.gates_failed_on:
+        with work.writing():
+            pauses.lift(broken, f"{project.base} has moved, so its gates get another try.")
+    if project.ci == Project.CISource.GATES:
+        # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
+        if project.base_failures and work.fetch()[0] != project.base_checked:
+            record(work, "", set())
+    elif project.base_failures or (project.watch_base_until and project.watch_base_until > timezone.now()):
+        checks = look(work, _last_merge(project) or work.fetch()[0])
+        recent = project.pulls.filter(merged_at__gt=timezone.now() - FIRST_CHECK_WITHIN)
+        if combine(checks, ()) is not CI.PENDING or not (checks or recent.exists()):
+            unchanged = Project.objects.filter(pk=project.pk, watch_base_until=project.watch_base_until)
+            unchanged.update(watch_base_until=None)
+
+
+def _last_merge(project: Project) -> str:
+    """It spares a fetch at each poll, unless the base is red and anybody's push may have mended it."""
+    merges = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at")
+    return "" if project.base_failures else merges.values_list("merge_sha", flat=True).first() or ""
+
+
+def look(work: Assignment, tip: str) -> list[Check]:
+    """While a newer tip is still being built, the base stays as it was."""
+    checks = work.host.checks(tip)
+    if combine(checks, ()) is not CI.PENDING:
+        record(work, tip, failed_names(checks))
+    return checks
+
+
+def excuses(work: Assignment, failed: set[str]) -> bool | None:
+    """Whether each of these also fails on the base, now or when the pull request left it. None until that is known."""
+    if work.pull.base != work.project.base:
+        return False
+    tip, fork = work.fetch(base=work.pull.base)[0], work.pull.fork
+    on_tip = look(work, tip)
+    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else work.host.checks(fork)
+    unexplained = failed - failed_names([*on_tip, *on_fork])
+    running = {_job_name(check) for check in on_fork if check.state is CI.PENDING and not check.needs_person}
+    return None if unexplained and unexplained <= running else not unexplained
+
+
+def wait_for_gates(work: Assignment, fork: str, gate: str) -> None:
+    """A ticket's gate fails on its base too. It is parked, unpaid, until it can move to a newer one."""
+    (tip,) = work.fetch()
+    with work.writing():
+        work.ticket.awaits_base = True
+        if fork == tip:
+            work.ticket.slot = None
+            Project.objects.filter(pk=work.project.pk).update(gates_failed_on=tip)
+            reason = _reason(work, f"New work in {work.project} is held, as its base is red", tip, {f"`{gate}`"})
+            pauses.pause(Pause.Cause.BROKEN_BASE, reason, work.project)
+        transitions.send_to_development(work.ticket, f"`{gate}` fails on its base too, which costs it nothing.")
+
+
+def record(work: Assignment, tip: str, failed: set[str]) -> None:
+    with work.writing():
+        project = Project.objects.get(pk=work.project.pk)
+        is_known = (tip, failed) == (project.base_checked, set(lines(project.base_failures)))
+        if is_known or (failed and tip == project.base_overruled):
+            return
+        project.base_checked, project.base_failures = tip, "\n".join(sorted(failed))
+        project.save(update_fields=["base_checked", "base_failures"])
+        if failed:
+            pauses.pause(Pause.Cause.RED_BASE, _reason(work, f"Merges in {project} are held", tip, failed), project)
+        else:
+            pauses.lift(project.pauses.filter(cause=Pause.Cause.RED_BASE), f"{project.base} is no longer red.")
+
+
+def _reason(work: Assignment, effect: str, tip: str, failed: set[str]) -> str:
+    project = work.project
+    last = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at").first()
+    return (
+        f"{effect}: {', '.join(sorted(failed))} fails on {project.base} at {tip[:8]}. "
+        f"{_suspect(last, tip)}Fix it, undo a merge, or mark a ticket as the fix."
+    )
+
+
+def _suspect(last: PullRequest | None, tip: str) -> str:
+    if not last:
+        return ""
+    when = "came just before" if last.merge_sha == tip else "was Forge's last; somebody has pushed since"
+    return f"The merge of {last.ticket.name} ({last.title}) {when}. "

@@ -1,0 +1,81 @@
+"""Finds the pull requests of dependency bots and of Release Please, and asks a bot to rebase."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from agents.git.clone import RemoteDown
+from agents.git.runner import GitError
+from tickets.core.lifecycle import Kind
+from tickets.hosts.base import Pull, PullState
+from tickets.models import Event, Project
+from tickets.runtime.context import Assignment
+from tickets.shipping import adoption
+from tickets.state import outbox, transitions
+from tickets.state.trust import Trust
+
+POLLS_BETWEEN_LOOKS = 5  # unless bots are expected, and no board needs the request
+RELEASE_BRANCHES = ("release-please--", "release-please/")
+OWN_BRANCHES = ("feat/", "revert/", "forge/")
+APP = "[bot]"
+RENOVATE_BOX = "- [{}] <!-- rebase-check -->"
+
+
+def follow(work: Assignment, trust: Trust, read_to: datetime, *, full: bool) -> None:
+    project = work.project
+    polls = 0 if project.dependency_bots and not project.board else POLLS_BETWEEN_LOOKS
+    # First, so that a list that cannot be read leaves the board its turns.
+    unchanged = Project.objects.filter(pk=project.pk, pulls_at=project.pulls_at)
+    unchanged.update(pulls_at=timezone.now() + timedelta(seconds=polls * project.poll_seconds))
+    changed = work.host.open_pulls(None if full else project.pulls_read_to)
+    known = project.pulls.filter(number__in=[seen.number for seen in changed]).exclude(state=PullState.CLOSED)
+    heads = dict(known.values_list("number", "head"))
+    for seen in changed:
+        if seen.number in heads:
+            if seen.head != heads[seen.number]:
+                known.filter(number=seen.number).update(poll_at=timezone.now())
+        elif (kind := kind_of(project, trust, seen)) and work.host.pull(seen.number).state is PullState.OPEN:
+            _follow_one(work, kind, seen)
+    Project.objects.filter(pk=project.pk).update(pulls_read_to=read_to)
+
+
+def _follow_one(work: Assignment, kind: Kind, seen: Pull) -> None:
+    """One that cannot be read holds up no other. It is tried again when it changes."""
+    try:
+        adoption.follow(work.project, kind, seen, seen.author)
+    except RemoteDown:
+        raise
+    except GitError as error:
+        text = f"Pull request {seen.number} by {seen.author} cannot be followed. {error}"
+        with work.writing():
+            work.project.events.get_or_create(kind=Event.Kind.TROUBLE, text=text)
+
+
+def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
+    """Anybody can copy a title or a branch's name. Only a writer can put a branch in the repository."""
+    long_lived = (project.base, project.promote_to)
+    if seen.is_from_fork or seen.is_draft or seen.base not in long_lived or seen.branch in long_lived:
+        return None
+    if seen.branch.startswith(OWN_BRANCHES):  # a bot may run under Forge's own account
+        return None
+    is_listed = project.lists_bot(seen.author)
+    if seen.branch.startswith(RELEASE_BRANCHES):
+        return Kind.RELEASE if is_listed or seen.author.endswith(APP) or seen.author in trust else None
+    return Kind.DEPENDENCY if is_listed else None
+
+
+def ask_to_rebase(work: Assignment) -> None:
+    """A bot stops looking after a branch that somebody else has committed on."""
+    work.heed_pause()
+    pull, ticket = work.pull, work.ticket
+    body, bot = work.host.pull(pull.number).body, ticket.author.removesuffix(APP)
+    marker = f"{outbox.MARKER}rebase {pull.head} {ticket.changed_at.timestamp():.0f} -->"
+    if RENOVATE_BOX.format(" ") in body:
+        work.host.describe_pull(pull.number, body.replace(RENOVATE_BOX.format(" "), RENOVATE_BOX.format("x")))
+    elif RENOVATE_BOX.format("x") not in body and not any(
+        marker in comment.body for comment in work.host.comments(pull.number, on_pull=True)
+    ):
+        work.host.comment(pull.number, f"@{bot} rebase\n\n{marker}", on_pull=True)
+    with work.writing():
+        work.pull.awaits, work.pull.idle_since = f"Waiting for {bot} to rebase it onto {pull.base}.", None
+        transitions.record(work.ticket, f"Asked {bot} to rebase it.")
