@@ -15,7 +15,7 @@ from filelock import FileLock
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
 from agents.files import write_private
-from tickets.core.channel_urls import is_url, split_urls
+from tickets.channel_urls.text import is_url, split_urls
 
 MOST_WORKTREES = 64
 SHARED = ("FORGE_PUBLIC_URL", "FORGE_DAILY_USD", "FORGE_KEEP_DAYS", "FORGE_NOTIFY_URLS")  # `serve` sets these for all

@@ -2,7 +2,7 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.db.models.signals import post_save
 
-from tickets.core.channel_urls import remember_secrets
+from tickets.channel_urls.text import remember_secrets
 
 
 class TicketsConfig(AppConfig):

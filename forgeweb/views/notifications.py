@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from forgeweb import checkup
 from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
 from forgeweb.views.common import live_page, reporting
-from tickets.core.channel_urls import masked
+from tickets.channel_urls.text import masked
 from tickets.errors import Refused
 from tickets.models import Preferences, PushSubscription, locked
 from tickets.notify import outbox

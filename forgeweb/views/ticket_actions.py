@@ -10,8 +10,7 @@ from django.views.decorators.http import require_POST
 from forgeweb.views.common import back, find_ticket, once
 from tickets.errors import Refused
 from tickets.models import Project, Ticket, locked
-from tickets.owner import actions
-from tickets.shipping import reverts
+from tickets.owner import actions, reverts
 
 Act = Callable[[Ticket, QueryDict, str], None]
 

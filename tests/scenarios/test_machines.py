@@ -12,9 +12,9 @@ from agents.interface import Ending, Outcome
 from tests.support.world import FEATURE, asks, does
 from tickets.engine import runner, scheduler
 from tickets.models import Event, Pause, Project, Worker
-from tickets.owner import actions, overview
+from tickets.owner import actions, overview, reverts
 from tickets.runtime import jobs, paths
-from tickets.shipping import promotions, reverts
+from tickets.shipping import promotions
 
 pytestmark = [pytest.mark.slow, pytest.mark.hosts("github")]
 LONG = timedelta(minutes=1)

@@ -11,7 +11,7 @@ from tickets.errors import Refused
 from tickets.hosts.base import Merged, Unavailable
 from tickets.hosts.local import Local
 from tickets.owner import actions
-from tickets.shipping.reverts import revert
+from tickets.owner.reverts import revert
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 SAMPLE = ["check.sh", "src/base.sh", "tests/test_base.sh"]

@@ -10,7 +10,7 @@ from tickets.engine import runner
 from tickets.errors import Refused
 from tickets.models import Worker
 from tickets.owner import actions
-from tickets.shipping.reverts import revert
+from tickets.owner.reverts import revert
 
 pytestmark = pytest.mark.django_db(transaction=True)
 WORDS = "Do NOT merge, it breaks the invoices."

@@ -7,7 +7,7 @@ from forgeweb.views.signin import BACKEND
 from tests.support.world import APPROVE, does, rejects
 from tickets.errors import Refused
 from tickets.owner import actions
-from tickets.shipping.reverts import revert
+from tickets.owner.reverts import revert
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

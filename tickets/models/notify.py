@@ -10,9 +10,9 @@ from django.core.validators import URLValidator
 from django.db import models
 from django.utils import timezone
 
-from tickets.core.channel_urls import remember_secrets, split_urls
+from tickets.channel_urls.services import validate_urls
+from tickets.channel_urls.text import remember_secrets, split_urls
 from tickets.models.fields import EncryptedField
-from tickets.notify.services import validate_urls
 
 
 @cache

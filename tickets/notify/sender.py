@@ -8,7 +8,7 @@ from functools import partial
 
 from django.utils import timezone
 
-from tickets.core.channel_urls import without_secrets
+from tickets.channel_urls.text import without_secrets
 from tickets.models import Installation, Notification, locked
 from tickets.notify import heartbeat, retries
 from tickets.notify.channels.base import ChannelError

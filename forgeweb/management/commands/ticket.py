@@ -11,9 +11,8 @@ from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
-from tickets.owner import actions, projects
+from tickets.owner import actions, projects, reverts
 from tickets.runtime import jobs, paths
-from tickets.shipping import reverts
 from tickets.state import comments
 from tickets.state.trust import Trust
 

@@ -7,7 +7,7 @@ from django.forms import modelform_factory
 
 from agents.secrets.redaction import redact
 from forgeweb.environment import read_environment
-from tickets.core.channel_urls import masked, remember_secrets
+from tickets.channel_urls.text import masked, remember_secrets
 from tickets.models import Preferences
 from tickets.notify.channels import webpush
 

@@ -6,7 +6,7 @@ import yaml
 from tests.support.world import APPROVE, does, rejects
 from tickets.core.steps import Step
 from tickets.models import Chore
-from tickets.shipping import reverts
+from tickets.owner import reverts
 from tickets.sprints import vault
 
 pytestmark = pytest.mark.hosts("local")

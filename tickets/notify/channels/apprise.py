@@ -7,13 +7,13 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from tickets.core.channel_urls import masked, split_urls, without_secrets
+from tickets.channel_urls.services import is_ntfy, service_at, validate_urls
+from tickets.channel_urls.text import masked, split_urls, without_secrets
 from tickets.core.text import BREAK, shorten
 from tickets.errors import Refused
 from tickets.models import Preferences, locked
 from tickets.notify.channels.base import TIMEOUT_SECONDS, ChannelError, Destination
 from tickets.notify.message import Message
-from tickets.notify.services import is_ntfy, service_at, validate_urls
 
 # Apprise escapes text for the formats that it knows a service to read. These read Markdown in plain text too.
 ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Zulip"}

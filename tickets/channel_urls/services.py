@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
 
-from tickets.core.channel_urls import masked, split_urls
+from tickets.channel_urls.text import masked, split_urls
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
