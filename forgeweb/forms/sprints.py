@@ -4,9 +4,9 @@ from django import forms
 
 from forgeweb.forms.tickets import prose
 from tickets.core.lifecycle import FINISHED
+from tickets.core.text import LONGEST_TITLE
 from tickets.errors import Refused
 from tickets.models import Draft, Project, Ticket
-from tickets.owner.actions import LONGEST_TITLE
 from tickets.owner.sprints import LONGEST_NAME, check_cap
 from tickets.state import sprint_progress
 

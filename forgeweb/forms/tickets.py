@@ -2,9 +2,8 @@ from typing import Any
 
 from django import forms
 
-from tickets.core.text import under_headings, without_bullet
+from tickets.core.text import LONGEST_TITLE, under_headings, without_bullet
 from tickets.models import Project
-from tickets.owner.actions import LONGEST_TITLE
 
 
 def prose(placeholder: str, rows: int = 3) -> forms.Textarea:

@@ -61,6 +61,12 @@ KEEPS_HISTORY = {Kind.PROMOTION, Kind.CATCH_UP}  # merged with a merge commit, w
 ON_OWN_BRANCH = {Kind.ISSUE, Kind.CATCH_UP, Kind.BOOTSTRAP}  # Forge made the branch, and deletes it
 
 
+class PullState(StrEnum):
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
 class Stage(StrEnum):
     """How far development has come. It is stored after each stage, so a crash repeats one at most."""
 

@@ -11,7 +11,8 @@ from tickets.core.invisible import without_invisible
 
 BREAK = "\u200b"  # a zero-width space: it spoils a mention, a tag or a command, and nothing for a reader
 COMMIT_TYPES = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert"
-LONGEST_SUBJECT = 100
+LONGEST_SUBJECT = 100  # of a commit
+LONGEST_TITLE = 250  # of an issue
 MOST_PARSER_STEPS = 30_000  # about two for each line of ordinary text
 
 _CODE_OR_HIDDEN = re.compile(

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from typing import ClassVar
 
 from tickets.core.checks import Check
+from tickets.core.lifecycle import PullState as PullState  # adapters import it from here
 
 
 class HostError(Exception):
@@ -80,12 +80,6 @@ class Comment:
     author: str
     body: str
     place: str = ""  # of an inline comment: "src/a.py:12", or only the path
-
-
-class PullState(StrEnum):
-    OPEN = "open"
-    MERGED = "merged"
-    CLOSED = "closed"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from tickets.hosts.base import PullState
+from tickets.core.lifecycle import PullState
 from tickets.models.fields import choices
 
 

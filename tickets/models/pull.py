@@ -6,10 +6,9 @@ from django.utils import timezone
 
 from tickets.core.checks import CI
 from tickets.core.comments import wording
-from tickets.core.lifecycle import KEEPS_HISTORY, Kind
+from tickets.core.lifecycle import KEEPS_HISTORY, Kind, PullState
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.core.text import one_line
-from tickets.hosts.base import PullState
 from tickets.models.fields import choices, lines
 from tickets.models.project import Project
 from tickets.models.ticket import Note, Ticket

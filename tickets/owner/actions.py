@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Repair, Stage, Status
 from tickets.core.steps import Step
-from tickets.core.text import one_line, visible
+from tickets.core.text import LONGEST_TITLE, one_line, visible
 from tickets.errors import Refused, refusing
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
@@ -17,7 +17,6 @@ from tickets.runtime import task_queue
 from tickets.state import pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
-LONGEST_TITLE = 250
 LONGEST_TEXT = 60_000
 
 

@@ -6,10 +6,9 @@ from graphlib import CycleError, TopologicalSorter
 
 from agents.replies import PlannedTicket, PlanReply
 from agents.secrets.detection import scrub
-from tickets.core.text import inert, one_line, under_headings, visible, without_bullet
+from tickets.core.text import LONGEST_TITLE, inert, one_line, under_headings, visible, without_bullet
 from tickets.errors import Refused
 from tickets.models import Draft, Plan
-from tickets.owner.actions import LONGEST_TITLE
 
 MOST_DRAFTS = 30
 LONGEST_DRAFT = 20_000

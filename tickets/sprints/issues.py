@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from tickets.core.markers import MARKER
+from tickets.core.text import LONGEST_TITLE
 from tickets.hosts.base import HostError, Issue, Unavailable
 from tickets.models import Draft, Sprint
-from tickets.owner.actions import LONGEST_TITLE
 from tickets.runtime.context import Assignment
 from tickets.state import outbox
 from tickets.state.intake import ticket_for
@@ -18,7 +19,7 @@ def open_once(work: Assignment, row: Draft | Sprint, title: str, body: str) -> N
     """Sets `row.issue`. The body must be safe to post."""
     if row.issue_id:
         return
-    marker = f"{outbox.MARKER}{row.key} -->"
+    marker = f"{MARKER}{row.key} -->"
     issue = _find(work, row, marker) or _create(work, row, outbox.postable(title, LONGEST_TITLE), f"{marker}\n\n{body}")
     with work.writing(even_if_stopped=True):
         row.issue = ticket_for(work.project, issue)

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from agents.secrets.detection import scrub
 from tickets.core.comments import objection, wording
+from tickets.core.markers import is_forges_own
 from tickets.core.text import as_seen, one_line, shorten
 from tickets.hosts.base import Comment, NotFound
 from tickets.models import PullRequest, Ticket, locked
-from tickets.state import outbox, transitions
+from tickets.state import transitions
 from tickets.state.trust import Trust
 
 LONGEST_NOTE = 70_000  # over GitHub's own limit
@@ -20,7 +21,7 @@ def read(trust: Trust, ticket: Ticket, pull: PullRequest | None = None) -> None:
         said = [*said, *(replace(c, id=f"pull-{pull.number}-{c.id}") for c in _discussion(trust, pull))]
     known = dict(ticket.notes.values_list("host_id", "text"))
     for comment in said:
-        if outbox.is_forges_own(comment.body) or ticket.project.lists_bot(comment.author):
+        if is_forges_own(comment.body) or ticket.project.lists_bot(comment.author):
             continue
         text = shorten(as_seen(comment.body), LONGEST_NOTE)
         if text and wording(text) != wording(known.get(comment.id, "")) and comment.author in trust:

@@ -1,22 +1,15 @@
 """Queues what the host must be told. The rows are written with the change that they report."""
 
-import re
 from datetime import timedelta
 
 from django.utils import timezone
 
 from agents.secrets.redaction import redact
+from tickets.core.markers import MARKER
 from tickets.core.text import inert, shorten
 from tickets.models import HostWrite, PullRequest, Ticket
 
-MARKER = "<!-- forge:"
-REBASE_REQUEST = re.compile(rf"@\S+ rebase\s+{MARKER}rebase [\w ]+ -->")  # a bot needs its command to come first
 LONGEST_COMMENT = 10_000
-
-
-def is_forges_own(comment: str) -> bool:
-    """Only a marker at the very start counts: a person may quote one of Forge's comments."""
-    return comment.lstrip().startswith(MARKER) or bool(REBASE_REQUEST.fullmatch(comment.strip()))
 
 
 def marker_of(write: HostWrite) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-MANAGE = Path(__file__).parents[2] / "manage.py"
+MANAGE = Path(__file__).parents[3] / "manage.py"
 
 
 def forgeweb(tmp_path, *words, **env):

@@ -45,7 +45,7 @@ def main(folder=None):
         for name, scheme in FOR_THE_README.items():
             page.emulate_media(color_scheme=scheme)
             page.goto(pages[name])
-            page.screenshot(path=Path(__file__).parents[2] / f"docs/screenshots/{name}.png", animations="disabled")
+            page.screenshot(path=Path(__file__).parents[3] / f"docs/screenshots/{name}.png", animations="disabled")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import httpx
 
 from tests.support.waiting import until
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+MANAGE = [sys.executable, str(Path(__file__).parents[3] / "manage.py")]
 
 
 @dataclass

@@ -12,7 +12,7 @@ from tests.forgeweb.pages import scene
 from tests.forgeweb.pages.rows import a_project, a_question, a_run, a_ticket, an_approval, fresh
 from tickets.models import Draft, Plan, Ticket
 
-AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).parents[3] / ".tools/node_modules/axe-core/axe.min.js"
 OTHER = "f" * 40
 # Preloading would copy the stylesheets into inline styles, which the pages' policy forbids.
 VIOLATIONS = "(rules) => axe.run({...rules, preload: false, resultTypes: []}).then((results) => results.violations)"

@@ -13,7 +13,7 @@ from tests.support.scripted_model import asks, develops, feature
 from tests.support.sites import READY
 from tests.support.waiting import until
 
-MANUAL = Path(__file__).parents[2] / "docs/operating.md"
+MANUAL = Path(__file__).parents[3] / "docs/operating.md"
 
 pytestmark = [pytest.mark.hosts("gitea"), pytest.mark.slow]
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from tickets.core.markers import is_forges_own
 from tickets.hosts import common
 from tickets.hosts.base import ChangeRequest, Comment
 from tickets.hosts.gitlab.client import Client, author_of
-from tickets.state.outbox import is_forges_own
 
 REQUESTED = "requested changes"
 APPROVED = "approved this merge request"

@@ -7,11 +7,12 @@ from django.utils import timezone
 from agents.git.clone import RemoteDown
 from agents.git.runner import GitError
 from tickets.core.lifecycle import Kind
+from tickets.core.markers import MARKER
 from tickets.hosts.base import Pull, PullState
 from tickets.models import Event, Project
 from tickets.runtime.context import Assignment
 from tickets.shipping import adoption
-from tickets.state import outbox, transitions
+from tickets.state import transitions
 from tickets.state.trust import Trust
 
 POLLS_BETWEEN_LOOKS = 5  # unless bots are expected, and no board needs the request
@@ -69,7 +70,7 @@ def ask_to_rebase(work: Assignment) -> None:
     work.heed_pause()
     pull, ticket = work.pull, work.ticket
     body, bot = work.host.pull(pull.number).body, ticket.author.removesuffix(APP)
-    marker = f"{outbox.MARKER}rebase {pull.head} {ticket.changed_at.timestamp():.0f} -->"
+    marker = f"{MARKER}rebase {pull.head} {ticket.changed_at.timestamp():.0f} -->"
     if RENOVATE_BOX.format(" ") in body:
         work.host.describe_pull(pull.number, body.replace(RENOVATE_BOX.format(" "), RENOVATE_BOX.format("x")))
     elif RENOVATE_BOX.format("x") not in body and not any(
