@@ -11,7 +11,7 @@ from tickets.hosts.base import PullState
 from tickets.models import Project
 from tickets.owner import bootstrap
 from tickets.shipping.bootstrap import planning
-from tickets.shipping.bootstrap.steps import BRANCH, Plan, State
+from tickets.shipping.bootstrap.changes import BRANCH, Plan, State
 
 HEADINGS = {
     State.TO_DO: "Forge will",

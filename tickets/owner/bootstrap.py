@@ -15,7 +15,7 @@ from tickets.owner import projects
 from tickets.runtime import paths
 from tickets.shipping import adoption
 from tickets.shipping.bootstrap import planning
-from tickets.shipping.bootstrap.steps import (
+from tickets.shipping.bootstrap.changes import (
     BRANCH,
     AddFile,
     Change,

@@ -4,7 +4,7 @@ from typing import Any
 from forgeweb.management.base import OWNER, ForgeCommand
 from tickets.owner import bootstrap, projects
 from tickets.shipping.bootstrap import planning
-from tickets.shipping.bootstrap.steps import BRANCH, Follow
+from tickets.shipping.bootstrap.changes import BRANCH, Follow
 
 
 class Command(ForgeCommand):

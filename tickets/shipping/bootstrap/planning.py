@@ -13,8 +13,7 @@ from tickets.hosts.registry import host_of
 from tickets.models import Project
 from tickets.runtime import paths
 from tickets.shipping.bootstrap import catalogue, workflows
-from tickets.shipping.bootstrap.content import Content
-from tickets.shipping.bootstrap.steps import (
+from tickets.shipping.bootstrap.changes import (
     BRANCH,
     AddFile,
     ChangeSettings,
@@ -28,6 +27,7 @@ from tickets.shipping.bootstrap.steps import (
     Step,
     to_do,
 )
+from tickets.shipping.bootstrap.content import Content
 
 DEVELOP = "develop"
 DEPENDABOT = "dependabot[bot]"

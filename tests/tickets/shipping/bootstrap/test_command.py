@@ -8,7 +8,7 @@ from tests.support.loopback import json_response
 from tests.support.waiting import until
 from tickets.models import Event
 from tickets.owner import actions
-from tickets.shipping.bootstrap.steps import BRANCH
+from tickets.shipping.bootstrap.changes import BRANCH
 
 needs, hosts = pytest.mark.needs, pytest.mark.hosts
 CHECKS = {
