@@ -22,11 +22,14 @@ class StepKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class AgentStep:
     """One readable, redacted and bounded entry of a transcript."""
 
     kind: StepKind
     text: str
+
+
+Step = AgentStep  # its name in the first release
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Request(Generic[Reply]):
     role: str = ""  # where one type of reply serves several
     session: str = ""  # a UUID under which to keep the conversation; empty keeps none
     resume: bool = False
-    on_step: Callable[[Step], None] = lambda step: None
+    on_step: Callable[[AgentStep], None] = lambda step: None
     should_stop: Callable[[], bool] = lambda: False  # asked a few times a second
 
 

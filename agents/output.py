@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from agents.interface import Step, StepKind
+from agents.interface import AgentStep, StepKind
 from agents.secrets.redaction import redact
 
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -88,7 +88,7 @@ class Lines:
 class Transcript:
     """Passes on a run's steps, readable and bounded in size and number."""
 
-    def __init__(self, on_step: Callable[[Step], None]) -> None:
+    def __init__(self, on_step: Callable[[AgentStep], None]) -> None:
         self._on_step = on_step
         self._count = 0
 
@@ -98,4 +98,4 @@ class Transcript:
         self._count += 1
         if self._count > MOST_STEPS:
             kind, text = StepKind.NOTICE, f"The transcript ends here, after {MOST_STEPS} steps. The run goes on."
-        self._on_step(Step(kind, shortened(text, LONGEST_STEP)))
+        self._on_step(AgentStep(kind, shortened(text, LONGEST_STEP)))

@@ -30,7 +30,7 @@ class BranchMoved(GitError):
 
 
 @dataclass(frozen=True)
-class Work:
+class PendingCommit:
     """A change as it stands: its files, and the parents that its next commit will have."""
 
     tree: str
@@ -148,12 +148,12 @@ class Clone:
         names = " and ".join(commit[:8] for commit in commits)
         raise GitError(f"The commits {names} have unrelated histories. Put the branch on its base, or delete it.")
 
-    def commit(self, work: Work, message: str) -> str:
+    def commit(self, work: PendingCommit, message: str) -> str:
         return self.git.commit(work.tree, list(work.parents), message, self.author)
 
     def merge(self, ancestor: str, ours: str, theirs: str) -> Merge:
         """Merge two trees or commits against an ancestor of the caller's choice."""
-        sides = [self.commit(Work(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
+        sides = [self.commit(PendingCommit(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
         done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "-z", *sides)
         listing, _, messages = done.stdout.partition("\0\0")
         tree, *files = listing.rstrip("\0").split("\0")
@@ -175,14 +175,14 @@ class Clone:
             git("update-index", "-z", "--index-info", stdin=git("ls-tree", "-z", source, "--", *paths))
             return git("write-tree")
 
-    def load(self, ref: str) -> Work | None:
+    def load(self, ref: str) -> PendingCommit | None:
         done = self.git.attempt("log", "-1", "--format=%T %P", ref, "--")
         if done.returncode:
             return None
         tree, *parents = done.stdout.split()
-        return Work(tree, tuple(parents))
+        return PendingCommit(tree, tuple(parents))
 
-    def store(self, ref: str, work: Work) -> None:
+    def store(self, ref: str, work: PendingCommit) -> None:
         with self.exclusive():
             self.git("update-ref", ref, self.commit(work, "Work saved by Forge"))
 

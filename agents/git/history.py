@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from agents.git.runner import COMMITTER, printable
 
 BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
@@ -122,7 +122,7 @@ def rebuild(clone: Clone, onto: str, tree: str, message: str, branch: Sequence[C
         if original:
             tip = clone.git.but(None, **original.signature)("commit-tree", files, f"-p{tip}", stdin=original.message)
         else:
-            tip = clone.commit(Work(files, (tip,)), message)
+            tip = clone.commit(PendingCommit(files, (tip,)), message)
         tip_tree = files
     return tip
 

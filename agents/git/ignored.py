@@ -2,11 +2,11 @@
 
 import json
 
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from agents.git.runner import COMMITTER
 
 
-def of_the_base(clone: Clone, base: str, work: Work) -> set[str]:
+def of_the_base(clone: Clone, base: str, work: PendingCommit) -> set[str]:
     """What the base tracks now, or did where the work left it."""
     forks = clone.git.attempt("merge-base", "--all", base, *work.parents).stdout.split()
     return {path for commit in {base, *forks} for path in clone.git.names("ls-tree", "-r", "--name-only", commit)}

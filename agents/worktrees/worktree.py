@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from agents.folders import is_folder, permit, remove_folder
 from agents.git import ignored
-from agents.git.clone import Clone, RemoteDown, Work
+from agents.git.clone import Clone, PendingCommit, RemoteDown
 from agents.git.runner import Git, GitError, complaint, printable
 from agents.worktrees import records
 from agents.worktrees.generated import Commands, Litter
@@ -98,7 +98,7 @@ class Worktree:
         finally:
             self._end(Commands.GATES)
 
-    def saved(self) -> Work | None:
+    def saved(self) -> PendingCommit | None:
         return self.clone.load(self.ref)
 
     def open(self, base: str) -> None:
@@ -111,7 +111,7 @@ class Worktree:
                 stale.unlink(missing_ok=True)
             self._end_what_crashed()
 
-    def save(self) -> Work:
+    def save(self) -> PendingCommit:
         """Record the folder's files, committed or not, on the private ref."""
         with self.exclusive():
             saved = self.saved()
@@ -138,7 +138,7 @@ class Worktree:
         if not self.holds_work:  # a removal began meanwhile, and files that it took would count as deleted
             copy.store(self.ref, saved)
 
-    def replace(self, work: Work, base: str) -> None:
+    def replace(self, work: PendingCommit, base: str) -> None:
         """Continue from other work. The caller has saved the folder and derived `work` from it."""
         with self.exclusive():
             saved = self.saved()
@@ -149,7 +149,7 @@ class Worktree:
                 self.clone.store(self.ref, work)
                 self.build(work, base)
 
-    def reparent(self, work: Work) -> None:
+    def reparent(self, work: PendingCommit) -> None:
         """Keep the files, and put them on other commits."""
         with self.exclusive(), self.clone.exclusive():
             self.clone.store(self.ref, work)
@@ -159,7 +159,7 @@ class Worktree:
                 git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
                 git.attempt("read-tree", "--reset", work.parents[0])  # only for the agent's own `git status`
 
-    def build(self, work: Work, base: str) -> None:
+    def build(self, work: PendingCommit, base: str) -> None:
         with self.exclusive():
             self.remove()
             self._notes.mkdir(parents=True)
@@ -212,7 +212,7 @@ class Worktree:
                 shutil.move(store, f"{target}-submodules-{store.parent.name}")
             remove_folder(self._notes)
 
-    def uncommitted(self) -> Work | None:
+    def uncommitted(self) -> PendingCommit | None:
         """The saved work, if it has files that exist nowhere else."""
         work = self.saved() and self.save()
         return work if work and work.tree != self.clone.tree_of(work.parents[0]) else None
@@ -275,7 +275,7 @@ class Worktree:
             repository.move_to(target)
             self._keeping.on_rescue(place, target)
 
-    def _store(self, files: Files, changes: Changes, saved: Work, clone: Clone) -> set[str]:
+    def _store(self, files: Files, changes: Changes, saved: PendingCommit, clone: Clone) -> set[str]:
         """Returns the submodules that were left as they were, since their remote lacks their new commit."""
         files.drop(changes.deleted)
         files.add(changes.new | changes.edited)
@@ -287,11 +287,11 @@ class Worktree:
             else:
                 unpublished.add(place)
         self._heed_gitignore(files, saved, clone)
-        if (work := Work(files.git("write-tree"), saved.parents)) != saved:
+        if (work := PendingCommit(files.git("write-tree"), saved.parents)) != saved:
             clone.store(self.ref, work)
         return unpublished
 
-    def _heed_gitignore(self, files: Files, saved: Work, clone: Clone) -> None:
+    def _heed_gitignore(self, files: Files, saved: PendingCommit, clone: Clone) -> None:
         """An ignored file that is new since the base is in the change only if a person committed it."""
         if committed := ignored.added_by_people(clone, (f"refs/heads/{self.branch}",), saved.parents):
             missing = committed - files.tracked() - self.copies.keys()
@@ -344,7 +344,7 @@ class Worktree:
     def _as_worktree(self, git: Git) -> Git:
         return Git(self.path, git.config, {"GIT_DIR": str(self._records()[0]), "GIT_WORK_TREE": str(self.path)})
 
-    def _fetch_submodules(self, work: Work, base: str) -> None:
+    def _fetch_submodules(self, work: PendingCommit, base: str) -> None:
         # A list of submodules that the change itself edited gets neither the token nor this machine's folders.
         resolve = self.clone.git.resolve
         is_the_owners = resolve(f"{work.tree}:.gitmodules") == resolve(f"{base}:.gitmodules")

@@ -11,7 +11,7 @@ from tickets.hosts.base import PullState
 from tickets.models import Project
 from tickets.owner import bootstrap
 from tickets.shipping.bootstrap import planning
-from tickets.shipping.bootstrap.changes import BRANCH, Plan, State
+from tickets.shipping.bootstrap.changes import BRANCH, BootstrapPlan, State
 
 HEADINGS = {
     State.TO_DO: "Forge will",
@@ -38,13 +38,13 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         except (Refused, GitError) as refusal:
             problem = problem or str(refusal)
     groups = (
-        {heading: [s for s in plan.steps if s.state is state] for state, heading in HEADINGS.items()} if plan else {}
+        {heading: [s for s in plan.items if s.state is state] for state, heading in HEADINGS.items()} if plan else {}
     )
     context = {"project": project, "develop": develop, "plan": plan, "groups": groups, "problem": problem}
     return render(request, "settings/bootstrap.html", context)
 
 
-def _applied(request: HttpRequest, project: Project, plan: Plan) -> HttpResponse:
+def _applied(request: HttpRequest, project: Project, plan: BootstrapPlan) -> HttpResponse:
     messages.success(request, f"Bootstrapped {project}." if plan.changes else "There was nothing to change.")
     pull = project.pulls.filter(branch=BRANCH, state=PullState.OPEN).first()
     return redirect(pull.ticket) if pull else redirect("project", project.name)

@@ -41,7 +41,7 @@ class ModeName(StrEnum):
 
 
 @dataclass(frozen=True)
-class Work:
+class DevelopmentFacts:
     """All that the classifier may know of a ticket."""
 
     status: Status
@@ -53,14 +53,14 @@ class Work:
     priority: int = 0
 
 
-def classify(work: Work) -> Mode | None:
-    if work.taken_over or work.status not in (Status.READY, Status.IN_PROGRESS):
+def classify(facts: DevelopmentFacts) -> Mode | None:
+    if facts.taken_over or facts.status not in (Status.READY, Status.IN_PROGRESS):
         return None
-    if not work.has_worktree:
-        return New(parked=work.has_saved_work, priority=work.priority)
-    if work.repair and work.stage is Stage.PREPARE:
-        return ArmedFix(work.repair)
-    return IdleResume(work.stage)
+    if not facts.has_worktree:
+        return New(parked=facts.has_saved_work, priority=facts.priority)
+    if facts.repair and facts.stage is Stage.PREPARE:
+        return ArmedFix(facts.repair)
+    return IdleResume(facts.stage)
 
 
 def name_of(mode: Mode) -> ModeName:

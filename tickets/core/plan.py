@@ -9,11 +9,11 @@ from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
 from tickets.core.merge_policy import Ask, Queue, Run, Wait
 from tickets.core.placement import place
-from tickets.core.snapshot import Hold, OpenPull, Plan, ProjectFacts, Reach, Snapshot, Start, TicketFacts
+from tickets.core.snapshot import Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts, TickPlan
 from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
 
 
-def plan(snapshot: Snapshot, now: datetime) -> Plan:
+def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
     """What comes first here gets the free workers first."""
     planner = Planner(snapshot, now)
     planner.reclaim_worktrees()
@@ -22,7 +22,7 @@ def plan(snapshot: Snapshot, now: datetime) -> Plan:
     planner.retry_preflights()
     planner.triage()
     if snapshot.is_main:
-        planner.do_chores()
+        planner.start_requested_steps()
     planner.talk_to_hosts()
     return planner.plan
 
@@ -66,7 +66,7 @@ def held_by(mode: Mode) -> Reach:
 
 class Planner:
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
-        self.snapshot, self.now, self.plan = snapshot, now, Plan()
+        self.snapshot, self.now, self.plan = snapshot, now, TickPlan()
         self.projects = {project.id: project for project in snapshot.projects}
         self.tickets = {ticket.id: ticket for ticket in snapshot.tickets}
         self.places = place(snapshot, now)
@@ -81,11 +81,11 @@ class Planner:
     def reclaim_worktrees(self) -> None:
         """A folder whose ticket holds no slot is saved and removed. That is parking, clean-up and orphans alike."""
         for folder in self.leftovers:
-            self.start(Start(Step.RELEASE, folder.project, folder.ticket, folder=folder.name))
+            self.start(Start(Step.FREE_WORKTREE, folder.project, folder.ticket, folder=folder.name))
         on_disk = {folder.ticket for folder in self.snapshot.folders}
         for ticket in self.mine:
             if ticket.taken_over and ticket.id not in on_disk:
-                self.start(Start(Step.RESTORE, ticket.project, ticket.id))
+                self.start(Start(Step.RESTORE_WORKTREE, ticket.project, ticket.id))
 
     def advance_pulls(self) -> None:
         wanted = [pull for pull in self.snapshot.pulls if not pull.facts.withdrawn]
@@ -139,7 +139,7 @@ class Planner:
             self.preflight(project)
             waiting = "Waiting for the preflight: setup and the gates on the untouched base."
             return project.preflight_problem or project.problem or waiting
-        putting_away = any(other.step is Step.RELEASE and not other.ticket for other in self.snapshot.running)
+        putting_away = any(other.step is Step.FREE_WORKTREE and not other.ticket for other in self.snapshot.running)
         if putting_away or any(folder.former_ticket == ticket.id for folder in self.leftovers):
             return "Waiting for an old worktree to be put away."
         if len(self.slots) + len(self.leftovers) >= self.snapshot.slots:
@@ -165,8 +165,8 @@ class Planner:
             if ticket.status is Status.BLOCKED and ticket.triage_at and self.is_due(ticket.triage_at):
                 self.start(Start(Step.TRIAGE, ticket.project, ticket.id), Reach.AGENTS)
 
-    def do_chores(self) -> None:
-        for due_at, start in self.snapshot.chores:
+    def start_requested_steps(self) -> None:
+        for due_at, start in self.snapshot.step_requests:
             if self.is_due(due_at):
                 self.start(start, Reach.AGENTS if start.step in READERS else Reach.EVERYTHING)
 
@@ -246,7 +246,7 @@ class Planner:
     def is_busy(self, ticket: TicketFacts) -> bool:
         """Its running step tells its own reason."""
         running = self.running + self.elsewhere
-        return any(start.ticket == ticket.id and start.step is not Step.RELEASE for start in running)
+        return any(start.ticket == ticket.id and start.step is not Step.FREE_WORKTREE for start in running)
 
     def is_mine(self, ticket: TicketFacts) -> bool:
         return self.places[ticket.id] == self.snapshot.here

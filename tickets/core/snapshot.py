@@ -99,14 +99,14 @@ class Start:
     ticket: int | None = None
     pull: int | None = None
     folder: str = ""
-    chore: int | None = None
+    step_request: int | None = None
     slot: int | None = None  # given to a `new` ticket
     probes: tuple[int, ...] = ()  # the holds that this step tests
 
     @property
     def is_per_machine(self) -> bool:
         """Each machine has a lane of its own for it."""
-        return not self.ticket and self.step in (Step.PREFLIGHT, Step.RELEASE, Step.TIDY)
+        return not self.ticket and self.step in (Step.PREFLIGHT, Step.FREE_WORKTREE, Step.TIDY)
 
     @property
     def lane(self) -> str:
@@ -128,7 +128,7 @@ class Snapshot:
     pulls: tuple[OpenPull, ...] = ()
     folders: tuple[Folder, ...] = ()
     holds: tuple[Hold, ...] = ()
-    chores: tuple[tuple[datetime, Start], ...] = ()  # each with the time that it is due
+    step_requests: tuple[tuple[datetime, Start], ...] = ()  # each with the time that it is due
     running: tuple[Start, ...] = ()
     tidy_at: datetime | None = None
     notify_at: datetime | None = None  # when a notification or the heartbeat is due
@@ -139,7 +139,7 @@ class Snapshot:
 
 
 @dataclass
-class Plan:
+class TickPlan:
     starts: list[Start] = field(default_factory=list)
     decisions: dict[int, Decision] = field(default_factory=dict)  # by pull request
     reasons: dict[int, str] = field(default_factory=dict)  # by ticket

@@ -4,12 +4,14 @@ from enum import Enum, StrEnum, auto
 
 
 class Step(StrEnum):
+    """The values are stored in jobs and shown to the owner, so they never change."""
+
     SYNC = "sync"
     DELIVER = "deliver"
     PREFLIGHT = "preflight"
     DEVELOP = "develop"
-    RESTORE = "restore"
-    RELEASE = "release"
+    RESTORE_WORKTREE = "restore"
+    FREE_WORKTREE = "release"
     WATCH = "watch"
     CHECK = "check"
     REVIEW = "review"
@@ -21,7 +23,7 @@ class Step(StrEnum):
     NOTIFY = "notify"
     PLAN = "plan"
     RETROSPECT = "retrospect"
-    REMEMBER = "remember"
+    MERGE_NOTE = "remember"
     PROMOTE = "promote"
     TAG = "tag"
 
@@ -41,7 +43,7 @@ def pool_of(step: Step) -> Pool:
     return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, *READERS) else Pool.ERRAND
 
 
-OFFLINE = {Step.RESTORE, Step.RELEASE, Step.TIDY, Step.REMEMBER}
+OFFLINE = {Step.RESTORE_WORKTREE, Step.FREE_WORKTREE, Step.TIDY, Step.MERGE_NOTE}
 LONGEST_BACKOFF = 60
 FAILURES_THAT_ALERT = 8  # about three minutes
 

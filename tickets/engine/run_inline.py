@@ -1,4 +1,4 @@
-"""Sees a chore through for a command that waits: `serve` runs it if it is there, and otherwise this process does."""
+"""Runs a requested step for a command that waits for it: `serve` does so if it is running, or else this process."""
 
 import time
 
@@ -9,7 +9,7 @@ from tickets.core.snapshot import Reach
 from tickets.core.steps import Step
 from tickets.engine import runner
 from tickets.errors import Refused
-from tickets.models import Chore, Job, Pause, Project, Worker, locked
+from tickets.models import Job, Pause, Project, StepRequest, Worker, locked
 from tickets.runtime import jobs, task_queue
 from tickets.state import pauses
 
@@ -17,12 +17,12 @@ GLANCE_SECONDS = 0.3
 
 
 def why_waiting(project: Project, step: Step, subject: int) -> str:
-    """What holds the chore up, or nothing."""
-    chore = project.chores.filter(step=step, subject=subject).first()
-    if not chore or chore.jobs.exists():
-        return chore.error if chore else ""
+    """What holds the requested step up, or nothing."""
+    step_request = project.step_requests.filter(step=step, subject=subject).first()
+    if not step_request or step_request.jobs.exists():
+        return step_request.error if step_request else ""
     pause = _pause_on(project, Reach.AGENTS)
-    return pause.reason if pause else chore.error
+    return pause.reason if pause else step_request.error
 
 
 def _pause_on(project: Project, reach: Reach) -> Pause | None:
@@ -31,35 +31,35 @@ def _pause_on(project: Project, reach: Reach) -> Pause | None:
 
 def see_through(project: Project, step: Step, subject: int, *, runs_an_agent: bool, again: str) -> None:
     """Returns once it is done. `again` is the command that picks it up after a failure or a pause."""
-    chores = project.chores.filter(step=step, subject=subject)
-    failures = chores.values_list("failures", flat=True).first() or 0
+    step_requests = project.step_requests.filter(step=step, subject=subject)
+    failures = step_requests.values_list("failures", flat=True).first() or 0
     remedy = f"`serve` will go on with it by itself. Without `serve`, run `{again}`."
-    while chore := chores.first():
-        if chore.failures > failures:
-            raise Refused(f"{chore.error} {remedy}")
+    while step_request := step_requests.first():
+        if step_request.failures > failures:
+            raise Refused(f"{step_request.error} {remedy}")
         with locked():
             pauses.review_pauses(timezone.now())
             pause = _pause_on(project, Reach.AGENTS if runs_an_agent else Reach.EVERYTHING)
-            job = None if pause else _take(chores, runs_an_agent)
+            job = None if pause else _take(step_requests, runs_an_agent)
         if job:
             runner.run(job.pk)
             task_queue.ask_for_tick()
-        elif pause and not any(map(jobs.is_alive, chore.jobs.all())):
+        elif pause and not any(map(jobs.is_alive, step_request.jobs.all())):
             raise Refused(f"{pause.reason} {remedy}")
         else:
             time.sleep(GLANCE_SECONDS)
 
 
-def _take(chores: QuerySet[Chore], runs_an_agent: bool) -> Job | None:
+def _take(step_requests: QuerySet[StepRequest], runs_an_agent: bool) -> Job | None:
     """An agent is left to `serve`, whose environment holds the credential."""
-    worker, chore = Worker.here(), chores.first()
-    if not chore or (runs_an_agent and any(other.is_ticking for other in Worker.objects.all())):
+    worker, step_request = Worker.here(), step_requests.first()
+    if not step_request or (runs_an_agent and any(other.is_ticking for other in Worker.objects.all())):
         return None
-    start = chore.as_start()
+    start = step_request.as_start()
     for job in worker.jobs.filter(lane=start.lane):
         is_lost = job.claimed or timezone.now() - job.enqueued_at > jobs.LOST_IN_QUEUE
         if is_lost and not worker.is_ticking and not jobs.is_alive(job):
             jobs.end(Job.objects.filter(pk=job.pk))
     if Job.objects.filter(lane=start.lane).exists():
         return None
-    return worker.jobs.create(lane=start.lane, step=start.step, project_id=start.project, chore=chore)
+    return worker.jobs.create(lane=start.lane, step=start.step, project_id=start.project, step_request=step_request)

@@ -10,13 +10,13 @@ from django.db.models import Q
 from django.utils import timezone
 
 from tickets.core import merge_policy as policy
-from tickets.core.classify import Mode, Work, classify, name_of
+from tickets.core.classify import DevelopmentFacts, Mode, classify, name_of
 from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
 from tickets.core.plan import plan
-from tickets.core.snapshot import Folder, Machine, OpenPull, Plan, ProjectFacts, Snapshot, Start, TicketFacts
+from tickets.core.snapshot import Folder, Machine, OpenPull, ProjectFacts, Snapshot, Start, TicketFacts, TickPlan
 from tickets.core.steps import Step
 from tickets.engine import faults
-from tickets.models import Chore, HostWrite, Job, Pause, Preflight, Project, PullRequest, Ticket, Worker, locked
+from tickets.models import HostWrite, Job, Pause, Preflight, Project, PullRequest, StepRequest, Ticket, Worker, locked
 from tickets.models.scheduling import contained
 from tickets.notify import outbox as notifications
 from tickets.runtime import clock, jobs, key_exchange, paths, task_queue, workers
@@ -122,7 +122,7 @@ class Tick:
 
     def classify(self, ticket: Ticket) -> Mode | None:
         mode = classify(
-            Work(
+            DevelopmentFacts(
                 status=Status(ticket.status),
                 stage=Stage(ticket.stage or Stage.PREPARE),
                 repair=ticket.armed_repair,
@@ -144,7 +144,7 @@ class Tick:
         fingerprints = {project.pk: project.preflight_fingerprint for project in self.projects.values()}
         tries = Preflight.objects.exclude(project__in=self.aside.projects)
         preflights = [tried for tried in tries if tried.fingerprint == fingerprints[tried.project_id]]
-        chores = Chore.objects.exclude(project__in=self.aside.projects)
+        step_requests = StepRequest.objects.exclude(project__in=self.aside.projects)
         holds = Pause.objects.exclude(project__in=self.aside.projects)
         return Snapshot(
             slots=self.worker.slots,
@@ -173,7 +173,7 @@ class Tick:
             pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
             folders=tuple(self.folders),
             holds=tuple(pause.as_hold() for pause in holds),
-            chores=tuple((chore.due_at, chore.as_start()) for chore in chores),
+            step_requests=tuple((step_request.due_at, step_request.as_start()) for step_request in step_requests),
             running=tuple(job.as_start() for job in self.jobs if job.worker_id == self.worker.pk),
             running_elsewhere=tuple(job.as_start() for job in self.jobs if job.worker_id != self.worker.pk),
             tidy_at=self.worker.tidy_at,
@@ -222,7 +222,7 @@ class Tick:
             "project_id": start.project,
             "ticket_id": start.ticket,
             "pull_id": start.pull,
-            "chore_id": start.chore,
+            "step_request_id": start.step_request,
         }
         lane = f"{start.lane}@{self.worker}" if start.is_per_machine else start.lane
         task_queue.enqueue(self.worker.jobs.create(lane=lane, step=start.step, folder=start.folder, **subject))
@@ -266,7 +266,7 @@ class Tick:
             pull.idle_since = self.now if idle else None
             pull.save(update_fields=["idle_since"])
 
-    def explain(self, made: Plan) -> None:
+    def explain(self, made: TickPlan) -> None:
         for ticket_id, reason in made.reasons.items():
             if self.tickets[ticket_id].reason != reason:
                 Ticket.objects.filter(pk=ticket_id).update(reason=reason)

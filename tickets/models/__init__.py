@@ -3,9 +3,11 @@ from tickets.models.notify import Notification, Preferences, PushKey, PushSubscr
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
-from tickets.models.scheduling import Chore, Installation, Job, Pause, Preflight, Worker, locked
+from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Note, Ticket
+
+Chore = StepRequest  # its name in the first release
 
 __all__ = [
     "AgentRun",
@@ -33,6 +35,7 @@ __all__ = [
     "PushSubscription",
     "Review",
     "Sprint",
+    "StepRequest",
     "Ticket",
     "TranscriptStep",
     "Worker",

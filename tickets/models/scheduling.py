@@ -125,10 +125,10 @@ class Preflight(models.Model):
         return f"Preflight of {self.project} on {self.worker}"
 
 
-class Chore(models.Model):
+class StepRequest(models.Model):
     """A step of a project that has been asked for. It is tried until it succeeds, and then the row goes."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="chores")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="step_requests")
     step = models.CharField(max_length=20, choices=choices(Step))
     subject = models.PositiveBigIntegerField(default=0, help_text="The id of the row that the step is about")
     actor = models.CharField(max_length=255, default="forge")
@@ -137,6 +137,7 @@ class Chore(models.Model):
     error = models.TextField(blank=True)
 
     class Meta:
+        db_table = "tickets_chore"
         ordering = ("id",)
         constraints = (models.UniqueConstraint("project", "step", "subject", name="one_chore_per_subject"),)
 
@@ -150,7 +151,7 @@ class Chore(models.Model):
         cls.objects.update_or_create(project=project, step=step, subject=subject, defaults=again)
 
     def as_start(self) -> Start:
-        return Start(Step(self.step), self.project_id, chore=self.pk)
+        return Start(Step(self.step), self.project_id, step_request=self.pk)
 
 
 class Job(models.Model):
@@ -162,7 +163,7 @@ class Job(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="jobs")
     ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="jobs")
     pull = models.ForeignKey(PullRequest, models.CASCADE, null=True, related_name="jobs")
-    chore = models.ForeignKey(Chore, models.SET_NULL, null=True, related_name="jobs")
+    step_request = models.ForeignKey(StepRequest, models.SET_NULL, null=True, related_name="jobs", db_column="chore_id")
     folder = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     enqueued_at = models.DateTimeField(default=timezone.now)
@@ -174,7 +175,7 @@ class Job(models.Model):
         return f"{self.step} {self.ticket or self.project or self.folder}".strip()
 
     def as_start(self) -> Start:
-        return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder, self.chore_id)
+        return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder, self.step_request_id)
 
 
 class Pause(models.Model):

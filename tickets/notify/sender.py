@@ -14,7 +14,7 @@ from tickets.notify import heartbeat, retries
 from tickets.notify.channels.base import ChannelError
 from tickets.notify.channels.registry import destinations
 from tickets.notify.message import message_of
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 
 GLANCE_SECONDS = 0.5
 DEADLINE_SECONDS = 45  # for an answer that trickles in, which no socket timeout ends
@@ -41,8 +41,8 @@ class Flight:
         return ChannelError(without_secrets(repr(error), self.address))
 
 
-def notify(work: Assignment) -> None:
-    Sender().run(work.should_stop)
+def notify(context: StepContext) -> None:
+    Sender().run(context.should_stop)
 
 
 class Sender:

@@ -184,7 +184,7 @@ def take_over(stale: Ticket, actor: str) -> None:
             return
         if not (ticket.has_work and ticket.worker):
             raise Refused(f"{ticket} has no worktree yet. Wait until its agent has started.")
-        if ticket.jobs.filter(step=Step.RELEASE).exists():
+        if ticket.jobs.filter(step=Step.FREE_WORKTREE).exists():
             raise Refused(f"{ticket} is being parked. Try again in a moment.")
         taken = set(ticket.worker.tickets.exclude(pk=ticket.pk).values_list("slot", flat=True).exclude(slot=None))
         ticket.slot = ticket.slot or min(set(range(1, ticket.worker.slots + 1)) - taken, default=None)

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from filelock import FileLock
 
-from agents.git.clone import Work
+from agents.git.clone import PendingCommit
 from agents.git.runner import GitError
 from tickets.core.lifecycle import Kind
 from tickets.errors import Refused
@@ -18,12 +18,12 @@ from tickets.shipping.bootstrap import planning
 from tickets.shipping.bootstrap.changes import (
     BRANCH,
     AddFile,
+    BootstrapPlan,
     Change,
     ChangeSettings,
     CreateBranch,
     CreateLabels,
     Follow,
-    Plan,
     Propose,
     Protect,
 )
@@ -31,7 +31,7 @@ from tickets.shipping.bootstrap.changes import (
 TITLE = "ci: set up checks, dependency updates and an issue template"
 
 
-def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> Plan:
+def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> BootstrapPlan:
     """Returns the plan that it carried out. `shown` is the digest of the one that the owner saw, if any."""
     with FileLock(paths.folder("bootstrap.lock")):  # a second run waits here, and then finds nothing to do
         project = Project.objects.get(pk=stale.pk)
@@ -88,7 +88,7 @@ class Run:
             for file in change.files:
                 blob = git("hash-object", "-w", "--stdin", stdin=file.text)
                 git("update-index", "--add", "--cacheinfo", "100644", blob, file.path)
-            commit = self.clone.commit(Work(git("write-tree"), (change.parent,)), TITLE)
+            commit = self.clone.commit(PendingCommit(git("write-tree"), (change.parent,)), TITLE)
         self.clone.push(commit, BRANCH, lease=change.lease)
         if seen := self.host.find_pull(BRANCH, change.base):
             self.host.describe_pull(seen.number, change.description)

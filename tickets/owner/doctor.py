@@ -18,7 +18,7 @@ from agents.secrets.redaction import redact
 from tickets.core.steps import Step
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import Chore, HostWrite, Pause, Preflight, Project, Ticket, Worker
+from tickets.models import HostWrite, Pause, Preflight, Project, StepRequest, Ticket, Worker
 from tickets.models.scheduling import MAIN
 from tickets.owner import projects
 from tickets.runtime import paths, workers
@@ -125,15 +125,15 @@ def _workers() -> Iterator[Finding]:
 def _failing_steps() -> Iterator[Finding]:
     for ticket in Ticket.objects.filter(failures__gte=REPEATED_FAILURES).select_related("project", "worker"):
         text = f"Its {ticket.failed_step} step has failed {ticket.failures} times in a row. {ticket.error}".strip()
-        if ticket.failed_step == Step.RELEASE:
+        if ticket.failed_step == Step.FREE_WORKTREE:
             where = paths.whereabouts(ticket)
             if ticket.worker and ticket.worker.is_here and not Path(where).exists():
                 continue
             text += f" Its worktree takes up a slot. Move {where} away yourself."
         yield Finding(Level.WARNING, str(ticket), redact(text))
-    for chore in Chore.objects.filter(failures__gte=REPEATED_FAILURES):
-        text = f"It has failed {chore.failures} times in a row. {chore.error}"
-        yield Finding(Level.WARNING, f"{chore.project} {chore.step}", redact(text))
+    for step_request in StepRequest.objects.filter(failures__gte=REPEATED_FAILURES):
+        text = f"It has failed {step_request.failures} times in a row. {step_request.error}"
+        yield Finding(Level.WARNING, f"{step_request.project} {step_request.step}", redact(text))
 
 
 def _worktrees() -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tickets.core.steps import Step
 from tickets.core.text import one_line
 from tickets.errors import Refused
-from tickets.models import Chore, Draft, Plan, Project, locked
+from tickets.models import Draft, Plan, Project, StepRequest, locked
 from tickets.owner import sprints
 from tickets.owner.actions import words
 from tickets.runtime import task_queue
@@ -26,7 +26,7 @@ def ask(project: Project, specification: str, actor: str) -> Plan:
 
 
 def _go_on(plan: Plan, actor: str) -> None:
-    Chore.ask(plan.project, Step.PLAN, plan.pk, actor)
+    StepRequest.ask(plan.project, Step.PLAN, plan.pk, actor)
     task_queue.ask_for_tick()
 
 
@@ -81,7 +81,7 @@ def discard(stale: Plan) -> None:
     """Issues that it has already opened stay."""
     with _editing(stale, "discard", (*OPEN, State.DISCARDED)) as plan:
         plan.state = State.DISCARDED
-        plan.project.jobs.filter(chore__step=Step.PLAN, chore__subject=plan.pk).update(stop_asked=True)
+        plan.project.jobs.filter(step_request__step=Step.PLAN, step_request__subject=plan.pk).update(stop_asked=True)
 
 
 def accept(stale: Plan, actor: str, *, start: bool = False, name: str = "", cap_usd: float | None = None) -> None:

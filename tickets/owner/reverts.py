@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from agents.git import history
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from tickets.changes import vetting
 from tickets.changes.reading import read_change
 from tickets.core.lifecycle import Status
@@ -67,7 +67,7 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
         raise Refused(f"The change is already gone from {merged.base}. To have it made again, add a new ticket.")
     if tip and history.is_shared(history.commits(clone, tip, base)):
         raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
-    work = Work(undone.tree, (base,))
+    work = PendingCommit(undone.tree, (base,))
     if tip and clone.load(tip) == work:
         return base, tip  # an earlier try got this far
     commit = clone.commit(work, message)

@@ -6,7 +6,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
-from agents.interface import Agent, Ending, Outcome, Reply, Request, Step, StepKind
+from agents.interface import Agent, AgentStep, Ending, Outcome, Reply, Request, StepKind
 from agents.registry import make_agent
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
@@ -17,7 +17,7 @@ from tickets.core.text import visible
 from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Project, Ticket, locked
 from tickets.runtime import paths
-from tickets.runtime.context import Assignment, Blocked, Interrupted
+from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import pauses, sprint_progress
 
 SETTING_PREFIX = {  # whose agent and model each role uses
@@ -39,38 +39,38 @@ def agents_of(project: Project) -> dict[str, Agent]:
 
 
 def ask(
-    work: Assignment,
+    context: StepContext,
     role: AgentRun.Role,
     reply_type: type[Reply],
     sandbox: Sandbox,
     *,
     session: str = "",
     resume: bool = False,
-    **context: object,
+    **variables: object,
 ) -> Outcome[Reply]:
     """Run the role's agent. It returns when the run replied, gave no reply, timed out, or had nothing to resume."""
-    system = prompts.system_prompt(role, work.project, work.clone)
-    with work.writing():
-        ticket = work.ticket
-        _check_allowance(work)
+    system = prompts.system_prompt(role, context.project, context.clone)
+    with context.writing():
+        ticket = context.ticket
+        _check_allowance(context)
         notes = list(ticket.notes.all())
-        run = _begin(work, role, ticket=ticket, mode=ticket.mode)
-    prompt = prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **context)
-    request = _request(work, run, system, prompt, reply_type, sandbox, paths.state_of(ticket))
+        run = _begin(context, role, ticket=ticket, mode=ticket.mode)
+    prompt = prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **variables)
+    request = _request(context, run, system, prompt, reply_type, sandbox, paths.state_of(ticket))
     request = replace(request, max_usd=ticket.ticket_usd - ticket.ticket_usd_used, session=session, resume=resume)
-    outcome = agents_of(work.project)[run.agent].run(request)
-    with work.writing(even_if_stopped=True):
+    outcome = agents_of(context.project)[run.agent].run(request)
+    with context.writing(even_if_stopped=True):
         _record(run, outcome)
-        _charge(work.ticket, outcome)
+        _charge(context.ticket, outcome)
         if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
-            work.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
+            context.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
         if outcome.reply and role == AgentRun.Role.DEVELOP and notes:
-            work.ticket.last_note_shown = notes[-1].pk
+            context.ticket.last_note_shown = notes[-1].pk
 
     if outcome.ending in pauses.OUTAGES:
         raise Interrupted
     if outcome.ending is Ending.STOPPED:
-        raise work.stopped()
+        raise context.stopped()
     if outcome.ending is Ending.OVERLOADED:
         raise Unavailable(outcome.detail)
     if outcome.ending is Ending.OVER_BUDGET:
@@ -79,28 +79,34 @@ def ask(
 
 
 def ask_about_project(
-    work: Assignment, role: AgentRun.Role, reply_type: type[Reply], base: str, **context: object
+    context: StepContext, role: AgentRun.Role, reply_type: type[Reply], base: str, **variables: object
 ) -> Outcome[Reply]:
     """A run for no ticket, which reads the base. It returns however the run ended."""
-    with work.checkout(base, writable=False) as sandbox:
-        system = prompts.system_prompt(role, work.project, work.clone)
-        with work.writing():
-            run = _begin(work, role, project=work.project)
-        prompt = prompts.render(f"{role}.md", **context)
-        request = _request(work, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
-        outcome = agents_of(work.project)[run.agent].run(request)
-        with work.writing(even_if_stopped=True):
+    with context.checkout(base, writable=False) as sandbox:
+        system = prompts.system_prompt(role, context.project, context.clone)
+        with context.writing():
+            run = _begin(context, role, project=context.project)
+        prompt = prompts.render(f"{role}.md", **variables)
+        request = _request(context, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
+        outcome = agents_of(context.project)[run.agent].run(request)
+        with context.writing(even_if_stopped=True):
             _record(run, outcome)
     return outcome
 
 
-def _begin(work: Assignment, role: AgentRun.Role, **subject: object) -> AgentRun:
-    agent, model = (getattr(work.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
-    return work.job.runs.create(worker=settings.FORGE_WORKER, role=role, agent=agent, model=model, **subject)
+def _begin(context: StepContext, role: AgentRun.Role, **subject: object) -> AgentRun:
+    agent, model = (getattr(context.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
+    return context.job.runs.create(worker=settings.FORGE_WORKER, role=role, agent=agent, model=model, **subject)
 
 
 def _request(
-    work: Assignment, run: AgentRun, system: str, prompt: str, reply_type: type[Reply], sandbox: Sandbox, state: Path
+    context: StepContext,
+    run: AgentRun,
+    system: str,
+    prompt: str,
+    reply_type: type[Reply],
+    sandbox: Sandbox,
+    state: Path,
 ) -> Request[Reply]:
     return Request(
         system=system,
@@ -109,27 +115,27 @@ def _request(
         model=run.model,
         sandbox=sandbox,
         state_dir=state / "agent",
-        total_seconds=work.project.run_timeout_seconds,
-        silence_seconds=work.project.silence_seconds,
-        max_usd=work.project.ticket_usd,
+        total_seconds=context.project.run_timeout_seconds,
+        silence_seconds=context.project.silence_seconds,
+        max_usd=context.project.ticket_usd,
         role=run.role,
         on_step=Transcript(run).add,
-        should_stop=work.should_stop,
+        should_stop=context.should_stop,
     )
 
 
-def _check_allowance(work: Assignment) -> None:
+def _check_allowance(context: StepContext) -> None:
     for budget in (Budget.DOLLARS, Budget.RUNS):
-        if work.ticket.is_spent(budget):
-            raise _spent(work.ticket, budget)
-    heed_new_pauses(work)
-    if sprint_progress.running().filter(tickets=work.ticket, capped_at__gte=work.job.created_at).exists():
+        if context.ticket.is_spent(budget):
+            raise _spent(context.ticket, budget)
+    heed_new_pauses(context)
+    if sprint_progress.running().filter(tickets=context.ticket, capped_at__gte=context.job.created_at).exists():
         raise Interrupted
 
 
-def heed_new_pauses(work: Assignment) -> None:
+def heed_new_pauses(context: StepContext) -> None:
     """The planner has weighed those that are older than this step."""
-    newer = pauses.affecting(work.project).filter(created_at__gte=work.job.created_at)
+    newer = pauses.affecting(context.project).filter(created_at__gte=context.job.created_at)
     if any(pause.reach >= Reach.AGENTS for pause in newer):
         raise Interrupted
 
@@ -162,7 +168,7 @@ class Transcript:
     def __init__(self, run: AgentRun) -> None:
         self.run, self.model_has_answered = run, False
 
-    def add(self, step: Step) -> None:
+    def add(self, step: AgentStep) -> None:
         self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
         if not self.model_has_answered and step.kind in (StepKind.SAID, StepKind.TOOL):
             self.model_has_answered = True

@@ -9,7 +9,7 @@ from django import db
 from django.conf import settings
 
 from agents.git import history
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from agents.git.runner import GitError
 from agents.process import Stopped
 from agents.sandbox import Sandbox
@@ -19,7 +19,7 @@ from tickets.core.lifecycle import Cause
 from tickets.core.steps import OFFLINE, Pool, Step, pool_of
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
-from tickets.models import Chore, Job, Pause, Project, PullRequest, Ticket, locked
+from tickets.models import Job, Pause, Project, PullRequest, StepRequest, Ticket, locked
 from tickets.runtime import paths
 from tickets.state import pauses
 
@@ -34,7 +34,7 @@ class Blocked(Exception):
         self.cause = cause
 
 
-class Assignment:
+class StepContext:
     def __init__(self, job: Job) -> None:
         self.job = job
         self._asked_at = 0.0
@@ -52,8 +52,8 @@ class Assignment:
         return self.ticket.pulls.get(pk=self.job.pull_id or 0)
 
     @cached_property
-    def chore(self) -> Chore:
-        return Chore.objects.get(jobs=self.job)
+    def step_request(self) -> StepRequest:
+        return StepRequest.objects.get(jobs=self.job)
 
     @cached_property
     def host(self) -> Host:
@@ -151,7 +151,7 @@ class Assignment:
         folder = paths.folder("checkouts", self.job.pk)
         worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
         try:
-            worktree.build(Work(tree or commit, (commit,)), self.clone.tip(self.project.base))
+            worktree.build(PendingCommit(tree or commit, (commit,)), self.clone.tip(self.project.base))
             yield paths.sandbox_for(self.project, worktree, folder, self._slot(), writable=writable)
         finally:
             worktree.remove()

@@ -1,6 +1,6 @@
 """Promotes the base to `promote_to`. Neither branch is rebased, deleted or pushed to: both move by pull requests."""
 
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import NothingToDo, Refused
 from tickets.hosts.base import PullState, Unavailable
@@ -62,7 +62,7 @@ def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
     if merge.conflicts:
         files = ", ".join(merge.conflicts)
         raise Refused(f"{source} conflicts with {target} in {files}. Merge {target} into {source} by hand.")
-    work, commit = Work(merge.tree, (head, tip)), pushed
+    work, commit = PendingCommit(merge.tree, (head, tip)), pushed
     if not pushed or clone.load(pushed) != work:
         if pushed and clone.git("rev-list", "--no-merges", pushed, f"^{head}", f"^{tip}"):
             raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")

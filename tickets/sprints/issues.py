@@ -8,40 +8,42 @@ from tickets.core.markers import MARKER
 from tickets.core.text import LONGEST_TITLE
 from tickets.hosts.base import HostError, Issue, Unavailable
 from tickets.models import Draft, Sprint
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import outbox
 from tickets.state.intake import ticket_for
 
 SETTLE = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
 
 
-def open_once(work: Assignment, row: Draft | Sprint, title: str, body: str) -> None:
+def open_once(context: StepContext, row: Draft | Sprint, title: str, body: str) -> None:
     """Sets `row.issue`. The body must be safe to post."""
     if row.issue_id:
         return
     marker = f"{MARKER}{row.key} -->"
-    issue = _find(work, row, marker) or _create(work, row, outbox.postable(title, LONGEST_TITLE), f"{marker}\n\n{body}")
-    with work.writing(even_if_stopped=True):
-        row.issue = ticket_for(work.project, issue)
+    issue = _find(context, row, marker) or _create(
+        context, row, outbox.postable(title, LONGEST_TITLE), f"{marker}\n\n{body}"
+    )
+    with context.writing(even_if_stopped=True):
+        row.issue = ticket_for(context.project, issue)
         row.save(update_fields=["issue"])
 
 
-def _find(work: Assignment, row: Draft | Sprint, marker: str) -> Issue | None:
+def _find(context: StepContext, row: Draft | Sprint, marker: str) -> Issue | None:
     if not row.tried_at:
         return None
     is_settled = timezone.now() - row.tried_at >= SETTLE
-    marked = [issue for issue in work.host.issues(row.look_since).issues if marker in issue.body]
+    marked = [issue for issue in context.host.issues(row.look_since).issues if marker in issue.body]
     if not marked and not is_settled:
         raise Unavailable("The host did not confirm the last new issue. Forge looks for it for half a minute.")
     return min(marked, key=lambda issue: issue.number, default=None)  # a later one is somebody's copy
 
 
-def _create(work: Assignment, row: Draft | Sprint, title: str, body: str) -> Issue:
-    with work.writing():
-        row.tried_at, row.look_since = timezone.now(), row.look_since or work.project.synced_to
+def _create(context: StepContext, row: Draft | Sprint, title: str, body: str) -> Issue:
+    with context.writing():
+        row.tried_at, row.look_since = timezone.now(), row.look_since or context.project.synced_to
         row.save(update_fields=["tried_at", "look_since"])
     try:
-        return work.host.create_issue(title, body)
+        return context.host.create_issue(title, body)
     except Unavailable:
         raise
     except HostError:  # a plain refusal has opened nothing

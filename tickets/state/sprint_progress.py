@@ -9,7 +9,7 @@ from django.utils import timezone
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.snapshot import Hold, Reach
 from tickets.core.steps import Step
-from tickets.models import AgentRun, Chore, Event, Project, Sprint, Ticket
+from tickets.models import AgentRun, Event, Project, Sprint, StepRequest, Ticket
 
 PATIENCE = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
 SOON = timedelta(seconds=10)
@@ -71,7 +71,7 @@ def after_move(ticket: Ticket) -> None:
 def look_again(sprint: Sprint, after: timedelta) -> None:
     """Has the retrospect step tend it then."""
     later = {"due_at": timezone.now() + after}
-    sprint.project.chores.update_or_create(step=Step.RETROSPECT, subject=sprint.pk, defaults=later)
+    sprint.project.step_requests.update_or_create(step=Step.RETROSPECT, subject=sprint.pk, defaults=later)
 
 
 def conclude(sprint: Sprint, why: str, actor: str = "forge") -> None:
@@ -79,6 +79,6 @@ def conclude(sprint: Sprint, why: str, actor: str = "forge") -> None:
     sprint.save()
     record(sprint, f"The sprint “{sprint}” has ended. {why}", actor)
     project = sprint.project
-    Chore.ask(project, Step.RETROSPECT, sprint.pk, actor)
+    StepRequest.ask(project, Step.RETROSPECT, sprint.pk, actor)
     if project.promote_to and project.promote_when == Project.PromoteWhen.SPRINT:
-        Chore.ask(project, Step.PROMOTE)
+        StepRequest.ask(project, Step.PROMOTE)

@@ -25,7 +25,7 @@ from tickets.core.lifecycle import (
 from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
 from tickets.hosts.base import PullState
-from tickets.models import Chore, Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, StepRequest, Ticket
 from tickets.state import outbox, pauses, sprint_progress
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def back_off(ticket: Ticket, step: str, message: str) -> None:
 
 
 def stop_steps(ticket: Ticket) -> None:
-    ticket.jobs.exclude(step=Step.RELEASE).update(stop_asked=True)
+    ticket.jobs.exclude(step=Step.FREE_WORKTREE).update(stop_asked=True)
 
 
 def start(ticket: Ticket, reason: str, actor: str) -> None:
@@ -281,14 +281,14 @@ def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
 
 def _ask_for_what_follows(ticket: Ticket, merged: PullRequest) -> None:
     project = ticket.project
-    Chore.ask(project, Step.REMEMBER, merged.pk)
+    StepRequest.ask(project, Step.MERGE_NOTE, merged.pk)
     if ticket.kind == Kind.CATCH_UP:  # the promotion takes the front of the queue before anything else can
         project.pulls.filter(ticket__kind=Kind.PROMOTION).update(awaits="", idle_since=None, poll_at=timezone.now())
     elif ticket.kind == Kind.PROMOTION:
         if project.release_when == Project.ReleaseWhen.PROMOTION:
-            Chore.ask(project, Step.TAG, merged.pk)
+            StepRequest.ask(project, Step.TAG, merged.pk)
     elif project.promote_to and project.promote_when == Project.PromoteWhen.MERGE and merged.base == project.base:
-        Chore.ask(project, Step.PROMOTE)
+        StepRequest.ask(project, Step.PROMOTE)
 
 
 def _reopen(ticket: Ticket, revert: PullRequest) -> None:

@@ -20,8 +20,8 @@ class Command(ForgeCommand):
     def handle(self, *, apply: bool, develop: bool, **options: Any) -> None:
         project = projects.find(options["project"])
         plan = bootstrap.apply(project, OWNER, develop=develop) if apply else planning.plan(project, develop=develop)
-        for step in plan.steps:
-            self.stdout.write(f"{'done' if apply and step.change else step.state:<9} {step.text}")
+        for item in plan.items:
+            self.stdout.write(f"{'done' if apply and item.change else item.state:<9} {item.text}")
         if not plan.changes:
             self.stdout.write(f"Nothing to change in {project}.")
         elif not apply:

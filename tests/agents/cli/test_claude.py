@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from agents.cli.claude import Claude
-from agents.interface import Ending, Step, StepKind
+from agents.interface import AgentStep, Ending, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
@@ -63,8 +63,8 @@ def test_a_developer_works_and_replies(claude, model, sandbox):
     assert (outcome.input_tokens, outcome.output_tokens) == (2000, 200) and outcome.cost_usd > 0
     assert (sandbox.workdir / "made").exists()
     assert steps[:2] == [
-        Step(StepKind.TOOL, "Bash: echo $ANTHROPIC_API_KEY | tee made"),
-        Step(StepKind.RESULT, "[redacted]"),
+        AgentStep(StepKind.TOOL, "Bash: echo $ANTHROPIC_API_KEY | tee made"),
+        AgentStep(StepKind.RESULT, "[redacted]"),
     ]
     assert "The rules." in model.requests[0].text
     assert "commit" in model.requests[0].tools["StructuredOutput"]["input_schema"]["properties"]

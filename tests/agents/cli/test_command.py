@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from agents.cli.command_protocol import ROLES
-from agents.interface import Ending, Step, StepKind
+from agents.interface import AgentStep, Ending, StepKind
 from agents.registry import make_agent
 from agents.replies import DevelopReply, Finding, Question, ReviewReply, TriageReply
 from tests.support.sandboxes import request_in
@@ -33,7 +33,7 @@ def test_a_script_outside_the_worktree_gets_the_prompt_its_role_and_the_credenti
     outcome = agent(shlex.join([sys.executable, str(script)])).run(request_in(sandbox, on_step=steps.append))
 
     assert (outcome.reply.commit, outcome.cost_usd) == ("develop [redacted]", None)
-    assert steps == [Step(StepKind.SAID, "COMMIT: develop [redacted]")]
+    assert steps == [AgentStep(StepKind.SAID, "COMMIT: develop [redacted]")]
     prompt = (sandbox.workdir / "prompt").read_text()
     assert prompt.startswith("The rules.") and prompt.endswith("The ticket.\n")
 

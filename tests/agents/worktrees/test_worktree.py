@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.git.clone import Clone, Work
+from agents.git.clone import Clone, PendingCommit
 from agents.worktrees.worktree import Keeping, Worktree
 from tests.support.git import commit, git, sample_checkout
 from tests.support.odd_files import make_deep_tree, make_socket
@@ -29,7 +29,7 @@ class Home:
     def start(self, branch="main"):
         worktree = self.worktree
         base, tip = worktree.clone.fetch("main", branch)
-        worktree.replace(Work(worktree.clone.tree_of(tip), (tip,)), base)
+        worktree.replace(PendingCommit(worktree.clone.tree_of(tip), (tip,)), base)
         return self
 
     def open(self):

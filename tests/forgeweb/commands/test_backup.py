@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 
 from agents.folders import remove_folder
-from agents.git.clone import Work
+from agents.git.clone import PendingCommit
 from tests.forgeweb.pages.rows import a_project, a_ticket
 from tests.support.git import git
 from tests.support.odd_files import make_deep_tree, make_socket
@@ -35,7 +35,7 @@ def worktree(forge, folder):
     project = a_project(source=str(folder), copy_files=f"{folder}/.env:.env")
     worktree = paths.worktree_of(a_ticket("in_progress", project, stage="agent"), clone := paths.clone_of(project))
     [base] = clone.fetch("main")
-    worktree.replace(Work(clone.tree_of(base), (base,)), base)
+    worktree.replace(PendingCommit(clone.tree_of(base), (base,)), base)
     return worktree
 
 

@@ -4,7 +4,7 @@ from forgeweb.forms.sprints import dollars
 from tests.forgeweb.pages.rows import a_project, a_ticket, fresh
 from tests.forgeweb.pages.sprint_scene import a_plan, a_sprint
 from tickets.errors import Refused
-from tickets.models import Chore, Plan, Sprint
+from tickets.models import Plan, Sprint, StepRequest
 from tickets.owner import sprints
 from tickets.sprints import drafts
 
@@ -18,7 +18,7 @@ def test_a_pasted_specification_is_planned_once_and_a_pause_is_shown_on_its_page
     for _ in range(2):
         owner.post("/sprints/plans/new/", {"project": "app", "specification": "# <b>Orders\r\nAll of them."})
     plan = Plan.objects.get()
-    assert (plan.specification, Chore.objects.get().subject) == ("# <b>Orders\nAll of them.", plan.pk)
+    assert (plan.specification, StepRequest.objects.get().subject) == ("# <b>Orders\nAll of them.", plan.pk)
     owner.post("/pause/")
     page = text(owner.get(plan.get_absolute_url()))
     assert "paused by the owner" in page

@@ -11,7 +11,7 @@ from tests.support.model_api import Hang
 from tests.support.scripted_model import develops, feature, plans_a_chain, suggests
 from tests.support.served import MANAGE, PATIENCE_SECONDS, PROJECT
 from tests.support.waiting import until
-from tickets.models import Chore, Project, Sprint
+from tickets.models import Project, Sprint, StepRequest
 from tickets.owner import plans
 
 
@@ -33,7 +33,9 @@ def test_a_specification_becomes_three_dependent_merges_their_notes_and_a_retros
     served.model.retrospect[sprint.pk] = [suggests("Keep each parser in its own file.")]
 
     tickets = [served.lands(n) for n in numbers]
-    until("its retrospective", lambda: Sprint.objects.get().issue and not Chore.objects.exists(), PATIENCE_SECONDS)
+    until(
+        "its retrospective", lambda: Sprint.objects.get().issue and not StepRequest.objects.exists(), PATIENCE_SECONDS
+    )
 
     assert [ticket.title for ticket in tickets] == ["Parse", "Store", "Show"]
     assert [run.ticket for run in served.model.runs("develop")] == numbers

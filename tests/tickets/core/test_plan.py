@@ -56,7 +56,7 @@ def test_projects_share_the_slots_and_the_rest_are_told_why_they_wait():
 
 def test_a_folder_without_a_holder_is_released_and_takes_a_slot_until_then():
     state = snapshot(new(1), slots=1, folders=(Folder("app/9"),))
-    assert plan(state, NOW).starts == [Start(Step.RELEASE, folder="app/9")]
+    assert plan(state, NOW).starts == [Start(Step.FREE_WORKTREE, folder="app/9")]
 
 
 def test_one_preflight_comes_before_a_projects_tickets_and_holds_no_other_project():
@@ -157,14 +157,14 @@ def test_merges_are_serial_across_machines():
 
 
 def test_syncs_notifications_and_chores_are_the_main_machines():
-    due = {"notify_at": NOW, "tidy_at": NOW, "chores": ((NOW, Start(Step.REMEMBER, 1, chore=1)),)}
+    due = {"notify_at": NOW, "tidy_at": NOW, "step_requests": ((NOW, Start(Step.MERGE_NOTE, 1, step_request=1)),)}
     state = snapshot(projects=(ProjectFacts(1, NOW),), is_main=False, running_elsewhere=(Start(Step.TIDY),), **due)
     assert plan(state, NOW).starts == [Start(Step.TIDY)]
 
 
 def test_a_ticket_does_not_start_in_the_folder_that_it_left_behind():
     state = snapshot(new(1), folders=(Folder("app/1", former_ticket=1),))
-    assert plan(state, NOW).starts == [Start(Step.RELEASE, folder="app/1")]
+    assert plan(state, NOW).starts == [Start(Step.FREE_WORKTREE, folder="app/1")]
 
 
 @st.composite
@@ -201,7 +201,7 @@ def test_a_ticket_with_its_worktree_is_never_refused_for_budget_or_reclaimed(sta
     state = replace(state, slots=slots)
     holders = {ticket.id: ticket.mode for ticket in state.tickets if ticket.slot}
     assert {n for n, mode in holders.items() if mode} <= set(started(state))
-    assert not holders.keys() & started(state, Step.RELEASE)
+    assert not holders.keys() & started(state, Step.FREE_WORKTREE)
 
 
 @quick

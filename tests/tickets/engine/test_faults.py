@@ -111,13 +111,13 @@ def test_no_merge_starts_beside_that_of_a_ticket_which_is_left_out(main):
 def test_a_faulty_project_stops_no_other_and_goes_on_when_mended():
     broken = a_project("bad")
     bad, good = at_work(broken, 1), ready(a_project(), 1)
-    broken.chores.create(step="bad")
+    broken.step_requests.create(step="bad")
     tick(3)
     assert steps(good) == ["develop"] and not broken.jobs.exists()
     assert "ValueError" in Project.objects.values_list("problem", flat=True).get(name="bad")
     assert Event.objects.get(kind="trouble").project_id == broken.pk
 
-    broken.chores.all().delete()
+    broken.step_requests.all().delete()
     tick()
     assert steps(bad) == ["develop"] and not Project.objects.get(name="bad").problem
 

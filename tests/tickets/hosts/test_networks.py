@@ -7,7 +7,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from agents.git.clone import Clone, RemoteDown, Work
+from agents.git.clone import Clone, PendingCommit, RemoteDown
 from tests.support.loopback import LoopbackServer
 from tickets.hosts.base import Unavailable
 
@@ -67,7 +67,7 @@ def test_the_api_and_git_go_through_a_proxy_that_never_sees_the_token(site, tunn
 
     clone = clone_of(host, tmp_path)
     [base] = clone.fetch("main")
-    commit = clone.commit(Work(clone.tree_of(base), (base,)), "feat: through the proxy")
+    commit = clone.commit(PendingCommit(clone.tree_of(base), (base,)), "feat: through the proxy")
     clone.push(commit, "feat/1", lease="")
 
     assert site.git("rev-parse", "feat/1") == commit

@@ -25,5 +25,5 @@ def a_sprint(world, count=2, **options):
 
 
 def retrospective(world, sprint):
-    world.until(lambda: Sprint.objects.get(pk=sprint.pk).issue and not world.project.chores.exists())
+    world.until(lambda: Sprint.objects.get(pk=sprint.pk).issue and not world.project.step_requests.exists())
     return world.site.host().issue(Sprint.objects.get(pk=sprint.pk).issue.number)

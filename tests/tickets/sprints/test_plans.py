@@ -64,9 +64,9 @@ def test_a_plan_whose_issues_the_host_refuses_says_why_and_can_be_discarded(worl
     plan = drafted(world.start())
     monkeypatch.setattr(Local, "create_issue", refuse)
     plans.accept(plan, "owner")
-    world.until(lambda: world.project.chores.filter(error="Issues are turned off.", failures=2).exists())
+    world.until(lambda: world.project.step_requests.filter(error="Issues are turned off.", failures=2).exists())
     plans.discard(plan)
-    world.until(lambda: not world.project.chores.exists())
+    world.until(lambda: not world.project.step_requests.exists())
 
 
 @local

@@ -11,7 +11,7 @@ from tests.tickets.sprints.support import a_sprint, forge, issues, retrospective
 from tickets.errors import Refused
 from tickets.hosts.base import Unavailable
 from tickets.hosts.local import Local
-from tickets.models import Chore, Event, Lesson, Sprint, Ticket, Worker, locked
+from tickets.models import Event, Lesson, Sprint, StepRequest, Ticket, Worker, locked
 from tickets.notify.message import Topic, wording
 from tickets.owner import actions as ticket_actions
 from tickets.owner import sprints
@@ -207,7 +207,7 @@ def test_ending_returns_what_has_not_begun_and_may_promote(db, when, promoted):
         sprint = sprints.begin(project, "Week 1", tickets, None, "owner")
     sprints.end(sprint, "owner")
     assert [ticket.status for ticket in Ticket.objects.order_by("pk")] == ["backlog", "in_progress", "ready"]
-    assert Chore.objects.filter(step="promote").exists() == promoted
+    assert StepRequest.objects.filter(step="promote").exists() == promoted
     with pytest.raises(Refused, match="already ended"):
         sprints.end(sprint, "owner")
     assert Event.objects.filter(text__contains="has ended").count() == 1

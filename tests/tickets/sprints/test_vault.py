@@ -5,7 +5,7 @@ import yaml
 
 from tests.support.world import APPROVE, does, rejects
 from tickets.core.steps import Step
-from tickets.models import Chore
+from tickets.models import StepRequest
 from tickets.owner import reverts
 from tickets.sprints import vault
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.hosts("local")
 
 
 def notes(world):
-    world.until(lambda: not world.project.chores.exists())
+    world.until(lambda: not world.project.step_requests.exists())
     world.project.refresh_from_db()
     return {path.stem: path for path in vault.folder_of(world.project).iterdir()}
 
@@ -53,7 +53,7 @@ def test_a_note_that_the_owner_edited_is_kept_and_an_undo_gets_its_own(world):
     world.start().lands(n := world.issue())
     note = notes(world)["app-1-feat-add-f1"]
     note.write_text("Mine")
-    Chore.ask(world.project, Step.REMEMBER, world.ticket(n).pulls.get().pk)
+    StepRequest.ask(world.project, Step.MERGE_NOTE, world.ticket(n).pulls.get().pk)
     world.owner(reverts.revert, n, "It broke checkout.")
     world.settles(n, "backlog")
     (undo,) = [path.read_text() for name, path in notes(world).items() if name.startswith("app-1-pr2-")]
@@ -65,6 +65,6 @@ def test_a_note_that_the_owner_edited_is_kept_and_an_undo_gets_its_own(world):
 def test_a_vault_that_cannot_be_written_holds_up_no_merge_and_loses_no_note(world, tmp_path):
     (tmp_path / "file").touch()
     world.start(vault=tmp_path / "file/vault").lands(world.issue())
-    world.until(lambda: world.project.chores.exclude(error="").exists())
+    world.until(lambda: world.project.step_requests.exclude(error="").exists())
     world.set(vault=tmp_path / "mended")
     assert "app-1-feat-add-f1" in notes(world)

@@ -64,26 +64,26 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class Item:
     state: State
     text: str
     change: Change | None = None
 
 
-def to_do(text: str, change: Change) -> Step:
-    return Step(State.TO_DO, text, change)
+def to_do(text: str, change: Change) -> Item:
+    return Item(State.TO_DO, text, change)
 
 
 @dataclass(frozen=True)
-class Plan:
-    steps: tuple[Step, ...]
+class BootstrapPlan:
+    items: tuple[Item, ...]
 
     @property
     def changes(self) -> list[Change]:
-        return [step.change for step in self.steps if step.change]
+        return [item.change for item in self.items if item.change]
 
     @property
     def digest(self) -> str:
         """Of what the owner is shown."""
-        shown = [(step.text, step.change if isinstance(step.change, AddFile) else None) for step in self.steps]
+        shown = [(item.text, item.change if isinstance(item.change, AddFile) else None) for item in self.items]
         return hashlib.sha256(repr(shown).encode()).hexdigest()

@@ -16,15 +16,15 @@ from tickets.shipping.bootstrap import catalogue, workflows
 from tickets.shipping.bootstrap.changes import (
     BRANCH,
     AddFile,
+    BootstrapPlan,
     ChangeSettings,
     CreateBranch,
     CreateLabels,
     Follow,
-    Plan,
+    Item,
     Propose,
     Protect,
     State,
-    Step,
     to_do,
 )
 from tickets.shipping.bootstrap.content import Content
@@ -35,9 +35,9 @@ PRIORITY_LABELS = ("priority:high", "priority:low")
 ON_A_FOLDER = "Labels, templates, CI, dependency updates and protection: a folder has none. Forge runs the gates."
 
 
-def plan(project: Project, *, develop: bool) -> Plan:
+def plan(project: Project, *, develop: bool) -> BootstrapPlan:
     with refusing():
-        return Plan(tuple(Survey(project, develop).steps()))
+        return BootstrapPlan(tuple(Survey(project, develop).items()))
 
 
 class Survey:
@@ -62,32 +62,32 @@ class Survey:
                 raise Refused(f"CI would misread the branch name {branch}. Use letters, digits and . / - _ only.")
         self.content = self._content()
 
-    def steps(self) -> Iterator[Step]:
+    def items(self) -> Iterator[Item]:
         yield from self._develop()
         if not self.host.has_ci:
-            yield Step(State.SKIPPED, ON_A_FOLDER)
+            yield Item(State.SKIPPED, ON_A_FOLDER)
             return
         yield self._labels()
         yield from self._delivery()
 
-    def _develop(self) -> Iterator[Step]:
+    def _develop(self) -> Iterator[Item]:
         if self.lacks_develop:
             yield to_do(f"Create the branch {DEVELOP} from {self.default}.", CreateBranch(DEVELOP, self.tips[DEVELOP]))
         if (self.base, self.target) != (self.project.base, self.project.promote_to):
             yield _setting(base=self.base, promote_to=self.target)
         elif self.wants_develop:
-            yield Step(State.IN_PLACE, f"Changes go to {self.base}, which is promoted to {self.target}.")
+            yield Item(State.IN_PLACE, f"Changes go to {self.base}, which is promoted to {self.target}.")
 
-    def _labels(self) -> Step:
+    def _labels(self) -> Item:
         statuses = [status_label(status) for status in Status if status != Status.BACKLOG]
         wanted = {name.casefold(): name for name in (self.project.ready_label, *statuses)}
         wanted |= {name: name for name in (*EXEMPTING_LABELS, *PRIORITY_LABELS)}
         present = {name.casefold() for name in self.host.labels()}
         if missing := tuple(name for key, name in wanted.items() if key not in present):
             return to_do(f"Create the labels {', '.join(missing)}.", CreateLabels(missing))
-        return Step(State.IN_PLACE, "The labels.")
+        return Item(State.IN_PLACE, "The labels.")
 
-    def _delivery(self) -> Iterator[Step]:
+    def _delivery(self) -> Iterator[Item]:
         """The files, their pull request, and the protection that depends on both."""
         tip = self.tips[self.base]
         # A file that only another branch has would conflict with ours at a promotion.
@@ -98,7 +98,7 @@ class Survey:
         for file in catalogue.wanted(self.content, homes):
             if twin := file.twin(homes, lambda path: self.clone.read(homes[path], path) or ""):
                 kept.append(twin)
-                yield Step(State.IN_PLACE, f"{twin} is kept as it is, for {file.purpose}.")
+                yield Item(State.IN_PLACE, f"{twin} is kept as it is, for {file.purpose}.")
             else:
                 new.append(file)
         yield from self._left_out()
@@ -108,7 +108,7 @@ class Survey:
         ci_texts = [self.clone.read(tip, path) or "" for path in kept if catalogue.is_ci(path)]
         is_settled = seen and (not new or self._branch_has(new) or self._branch_is_somebodys())
         if seen and is_settled:
-            yield Step(State.IN_PLACE, f"Pull request {seen.number} is open: {seen.url}")
+            yield Item(State.IN_PLACE, f"Pull request {seen.number} is open: {seen.url}")
             ci_texts += [self.clone.read(self.tips[BRANCH], f.path) or "" for f in new if catalogue.is_ci(f.path)]
         elif new:
             yield from self._proposal(new, advice, seen.number if seen else 0)
@@ -117,7 +117,7 @@ class Survey:
         is_followed = seen and self.project.pulls.filter(number=seen.number, state=PullState.OPEN).exists()
         if (seen or new) and not is_followed:
             yield to_do("Follow the pull request through CI to its merge.", Follow(seen))
-        yield from (Step(State.FOR_YOU, line) for line in advice)
+        yield from (Item(State.FOR_YOU, line) for line in advice)
 
     def _paths(self, commit: str) -> list[str]:
         return self.clone.git.names("ls-tree", "-r", "--name-only", commit)
@@ -130,11 +130,11 @@ class Survey:
         files = set(self._paths(tip))
         return Content(project.host, self.default, self.branches, commands, project.gate_timeout_seconds, files)
 
-    def _left_out(self) -> Iterator[Step]:
+    def _left_out(self) -> Iterator[Item]:
         if not self.content.commands:
-            yield Step(State.SKIPPED, "The build job: the project has no gates. Set them, and bootstrap again.")
+            yield Item(State.SKIPPED, "The build job: the project has no gates. Set them, and bootstrap again.")
         if self.project.host != "github":
-            yield Step(State.SKIPPED, "Release Please: it runs only on GitHub. Forge can cut the releases itself.")
+            yield Item(State.SKIPPED, "Release Please: it runs only on GitHub. Forge can cut the releases itself.")
 
     def _advice(self, new: list[catalogue.Wanted]) -> Iterator[str]:
         project = self.project
@@ -157,7 +157,7 @@ class Survey:
         tip = self.tips[BRANCH]
         return bool(tip) and history.is_shared(history.commits(self.clone, tip, self.tips[self.base]))
 
-    def _proposal(self, new: list[catalogue.Wanted], advice: list[str], number: int) -> Iterator[Step]:
+    def _proposal(self, new: list[catalogue.Wanted], advice: list[str], number: int) -> Iterator[Item]:
         if self._branch_is_somebodys():
             raise Refused(f"Somebody has committed on {BRANCH}. Merge or delete that branch.")
         if any(scrub(command) != command for command in self.content.commands):
@@ -172,9 +172,9 @@ class Survey:
         verb = f"Update pull request {number}" if number else "Open a pull request"
         yield to_do(f"{verb} with these files, from {BRANCH} into {self.base}.", change)
 
-    def _protection(self, ci_texts: list[str]) -> Iterator[Step]:
+    def _protection(self, ci_texts: list[str]) -> Iterator[Item]:
         if obstacle := self.host.why_no_ci():
-            yield Step(State.FOR_YOU, f"{obstacle} Nothing merges until the required checks have run.")
+            yield Item(State.FOR_YOU, f"{obstacle} Nothing merges until the required checks have run.")
         for branch in self.branches:
             checks = tuple(workflows.checks(self.project.host, ci_texts, branch))
             is_new = self.lacks_develop and branch == DEVELOP
@@ -183,14 +183,14 @@ class Survey:
             except (Unavailable, BadToken):
                 raise
             except HostError as error:
-                yield Step(State.SKIPPED, f"Protection of {branch}: {error}")
+                yield Item(State.SKIPPED, f"Protection of {branch}: {error}")
                 continue
             if is_strict:
-                yield Step(State.IN_PLACE, f"{branch} is protected: {self._rules(checks)}.")
+                yield Item(State.IN_PLACE, f"{branch} is protected: {self._rules(checks)}.")
             else:
                 yield to_do(f"Protect {branch}: {self._rules(checks)}.", Protect(branch, checks))
             if not checks:
-                yield Step(State.FOR_YOU, f"Require your own CI's checks on {branch}. Forge cannot tell which report.")
+                yield Item(State.FOR_YOU, f"Require your own CI's checks on {branch}. Forge cannot tell which report.")
 
     def _rules(self, checks: tuple[str, ...]) -> str:
         rules = "pull requests only, no force push"
@@ -200,6 +200,6 @@ class Survey:
         return f"{rules}, up to date, and green on {', '.join(checks)}" if checks else rules
 
 
-def _setting(**values: str) -> Step:
+def _setting(**values: str) -> Item:
     pairs = " and ".join(f"{name}={value}" for name, value in values.items())
     return to_do(f"Set {pairs}.", ChangeSettings(tuple(values.items())))

@@ -10,7 +10,7 @@ from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment, Interrupted
+from tickets.runtime.context import Interrupted, StepContext
 from tickets.steps.gates import commands, proof
 from tickets.steps.sync import base_branch
 
@@ -18,50 +18,54 @@ MOST_LEAKS = 10
 LONGEST_LIST = 3000
 
 
-def changes_nothing(work: Assignment) -> bool:
-    ticket, saved = work.ticket, work.worktree.save()
-    unchanged = [work.fork_of(*saved.parents)]
+def changes_nothing(context: StepContext) -> bool:
+    ticket, saved = context.ticket, context.worktree.save()
+    unchanged = [context.fork_of(*saved.parents)]
     if ticket.known_tip and ticket.repair in (Repair.CI, Repair.REVIEW):
         unchanged.append(ticket.known_tip)
-    return saved.tree in map(work.clone.tree_of, unchanged)
+    return saved.tree in map(context.clone.tree_of, unchanged)
 
 
-def first_problem(work: Assignment) -> str:
-    worktree, project = work.worktree, work.project
+def first_problem(context: StepContext) -> str:
+    worktree, project = context.worktree, context.project
     saved = worktree.save()
-    fork = work.fork_of(*saved.parents)
-    if marked := _left_with_markers(work, saved.tree):
+    fork = context.fork_of(*saved.parents)
+    if marked := _left_with_markers(context, saved.tree):
         return f"Conflict markers are left in {', '.join(marked)}."
-    if strays := _strays(work, fork, saved.tree):
+    if strays := _strays(context, fork, saved.tree):
         return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
     with worktree.running_gates():
-        failure = commands.first_failure(work, commands.gates_for(work, saved.tree, fork), work.worktree_sandbox())
+        failure = commands.first_failure(
+            context, commands.gates_for(context, saved.tree, fork), context.worktree_sandbox()
+        )
     if failure:
-        if not work.ticket.fixes_base and commands.fails_on(work, fork, failure):
-            base_branch.wait_for_gates(work, fork, failure.command)
+        if not context.ticket.fixes_base and commands.fails_on(context, fork, failure):
+            base_branch.wait_for_gates(context, fork, failure.command)
             raise Interrupted
         return f"The gate {commands.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
     saved = worktree.save()  # a gate may have reformatted files
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
     tree = saved.tree
-    return _strays(work, fork, tree) or _leaks(work, fork, tree) or _weak_evidence(work, fork, tree, reports)
+    return _strays(context, fork, tree) or _leaks(context, fork, tree) or _weak_evidence(context, fork, tree, reports)
 
 
-def _left_with_markers(work: Assignment, tree: str) -> list[str]:
+def _left_with_markers(context: StepContext, tree: str) -> list[str]:
     """A file that conflicted may have been renamed or copied since."""
-    ticket = work.ticket
+    ticket = context.ticket
     since = (
-        changed_paths(work.clone, ticket.conflicted_tree, tree) if ticket.conflicts and ticket.conflicted_tree else []
+        changed_paths(context.clone, ticket.conflicted_tree, tree)
+        if ticket.conflicts and ticket.conflicted_tree
+        else []
     )
-    return files_with_markers(work.clone, tree, [*lines(ticket.conflicts), *since])
+    return files_with_markers(context.clone, tree, [*lines(ticket.conflicts), *since])
 
 
-def _strays(work: Assignment, fork: str, tree: str) -> str:
-    if not (scope := work.ticket.scope):
+def _strays(context: StepContext, fork: str, tree: str) -> str:
+    if not (scope := context.ticket.scope):
         return ""
-    packages, clone, ticket = work.project.package_map, work.clone, work.ticket
+    packages, clone, ticket = context.project.package_map, context.clone, context.ticket
     paths = set(map(printable, changed_paths(clone, fork, tree))) - set(lines(ticket.documented))
     if ticket.known_tip:  # what is pushed has passed here before, or is a person's own
         paths &= set(map(printable, changed_paths(clone, ticket.known_tip, tree)))
@@ -73,23 +77,25 @@ def _strays(work: Assignment, fork: str, tree: str) -> str:
     return f"The change leaves its package: {listed}. {remedy}"
 
 
-def _leaks(work: Assignment, fork: str, tree: str) -> str:
+def _leaks(context: StepContext, fork: str, tree: str) -> str:
     """Forge pushes only its own commit of this tree, so what earlier runs wrote and removed is in no history."""
-    listed = "; ".join(find_leaks(work.clone, fork, tree, Paths(lines(work.project.unscanned_paths)))[:MOST_LEAKS])
+    listed = "; ".join(
+        find_leaks(context.clone, fork, tree, Paths(lines(context.project.unscanned_paths)))[:MOST_LEAKS]
+    )
     return listed and f"The change holds what looks like a credential: {listed}. Take it out of the files."
 
 
-def _weak_evidence(work: Assignment, fork: str, tree: str, reports: list[Path]) -> str:
-    covered = coverage.measure(work.worktree, reports, fork, tree) if reports else None
-    least = work.project.min_coverage
+def _weak_evidence(context: StepContext, fork: str, tree: str, reports: list[Path]) -> str:
+    covered = coverage.measure(context.worktree, reports, fork, tree) if reports else None
+    least = context.project.min_coverage
     if covered and least and covered.percent < least:
         missed = "\n".join(f"{path}: {', '.join(map(str, numbers))}" for path, numbers in covered.missed.items())
         verdict = f"The tests run {covered.percent:.0f}% of the new lines, under {least:g}%."
         return f"{verdict} Not run:\n{shorten(missed, 4000)}"
-    files = changed_files(work.clone, fork, tree) if work.project.test_command else []
-    result = proof.prove(work, fork, tree, files, gates_passed=True)
-    with work.writing():
-        ticket = work.ticket
+    files = changed_files(context.clone, fork, tree) if context.project.test_command else []
+    result = proof.prove(context, fork, tree, files, gates_passed=True)
+    with context.writing():
+        ticket = context.ticket
         ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
         ticket.coverage, ticket.evidence_tree = covered.percent if covered else None, tree
-    return proof.shortfall(work, result)
+    return proof.shortfall(context, result)

@@ -1,7 +1,7 @@
 """Commits work that has passed its gates, pushes it, and opens its pull request, each at most once."""
 
 from agents.git import history
-from agents.git.clone import BranchMoved, Work
+from agents.git.clone import BranchMoved, PendingCommit
 from agents.git.diffs import changed_paths
 from agents.git.runner import printable
 from tickets.changes import vetting
@@ -11,7 +11,7 @@ from tickets.core.text import conventional
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import comments, outbox, transitions
 from tickets.steps.develop import takeovers
 from tickets.steps.develop.prepare import note_earlier_push, note_push, prepare
@@ -19,71 +19,73 @@ from tickets.steps.pulls import endings
 from tickets.steps.pulls.heads import is_same_content
 
 
-def publish(work: Assignment) -> None:
-    work.say("Pushing.")
-    if (pull := work.ticket.open_pull()) and endings.follow(work, pull, work.host.pull(pull.number)):
+def publish(context: StepContext) -> None:
+    context.say("Pushing.")
+    if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
-    base, tip = work.fetch(work.ticket.branch)
-    note_earlier_push(work, tip)
-    saved = work.worktree.save()
-    fork = work.fork_of(*saved.parents)
-    if fork != base and not work.clone.git.contains(base, fork):
-        _start_over(work, f"Commits that it was built on have left {work.project.base}. It moves to the new tip.")
+    base, tip = context.fetch(context.ticket.branch)
+    note_earlier_push(context, tip)
+    saved = context.worktree.save()
+    fork = context.fork_of(*saved.parents)
+    if fork != base and not context.clone.git.contains(base, fork):
+        _start_over(context, f"Commits that it was built on have left {context.project.base}. It moves to the new tip.")
         return
     try:
-        _push(work, saved, fork)
+        _push(context, saved, fork)
     except BranchMoved:
-        _start_over(work, f"Somebody pushed to {work.ticket.branch}. The work goes on top of that.")
+        _start_over(context, f"Somebody pushed to {context.ticket.branch}. The work goes on top of that.")
         return
-    change = work.read_change(fork, work.ticket.known_tip)
-    seen = None if pull else _find_or_open(work, change)
-    earlier = _pull_with_this_change(work, change)
-    is_same = pull is not None and pull == earlier and _touches_the_same(work, pull, change)
+    change = context.read_change(fork, context.ticket.known_tip)
+    seen = None if pull else _find_or_open(context, change)
+    earlier = _pull_with_this_change(context, change)
+    is_same = pull is not None and pull == earlier and _touches_the_same(context, pull, change)
 
-    with work.writing(even_if_stopped=True):
-        pull = _adopt(work, seen, change) if seen else work.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
-        _record(work, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
-        if not work.ticket.slot:  # cancelled while the pull request was being opened
-            outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
-    with work.writing():
+    with context.writing(even_if_stopped=True):
+        pull = (
+            _adopt(context, seen, change) if seen else context.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
+        )
+        _record(context, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
+        if not context.ticket.slot:  # cancelled while the pull request was being opened
+            outbox.request(HostWrite.Kind.CLOSE_PULL, context.ticket, pull)
+    with context.writing():
         pull.refresh_from_db()
-        transitions.send_to_review(work.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
+        transitions.send_to_review(context.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
 
 
-def _start_over(work: Assignment, why: str) -> None:
-    with work.writing():  # before the files change, so that a crash cannot skip the gates
-        work.ticket.stage = Stage.GATES
-        transitions.record(work.ticket, why)
-    prepare(work)
+def _start_over(context: StepContext, why: str) -> None:
+    with context.writing():  # before the files change, so that a crash cannot skip the gates
+        context.ticket.stage = Stage.GATES
+        transitions.record(context.ticket, why)
+    prepare(context)
 
 
-def _message(work: Assignment) -> str:
+def _message(context: StepContext) -> str:
     """An owner who hands back straight to the gates may have written none."""
-    return work.ticket.commit_message or conventional("", fallback=work.ticket.title)
+    return context.ticket.commit_message or conventional("", fallback=context.ticket.title)
 
 
-def _push(work: Assignment, saved: Work, fork: str) -> None:
-    ticket, clone = work.ticket, work.clone
-    commit = _commit(work, saved, fork)
+def _push(context: StepContext, saved: PendingCommit, fork: str) -> None:
+    ticket, clone = context.ticket, context.clone
+    commit = _commit(context, saved, fork)
     if commit == ticket.known_tip:
         return
     # A push whose reply was lost may yet land, so the same commit is sent again.
     if ticket.pushing and not clone.lacks(ticket.pushing):
         earlier, new = (clone.git("log", "--format=%T%n%B", tip, f"^{fork}") for tip in (ticket.pushing, commit))
         commit = ticket.pushing if earlier == new and clone.git.contains(ticket.pushing, fork) else commit
-    unresolved = _untouched_conflicts(work, saved)
-    with work.writing():
-        work.ticket.pushing = commit
-        work.ticket.unresolved = "\n".join(sorted({*lines(work.ticket.unresolved), *unresolved}))
+    unresolved = _untouched_conflicts(context, saved)
+    with context.writing():
+        context.ticket.pushing = commit
+        context.ticket.unresolved = "\n".join(sorted({*lines(context.ticket.unresolved), *unresolved}))
     clone.push(commit, ticket.branch, lease=ticket.known_tip)
-    note_push(work, commit)
+    note_push(context, commit)
 
 
-def _commit(work: Assignment, saved: Work, fork: str) -> str:
+def _commit(context: StepContext, saved: PendingCommit, fork: str) -> str:
     """Forge's one commit is made anew each time. On a person's commits, a repair is added until the landing."""
-    clone, tip, message = work.clone, work.ticket.known_tip, _message(work)
-    branch = history.commits(clone, tip, fork, work.fork_of(tip)) if tip else []
-    owners = takeovers.unpushed_commits(work)
+    clone, tip, message = context.clone, context.ticket.known_tip, _message(context)
+    branch = history.commits(clone, tip, fork, context.fork_of(tip)) if tip else []
+    owners = takeovers.unpushed_commits(context)
     if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
         own = [commit.message.strip() for commit in branch if commit.is_forges and not commit.is_merge]
         if not own or history.credited(message, [commit for commit in branch if commit.is_forges]) in own:
@@ -93,29 +95,29 @@ def _commit(work: Assignment, saved: Work, fork: str) -> str:
     return history.rebuild(clone, fork, saved.tree, message, [*branch, *owners])
 
 
-def _untouched_conflicts(work: Assignment, saved: Work) -> list[str]:
+def _untouched_conflicts(context: StepContext, saved: PendingCommit) -> list[str]:
     """A binary, deleted or moved file conflicts without markers, so no gate notices that nobody resolved it."""
-    ticket = work.ticket
+    ticket = context.ticket
     if not (ticket.conflicts and ticket.conflicted_tree):
         return []
-    touched = [f"{printable(path)}/" for path in changed_paths(work.clone, ticket.conflicted_tree, saved.tree)]
+    touched = [f"{printable(path)}/" for path in changed_paths(context.clone, ticket.conflicted_tree, saved.tree)]
     return [name for name in lines(ticket.conflicts) if not any(path.startswith(f"{name}/") for path in touched)]
 
 
-def _pull_with_this_change(work: Assignment, change: Change) -> PullRequest | None:
+def _pull_with_this_change(context: StepContext, change: Change) -> PullRequest | None:
     """The ticket's last pull request, if only its commit message or its base is new."""
-    pull, clone = work.ticket.last_own_pull(), work.clone
+    pull, clone = context.ticket.last_own_pull(), context.clone
     if not (pull and pull.fork) or clone.lacks(pull.fork, pull.head):
         return None
     return pull if history.is_replay(clone, clone.tree_of(change.head), change.fork, pull.fork, pull.head) else None
 
 
-def _touches_the_same(work: Assignment, pull: PullRequest, change: Change) -> bool:
-    return pull.fork == change.fork or is_same_content(work, change, pull.fork, pull.head)
+def _touches_the_same(context: StepContext, pull: PullRequest, change: Change) -> bool:
+    return pull.fork == change.fork or is_same_content(context, change, pull.fork, pull.head)
 
 
-def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: bool, reply: str) -> None:
-    ticket, message = work.ticket, _message(work)
+def _record(context: StepContext, pull: PullRequest, change: Change, *, is_same: bool, reply: str) -> None:
+    ticket, message = context.ticket, _message(context)
     if (pull.fork, pull.head) != (change.fork, change.head):
         pull.move_head(change.head, same_content=is_same)
     if pull.message != message:
@@ -128,20 +130,22 @@ def _record(work: Assignment, pull: PullRequest, change: Change, *, is_same: boo
     change.keep_on(pull)
 
 
-def _first_words(work: Assignment, change: Change) -> tuple[str, str]:
+def _first_words(context: StepContext, change: Change) -> tuple[str, str]:
     """A new pull request's title and description."""
-    draft = PullRequest(ticket=work.ticket, account=work.ticket.pr_body, scan=change.scan)
-    return _message(work).partition("\n")[0], outbox.description(draft)
+    draft = PullRequest(ticket=context.ticket, account=context.ticket.pr_body, scan=change.scan)
+    return _message(context).partition("\n")[0], outbox.description(draft)
 
 
-def _find_or_open(work: Assignment, change: Change) -> Pull:
-    branch, base = work.ticket.branch, work.project.base
-    return work.host.find_pull(branch, base) or work.host.open_pull(branch, base, *_first_words(work, change))
+def _find_or_open(context: StepContext, change: Change) -> Pull:
+    branch, base = context.ticket.branch, context.project.base
+    return context.host.find_pull(branch, base) or context.host.open_pull(branch, base, *_first_words(context, change))
 
 
-def _adopt(work: Assignment, seen: Pull, change: Change) -> PullRequest:
-    title, description = _first_words(work, change)
+def _adopt(context: StepContext, seen: Pull, change: Change) -> PullRequest:
+    title, description = _first_words(context, change)
     fields = {"url": seen.url, "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
     words = {"title": title, "description": description}
-    pull, _ = work.project.pulls.update_or_create(number=seen.number, defaults={"ticket": work.ticket} | fields | words)
+    pull, _ = context.project.pulls.update_or_create(
+        number=seen.number, defaults={"ticket": context.ticket} | fields | words
+    )
     return pull

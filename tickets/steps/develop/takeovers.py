@@ -7,20 +7,20 @@ from agents.git.runner import printable
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Stage
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 
 MOST_FILES_NAMED = 200
 
 
-def note_owners_changes(work: Assignment) -> None:
+def note_owners_changes(context: StepContext) -> None:
     """Forge saves nothing during a takeover, so what is unsaved at its end is the owner's."""
-    before = work.worktree.saved()
-    commits = _new_commits(work, before.parents) if before else []
-    paths = changed_paths(work.clone, before.tree, work.worktree.save().tree) if before else []
+    before = context.worktree.saved()
+    commits = _new_commits(context, before.parents) if before else []
+    paths = changed_paths(context.clone, before.tree, context.worktree.save().tree) if before else []
     listed = ", ".join(map(printable, paths[:MOST_FILES_NAMED])) + ", and more" * (len(paths) > MOST_FILES_NAMED)
-    with work.writing():
-        ticket = work.ticket
+    with context.writing():
+        ticket = context.ticket
         ticket.handed_back = False
         ticket.owners_commits = "\n".join(dict.fromkeys([*lines(ticket.owners_commits), *commits]))
         if paths:
@@ -31,19 +31,19 @@ def note_owners_changes(work: Assignment) -> None:
                 ticket.pr_body = f"{ticket.pr_body}\n\nThe owner then changed {listed} by hand.".strip()
 
 
-def unpushed_commits(work: Assignment) -> list[history.Commit]:
+def unpushed_commits(context: StepContext) -> list[history.Commit]:
     """Oldest first. No ref holds them, so after some weeks git may have dropped them; their files are saved."""
-    wanted = lines(work.ticket.owners_commits)
-    gone = work.clone.lacks(*wanted) if wanted else []
-    return [history.commits(work.clone, sha, f"{sha}^")[0] for sha in wanted if sha not in gone]
+    wanted = lines(context.ticket.owners_commits)
+    gone = context.clone.lacks(*wanted) if wanted else []
+    return [history.commits(context.clone, sha, f"{sha}^")[0] for sha in wanted if sha not in gone]
 
 
-def _new_commits(work: Assignment, parents: tuple[str, ...]) -> list[str]:
+def _new_commits(context: StepContext, parents: tuple[str, ...]) -> list[str]:
     """None if one has a secret in it: the gates take that out of the files, but could not out of a commit."""
-    clone = work.clone
-    if not (head := clone.git.resolve(f"refs/heads/{work.ticket.branch}")):
+    clone = context.clone
+    if not (head := clone.git.resolve(f"refs/heads/{context.ticket.branch}")):
         return []
-    known = filter(None, [clone.tip(work.project.base), clone.tip(work.ticket.branch), *parents])
+    known = filter(None, [clone.tip(context.project.base), clone.tip(context.ticket.branch), *parents])
     commits = [commit.sha for commit in history.by_people(history.commits(clone, head, *known))]
-    has_secret = commits and find_leaks(clone, head, head, Paths(lines(work.project.unscanned_paths)), commits)
+    has_secret = commits and find_leaks(clone, head, head, Paths(lines(context.project.unscanned_paths)), commits)
     return [] if has_secret else commits

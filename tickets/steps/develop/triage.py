@@ -9,7 +9,7 @@ from tickets.core.lifecycle import FINISHED, Budget, Cause, Repair, Status, budg
 from tickets.core.text import one_line
 from tickets.models import AgentRun, HostWrite, Ticket
 from tickets.runtime import agent_runs
-from tickets.runtime.context import Assignment, Blocked
+from tickets.runtime.context import Blocked, StepContext
 from tickets.state import outbox, transitions
 
 TRIAGE = "triage"
@@ -20,16 +20,16 @@ class Declined(Exception):
     """The suggestion cannot be applied, and the ticket stays with the owner."""
 
 
-def triage(work: Assignment) -> None:
-    with work.writing():
-        ticket, asked_at = work.ticket, work.ticket.triage_at
+def triage(context: StepContext) -> None:
+    with context.writing():
+        ticket, asked_at = context.ticket, context.ticket.triage_at
         comments = list(ticket.notes.filter(unread=True).values_list("pk", flat=True))
         if comments:
             ticket.renew_budgets()
-    reply = _ask(work)
+    reply = _ask(context)
 
-    with work.writing():
-        ticket = work.ticket
+    with context.writing():
+        ticket = context.ticket
         ticket.notes.filter(pk__in=comments).update(unread=False)
         ticket.triage_passes += not comments
         if ticket.status != Status.BLOCKED or ticket.triage_at != asked_at:
@@ -43,15 +43,15 @@ def triage(work: Assignment) -> None:
             transitions.record(ticket, f"Left to the owner. {declined}", TRIAGE)
 
 
-def _ask(work: Assignment) -> TriageReply:
-    pull = work.ticket.open_pull()
+def _ask(context: StepContext) -> TriageReply:
+    pull = context.ticket.open_pull()
     # A title that nobody trusted has seen reaches no prompt.
-    others = work.project.issues.exclude(pk=work.ticket.pk).exclude(started_at=None).order_by("-changed_at")
-    base = work.fetch()[0]
+    others = context.project.issues.exclude(pk=context.ticket.pk).exclude(started_at=None).order_by("-changed_at")
+    base = context.fetch()[0]
     try:
-        with work.checkout(pull.head if pull else base, writable=False) as sandbox:
+        with context.checkout(pull.head if pull else base, writable=False) as sandbox:
             outcome = agent_runs.ask(
-                work, AgentRun.Role.TRIAGE, TriageReply, sandbox, pull=pull, others=others[:MOST_OTHERS]
+                context, AgentRun.Role.TRIAGE, TriageReply, sandbox, pull=pull, others=others[:MOST_OTHERS]
             )
     except Blocked as spent:
         return TriageReply(decision="human", reason=str(spent))

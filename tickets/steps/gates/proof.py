@@ -6,7 +6,7 @@ from agents.git.diffs import FileChange
 from tickets.core.evidence import EXEMPTING_LABELS, Proof
 from tickets.core.lifecycle import Cause
 from tickets.models import Project, Ticket
-from tickets.runtime.context import Assignment, Blocked
+from tickets.runtime.context import Blocked, StepContext
 from tickets.state.trust import Trust
 from tickets.steps.gates import commands
 
@@ -18,27 +18,27 @@ class Result:
     base_is_to_blame: bool = False
 
 
-def prove(work: Assignment, fork: str, tree: str, files: list[FileChange], *, gates_passed: bool) -> Result | None:
+def prove(context: StepContext, fork: str, tree: str, files: list[FileChange], *, gates_passed: bool) -> Result | None:
     """None where the project asks for no proof."""
-    project, command = work.project, work.project.test_command
+    project, command = context.project, context.project.test_command
     if not project.wants_proof:
         return None
     tests = [file for file in files if file.path in project.limits.tests and not file.deleted]
     if not any(file.added for file in tests):
         return Result(Proof.NO_TESTS, "The change adds nothing to a test file.")
-    work.say("Running its tests against the base's code.")
+    context.say("Running its tests against the base's code.")
     already_run = gates_passed and command in project.gate_commands
-    if not already_run and (failure := commands.on_clean_checkout(work, fork, [command], tree=tree)):
+    if not already_run and (failure := commands.on_clean_checkout(context, fork, [command], tree=tree)):
         return Result(Proof.NOT_RUN, f"With the change, {commands.report(failure)}")
 
-    base_with_tests = work.clone.graft(fork, tree, [file.path for file in tests])
-    failure = commands.on_clean_checkout(work, fork, [command], tree=base_with_tests)
+    base_with_tests = context.clone.graft(fork, tree, [file.path for file in tests])
+    failure = commands.on_clean_checkout(context, fork, [command], tree=base_with_tests)
     names = ", ".join(file.path for file in tests[:5])
     if not failure:
         return Result(Proof.NOT_PROVEN, f"The tests in {names} pass without the change.")
     if failure.command != command or failure.timed_out:
         return Result(Proof.NOT_RUN, f"On the base with the new tests, {commands.report(failure)}")
-    if failure := commands.on_clean_checkout(work, fork, [command]):
+    if failure := commands.on_clean_checkout(context, fork, [command]):
         return Result(Proof.NOT_RUN, f"On the base alone, {commands.report(failure)}", base_is_to_blame=True)
     return Result(Proof.PROVEN, f"The tests in {names} fail on the base's code, and pass with the change.")
 
@@ -47,25 +47,25 @@ def stored(ticket: Ticket) -> Result | None:
     return Result(Proof(ticket.proof), ticket.proof_detail) if ticket.proof else None
 
 
-def shortfall(work: Assignment, result: Result | None) -> str:
+def shortfall(context: StepContext, result: Result | None) -> str:
     """What sends the change back under proof=require."""
-    if work.project.proof != Project.ProofPolicy.REQUIRE or not result or result.proof is Proof.PROVEN:
+    if context.project.proof != Project.ProofPolicy.REQUIRE or not result or result.proof is Proof.PROVEN:
         return ""
-    if work.ticket.fixes_base or _is_exempt(work):
+    if context.ticket.fixes_base or _is_exempt(context):
         return ""
     if result.base_is_to_blame:
         raise Blocked(Cause.ERROR, f"proof=require cannot be met until the base is fixed. {result.detail}")
-    return f"The change needs a test that fails without it (`{work.project.test_command}`). {result.detail}"
+    return f"The change needs a test that fails without it (`{context.project.test_command}`). {result.detail}"
 
 
-def is_lacking(work: Assignment) -> bool:
+def is_lacking(context: StepContext) -> bool:
     """Whether proof=require, which may have been set since the review, is unmet."""
-    if work.project.proof != Project.ProofPolicy.REQUIRE:
+    if context.project.proof != Project.ProofPolicy.REQUIRE:
         return False
-    return not work.ticket.proof or bool(shortfall(work, stored(work.ticket)))
+    return not context.ticket.proof or bool(shortfall(context, stored(context.ticket)))
 
 
-def _is_exempt(work: Assignment) -> bool:
-    number, trust = work.ticket.number, Trust(work.project, work.host)
-    labels = [label for label in work.host.issue(number).labels if label.casefold() in EXEMPTING_LABELS]
-    return any((labelling := work.host.labelling(number, label)) and labelling.actor in trust for label in labels)
+def _is_exempt(context: StepContext) -> bool:
+    number, trust = context.ticket.number, Trust(context.project, context.host)
+    labels = [label for label in context.host.issue(number).labels if label.casefold() in EXEMPTING_LABELS]
+    return any((labelling := context.host.labelling(number, label)) and labelling.actor in trust for label in labels)

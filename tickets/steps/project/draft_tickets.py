@@ -11,7 +11,7 @@ from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Event, Plan
 from tickets.owner import sprints
 from tickets.runtime import agent_runs
-from tickets.runtime.context import Assignment, Interrupted
+from tickets.runtime.context import Interrupted, StepContext
 from tickets.sprints import drafts, issues
 from tickets.state import pauses
 
@@ -19,31 +19,33 @@ State = Plan.State
 MOST_TRIES = 3
 
 
-def plan(work: Assignment) -> None:
-    while row := _current(work, State.PLANNING):
-        _try(work, row)
-    if row := _current(work, State.ACCEPTING):
-        _open_issues(work, row)
+def plan(context: StepContext) -> None:
+    while row := _current(context, State.PLANNING):
+        _try(context, row)
+    if row := _current(context, State.ACCEPTING):
+        _open_issues(context, row)
 
 
-def _current(work: Assignment, state: State) -> Plan | None:
-    return work.project.plans.filter(pk=work.chore.subject, state=state).first()
+def _current(context: StepContext, state: State) -> Plan | None:
+    return context.project.plans.filter(pk=context.step_request.subject, state=state).first()
 
 
-def _try(work: Assignment, row: Plan) -> None:
+def _try(context: StepContext, row: Plan) -> None:
     if row.tries >= MOST_TRIES:
-        with work.writing():
+        with context.writing():
             _hand_over(row, State.FAILED, Event.Kind.TROUBLE, f"“{row.title}” could not be planned. {row.problem}")
         return
-    agent_runs.heed_new_pauses(work)
-    base = work.fetch()[0]
-    with work.writing():
+    agent_runs.heed_new_pauses(context)
+    base = context.fetch()[0]
+    with context.writing():
         row.tries += 1  # first, so that a run that kills its worker is not paid for without end
         row.save(update_fields=["tries"])
-    outcome = agent_runs.ask_about_project(work, AgentRun.Role.PLAN, PlanReply, base, plan=row, most=drafts.MOST_DRAFTS)
-    is_free = outcome.ending in (*pauses.OUTAGES, Ending.OVERLOADED) or work.should_stop()
-    with work.writing(even_if_stopped=True):
-        if not (fresh := _current(work, State.PLANNING)):
+    outcome = agent_runs.ask_about_project(
+        context, AgentRun.Role.PLAN, PlanReply, base, plan=row, most=drafts.MOST_DRAFTS
+    )
+    is_free = outcome.ending in (*pauses.OUTAGES, Ending.OVERLOADED) or context.should_stop()
+    with context.writing(even_if_stopped=True):
+        if not (fresh := _current(context, State.PLANNING)):
             return
         if outcome.reply or not is_free:
             _judge(fresh, outcome)
@@ -73,15 +75,17 @@ def _hand_over(row: Plan, state: State, kind: Event.Kind, text: str) -> None:
     row.project.events.create(kind=kind, text=text, page=row.get_absolute_url())
 
 
-def _open_issues(work: Assignment, row: Plan) -> None:
+def _open_issues(context: StepContext, row: Plan) -> None:
     for number in drafts.in_order(drafts.needs_of(row)):
         draft = row.drafts.get(number=number)
-        issues.open_once(work, draft, draft.title, drafts.body_of(draft))
-    with work.writing():
+        issues.open_once(context, draft, draft.title, drafts.body_of(draft))
+    with context.writing():
         row.state = State.ACCEPTED
-        opened = work.project.issues.filter(opened_for_draft__plan=row).order_by("number")
+        opened = context.project.issues.filter(opened_for_draft__plan=row).order_by("number")
         if row.sprint_name and (tickets := [ticket for ticket in opened if not sprints.obstacle_to(ticket)]):
-            row.sprint = sprints.begin(work.project, _free_name(row), tickets, row.cap_usd, work.chore.actor)
+            row.sprint = sprints.begin(
+                context.project, _free_name(row), tickets, row.cap_usd, context.step_request.actor
+            )
         row.save()
 
 

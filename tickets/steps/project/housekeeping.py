@@ -19,7 +19,7 @@ from tickets.core.steps import Step
 from tickets.hosts.base import PullState
 from tickets.models import ChangedFile, Job, Project, Ticket, TranscriptStep, Worker
 from tickets.runtime import paths
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 
 log = logging.getLogger(__name__)
@@ -29,28 +29,28 @@ KEEP_MERGED_HEADS = "1.year.ago"  # undoing a merge needs its head, which no ref
 TIDY_EVERY = timedelta(hours=1)
 
 
-def restore(work: Assignment) -> None:
+def restore_worktree(context: StepContext) -> None:
     """For an owner who takes over a parked ticket."""
-    work.worktree.open(work.clone.tip(work.project.base))
+    context.worktree.open(context.clone.tip(context.project.base))
 
 
-def release(work: Assignment) -> None:
-    if not work.job.ticket_id:
-        _put_away(work)
+def free_worktree(context: StepContext) -> None:
+    if not context.job.ticket_id:
+        _put_away(context)
         return
-    ticket, worktree = work.ticket, work.worktree
+    ticket, worktree = context.ticket, context.worktree
     if worktree.holds_work and not worktree.saved():
-        paths.rescue(work.job.folder)
+        paths.rescue(context.job.folder)
         return
     try:
         _park(worktree)
     except (GitError, OSError) as error:
-        has_failed_before = ticket.failed_step == Step.RELEASE and ticket.failures >= RETRIES_BEFORE_RESCUE
+        has_failed_before = ticket.failed_step == Step.FREE_WORKTREE and ticket.failures >= RETRIES_BEFORE_RESCUE
         if not (has_failed_before and worktree.path.exists()):
             raise
-        paths.rescue(work.job.folder, fault=str(error))
+        paths.rescue(context.job.folder, fault=str(error))
     _discard(paths.state_of(ticket))
-    if _has_landed(ticket, work.clone):
+    if _has_landed(ticket, context.clone):
         worktree.forget()
 
 
@@ -77,12 +77,12 @@ def _discard(folder: Path) -> None:
         log.warning("Cannot remove %s, so remove it by hand: %s", folder, error)
 
 
-def _put_away(work: Assignment) -> None:
+def _put_away(context: StepContext) -> None:
     """A worktree that no ticket of this machine has. Its ticket may have gone on elsewhere."""
-    ticket = paths.ticket_of(work.job.folder)
+    ticket = paths.ticket_of(context.job.folder)
     worktree = ticket and paths.worktree_of(ticket, paths.clone_of(ticket.project))
     if not (ticket and worktree and worktree.saved()):
-        paths.rescue(work.job.folder)
+        paths.rescue(context.job.folder)
         return
     _discard(paths.state_of(ticket))
     if ticket.status == Status.MERGED:
@@ -94,17 +94,17 @@ def _put_away(work: Assignment) -> None:
             return
         kept = worktree.forget()
     except (GitError, OSError) as error:  # no ticket backs off for this step, so it would fail at every tick
-        paths.rescue(work.job.folder, fault=str(error))
+        paths.rescue(context.job.folder, fault=str(error))
         return
     if kept:
         where = f"{kept} in {worktree.clone.path}"
-        with work.writing(even_if_stopped=True):
-            transitions.record(ticket, f"What {work.job.worker} had not pushed is kept on {where}.")
+        with context.writing(even_if_stopped=True):
+            transitions.record(ticket, f"What {context.job.worker} had not pushed is kept on {where}.")
 
 
-def tidy(work: Assignment) -> None:
+def tidy(context: StepContext) -> None:
     now = timezone.now()
-    Worker.objects.filter(pk=work.job.worker_id).update(tidy_at=now + TIDY_EVERY)
+    Worker.objects.filter(pk=context.job.worker_id).update(tidy_at=now + TIDY_EVERY)
     cutoff = now - timedelta(days=settings.FORGE_KEEP_DAYS)
     old = Ticket.objects.filter(status__in=FINISHED, changed_at__lt=cutoff)
     TranscriptStep.objects.filter(run__finished_at__lt=cutoff).delete()

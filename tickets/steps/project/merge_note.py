@@ -7,7 +7,7 @@ from django.utils import timezone
 from tickets.core.text import one_line, under_headings
 from tickets.hosts.base import PullState
 from tickets.models import Installation, PullRequest, Review
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.sprints import vault
 from tickets.sprints.vault import as_text
 
@@ -15,10 +15,10 @@ MOST_FILES = 50
 MOST_LINKS = 30
 
 
-def remember(work: Assignment) -> None:
-    if not (pull := work.project.pulls.filter(pk=work.chore.subject).first()):
+def write(context: StepContext) -> None:
+    if not (pull := context.project.pulls.filter(pk=context.step_request.subject).first()):
         return
-    vault.know_secrets_of(work.project)
+    vault.know_secrets_of(context.project)
     ticket = pull.ticket
     properties = {
         "ticket": ticket.number,
@@ -34,7 +34,7 @@ def remember(work: Assignment) -> None:
         "Links": "\n".join(f"- {link}" for link in _links(pull)),
     }
     title = f"{'Undo ' if pull.is_revert else ''}{ticket.name} {ticket.title}"
-    vault.write(work.project, vault.name_of(pull), title, properties, under_headings(sections))
+    vault.write(context.project, vault.name_of(pull), title, properties, under_headings(sections))
 
 
 def _what(pull: PullRequest) -> str:

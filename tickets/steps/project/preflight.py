@@ -6,19 +6,19 @@ from django.utils import timezone
 
 from tickets.core.steps import FAILURES_THAT_ALERT, backoff_seconds
 from tickets.models import Event, Pause, Preflight, Project
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import pauses
 from tickets.steps.gates import commands
 
 
-def preflight(work: Assignment) -> None:
-    project, fingerprint = work.project, work.project.preflight_fingerprint
-    (tip,) = work.fetch()
-    failure = commands.on_clean_checkout(work, tip, commands.gates_for(work, tip))
-    with work.writing():
+def preflight(context: StepContext) -> None:
+    project, fingerprint = context.project, context.project.preflight_fingerprint
+    (tip,) = context.fetch()
+    failure = commands.on_clean_checkout(context, tip, commands.gates_for(context, tip))
+    with context.writing():
         if Project.objects.get(pk=project.pk).preflight_fingerprint != fingerprint:
             return  # the settings have changed again
-        project.preflights.filter(worker=work.job.worker).delete()
+        project.preflights.filter(worker=context.job.worker).delete()
         if failure:
             reason = (
                 f"{project} is paused: the preflight failed on the untouched {project.base}. "
@@ -26,13 +26,13 @@ def preflight(work: Assignment) -> None:
             )
             pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
         else:
-            project.preflights.create(worker=work.job.worker, fingerprint=fingerprint)
+            project.preflights.create(worker=context.job.worker, fingerprint=fingerprint)
             Project.objects.filter(pk=project.pk).update(gates_passed_on=tip)
 
 
-def back_off(work: Assignment, message: str) -> None:
+def back_off(context: StepContext, message: str) -> None:
     """It could not be run at all, as when this machine lacks a file of `copy_files`."""
-    project, worker = work.project, work.job.worker
+    project, worker = context.project, context.job.worker
     tried, _ = Preflight.objects.get_or_create(worker=worker, project=project)
     tried.fingerprint, tried.failures = project.preflight_fingerprint, tried.failures + 1
     tried.problem = message if worker.is_main else f"On {worker}: {message}"

@@ -2,15 +2,15 @@
 
 from tickets.errors import NothingToDo, Refused
 from tickets.models import Event
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.shipping import promotions
 
 
-def promote(work: Assignment) -> None:
+def promote(context: StepContext) -> None:
     try:
-        promotions.promote(work.project, work.chore.actor)
+        promotions.promote(context.project, context.step_request.actor)
     except NothingToDo:
         pass
     except Refused as refusal:
-        with work.writing():
-            work.project.events.create(kind=Event.Kind.TROUBLE, text=f"Nothing was promoted. {refusal}")
+        with context.writing():
+            context.project.events.create(kind=Event.Kind.TROUBLE, text=f"Nothing was promoted. {refusal}")

@@ -5,23 +5,25 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets.errors import NothingToDo, Refused
-from tickets.models import Chore, Event
-from tickets.runtime.context import Assignment
+from tickets.models import Event, StepRequest
+from tickets.runtime.context import StepContext
 from tickets.shipping import releases
 
 
-def tag(work: Assignment) -> None:
-    project, chore, now = work.project, work.chore, timezone.now()
-    promotion = project.pulls.get(pk=chore.subject)
+def tag(context: StepContext) -> None:
+    project, step_request, now = context.project, context.step_request, timezone.now()
+    promotion = project.pulls.get(pk=step_request.subject)
     deadline = (promotion.merged_at or now) + timedelta(seconds=project.ci_timeout_seconds * project.ci_waits)
     try:
         release = releases.draft(project, sha=promotion.merge_sha)
-        work.heed_pause()
-        releases.cut(project, release, chore.actor)
+        context.heed_pause()
+        releases.cut(project, release, step_request.actor)
     except Refused as refusal:
-        with work.writing():
+        with context.writing():
             if isinstance(refusal, releases.StillBuilding) and now < deadline:
-                Chore.objects.filter(pk=chore.pk).update(due_at=now + timedelta(seconds=project.poll_seconds))
+                StepRequest.objects.filter(pk=step_request.pk).update(
+                    due_at=now + timedelta(seconds=project.poll_seconds)
+                )
             else:
                 kind = Event.Kind.NOTED if isinstance(refusal, NothingToDo) else Event.Kind.TROUBLE
                 project.events.create(kind=kind, text=str(refusal))

@@ -10,7 +10,7 @@ from tickets.hosts.base import PullState
 from tickets.models import AgentRun, Event, Installation, Review, Sprint, Ticket
 from tickets.owner import sprints
 from tickets.runtime import agent_runs
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.sprints import facts, issues, vault
 from tickets.state import outbox, sprint_progress
 from tickets.steps.project import stalled_sprints
@@ -21,36 +21,36 @@ MOST_REVIEWS = 30
 LONGEST_FACTS = 50_000
 
 
-def retrospect(work: Assignment) -> None:
-    vault.know_secrets_of(work.project)
-    with work.writing():
-        sprint = work.project.sprints.get(pk=work.chore.subject)
+def retrospect(context: StepContext) -> None:
+    vault.know_secrets_of(context.project)
+    with context.writing():
+        sprint = context.project.sprints.get(pk=context.step_request.subject)
         if not sprint.ended_at:
             stalled_sprints.tend(sprint)
             return
         sprint.facts = sprint.facts or shorten(scrub(facts.report(sprint)), LONGEST_FACTS)
         sprint.save()
     while not sprint.advised:
-        _ask_for_suggestions(work, sprint)
-    issues.open_once(work, sprint, f"Retrospective: {sprint}", _body(sprint))
-    _announce(work, sprint)
+        _ask_for_suggestions(context, sprint)
+    issues.open_once(context, sprint, f"Retrospective: {sprint}", _body(sprint))
+    _announce(context, sprint)
     _write_note(sprint)
 
 
-def _ask_for_suggestions(work: Assignment, sprint: Sprint) -> None:
+def _ask_for_suggestions(context: StepContext, sprint: Sprint) -> None:
     """However the run ends, the retrospective still opens."""
     reply, problem, may_retry = None, sprint.problem or "Its run failed.", sprint.tries < MOST_TRIES
     if may_retry:
-        base = work.fetch()[0]
-        with work.writing():
+        base = context.fetch()[0]
+        with context.writing():
             sprint.tries += 1
             sprint.save()
         rejections = Review.objects.filter(pull__ticket__sprints=sprint, created_at__gte=sprint.started_at)
         shown = {"sprint": sprint, "reviews": rejections.exclude(findings="")[:MOST_REVIEWS], "most": MOST_SUGGESTIONS}
-        outcome = agent_runs.ask_about_project(work, AgentRun.Role.RETROSPECT, RetrospectReply, base, **shown)
+        outcome = agent_runs.ask_about_project(context, AgentRun.Role.RETROSPECT, RetrospectReply, base, **shown)
         reply, problem = outcome.reply, outcome.detail
         may_retry = outcome.ending in (Ending.NO_REPLY, Ending.OVERLOADED, Ending.STOPPED)
-    with work.writing(even_if_stopped=bool(reply)):
+    with context.writing(even_if_stopped=bool(reply)):
         sprint.advised, sprint.problem = not may_retry, one_line(scrub(problem), 500)
         sprint.save()
         texts = (one_line(scrub(text), sprints.LONGEST_LESSON) for text in (reply.suggestions if reply else ()))
@@ -72,9 +72,9 @@ def _body(sprint: Sprint) -> str:
     return f"## Facts\n\nComputed from Forge's events.\n\n{computed}\n\n## A model's suggestions\n\n{advice}"
 
 
-def _announce(work: Assignment, sprint: Sprint) -> None:
-    with work.writing():
-        if not work.project.events.filter(kind=Event.Kind.LOOKED_BACK, page=sprint.get_absolute_url()).exists():
+def _announce(context: StepContext, sprint: Sprint) -> None:
+    with context.writing():
+        if not context.project.events.filter(kind=Event.Kind.LOOKED_BACK, page=sprint.get_absolute_url()).exists():
             Ticket.objects.filter(pk=sprint.issue_id or 0).update(reason=sprint_progress.NOT_WORK)
             summary = sprint.facts.partition("\n### ")[0].strip()
             sprint_progress.record(

@@ -4,64 +4,66 @@ from tickets.changes.landed import Landing, find_reported_merge, find_unreported
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Stage, Status
 from tickets.hosts.base import Pull, PullState, Unavailable
 from tickets.models import Event, HostWrite, PullRequest, Ticket
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import outbox, transitions
 
 LOOKS_FOR_A_MERGE = 4  # about 15 seconds, as a host's git can lag behind its API
 
 
-def follow(work: Assignment, pull: PullRequest, seen: Pull) -> bool:
+def follow(context: StepContext, pull: PullRequest, seen: Pull) -> bool:
     """Says whether it has ended."""
     if seen.state is PullState.MERGED:
-        confirm_merge(work, pull, seen.head, seen.merge_sha)
+        confirm_merge(context, pull, seen.head, seen.merge_sha)
     elif seen.state is PullState.CLOSED:
         # People also squash or cherry-pick a change by hand, and then close its pull request.
-        may_have_landed = pull.merged_onto or (work.ticket.status in ACTIVE and not pull.withdrawn)
-        if not (may_have_landed and finish_if_landed(work, pull, work.clone.fetch(pull.base)[0], seen.head)):
-            with work.writing(even_if_stopped=True):
-                _note_closed(work.ticket, work.ticket.pulls.get(pk=pull.pk))
+        may_have_landed = pull.merged_onto or (context.ticket.status in ACTIVE and not pull.withdrawn)
+        if not (may_have_landed and finish_if_landed(context, pull, context.clone.fetch(pull.base)[0], seen.head)):
+            with context.writing(even_if_stopped=True):
+                _note_closed(context.ticket, context.ticket.pulls.get(pk=pull.pk))
     return seen.state is not PullState.OPEN
 
 
-def confirm_merge(work: Assignment, pull: PullRequest, head: str, merge_sha: str) -> None:
+def confirm_merge(context: StepContext, pull: PullRequest, head: str, merge_sha: str) -> None:
     """The host says that it merged `head` as `merge_sha`."""
-    (base,) = work.clone.fetch(pull.base)
-    work.clone.obtain(*filter(None, {head, pull.head}))
-    if landing := base and find_reported_merge(work.clone, pull, base, head, merge_sha):
+    (base,) = context.clone.fetch(pull.base)
+    context.clone.obtain(*filter(None, {head, pull.head}))
+    if landing := base and find_reported_merge(context.clone, pull, base, head, merge_sha):
         by_forge = pull.merged_onto or pull.enqueued
-        _finish(work, pull, landing, "Merged." if by_forge else "Merged by hand.")
+        _finish(context, pull, landing, "Merged." if by_forge else "Merged by hand.")
         return
     missing = f"The host says that pull request {pull.number} has merged, but {pull.base} does not have its change."
-    if work.ticket.failures < LOOKS_FOR_A_MERGE:
+    if context.ticket.failures < LOOKS_FOR_A_MERGE:
         raise Unavailable(missing)
-    with work.writing(even_if_stopped=True):
-        _note_missing(work.ticket, work.ticket.pulls.get(pk=pull.pk), missing)
+    with context.writing(even_if_stopped=True):
+        _note_missing(context.ticket, context.ticket.pulls.get(pk=pull.pk), missing)
 
 
-def finish_if_landed(work: Assignment, pull: PullRequest, base: str, head: str) -> bool:
+def finish_if_landed(context: StepContext, pull: PullRequest, base: str, head: str) -> bool:
     """For a change that is on the base though the host shows no merge: after an error, or by a person's hand.
 
     `head` is the branch's last tip, which may be newer than the one that Forge knows.
     """
-    if not (landing := base and find_unreported_merge(work.clone, pull, base, head or pull.head)):
+    if not (landing := base and find_unreported_merge(context.clone, pull, base, head or pull.head)):
         return False
     reason = "Merged, though the host answered with an error." if pull.merged_onto else f"{pull.base} has all of it."
-    _finish(work, pull, landing, reason, close_pull=True)
+    _finish(context, pull, landing, reason, close_pull=True)
     return True
 
 
-def _finish(work: Assignment, stale: PullRequest, landing: Landing, reason: str, *, close_pull: bool = False) -> None:
-    more = work.read_change(stale.fork, landing.head) if landing.head not in ("", stale.head) else None
-    with work.writing(even_if_stopped=True):
-        pull = work.ticket.pulls.get(pk=stale.pk)
+def _finish(
+    context: StepContext, stale: PullRequest, landing: Landing, reason: str, *, close_pull: bool = False
+) -> None:
+    more = context.read_change(stale.fork, landing.head) if landing.head not in ("", stale.head) else None
+    with context.writing(even_if_stopped=True):
+        pull = context.ticket.pulls.get(pk=stale.pk)
         if more:
             pull.move_head(more.head)
             more.keep_on(pull)
         elif not landing.head:
             pull.fork = ""  # so that no undo takes out only a part of it
-        transitions.finish(work.ticket, pull, landing.sha, reason)
+        transitions.finish(context.ticket, pull, landing.sha, reason)
         if close_pull:
-            outbox.request(HostWrite.Kind.CLOSE_PULL, work.ticket, pull)
+            outbox.request(HostWrite.Kind.CLOSE_PULL, context.ticket, pull)
 
 
 def _note_closed(ticket: Ticket, pull: PullRequest) -> None:

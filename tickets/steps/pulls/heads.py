@@ -4,25 +4,25 @@ from agents.git.diffs import changed_files, same_edits
 from tickets.changes import reading, vetting
 from tickets.changes.reading import Change
 from tickets.core.lifecycle import Kind
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
 
 
-def follow_head(work: Assignment, tip: str) -> None:
+def follow_head(context: StepContext, tip: str) -> None:
     """`tip` is the branch's. The same head is another change too, once it leaves its base elsewhere."""
-    pull, clone = work.pull, work.clone
+    pull, clone = context.pull, context.clone
     if not tip:
         return
     fork, has_moved = reading.fork_of(clone, pull, tip), tip != pull.head
     if not has_moved and fork == pull.fork:
         return
-    change = work.read_change(fork, tip)
-    has_caught_up = has_moved and work.ticket.kind == Kind.PROMOTION and promotions.has_caught_up(clone, pull, tip)
+    change = context.read_change(fork, tip)
+    has_caught_up = has_moved and context.ticket.kind == Kind.PROMOTION and promotions.has_caught_up(clone, pull, tip)
     is_update = has_caught_up or tip in (pull.updating_to, pull.head)
-    is_same = is_update and is_same_content(work, change, pull.fork, pull.head)
-    with work.writing():
-        pull, ticket = work.pull, work.ticket
+    is_same = is_update and is_same_content(context, change, pull.fork, pull.head)
+    with context.writing():
+        pull, ticket = context.pull, context.ticket
         is_forges_own = is_update or tip in (ticket.pushing, ticket.known_tip)
         pull.move_head(tip, same_content=is_same)
         change.keep_on(pull)
@@ -37,5 +37,5 @@ def follow_head(work: Assignment, tip: str) -> None:
             transitions.reconsider_block(ticket, "Somebody pushed to its pull request.")
 
 
-def is_same_content(work: Assignment, change: Change, old_fork: str, old_head: str) -> bool:
-    return same_edits(change.files, changed_files(work.clone, old_fork, old_head))
+def is_same_content(context: StepContext, change: Change, old_fork: str, old_head: str) -> bool:
+    return same_edits(change.files, changed_files(context.clone, old_fork, old_head))

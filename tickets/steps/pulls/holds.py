@@ -7,19 +7,19 @@ from django.utils import timezone
 from tickets.core.comments import hold, hold_by_title
 from tickets.hosts.base import Pull
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 
 
-def record(work: Assignment, seen: Pull, issue_labels: Sequence[str]) -> None:
+def record(context: StepContext, seen: Pull, issue_labels: Sequence[str]) -> None:
     """Call it inside `writing()`."""
-    pull, holding = work.pull, lines(work.project.hold_labels)
+    pull, holding = context.pull, lines(context.project.hold_labels)
     reason = hold(holding, issue_labels, seen.labels, is_draft=seen.is_draft)
     reason = reason or hold_by_title(holding, seen.title, pull.title)
     if reason == pull.hold:
         return
     pull.hold = reason
-    transitions.record(work.ticket, reason or "It is no longer held.")
+    transitions.record(context.ticket, reason or "It is no longer held.")
     if not reason:  # it joins the queue at the back, and the time on hold counts against no clock
         pull.queued_at = pull.queued_at and timezone.now()
         pull.wait_afresh()

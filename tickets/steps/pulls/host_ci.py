@@ -11,7 +11,7 @@ from tickets.core.lifecycle import Repair
 from tickets.core.text import one_line, shorten, visible
 from tickets.hosts.base import HostError
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 from tickets.steps.sync import base_branch
 
@@ -30,53 +30,53 @@ class Verdict:
     excused: bool
 
 
-def read(work: Assignment, *, before_merge: bool) -> Verdict:
-    checks = _after_a_rerun(work, work.host.checks(work.pull.head, work.pull.number))
-    pull = work.pull
+def read(context: StepContext, *, before_merge: bool) -> Verdict:
+    checks = _after_a_rerun(context, context.host.checks(context.pull.head, context.pull.number))
+    pull = context.pull
     would_turn_green = combine(checks, ()) is CI.GREEN and (pull.ci != CI.GREEN or before_merge)
-    required = work.host.protection(pull.base).required_checks if would_turn_green else ()
+    required = context.host.protection(pull.base).required_checks if would_turn_green else ()
     state, summary = combine(checks, required), one_line(describe(checks, required), 500)
     report, excused = pull.ci_report, pull.ci_excused
     if (state, summary) != (pull.ci, pull.ci_summary):
         failed = [check for check in checks if check.state is CI.RED]
-        excuse = bool(failed) and base_branch.excuses(work, base_branch.failed_names(failed))
+        excuse = bool(failed) and base_branch.excuses(context, base_branch.failed_names(failed))
         if excuse is None and not pull.ci_waits_used:
             state, summary, failed = CI.PENDING, f"{summary}, but has not finished on the base, where it may too", []
-        report, excused = "\n\n".join(_report(work, check) for check in failed[:MOST_LOGS]), bool(excuse)
+        report, excused = "\n\n".join(_report(context, check) for check in failed[:MOST_LOGS]), bool(excuse)
     needs_person = state is CI.PENDING and any(check.needs_person for check in checks)
     return Verdict(state, summary, report, needs_person, settles=not required, excused=excused)
 
 
-def _after_a_rerun(work: Assignment, checks: list[Check]) -> list[Check]:
+def _after_a_rerun(context: StepContext, checks: list[Check]) -> list[Check]:
     """With `rerun_flaky`, a head's first failure is not believed."""
     failed = [check for check in checks if check.state is CI.RED]
-    if failed and work.project.rerun_flaky and not work.pull.rerun_jobs and work.pull.ci != CI.RED:
+    if failed and context.project.rerun_flaky and not context.pull.rerun_jobs and context.pull.ci != CI.RED:
         if any(check.state is CI.PENDING and not check.needs_person for check in checks):
             return [replace(check, state=CI.PENDING) for check in checks]  # a host re-runs only what has finished
-        if work.host.rerun(failed):
-            with work.writing():
-                work.pull.rerun_jobs = "".join(f"{check.job_id}\n" for check in failed)
-                transitions.record(work.ticket, f"Running again, in case it is flaky: {describe(failed, ())}.")
-    rerun = lines(work.pull.rerun_jobs)  # the host can still show these for a moment
+        if context.host.rerun(failed):
+            with context.writing():
+                context.pull.rerun_jobs = "".join(f"{check.job_id}\n" for check in failed)
+                transitions.record(context.ticket, f"Running again, in case it is flaky: {describe(failed, ())}.")
+    rerun = lines(context.pull.rerun_jobs)  # the host can still show these for a moment
     return [
         replace(check, state=CI.PENDING) if check.job_id in rerun and check in failed else check for check in checks
     ]
 
 
-def _report(work: Assignment, check: Check) -> str:
+def _report(context: StepContext, check: Check) -> str:
     try:
-        log = work.host.job_log(check)
+        log = context.host.job_log(check)
     except HostError as error:  # the repair can do without it
         log = f"(Its log could not be read: {error})"
     return visible(scrub(f"{check.name} failed. {shorten(check.description, 2000)}\n{check.url}\n\n{log}")).strip()
 
 
-def record(work: Assignment, verdict: Verdict) -> None:
-    pull, now, was = work.pull, timezone.now(), work.pull.ci
+def record(context: StepContext, verdict: Verdict) -> None:
+    pull, now, was = context.pull, timezone.now(), context.pull.ci
     pull.green_since = (pull.green_since or now) if verdict.state is CI.GREEN else None
     pull.ci, pull.ci_summary, pull.ci_report = verdict.state, verdict.summary, verdict.report
     if pull.green_since and verdict.settles and was != CI.GREEN:
-        settled_at = pull.green_since + timedelta(seconds=work.project.ci_settle_seconds)
+        settled_at = pull.green_since + timedelta(seconds=context.project.ci_settle_seconds)
         if now < settled_at:
             pull.ci, pull.ci_summary = CI.PENDING, "all checks passed, but late ones may still start"
             pull.poll_at, pull.ci_since = min(pull.poll_at, settled_at), now
@@ -85,7 +85,7 @@ def record(work: Assignment, verdict: Verdict) -> None:
     pull.ci_needs_person, pull.ci_excused = verdict.needs_person, verdict.excused
     if pull.ci != was and pull.ci != CI.PENDING:
         pull.idle_since = None
-        if pull.ci == CI.GREEN and work.ticket.repair in ("", Repair.CI):
-            transitions.reconsider_block(work.ticket, "Its pull request's CI is now green.")
+        if pull.ci == CI.GREEN and context.ticket.repair in ("", Repair.CI):
+            transitions.reconsider_block(context.ticket, "Its pull request's CI is now green.")
         else:
-            transitions.ask_for_triage(work.ticket, f"Its pull request's CI is now {pull.ci}.")
+            transitions.ask_for_triage(context.ticket, f"Its pull request's CI is now {pull.ci}.")

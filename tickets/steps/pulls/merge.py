@@ -11,7 +11,7 @@ from tickets.core.lifecycle import Cause, Kind
 from tickets.core.text import conventional, one_line
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
 from tickets.models import Event, Project
-from tickets.runtime.context import Assignment, Blocked
+from tickets.runtime.context import Blocked, StepContext
 from tickets.state import transitions
 from tickets.steps.pulls import endings, landing, update, watch
 from tickets.steps.pulls.heads import follow_head
@@ -21,97 +21,99 @@ SOONEST_RETRY, LATEST_RETRY = timedelta(seconds=0.2), timedelta(seconds=30)
 POLLS_FOR_A_REWRITE, SECONDS_FOR_A_REWRITE = 12, 120
 
 
-def merge(work: Assignment) -> None:
-    if not watch.watch(work, before_merge=True):
-        _retry_soon(work, "it has not seen the last push")
+def merge(context: StepContext) -> None:
+    if not watch.watch(context, before_merge=True):
+        _retry_soon(context, "it has not seen the last push")
         return
-    base, tip = work.fetch(work.pull.branch, base=work.pull.base)
-    if work.pull.fork != base and endings.finish_if_landed(work, work.pull, base, tip):
+    base, tip = context.fetch(context.pull.branch, base=context.pull.base)
+    if context.pull.fork != base and endings.finish_if_landed(context, context.pull, base, tip):
         return
-    follow_head(work, tip)
-    if work.project.ci == Project.CISource.HOST and work.pull.base == work.project.base:
-        base_branch.look(work, base)
-    if not landing.is_cleared(work):
+    follow_head(context, tip)
+    if context.project.ci == Project.CISource.HOST and context.pull.base == context.project.base:
+        base_branch.look(context, base)
+    if not landing.is_cleared(context):
         return
-    branch = history.commits(work.clone, work.pull.head, base)
-    if work.pull.fork == base and update.lands_as_it_is(work, branch):
-        _merge(work, base, branch)
-    elif _may_yet_be_rewritten(work):
-        _retry_soon(work, "Release Please has not yet rewritten it for the last merge")
+    branch = history.commits(context.clone, context.pull.head, base)
+    if context.pull.fork == base and update.lands_as_it_is(context, branch):
+        _merge(context, base, branch)
+    elif _may_yet_be_rewritten(context):
+        _retry_soon(context, "Release Please has not yet rewritten it for the last merge")
     else:
         try:
-            update.bring_up_to_date(work, base)
+            update.bring_up_to_date(context, base)
         except BranchInUse as error:
-            _follow(work, NeedsPerson(str(error)))
+            _follow(context, NeedsPerson(str(error)))
 
 
-def _may_yet_be_rewritten(work: Assignment) -> bool:
+def _may_yet_be_rewritten(context: StepContext) -> bool:
     """Release Please rewrites its pull request after a merge that changes the notes, and after no other."""
-    patience = timedelta(seconds=min(POLLS_FOR_A_REWRITE * work.project.poll_seconds, SECONDS_FOR_A_REWRITE))
-    return work.ticket.kind == Kind.RELEASE and timezone.now() - (work.pull.idle_since or timezone.now()) < patience
+    patience = timedelta(seconds=min(POLLS_FOR_A_REWRITE * context.project.poll_seconds, SECONDS_FOR_A_REWRITE))
+    return (
+        context.ticket.kind == Kind.RELEASE and timezone.now() - (context.pull.idle_since or timezone.now()) < patience
+    )
 
 
-def _merge(work: Assignment, base: str, branch: list[history.Commit]) -> None:
-    head, method = work.pull.head, work.project.merge_method
-    if work.pull.keeps_history:
+def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> None:
+    head, method = context.pull.head, context.project.merge_method
+    if context.pull.keeps_history:
         method = Project.MergeMethod.MERGE
     elif method == Project.MergeMethod.REBASE and any(commit.is_merge for commit in branch):
         method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
-    message = _message(work, branch)
-    landing.check(work, base)
-    with work.writing():  # the owner's last chance to have stopped it
-        work.heed_pause()
-        if not landing.is_cleared(work):
+    message = _message(context, branch)
+    landing.check(context, base)
+    with context.writing():  # the owner's last chance to have stopped it
+        context.heed_pause()
+        if not landing.is_cleared(context):
             return
-        work.pull.merged_onto = base
-    order = (work.pull.number, head, method, message)
-    _follow(work, work.host.requeue(*order) if work.pull.dequeued else work.host.merge_onto(base, *order))
+        context.pull.merged_onto = base
+    order = (context.pull.number, head, method, message)
+    _follow(context, context.host.requeue(*order) if context.pull.dequeued else context.host.merge_onto(base, *order))
 
 
-def _message(work: Assignment, branch: list[history.Commit]) -> str:
+def _message(context: StepContext, branch: list[history.Commit]) -> str:
     """For a squash or a merge commit."""
-    pull = work.pull
-    if not work.ticket.is_issue:
-        return conventional(pull.title, "", "chore(deps)" if work.ticket.kind == Kind.DEPENDENCY else "chore")
+    pull = context.pull
+    if not context.ticket.is_issue:
+        return conventional(pull.title, "", "chore(deps)" if context.ticket.kind == Kind.DEPENDENCY else "chore")
     message = history.joined(pull.message or pull.title, history.by_people(branch))
     return history.credited(conventional(message, pull.title), branch)
 
 
-def _follow(work: Assignment, result: MergeResult) -> None:
+def _follow(context: StepContext, result: MergeResult) -> None:
     match result:
         case Merged(sha):
-            endings.confirm_merge(work, work.pull, work.pull.head, sha)
+            endings.confirm_merge(context, context.pull, context.pull.head, sha)
         case Enqueued():
-            with work.writing(even_if_stopped=True):
-                work.pull.enqueued, work.pull.dequeued = True, False
-                work.pull.held_reason, work.pull.poll_at = "", timezone.now()
+            with context.writing(even_if_stopped=True):
+                context.pull.enqueued, context.pull.dequeued = True, False
+                context.pull.held_reason, context.pull.poll_at = "", timezone.now()
         case NotYet(reason):
-            _retry_soon(work, reason)
-            _let_others_pass(work)
+            _retry_soon(context, reason)
+            _let_others_pass(context)
         case NeedsPerson(reason):
-            with work.writing():
-                pull, now = work.pull, timezone.now()
+            with context.writing():
+                pull, now = context.pull, timezone.now()
                 if not pull.held_reason:
-                    transitions.record(work.ticket, reason, kind=Event.Kind.TROUBLE)
+                    transitions.record(context.ticket, reason, kind=Event.Kind.TROUBLE)
                 pull.held_reason, pull.queued_at = one_line(reason, 700), now
-                pull.merge_at = now + timedelta(seconds=work.project.poll_seconds)
+                pull.merge_at = now + timedelta(seconds=context.project.poll_seconds)
         case Impossible(reason):
-            if watch.watch(work):  # a refusal can hide a merge that has just landed
+            if watch.watch(context):  # a refusal can hide a merge that has just landed
                 raise Blocked(Cause.MERGE, f"The host refuses the merge: {reason}")
         case _:
             assert_never(result)
 
 
-def _retry_soon(work: Assignment, refusal: str) -> None:
-    with work.writing():
-        pull, now = work.pull, timezone.now()
+def _retry_soon(context: StepContext, refusal: str) -> None:
+    with context.writing():
+        pull, now = context.pull, timezone.now()
         waited = now - (pull.idle_since or now)
         pull.refusal, pull.held_reason = one_line(refusal, 500), ""
         pull.merge_at = now + min(max(waited / 4, SOONEST_RETRY), LATEST_RETRY)
 
 
-def _let_others_pass(work: Assignment) -> None:
+def _let_others_pass(context: StepContext) -> None:
     """A host can get stuck on one pull request."""
-    with work.writing():
-        if work.pull.idle_since and timezone.now() - work.pull.idle_since > LATEST_RETRY:
-            work.pull.queued_at = timezone.now()
+    with context.writing():
+        if context.pull.idle_since and timezone.now() - context.pull.idle_since > LATEST_RETRY:
+            context.pull.queued_at = timezone.now()

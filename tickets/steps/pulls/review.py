@@ -12,7 +12,7 @@ from tickets.core.review_diff import for_reviewer
 from tickets.core.text import one_line, shorten
 from tickets.models import AgentRun, Review
 from tickets.runtime import agent_runs
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import comments, outbox, transitions
 from tickets.state.trust import Trust
 from tickets.steps.gates import proof
@@ -23,61 +23,65 @@ LONGEST_FINDINGS = 1900  # with its heading and marker, the comment stays under 
 VERDICTS_ASKED_FOR = 3
 
 
-def review(work: Assignment) -> None:
-    head, content = work.pull.head, work.pull.content
-    if work.pull.is_revert:
-        with work.writing():
-            transitions.abandon_revert(work.ticket, "It is no longer the undo that you asked for. You can undo again.")
+def review(context: StepContext) -> None:
+    head, content = context.pull.head, context.pull.content
+    if context.pull.is_revert:
+        with context.writing():
+            transitions.abandon_revert(
+                context.ticket, "It is no longer the undo that you asked for. You can undo again."
+            )
         return
-    change = work.read_change(work.pull.fork, head)
-    if not _establish_facts(work, change):
+    change = context.read_change(context.pull.fork, head)
+    if not _establish_facts(context, change):
         return
     diff = for_reviewer(change.files)
     if not diff.is_reviewable:
-        with work.writing():
-            work.pull.reviewed_content = content  # vetting has left it to the owner
+        with context.writing():
+            context.pull.reviewed_content = content  # vetting has left it to the owner
         return
-    comments.read(Trust(work.project, work.host), work.ticket, work.pull)
-    text = wording(work.ticket.title, work.ticket.body)
-    with work.checkout(head, writable=False) as sandbox:
+    comments.read(Trust(context.project, context.host), context.ticket, context.pull)
+    text = wording(context.ticket.title, context.ticket.body)
+    with context.checkout(head, writable=False) as sandbox:
         outcome = agent_runs.ask(
-            work,
+            context,
             AgentRun.Role.REVIEW,
             ReviewReply,
             sandbox,
-            pull=work.pull,
+            pull=context.pull,
             diff=scrub(diff.text),
             left_out=diff.left_out,
         )
 
-    with work.writing():
-        pull = work.pull
-        if pull.content != content or wording(work.ticket.title, work.ticket.body) != text:
+    with context.writing():
+        pull = context.pull
+        if pull.content != content or wording(context.ticket.title, context.ticket.body) != text:
             return
         if outcome.reply and (findings := findings_of(outcome.reply)) is not None:
-            _record(work, outcome.reply, findings)
+            _record(context, outcome.reply, findings)
             return
         pull.verdicts_missed += 1
         if pull.verdicts_missed >= VERDICTS_ASKED_FOR:
             reason = f"The reviewer gave no valid verdict in {VERDICTS_ASKED_FOR} tries. {outcome.detail}"
-            transitions.block(work.ticket, Cause.VERDICT, reason)
+            transitions.block(context.ticket, Cause.VERDICT, reason)
 
 
-def _establish_facts(work: Assignment, change: Change) -> bool:
+def _establish_facts(context: StepContext, change: Change) -> bool:
     """Says whether the review goes on. What a person pushed has not been through the gates, so it is proved here."""
-    pull, files, tree = work.pull, change.files, work.clone.tree_of(work.pull.content)
-    is_stale = tree != work.ticket.evidence_tree or (work.project.wants_proof and not work.ticket.proof)
+    pull, files, tree = context.pull, change.files, context.clone.tree_of(context.pull.content)
+    is_stale = tree != context.ticket.evidence_tree or (context.project.wants_proof and not context.ticket.proof)
     result = (
-        proof.prove(work, pull.fork, pull.head, files, gates_passed=False) if is_stale else proof.stored(work.ticket)
+        proof.prove(context, pull.fork, pull.head, files, gates_passed=False)
+        if is_stale
+        else proof.stored(context.ticket)
     )
-    shortfall = proof.shortfall(work, result)
-    with work.writing():
-        ticket = work.ticket
+    shortfall = proof.shortfall(context, result)
+    with context.writing():
+        ticket = context.ticket
         if is_stale:
             ticket.proof, ticket.proof_detail = (result.proof, result.detail) if result else ("", "")
             ticket.coverage = ticket.coverage if tree == ticket.evidence_tree else None
             ticket.evidence_tree = tree
-        vetting.vet(work.pull, change)
+        vetting.vet(context.pull, change)
         if shortfall:
             transitions.arm(ticket, Repair.REVIEW, shortfall)
     return not shortfall
@@ -101,8 +105,8 @@ def _sentence(finding: Finding) -> str:
     return one_line(scrub(" ".join([finding.defect, place, finding.consequence, expected])), LONGEST_FINDINGS)
 
 
-def _record(work: Assignment, reply: ReviewReply, findings: str) -> None:
-    pull = work.pull
+def _record(context: StepContext, reply: ReviewReply, findings: str) -> None:
+    pull = context.pull
     verdict = Review.Verdict.REQUEST_CHANGES if findings else Review.Verdict.APPROVE
     row = pull.reviews.create(content=pull.content, verdict=verdict, findings=findings)
     for criterion in reply.criteria[:MOST_CRITERIA]:
@@ -111,7 +115,7 @@ def _record(work: Assignment, reply: ReviewReply, findings: str) -> None:
     pull.verdicts_missed = 0
     if findings:
         outbox.comment_on_pull(pull, f"**Changes requested**\n\n{findings}", limit=LONGEST_FINDINGS + 40)
-        transitions.arm(work.ticket, Repair.REVIEW, findings)
+        transitions.arm(context.ticket, Repair.REVIEW, findings)
     else:
         pull.reviewed_content, pull.queued_at = pull.content, timezone.now()
-        transitions.record(work.ticket, f"The reviewer approved {pull.head[:8]}.")
+        transitions.record(context.ticket, f"The reviewer approved {pull.head[:8]}.")

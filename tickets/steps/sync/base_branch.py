@@ -8,7 +8,7 @@ from django.utils import timezone
 from tickets.core.checks import CI, FIRST_CHECK_WITHIN, Check, combine
 from tickets.models import Pause, Project, PullRequest
 from tickets.models.fields import lines
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import pauses, transitions
 
 
@@ -21,19 +21,19 @@ def _job_name(check: Check) -> str:
     return re.sub(r" \((push|pull_request)\)$", "", check.name)
 
 
-def follow(work: Assignment) -> None:
+def follow(context: StepContext) -> None:
     """At each poll after a merge, and while the base is red. An idle project costs no request."""
-    project = work.project
+    project = context.project
     broken = project.pauses.filter(cause=Pause.Cause.BROKEN_BASE)
-    if broken.exists() and work.fetch()[0] != project.gates_failed_on:
-        with work.writing():
+    if broken.exists() and context.fetch()[0] != project.gates_failed_on:
+        with context.writing():
             pauses.lift(broken, f"{project.base} has moved, so its gates get another try.")
     if project.ci == Project.CISource.GATES:
         # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
-        if project.base_failures and work.fetch()[0] != project.base_checked:
-            record(work, "", set())
+        if project.base_failures and context.fetch()[0] != project.base_checked:
+            record(context, "", set())
     elif project.base_failures or (project.watch_base_until and project.watch_base_until > timezone.now()):
-        checks = look(work, _last_merge(project) or work.fetch()[0])
+        checks = look(context, _last_merge(project) or context.fetch()[0])
         recent = project.pulls.filter(merged_at__gt=timezone.now() - FIRST_CHECK_WITHIN)
         if combine(checks, ()) is not CI.PENDING or not (checks or recent.exists()):
             unchanged = Project.objects.filter(pk=project.pk, watch_base_until=project.watch_base_until)
@@ -46,55 +46,55 @@ def _last_merge(project: Project) -> str:
     return "" if project.base_failures else merges.values_list("merge_sha", flat=True).first() or ""
 
 
-def look(work: Assignment, tip: str) -> list[Check]:
+def look(context: StepContext, tip: str) -> list[Check]:
     """While a newer tip is still being built, the base stays as it was."""
-    checks = work.host.checks(tip)
+    checks = context.host.checks(tip)
     if combine(checks, ()) is not CI.PENDING:
-        record(work, tip, failed_names(checks))
+        record(context, tip, failed_names(checks))
     return checks
 
 
-def excuses(work: Assignment, failed: set[str]) -> bool | None:
+def excuses(context: StepContext, failed: set[str]) -> bool | None:
     """Whether each of these also fails on the base, now or when the pull request left it. None until that is known."""
-    if work.pull.base != work.project.base:
+    if context.pull.base != context.project.base:
         return False
-    tip, fork = work.fetch(base=work.pull.base)[0], work.pull.fork
-    on_tip = look(work, tip)
-    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else work.host.checks(fork)
+    tip, fork = context.fetch(base=context.pull.base)[0], context.pull.fork
+    on_tip = look(context, tip)
+    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else context.host.checks(fork)
     unexplained = failed - failed_names([*on_tip, *on_fork])
     running = {_job_name(check) for check in on_fork if check.state is CI.PENDING and not check.needs_person}
     return None if unexplained and unexplained <= running else not unexplained
 
 
-def wait_for_gates(work: Assignment, fork: str, gate: str) -> None:
+def wait_for_gates(context: StepContext, fork: str, gate: str) -> None:
     """A ticket's gate fails on its base too. It is parked, unpaid, until it can move to a newer one."""
-    (tip,) = work.fetch()
-    with work.writing():
-        work.ticket.awaits_base = True
+    (tip,) = context.fetch()
+    with context.writing():
+        context.ticket.awaits_base = True
         if fork == tip:
-            work.ticket.slot = None
-            Project.objects.filter(pk=work.project.pk).update(gates_failed_on=tip)
-            reason = _reason(work, f"New work in {work.project} is held, as its base is red", tip, {f"`{gate}`"})
-            pauses.pause(Pause.Cause.BROKEN_BASE, reason, work.project)
-        transitions.send_to_development(work.ticket, f"`{gate}` fails on its base too, which costs it nothing.")
+            context.ticket.slot = None
+            Project.objects.filter(pk=context.project.pk).update(gates_failed_on=tip)
+            reason = _reason(context, f"New work in {context.project} is held, as its base is red", tip, {f"`{gate}`"})
+            pauses.pause(Pause.Cause.BROKEN_BASE, reason, context.project)
+        transitions.send_to_development(context.ticket, f"`{gate}` fails on its base too, which costs it nothing.")
 
 
-def record(work: Assignment, tip: str, failed: set[str]) -> None:
-    with work.writing():
-        project = Project.objects.get(pk=work.project.pk)
+def record(context: StepContext, tip: str, failed: set[str]) -> None:
+    with context.writing():
+        project = Project.objects.get(pk=context.project.pk)
         is_known = (tip, failed) == (project.base_checked, set(lines(project.base_failures)))
         if is_known or (failed and tip == project.base_overruled):
             return
         project.base_checked, project.base_failures = tip, "\n".join(sorted(failed))
         project.save(update_fields=["base_checked", "base_failures"])
         if failed:
-            pauses.pause(Pause.Cause.RED_BASE, _reason(work, f"Merges in {project} are held", tip, failed), project)
+            pauses.pause(Pause.Cause.RED_BASE, _reason(context, f"Merges in {project} are held", tip, failed), project)
         else:
             pauses.lift(project.pauses.filter(cause=Pause.Cause.RED_BASE), f"{project.base} is no longer red.")
 
 
-def _reason(work: Assignment, effect: str, tip: str, failed: set[str]) -> str:
-    project = work.project
+def _reason(context: StepContext, effect: str, tip: str, failed: set[str]) -> str:
+    project = context.project
     last = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at").first()
     return (
         f"{effect}: {', '.join(sorted(failed))} fails on {project.base} at {tip[:8]}. "

@@ -5,7 +5,7 @@ from datetime import timedelta
 from tickets.core.lifecycle import Status
 from tickets.hosts.base import Move
 from tickets.models import Ticket
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 from tickets.state.trust import Trust, refusal_of
 
@@ -23,35 +23,35 @@ COLUMNS = {
 }
 
 
-def follow(work: Assignment, trust: Trust, *, full: bool) -> None:
+def follow(context: StepContext, trust: Trust, *, full: bool) -> None:
     """A move to Todo counts like a labelling. One that was refused is judged again on a `full` pass."""
-    if not work.project.board:
+    if not context.project.board:
         return
-    board, tickets = work.host.board(work.project.board), work.project.issues
+    board, tickets = context.host.board(context.project.board), context.project.issues
     cards = {card.number: card for card in board.todo()}
     for ticket in tickets.filter(number__in=cards, issue_open=True).order_by("number"):
         card = cards[ticket.number]
         is_in_doubt = full and ticket.board_verdict == Verdict.REFUSED
         if card.is_current and card.move and (card.move.id != ticket.board_move or is_in_doubt):
             stranger = _stranger(trust, ticket, card.move)
-            with work.writing():
+            with context.writing():
                 _follow_move(tickets.get(pk=ticket.pk), card.move, stranger)
 
     waiting = tickets.filter(status=Status.READY, board_verdict=Verdict.ACCEPTED)
     for ticket in waiting.exclude(number__in=cards):
         if not board.is_in_todo(ticket.number):
-            with work.writing():
+            with context.writing():
                 if withdrawn := waiting.filter(pk=ticket.pk).first():
                     withdrawn.board_verdict = ""
                     transitions.move(withdrawn, Status.BACKLOG, "Its card left Todo.")
 
 
-def mirror(work: Assignment, ticket: Ticket) -> None:
-    if work.project.board and (columns := COLUMNS.get(Status(ticket.status))):
+def mirror(context: StepContext, ticket: Ticket) -> None:
+    if context.project.board and (columns := COLUMNS.get(Status(ticket.status))):
         # First, so that this move is never taken for a person's withdrawal.
         Ticket.objects.filter(pk=ticket.pk).update(board_verdict="")
         if ticket.issue_open or ticket.status == Status.MERGED:  # a deleted issue has no card to ask about
-            work.host.board(work.project.board).move(ticket.number, columns)
+            context.host.board(context.project.board).move(ticket.number, columns)
 
 
 def _stranger(trust: Trust, ticket: Ticket, move: Move) -> str:

@@ -10,7 +10,7 @@ from tickets.core.lifecycle import Kind
 from tickets.core.markers import MARKER
 from tickets.hosts.base import Pull, PullState
 from tickets.models import Event, Project
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.shipping import adoption
 from tickets.state import transitions
 from tickets.state.trust import Trust
@@ -22,34 +22,34 @@ APP = "[bot]"
 RENOVATE_BOX = "- [{}] <!-- rebase-check -->"
 
 
-def follow(work: Assignment, trust: Trust, read_to: datetime, *, full: bool) -> None:
-    project = work.project
+def follow(context: StepContext, trust: Trust, read_to: datetime, *, full: bool) -> None:
+    project = context.project
     polls = 0 if project.dependency_bots and not project.board else POLLS_BETWEEN_LOOKS
     # First, so that a list that cannot be read leaves the board its turns.
     unchanged = Project.objects.filter(pk=project.pk, pulls_at=project.pulls_at)
     unchanged.update(pulls_at=timezone.now() + timedelta(seconds=polls * project.poll_seconds))
-    changed = work.host.open_pulls(None if full else project.pulls_read_to)
+    changed = context.host.open_pulls(None if full else project.pulls_read_to)
     known = project.pulls.filter(number__in=[seen.number for seen in changed]).exclude(state=PullState.CLOSED)
     heads = dict(known.values_list("number", "head"))
     for seen in changed:
         if seen.number in heads:
             if seen.head != heads[seen.number]:
                 known.filter(number=seen.number).update(poll_at=timezone.now())
-        elif (kind := kind_of(project, trust, seen)) and work.host.pull(seen.number).state is PullState.OPEN:
-            _follow_one(work, kind, seen)
+        elif (kind := kind_of(project, trust, seen)) and context.host.pull(seen.number).state is PullState.OPEN:
+            _follow_one(context, kind, seen)
     Project.objects.filter(pk=project.pk).update(pulls_read_to=read_to)
 
 
-def _follow_one(work: Assignment, kind: Kind, seen: Pull) -> None:
+def _follow_one(context: StepContext, kind: Kind, seen: Pull) -> None:
     """One that cannot be read holds up no other. It is tried again when it changes."""
     try:
-        adoption.follow(work.project, kind, seen, seen.author)
+        adoption.follow(context.project, kind, seen, seen.author)
     except RemoteDown:
         raise
     except GitError as error:
         text = f"Pull request {seen.number} by {seen.author} cannot be followed. {error}"
-        with work.writing():
-            work.project.events.get_or_create(kind=Event.Kind.TROUBLE, text=text)
+        with context.writing():
+            context.project.events.get_or_create(kind=Event.Kind.TROUBLE, text=text)
 
 
 def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
@@ -65,18 +65,18 @@ def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
     return Kind.DEPENDENCY if is_listed else None
 
 
-def ask_to_rebase(work: Assignment) -> None:
+def ask_to_rebase(context: StepContext) -> None:
     """A bot stops looking after a branch that somebody else has committed on."""
-    work.heed_pause()
-    pull, ticket = work.pull, work.ticket
-    body, bot = work.host.pull(pull.number).body, ticket.author.removesuffix(APP)
+    context.heed_pause()
+    pull, ticket = context.pull, context.ticket
+    body, bot = context.host.pull(pull.number).body, ticket.author.removesuffix(APP)
     marker = f"{MARKER}rebase {pull.head} {ticket.changed_at.timestamp():.0f} -->"
     if RENOVATE_BOX.format(" ") in body:
-        work.host.describe_pull(pull.number, body.replace(RENOVATE_BOX.format(" "), RENOVATE_BOX.format("x")))
+        context.host.describe_pull(pull.number, body.replace(RENOVATE_BOX.format(" "), RENOVATE_BOX.format("x")))
     elif RENOVATE_BOX.format("x") not in body and not any(
-        marker in comment.body for comment in work.host.comments(pull.number, on_pull=True)
+        marker in comment.body for comment in context.host.comments(pull.number, on_pull=True)
     ):
-        work.host.comment(pull.number, f"@{bot} rebase\n\n{marker}", on_pull=True)
-    with work.writing():
-        work.pull.awaits, work.pull.idle_since = f"Waiting for {bot} to rebase it onto {pull.base}.", None
-        transitions.record(work.ticket, f"Asked {bot} to rebase it.")
+        context.host.comment(pull.number, f"@{bot} rebase\n\n{marker}", on_pull=True)
+    with context.writing():
+        context.pull.awaits, context.pull.idle_since = f"Waiting for {bot} to rebase it onto {pull.base}.", None
+        transitions.record(context.ticket, f"Asked {bot} to rebase it.")

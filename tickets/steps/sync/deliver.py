@@ -12,7 +12,7 @@ from tickets.core.lifecycle import ACTIVE, Status, status_label
 from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import outbox, transitions
 from tickets.steps.sync import board
 
@@ -21,13 +21,13 @@ TRIES_BEFORE_SLOWING = 30
 SLOW_RETRY_SECONDS = 1800
 
 
-def deliver(work: Assignment) -> None:
-    due = HostWrite.objects.filter(ticket__project=work.project, due_at__lte=timezone.now())
+def deliver(context: StepContext) -> None:
+    due = HostWrite.objects.filter(ticket__project=context.project, due_at__lte=timezone.now())
     for write in due[:WRITES_PER_STEP]:
         write.tries += 1
         write.save(update_fields=["tries"])  # first, so that after a crash the next try looks before it writes
         try:
-            _write(work, write)
+            _write(context, write)
         except Exception as error:
             is_outage = isinstance(error, Unavailable | BadToken | RemoteDown)
             _postpone(write, error, is_outage)
@@ -49,38 +49,38 @@ def _postpone(write: HostWrite, error: Exception, is_outage: bool) -> None:
             )
 
 
-def _write(work: Assignment, write: HostWrite) -> None:
+def _write(context: StepContext, write: HostWrite) -> None:
     ticket, kind = write.ticket, HostWrite.Kind(write.kind)
     try:
         match kind:
             case HostWrite.Kind.LABELS:
-                _leave_merge_queue(work, ticket)
+                _leave_merge_queue(context, ticket)
                 if ticket.is_issue:
-                    _mirror_labels(work, ticket)
-                    board.mirror(work, ticket)
+                    _mirror_labels(context, ticket)
+                    board.mirror(context, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
-                _comment(work, write)
+                _comment(context, write)
             case HostWrite.Kind.CLOSE_ISSUE:
                 if ticket.status in (Status.MERGED, Status.CLOSED):
-                    work.host.set_issue_open(ticket.number, False)
+                    context.host.set_issue_open(ticket.number, False)
                     _update(Ticket.objects.filter(pk=ticket.pk), issue_open=False)
             case HostWrite.Kind.REOPEN_ISSUE:
-                work.host.set_issue_open(ticket.number, True)
+                context.host.set_issue_open(ticket.number, True)
                 _update(Ticket.objects.filter(pk=ticket.pk), issue_open=True)
             case HostWrite.Kind.DESCRIBE_PULL:
                 if write.pull:
-                    work.host.describe_pull(write.pull.number, write.pull.description)
+                    context.host.describe_pull(write.pull.number, write.pull.description)
             case HostWrite.Kind.RETITLE_PULL:
                 if write.pull:
-                    work.host.retitle_pull(write.pull.number, write.pull.title)
+                    context.host.retitle_pull(write.pull.number, write.pull.title)
             case HostWrite.Kind.CLOSE_PULL:
                 # A ticket that was started again meanwhile goes on with its pull request.
                 if write.pull and (ticket.status not in ACTIVE or write.pull != ticket.open_pull()):
-                    work.host.close_pull(write.pull.number)
+                    context.host.close_pull(write.pull.number)
                     _update(PullRequest.objects.filter(pk=write.pull.pk), poll_at=timezone.now())
             case HostWrite.Kind.DELETE_BRANCH:
                 if write.pull:
-                    _delete_branch(work, write.pull)
+                    _delete_branch(context, write.pull)
             case _:
                 assert_never(kind)
     except NotFound:
@@ -94,30 +94,30 @@ def _update(rows: QuerySet[Ticket] | QuerySet[PullRequest], **values: object) ->
         rows.update(**values)
 
 
-def _delete_branch(work: Assignment, pull: PullRequest) -> None:
-    base, tip = work.clone.fetch(pull.base, pull.branch)
+def _delete_branch(context: StepContext, pull: PullRequest) -> None:
+    base, tip = context.clone.fetch(pull.base, pull.branch)
     if not tip:
         return
-    if not work.clone.git.contains(base, pull.merge_sha or pull.head):
+    if not context.clone.git.contains(base, pull.merge_sha or pull.head):
         kept = f"{pull.base} no longer has its merge"
     elif tip != pull.head:
         kept = "it has moved since Forge saw it merged"
     else:
-        work.clone.push("", pull.branch, lease=tip)
+        context.clone.push("", pull.branch, lease=tip)
         return
     with locked():
         transitions.record(pull.ticket, f"The branch {pull.branch} was kept, as {kept}.")
 
 
-def _leave_merge_queue(work: Assignment, ticket: Ticket) -> None:
+def _leave_merge_queue(context: StepContext, ticket: Ticket) -> None:
     """Or the host would merge a change that has since been sent back."""
     if ticket.status != Status.IN_REVIEW and (pull := ticket.open_pull()) and pull.enqueued:
         _update(PullRequest.objects.filter(pk=pull.pk), dequeued=True)
-        work.host.dequeue(pull.number)
+        context.host.dequeue(pull.number)
 
 
-def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
-    ready = work.project.ready_label
+def _mirror_labels(context: StepContext, ticket: Ticket) -> None:
+    ready = context.project.ready_label
     ours = {status_label(status) for status in Status}
     if ticket.status == Status.READY and ticket.has_label(ready):
         wanted = []
@@ -126,19 +126,19 @@ def _mirror_labels(work: Assignment, ticket: Ticket) -> None:
         if ticket.status != Status.BACKLOG or ticket.last_labelling:
             ours.add(ready.casefold())
     # What the host has is read and not remembered: an earlier try may have gone half way.
-    present = work.host.issue(ticket.number).labels
+    present = context.host.issue(ticket.number).labels
     remove = [label for label in present if label.casefold() in ours and label.casefold() not in wanted]
     if not ticket.has_label(ready):  # a ready label that sync has not seen yet is somebody's new labelling
         remove = [label for label in remove if label.casefold() != ready.casefold()]
     add = [label for label in wanted if label not in map(str.casefold, present)]
     if add or remove:
-        work.host.change_labels(ticket.number, add, remove)
+        context.host.change_labels(ticket.number, add, remove)
     kept = [label for label in ticket.label_names if label.casefold() not in ours]
     _update(Ticket.objects.filter(pk=ticket.pk), labels="\n".join([*kept, *wanted]))
 
 
-def _comment(work: Assignment, write: HostWrite) -> None:
+def _comment(context: StepContext, write: HostWrite) -> None:
     number, on_pull = write.pull.number if write.pull else write.ticket.number, bool(write.pull)
     marker = outbox.marker_of(write)
-    if write.tries == 1 or not any(marker in posted.body for posted in work.host.comments(number, on_pull=on_pull)):
-        work.host.comment(number, f"{marker}\n\n{write.text}", on_pull=on_pull)
+    if write.tries == 1 or not any(marker in posted.body for posted in context.host.comments(number, on_pull=on_pull)):
+        context.host.comment(number, f"{marker}\n\n{write.text}", on_pull=on_pull)

@@ -7,7 +7,7 @@ from tickets.core.lifecycle import Cause, Status
 from tickets.core.order import MOST_DEPENDENCIES, declared
 from tickets.hosts.base import NotFound, PullState
 from tickets.models import Project, Ticket
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
 
 
@@ -22,13 +22,13 @@ def _awaits_no_issue(ticket: Ticket) -> bool:
     return bool(ticket.dead_end) and known.count() < len(ticket.awaited)
 
 
-def read(work: Assignment, ticket: Ticket) -> None:
+def read(context: StepContext, ticket: Ticket) -> None:
     numbers = declared(ticket.body, ticket.url.rstrip("0123456789"))
     with suppress(NotFound):  # sync closes a ticket whose issue is gone
-        numbers = list(dict.fromkeys([*numbers, *work.host.blockers(ticket.number)]))
+        numbers = list(dict.fromkeys([*numbers, *context.host.blockers(ticket.number)]))
     is_too_many = len(numbers) > MOST_DEPENDENCIES
-    unmet = [] if is_too_many else [number for number in numbers if not _was_done_before(work, ticket, number)]
-    with work.writing():
+    unmet = [] if is_too_many else [number for number in numbers if not _was_done_before(context, ticket, number)]
+    with context.writing():
         # Its text may have been edited meanwhile.
         if fresh := Ticket.objects.filter(pk=ticket.pk, status=Status.READY, body=ticket.body).first():
             fresh.depends_on, fresh.order_is_read = "\n".join(map(str, unmet)), True
@@ -38,13 +38,13 @@ def read(work: Assignment, ticket: Ticket) -> None:
                 transitions.block(fresh, Cause.QUESTION, reason)
 
 
-def _was_done_before(work: Assignment, ticket: Ticket, number: int) -> bool:
+def _was_done_before(context: StepContext, ticket: Ticket, number: int) -> bool:
     """An issue that people finished without Forge has no merge to wait for."""
-    if other := work.project.issues.filter(number=number).first():
+    if other := context.project.issues.filter(number=number).first():
         is_older = bool(ticket.started_at and other.changed_at <= ticket.started_at)
         return is_older and not (other.issue_open or other.started_at)
     with suppress(NotFound):
-        return not work.host.issue(number).is_open
+        return not context.host.issue(number).is_open
     with suppress(NotFound):
-        return work.host.pull(number).state is PullState.MERGED
+        return context.host.pull(number).state is PullState.MERGED
     return False

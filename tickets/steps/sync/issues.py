@@ -12,7 +12,7 @@ from tickets.core.order import priority_of
 from tickets.core.steps import READERS, Step
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
-from tickets.runtime.context import Assignment
+from tickets.runtime.context import StepContext
 from tickets.state import comments, transitions
 from tickets.state.intake import follow_text, text_digest, ticket_for
 from tickets.state.trust import Trust, refusal_of
@@ -33,25 +33,25 @@ class Findings:
     pull_has_merged: bool = False  # by the host's word
 
 
-def sync(work: Assignment) -> None:
-    project, started = work.project, timezone.now()
+def sync(context: StepContext) -> None:
+    project, started = context.project, timezone.now()
     full = not project.synced_to or project.full_sync_at <= started
-    changes = work.host.issues(project.synced_to)
+    changes = context.host.issues(project.synced_to)
     issues = {issue.number: issue for issue in changes.issues}
     if full and project.synced_to:
-        issues |= _all_issues(work)
+        issues |= _all_issues(context)
     if full:
         with suppress(HostError):  # `doctor` says so if it stays missing
-            work.host.ensure_label(project.ready_label)
-    trust = Trust(project, work.host)
+            context.host.ensure_label(project.ready_label)
+    trust = Trust(project, context.host)
     refusals: list[HostError] = []
     tickets = {t.number: t for t in (project.issues.all() if full else project.issues.filter(number__in=issues))}
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
         with _set_aside(refusals):
-            _sync_issue(work, trust, issue, tickets.get(issue.number))
+            _sync_issue(context, trust, issue, tickets.get(issue.number))
     for ticket in dependencies.due(project, issues, stuck_too=project.pulls_at <= started):
         with _set_aside(refusals):
-            dependencies.read(work, ticket)
+            dependencies.read(context, ticket)
     if refusals:
         raise refusals[-1]
     # An owner's change to the settings during this step has asked for another one.
@@ -61,12 +61,12 @@ def sync(work: Assignment) -> None:
         sync_at=started + timedelta(seconds=0 if unread else project.poll_seconds),
         full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
     )
-    base_branch.follow(work)
+    base_branch.follow(context)
     # These are last, so that what cannot be read here holds up no issue. They take turns, to keep a poll cheap.
     if has_looked := project.pulls_at <= started:
-        bots.follow(work, trust, changes.as_of - OVERLAP, full=full)
+        bots.follow(context, trust, changes.as_of - OVERLAP, full=full)
     if full or not has_looked:
-        board.follow(work, trust, full=full)
+        board.follow(context, trust, full=full)
 
 
 @contextmanager
@@ -80,42 +80,42 @@ def _set_aside(refusals: list[HostError]) -> Iterator[None]:
         refusals.append(error)
 
 
-def _all_issues(work: Assignment) -> dict[int, Issue]:
+def _all_issues(context: StepContext) -> dict[int, Issue]:
     """Also finds issues that were deleted or moved, which no list of changes shows."""
-    issues = {issue.number: issue for issue in work.host.issues(None).issues}
-    for ticket in work.project.issues.filter(issue_open=True).exclude(status__in=FINISHED):
+    issues = {issue.number: issue for issue in context.host.issues(None).issues}
+    for ticket in context.project.issues.filter(issue_open=True).exclude(status__in=FINISHED):
         if ticket.number not in issues:
             try:
-                issues[ticket.number] = work.host.issue(ticket.number)
+                issues[ticket.number] = context.host.issue(ticket.number)
             except NotFound:
                 issues[ticket.number] = Issue(ticket.number, ticket.title, ticket.body, ticket.author, (), False, "")
     return issues
 
 
-def _sync_issue(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
+def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
     if not (ticket or issue.is_open):
         return
-    findings = _look_into(work, trust, issue, ticket)
+    findings = _look_into(context, trust, issue, ticket)
     seen = (text_digest(issue), issue.labels, issue.is_open)
     if not ticket or findings.labelling or seen != (ticket.text_digest, tuple(ticket.label_names), ticket.issue_open):
-        with work.writing():
-            ticket = ticket_for(work.project, issue)
+        with context.writing():
+            ticket = ticket_for(context.project, issue)
             _apply(ticket, issue, findings)
     # Comments on a ticket that has not begun are read when it does.
     if ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY):
         comments.read(trust, ticket)
 
 
-def _look_into(work: Assignment, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
-    findings, label = Findings(), work.project.ready_label
+def _look_into(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
+    findings, label = Findings(), context.project.ready_label
     if issue.is_open and label.casefold() in map(str.casefold, issue.labels):
-        labelling = work.host.labelling(issue.number, label)
+        labelling = context.host.labelling(issue.number, label)
         if labelling and not (ticket and labelling.id == ticket.last_labelling):
             findings = Findings(issue.author in trust, labelling, labelling.actor in trust)
     if ticket and ticket.text_digest != text_digest(issue):
         findings = replace(findings, author_trusted=issue.author in trust)
     if ticket and not issue.is_open and (pull := ticket.open_pull()):
-        findings = replace(findings, pull_has_merged=work.host.pull(pull.number).state is PullState.MERGED)
+        findings = replace(findings, pull_has_merged=context.host.pull(pull.number).state is PullState.MERGED)
     return findings
 
 
