@@ -9,6 +9,7 @@ from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
+from tickets.models.pull_columns import WAITS_FOR_A_PERSON
 
 STAGES = {
     Stage.PREPARE: "Preparing",
@@ -64,7 +65,7 @@ def listed() -> QuerySet[Ticket]:
 
 def needing_the_owner() -> QuerySet[Ticket]:
     """Decisions, and tickets that wait for a person on the host or keep failing for a cause of their own."""
-    held = PullRequest.objects.filter(Q(ci_needs_person=True) | ~Q(held_reason=""), ticket=OuterRef("pk"), state="open")
+    held = PullRequest.objects.filter(WAITS_FOR_A_PERSON, ticket=OuterRef("pk"), state="open")
     return Ticket.objects.filter(
         Q(status__in=(Status.AWAITING_APPROVAL, Status.BLOCKED))
         | Q(Exists(held), status=Status.IN_REVIEW)
@@ -111,7 +112,7 @@ def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
         return []
     asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
     was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))
-    first = ["Ready", "Develop", "Checks", "Review"] if ticket.is_issue else ["Checks"]
+    first = ["Ready", "Develop", "Checks", "Review"] if ticket.policy.has_agent else ["Checks"]
     names = [*first, *(["Approval"] if asks or was_asked else []), "Merged"]
     if ticket.status == Status.MERGED:
         return [Milestone(name, "done") for name in names]
@@ -126,7 +127,7 @@ def _milestone(ticket: Ticket, pull: PullRequest | None) -> str:
         return "Ready"
     if ticket.status == Status.AWAITING_APPROVAL:
         return "Approval"
-    if not ticket.is_issue and not (pull and pull.is_open and pull.ci == CI.GREEN):
+    if not ticket.policy.has_agent and not (pull and pull.is_open and pull.ci == CI.GREEN):
         return "Checks"
     if ticket.stage or not pull or not pull.is_open:
         return "Develop"

@@ -20,7 +20,8 @@ def inbox(request: HttpRequest) -> HttpResponse:
     # Oldest first, so that a new card never arrives under the owner's thumb.
     waiting = display.needing_the_owner().select_related("project").order_by("changed_at", "pk")
     page = Paginator(waiting, CARDS_PER_PAGE).get_page(request.GET.get("page"))
-    pulls = {pull.ticket_id: pull for pull in display.pulls().filter(ticket__in=list(page), state="open").reverse()}
+    open_pulls = display.pulls().filter(ticket__in=list(page), state="open").prefetch_related("project")
+    pulls = {pull.ticket_id: pull for pull in open_pulls.reverse()}
     active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW))
     merged = display.listed().filter(status=Status.MERGED, changed_at__gte=_last_visit(request))
     context = {

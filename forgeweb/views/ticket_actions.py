@@ -9,47 +9,33 @@ from django.views.decorators.http import require_POST
 
 from forgeweb.views.common import back, find_ticket, once
 from tickets.errors import Refused
-from tickets.models import Project, Ticket, locked
+from tickets.models import Project, Ticket
 from tickets.owner import actions, reverts
 
-Act = Callable[[Ticket, QueryDict, str], None]
-
-MOST_PRIORITY = 1000
+FormAction = Callable[[Ticket, QueryDict, str], None]
 
 
 def _approve(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    if not (content := form.get("content")):
-        raise Refused("The approval names no change. Look at the change, and approve it there.")
-    actions.approve(ticket, actor, content, form.get("card", ""))
+    actions.approve_as_seen(ticket, actor, form.get("content", ""), form.get("card", ""))
 
 
 def _answer(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    with locked():
-        ticket.refresh_from_db()
-        if form.get("asked_at") != ticket.changed_at.isoformat():
-            raise Refused(f"{ticket} has moved on since you saw it. Look at it again.")
-        actions.answer(ticket, form.get("text", ""), actor)
+    actions.answer_as_seen(ticket, form.get("text", ""), actor, form.get("asked_at", ""))
 
 
 def _prioritise(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    try:
-        priority = int(form.get("priority", ""))
-    except ValueError:
-        raise Refused("The priority is a whole number. Higher starts sooner.") from None
-    if abs(priority) > MOST_PRIORITY:
-        raise Refused(f"The priority is between -{MOST_PRIORITY} and {MOST_PRIORITY}.")
-    actions.set_priority(ticket, priority, actor)
+    actions.set_priority(ticket, form.get("priority", ""), actor)
 
 
 def _hand_back(ticket: Ticket, form: QueryDict, actor: str) -> None:
     actions.hand_back(ticket, actor, form.get("text", ""), to_gates=form.get("to") == "gates")
 
 
-def _plain(action: Callable[[Ticket, str], None]) -> Act:
+def _plain(action: Callable[[Ticket, str], None]) -> FormAction:
     return lambda ticket, form, actor: action(ticket, actor)
 
 
-VERBS: dict[str, tuple[Act, str]] = {
+VERBS: dict[str, tuple[FormAction, str]] = {
     "start": (_plain(actions.start), "Started {}."),
     "start-anyway": (_plain(actions.stop_waiting), "{} no longer waits."),
     "approve": (_approve, "Approved {}."),

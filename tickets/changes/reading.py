@@ -9,7 +9,8 @@ from agents.git.leaks import find_leaks, too_large_to_scan
 from agents.secrets.detection import scrub
 from tickets.changes.concerns import concerns_about
 from tickets.core.evidence import Paths
-from tickets.core.lifecycle import KEEPS_HISTORY
+from tickets.core.kinds import POLICIES, Vetting
+from tickets.core.lifecycle import Kind
 from tickets.models import ChangedFile, Project, PullRequest
 from tickets.models.fields import lines
 
@@ -45,13 +46,13 @@ class Change:
 
 def read_change(project: Project, clone: Clone, kind: str, fork: str, head: str) -> Change:
     files, unscanned = changed_files(clone, fork, head), Paths(lines(project.unscanned_paths))
-    # The commits of a promotion are on a long-lived branch already, and were weighed on their way there.
-    is_new_work = kind not in KEEPS_HISTORY
-    theirs = history.by_people(history.commits(clone, head, fork)) if is_new_work else []
+    policy = POLICIES[Kind(kind)]
+    # Commits on a long-lived branch were scanned on their way there.
+    theirs = [] if policy.keeps_history else history.by_people(history.commits(clone, head, fork))
     leaks = find_leaks(clone, fork, head, unscanned, [commit.sha for commit in theirs])
     is_whole = all(path in unscanned for path in too_large_to_scan(files))
     scan = PullRequest.Scan.FOUND if leaks else PullRequest.Scan.CLEAN if is_whole else PullRequest.Scan.PARTIAL
-    concerns = concerns_about(project, clone, fork, head, files) if is_new_work else []
+    concerns = concerns_about(project, clone, fork, head, files) if Vetting.FILES in policy.vetting else []
     patches = [scrub(file.patch) if file.patch and len(file.patch) <= LONGEST_KEPT_PATCH else "" for file in files]
     return Change(fork, head, files, patches, concerns, leaks, scan)
 

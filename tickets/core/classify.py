@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import assert_never
+from typing import ClassVar, assert_never
 
 from tickets.core.lifecycle import Repair, Stage, Status
 
@@ -12,6 +12,7 @@ class ArmedFix:
     """Has a worktree, and feedback to act on."""
 
     repair: Repair
+    stage: ClassVar[Stage] = Stage.PREPARE
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class IdleResume:
     """Has a worktree, and its work was interrupted."""
 
     stage: Stage
+    repair: Repair | None = None
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,11 @@ class New:
 
     parked: bool
     priority: int
+    stage: Stage = Stage.PREPARE
+    repair: Repair | None = None
 
 
+# Every mode says at which stage development starts, and what it repairs, if anything.
 Mode = ArmedFix | IdleResume | New
 
 
@@ -57,10 +62,10 @@ def classify(facts: DevelopmentFacts) -> Mode | None:
     if facts.taken_over or facts.status not in (Status.READY, Status.IN_PROGRESS):
         return None
     if not facts.has_worktree:
-        return New(parked=facts.has_saved_work, priority=facts.priority)
+        return New(facts.has_saved_work, facts.priority, facts.stage, facts.repair)
     if facts.repair and facts.stage is Stage.PREPARE:
         return ArmedFix(facts.repair)
-    return IdleResume(facts.stage)
+    return IdleResume(facts.stage, facts.repair)
 
 
 def name_of(mode: Mode) -> ModeName:
@@ -73,3 +78,16 @@ def name_of(mode: Mode) -> ModeName:
             return ModeName.NEW
         case _:
             assert_never(mode)
+
+
+def mode_named(name: ModeName, facts: DevelopmentFacts) -> Mode:
+    """The mode that was stored under `name`. Classifying again would not do: a `new` ticket has its worktree by now."""
+    match name:
+        case ModeName.NEW:
+            return New(facts.has_saved_work, facts.priority, facts.stage, facts.repair)
+        case ModeName.IDLE_RESUME:
+            return IdleResume(facts.stage, facts.repair)
+        case ModeName.ARMED_FIX_CI | ModeName.ARMED_FIX_REVIEW | ModeName.ARMED_FIX_CONFLICT:
+            return ArmedFix(Repair(name.removeprefix("armed-fix-")))
+        case _:
+            assert_never(name)

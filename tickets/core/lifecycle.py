@@ -33,7 +33,7 @@ ACTIVE = set(Status) - FINISHED - {S.BACKLOG}
 
 
 def status_label(status: str) -> str:
-    """What mirrors it on the host."""
+    """The label that shows a status on the host."""
     return f"forge:{status.replace('_', '-')}"
 
 
@@ -47,18 +47,19 @@ def check_move(old: Status, new: Status) -> None:
 
 
 class Kind(StrEnum):
-    """Any ticket but an issue's is a pull request alone: it starts in review, and no agent works on it."""
+    """What a pull request is for. kinds.py has the policy of each.
+
+    A ticket has the kind of its pull requests, but a revert belongs to the ticket of the issue that it undoes. Any
+    ticket but an issue's is a pull request alone: it starts in review, and no agent works on it.
+    """
 
     ISSUE = "issue"
+    REVERT = "revert"
     DEPENDENCY = "dependency"
     PROMOTION = "promotion"
     CATCH_UP = "catch_up"  # brings the base up to date with the branch that it is promoted to
     RELEASE = "release"
     BOOTSTRAP = "bootstrap"
-
-
-KEEPS_HISTORY = {Kind.PROMOTION, Kind.CATCH_UP}  # merged with a merge commit, whatever the project's method
-ON_OWN_BRANCH = {Kind.ISSUE, Kind.CATCH_UP, Kind.BOOTSTRAP}  # Forge made the branch, and deletes it
 
 
 class PullState(StrEnum):
@@ -68,7 +69,7 @@ class PullState(StrEnum):
 
 
 class Stage(StrEnum):
-    """How far development has come. It is stored after each stage, so a crash repeats one at most."""
+    """How far development has come. The ticket stores each stage, so a crash repeats one at most."""
 
     PREPARE = "prepare"
     AGENT = "agent"
@@ -78,6 +79,8 @@ class Stage(StrEnum):
 
 
 class Repair(StrEnum):
+    """What an agent is sent back to mend in work that was pushed."""
+
     CI = "ci"
     REVIEW = "review"
     CONFLICT = "conflict"

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from tickets.core.checks import CI
 from tickets.core.lifecycle import Cause, Repair
 from tickets.core.steps import Step
+from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
 
 # A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
 REFUSAL_PATIENCE = timedelta(minutes=5)
@@ -36,8 +37,8 @@ class PullFacts:
     ci_summary: str = ""
     ci_needs_person: bool = False
     ci_waits_used: int = 0
-    replayed: bool = False
-    idle_since: datetime | None = None
+    replayed: bool = False  # Forge has already started its CI again
+    idle_since: datetime | None = None  # since when it has waited with no person to wait for
     conflicted: bool = False
     red_base: str = ""  # the checks that fail on its base, unless this is the fix
     excused: bool = False  # all of its failed checks failed on the base too
@@ -46,19 +47,17 @@ class PullFacts:
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
     hold: str = ""  # the label or the draft state by which a person holds it
     withdrawn: bool = False  # Forge is closing it
-    held_reason: str = ""  # who the host is waiting for
-    refusal: str = ""  # why the host last said "not yet"
-    awaits: str = ""  # what will bring it up to date, where Forge may not push
-    urgent: bool = False  # any other merge would move its head
-    enqueued: bool = False
-    queued_at: datetime | None = None
+    waiting: Waiting | None = None
+    urgent: bool = False  # it goes first, as any other merge would move its head
+    enqueued: bool = False  # in the host's own merge queue
+    queued_at: datetime | None = None  # when it joined Forge's
 
 
 @dataclass(frozen=True)
 class Wait:
     reason: str
-    for_nobody: bool = False  # the stall clock runs
-    park: bool = False
+    for_nobody: bool = False  # no person is awaited, so the time counts toward `stall_seconds`
+    park: bool = False  # the ticket gives up its worktree meanwhile
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,15 @@ class Run:
 
 @dataclass(frozen=True)
 class Arm:
+    """Send the ticket back to an agent, for this repair."""
+
     repair: Repair
 
 
 @dataclass(frozen=True)
 class Ask:
+    """Ask the owner for approval."""
+
     reason: str
 
 
@@ -105,13 +108,18 @@ def may_merge(pull: PullFacts) -> bool:
     return pull.ci is CI.GREEN and is_judged(pull) and not (pull.red_base or pull.hold or pull.withdrawn)
 
 
+def must_leave_host_queue(pull: PullFacts) -> bool:
+    """The host's own merge queue would merge over a comment or a hold that came after Forge put it there."""
+    return bool(pull.hold) or not is_judged(pull)
+
+
 def queue_position(pull: PullFacts) -> tuple[bool, bool, datetime] | None:
     """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
     if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued or pull.red_base:
         return None
-    if pull.hold or pull.awaits or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
+    if pull.hold or isinstance(pull.waiting, ForUpdate) or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
         return None
-    return bool(pull.held_reason), not pull.urgent, pull.queued_at or pull.seen_at
+    return isinstance(pull.waiting, ForPerson), not pull.urgent, pull.queued_at or pull.seen_at
 
 
 def decide(pull: PullFacts, ahead: str = "") -> Decision:
@@ -120,9 +128,9 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
         return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
     if pull.hold and not (pull.ci is CI.GREEN and pull.reviewed and needs_owner(pull)):
         return Wait(pull.hold, park=True)  # a person may be at work on it, so it is neither repaired nor reviewed
-    if pull.awaits:
+    if isinstance(waiting := pull.waiting, ForUpdate):
         is_stalled = _has_idled(pull, pull.rules.stall)
-        return Block(Cause.STALLED, pull.awaits) if is_stalled else Wait(pull.awaits, for_nobody=True)
+        return Block(Cause.STALLED, waiting.reason) if is_stalled else Wait(waiting.reason, for_nobody=True)
     if pull.ci is CI.RED:
         return _when_red(pull)
     if pull.ci is CI.PENDING:
@@ -133,13 +141,17 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
         return Ask(f"{pull.hold} {pull.owner_reason or ASK_BY_SETTING}".strip())
     if pull.red_base:
         return _wait_for_base(pull)
-    if pull.held_reason:
-        return Wait(pull.held_reason, park=True) if ahead else Run(Step.MERGE, pull.held_reason, park=True)
+    if isinstance(waiting, ForPerson):
+        return Wait(waiting.reason, park=True) if ahead else Run(Step.MERGE, waiting.reason, park=True)
     if ahead:
         return Wait(f"In the merge queue, behind {ahead}.")
-    if pull.refusal and not pull.replayed and _has_idled(pull, REFUSAL_PATIENCE):
+    return _at_the_front(pull, waiting)
+
+
+def _at_the_front(pull: PullFacts, refusal: ForHost | None) -> Decision:
+    if refusal and not pull.replayed and _has_idled(pull, REFUSAL_PATIENCE):
         return Run(Step.REPLAY, "Making the host look at it again.", for_nobody=True)
-    reason = f"The host cannot merge it yet: {pull.refusal}" if pull.refusal else "Merging."
+    reason = f"The host cannot merge it yet: {refusal.reason}" if refusal else "Merging."
     return _unless_stalled(pull, Run(Step.MERGE, reason, for_nobody=True))
 
 

@@ -31,11 +31,17 @@ from tickets.steps.sync import deliver, issues
 
 log = logging.getLogger(__name__)
 
+
+def _develop(context: StepContext) -> None:
+    if mode := context.ticket.typed_mode():  # it has none if it has left development since the job was queued
+        stages.develop(context, mode)
+
+
 STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.SYNC: issues.sync,
     Step.DELIVER: deliver.deliver,
     Step.PREFLIGHT: preflight.preflight,
-    Step.DEVELOP: stages.develop,
+    Step.DEVELOP: _develop,
     Step.RESTORE_WORKTREE: housekeeping.restore_worktree,
     Step.FREE_WORKTREE: housekeeping.free_worktree,
     Step.WATCH: watch.watch,

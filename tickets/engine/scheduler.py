@@ -10,8 +10,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from tickets.core import merge_policy as policy
-from tickets.core.classify import DevelopmentFacts, Mode, classify, name_of
-from tickets.core.lifecycle import ACTIVE, Kind, Stage, Status
+from tickets.core.classify import Mode, classify, name_of
+from tickets.core.lifecycle import ACTIVE, Kind, Status
 from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, Machine, OpenPull, ProjectFacts, Snapshot, Start, TicketFacts, TickPlan
 from tickets.core.steps import Step
@@ -121,17 +121,7 @@ class Tick:
         return Folder(name, ticket.pk, ticket.project_id)
 
     def classify(self, ticket: Ticket) -> Mode | None:
-        mode = classify(
-            DevelopmentFacts(
-                status=Status(ticket.status),
-                stage=Stage(ticket.stage or Stage.PREPARE),
-                repair=ticket.armed_repair,
-                has_worktree=bool(ticket.slot),
-                has_saved_work=ticket.has_work,
-                taken_over=ticket.taken_over,
-                priority=ticket.priority,
-            )
-        )
+        mode = classify(ticket.development_facts())
         name = name_of(mode) if mode else ""
         developing = any(job.ticket_id == ticket.pk and job.step == Step.DEVELOP for job in self.jobs)
         if name != ticket.mode and not (developing and mode):  # a running step keeps the mode it started with

@@ -27,6 +27,12 @@ def lines(text: str) -> list[str]:
     return [line for line in text.split("\n") if line]
 
 
+def reset(row: models.Model, group: type[models.Model]) -> None:
+    """Gives each of the row's columns that the abstract model `group` declares its default again."""
+    for field in group._meta.fields:
+        setattr(row, field.attname, field.get_default())
+
+
 @cache
 def _cipher(secret_key: str) -> Fernet:
     key = salted_hmac("tickets.EncryptedField", "", secret_key, algorithm="sha256").digest()

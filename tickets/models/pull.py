@@ -6,35 +6,28 @@ from django.utils import timezone
 
 from tickets.core.checks import CI
 from tickets.core.comments import wording
-from tickets.core.lifecycle import KEEPS_HISTORY, Kind, PullState
+from tickets.core.kinds import POLICIES, Policy, Reviewer
+from tickets.core.lifecycle import Kind, PullState
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.core.text import one_line
-from tickets.models.fields import choices, lines
+from tickets.models.fields import choices, lines, reset
 from tickets.models.project import Project
+from tickets.models.pull_columns import Clocks, Content, Head, Remarks
 from tickets.models.ticket import Note, Ticket
 
 NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
 
 
-class PullRequest(models.Model):
-    """A pull request on its way through CI, review and the merge queue.
-
-    `content` is the head that last brought new content. It stays as it is across Forge's own updates that touch the
-    same paths and lines. The verdict and the approval name it, so they carry over to those updates and to nothing else.
-    """
-
-    class Scan(models.TextChoices):
-        CLEAN = "clean", "none found"
-        PARTIAL = "partial", "none found, but a file was too large to scan"
-        FOUND = "found", "something looks like a credential"
+class PullRequest(Content, Head, Remarks):
+    """A pull request on its way through CI, review and the merge queue."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="pulls")
     ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="pulls")
     number = models.PositiveIntegerField()
     url = models.TextField(blank=True)
     title = models.CharField(max_length=255)
-    description = models.TextField(blank=True, help_text="As the host has it, or is about to")
-    message = models.TextField(blank=True, help_text="Of Forge's commit, which describes the whole change")
+    description = models.TextField(blank=True, help_text="The description as the host has it, or is about to")
+    message = models.TextField(blank=True, help_text="The message of Forge's commit, on the whole change")
     account = models.TextField(blank=True, help_text="What the agent says of the whole change")
     branch = models.CharField(max_length=255)
     base = models.CharField(max_length=255)
@@ -46,46 +39,6 @@ class PullRequest(models.Model):
     owner_note = models.TextField(blank=True, help_text="Why the owner undid the merge")
 
     fork = models.CharField(max_length=64, blank=True, help_text="Where the head leaves its base")
-    head = models.CharField(max_length=64)
-    content = models.CharField(max_length=64)
-    updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
-    updating_onto = models.CharField(max_length=64, blank=True, help_text="Where that update leaves its base")
-    reviewed_content = models.CharField(max_length=64, blank=True)
-    approved_content = models.CharField(max_length=64, blank=True)
-    refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
-    owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
-    reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
-    last_note_shown = models.PositiveBigIntegerField(default=0, help_text="The newest that the pushed work knew of")
-    objection = models.TextField(blank=True, help_text="Quotes the comments that are newer than that")
-    objection_stands = models.BooleanField(default=False, help_text="It was put to the owner, who has not answered")
-    hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
-    scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="Of this head, for secrets")
-    verdicts_missed = models.PositiveSmallIntegerField(default=0)
-    requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
-
-    ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
-    ci_summary = models.TextField(blank=True)
-    ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
-    ci_excused = models.BooleanField(default=False, help_text="Its failed checks failed on the base too")
-    rerun_jobs = models.TextField(blank=True, help_text="This head's failed jobs that were run once more")
-    ci_needs_person = models.BooleanField(default=False)
-    ci_since = models.DateTimeField(default=timezone.now)
-    green_since = models.DateTimeField(null=True, blank=True)
-    ci_waits_used = models.PositiveSmallIntegerField(default=0)
-    replayed = models.BooleanField(default=False)
-    conflicted = models.BooleanField(default=False)
-
-    seen_at = models.DateTimeField(default=timezone.now)
-    poll_at = models.DateTimeField(default=timezone.now)
-    idle_since = models.DateTimeField(null=True, blank=True)
-    queued_at = models.DateTimeField(null=True, blank=True)
-    merge_at = models.DateTimeField(null=True, blank=True)
-    held_reason = models.TextField(blank=True)
-    refusal = models.TextField(blank=True)
-    awaits = models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push")
-    enqueued = models.BooleanField(default=False)
-    dequeued = models.BooleanField(default=False, help_text="Forge took it out of the host's merge queue")
-    merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
     merge_sha = models.CharField(max_length=64, blank=True)
     merged_at = models.DateTimeField(null=True, blank=True)
 
@@ -101,17 +54,16 @@ class PullRequest(models.Model):
         return self.state == PullState.OPEN
 
     @property
-    def is_reviewed(self) -> bool:
-        return self.reviewed_content == self.content
+    def kind(self) -> Kind:
+        return Kind.REVERT if self.is_revert else Kind(self.ticket.kind)
+
+    @property
+    def policy(self) -> Policy:
+        return POLICIES[self.kind]
 
     @property
     def keeps_history(self) -> bool:
-        return self.ticket.kind in KEEPS_HISTORY
-
-    @property
-    def is_developed(self) -> bool:
-        """Whether an agent writes its change, and a model reviews it."""
-        return self.ticket.is_issue and not self.is_revert
+        return self.policy.keeps_history
 
     @property
     def is_disputed(self) -> bool:
@@ -135,21 +87,19 @@ class PullRequest(models.Model):
         return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
 
     def move_head(self, head: str, *, same_content: bool = False) -> None:
-        """Forget what was known of the old head."""
+        reset(self, Head)
+        self.head = head
         if not same_content:
-            self.content, self.queued_at, self.owner_reason, self.verdicts_missed = head, None, "", 0
-            self.reviewed_content = self.approved_content = self.reply = self.scan = ""
-            self.replayed = False
-        self.head, self.updating_to, self.updating_onto = head, "", ""
-        self.ci, self.ci_summary, self.ci_report, self.green_since = CI.PENDING, "", "", None
-        self.ci_needs_person = self.ci_excused = self.conflicted = self.enqueued = self.dequeued = False
-        self.held_reason = self.refusal = self.awaits = self.rerun_jobs = self.merged_onto = ""
-        self.merge_at = None
-        self.wait_afresh()
+            reset(self, Content)
+            self.content = head
 
     def wait_afresh(self) -> None:
-        self.ci_since = self.seen_at = self.poll_at = timezone.now()
-        self.ci_waits_used, self.idle_since = 0, None
+        reset(self, Clocks)
+
+    @property
+    def has_special_reason(self) -> bool:
+        """Whether more than merge=ask has brought it to the owner."""
+        return bool(self.hold or self.why_the_owner_decides())
 
     def why_the_owner_decides(self) -> str:
         """Only the objection, which comes last, has more than one line."""
@@ -165,13 +115,13 @@ class PullRequest(models.Model):
             return f"The agent changed no file, and replied: “{one_line(self.reply, 300)}” Approve it, or send it back."
         if self.refused_content == self.content:
             return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
-        if self.refused_content and not self.ticket.is_issue:  # no reviewer will see whether that was answered
+        if self.refused_content and self.policy.reviewer is Reviewer.RULES:  # no model checks that it was answered
             return "A person requested changes on an earlier version of it. Approve it, or close it."
         return ""
 
     def facts(self) -> PullFacts:
         project = self.project
-        is_the_fix = self.ticket.fixes_base or self.is_revert
+        is_the_fix = self.ticket.fixes_base or self.policy.passes_a_red_base
         overruled = project.base_overruled == project.base_checked and self.ci != CI.RED
         red_base = "" if is_the_fix or overruled else ", ".join(lines(project.base_failures))
         rules = Rules(
@@ -181,7 +131,7 @@ class PullRequest(models.Model):
             ci_waits=project.ci_waits,
             stall=timedelta(seconds=project.stall_seconds),
         )
-        standing_still = (self.branch, self.base) if self.ticket.kind == Kind.PROMOTION else (self.base,)
+        standing_still = (self.branch, self.base) if self.policy.is_from_the_base else (self.base,)
         return PullFacts(
             rules=rules,
             queues=tuple((project.id, branch) for branch in standing_still),
@@ -202,9 +152,7 @@ class PullRequest(models.Model):
             owner_reason=self.why_the_owner_decides(),
             hold=self.hold,
             withdrawn=self.withdrawn,
-            held_reason=self.held_reason,
-            refusal=self.refusal,
-            awaits=self.awaits,
+            waiting=self.waiting,
             urgent=self.keeps_history and not self.ci_waits_used,
             enqueued=self.enqueued,
             queued_at=self.queued_at,

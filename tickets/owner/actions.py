@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from django.db.models import F
 from django.utils import timezone
 
+from tickets.core.kinds import Reviewer
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import LONGEST_TITLE, one_line, visible
@@ -18,12 +19,14 @@ from tickets.state import pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
 LONGEST_TEXT = 60_000
+MOST_PRIORITY = 1000
 
 
 @contextmanager
 def editing(
     stale: Ticket, verb: str, allowed: Collection[Status], *, reverts_too: bool = False, pulls_too: bool = False
 ) -> Iterator[Ticket]:
+    """Gives the ticket as it is now, under the lock, or refuses if the action does not apply to it."""
     with locked():
         ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
         if not (ticket.is_issue or pulls_too):
@@ -38,6 +41,7 @@ def editing(
 
 
 def words(text: str, what: str, *, required: bool = True) -> str:
+    """Cleans text that the owner typed, or refuses it. `what` names it in the refusal."""
     if len(text) > LONGEST_TEXT:
         raise Refused(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
     if not (text := visible(text).strip()) and required:
@@ -61,7 +65,7 @@ def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequ
 
 
 def fetch_ticket(project: Project, number: int) -> Ticket:
-    """Its ticket, also for an issue that no sync has read yet."""
+    """The issue's ticket, also for an issue that no sync has read yet."""
     if ticket := project.issues.filter(number=number).first():
         return ticket
     try:
@@ -105,8 +109,16 @@ def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> Non
         if card and card != pull.card_digest:
             raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
         pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
-        pull.refused_content = pull.refused_content if ticket.is_issue else ""
+        if pull.policy.reviewer is Reviewer.RULES:
+            pull.refused_content = ""  # no model judges a later version, so only an approval lifts a refusal
         transitions.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
+
+
+def approve_as_seen(stale: Ticket, actor: str, content: str, card: str = "") -> None:
+    """For a page or a program, which may be looking at an old change and so must name it."""
+    if not content:
+        raise Refused("The approval names no change. Look at the change, and approve it there.")
+    approve(stale, actor, content, card)
 
 
 def reject(stale: Ticket, note: str, actor: str) -> None:
@@ -137,6 +149,15 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
         transitions.restart(ticket, f"Answered: {text}", actor)
 
 
+def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str) -> None:
+    """For a page or a program, which may be looking at an old question. `asked_at` is its `changed_at` in ISO form."""
+    with locked():
+        ticket = Ticket.objects.get(pk=stale.pk)
+        if asked_at != ticket.changed_at.isoformat():
+            raise Refused(f"{ticket} has moved on since you saw it. Look at it again.")
+        answer(ticket, text, actor)
+
+
 def retry(stale: Ticket, actor: str) -> None:
     with editing(stale, "retry", [Status.BLOCKED], pulls_too=True) as ticket:
         transitions.stop_steps(ticket)
@@ -148,7 +169,13 @@ def cancel(stale: Ticket, actor: str) -> None:
         transitions.close(ticket, "Cancelled by the owner.", actor)
 
 
-def set_priority(stale: Ticket, priority: int, actor: str) -> None:
+def set_priority(stale: Ticket, priority: int | str, actor: str) -> None:
+    try:
+        priority = int(priority)
+    except ValueError:
+        raise Refused("The priority is a whole number. Higher starts sooner.") from None
+    if abs(priority) > MOST_PRIORITY:
+        raise Refused(f"The priority is between -{MOST_PRIORITY} and {MOST_PRIORITY}.")
     with editing(stale, "reorder", [*ACTIVE, Status.BACKLOG]) as ticket:
         ticket.priority = priority
         ticket.save()
@@ -156,7 +183,7 @@ def set_priority(stale: Ticket, priority: int, actor: str) -> None:
 
 
 def mark_as_fix(stale: Ticket, actor: str) -> None:
-    """It may merge while its base is red, once its own CI is green."""
+    """The ticket may merge while its base is red, once its own CI is green."""
     with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG], pulls_too=True) as ticket:
         ticket.fixes_base = True
         ticket.save()

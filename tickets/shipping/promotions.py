@@ -2,6 +2,7 @@
 
 from agents.git.clone import Clone, PendingCommit
 from tickets.core.lifecycle import ACTIVE, Kind
+from tickets.core.waiting import ForUpdate
 from tickets.errors import NothingToDo, Refused
 from tickets.hosts.base import PullState, Unavailable
 from tickets.hosts.registry import host_of
@@ -45,8 +46,10 @@ def catch_up(promotion: PullRequest) -> None:
     ticket = project.tickets.filter(kind=Kind.CATCH_UP, status__in=ACTIVE).first()
     ticket = ticket or _open_catch_up(project, source, target)
     with locked():
-        waits = f"Waiting for {ticket.name}, which brings {source} up to date with {target}."
-        PullRequest.objects.filter(pk=promotion.pk).update(awaits=waits, idle_since=None)
+        pull = PullRequest.objects.get(pk=promotion.pk)
+        pull.waiting = ForUpdate(f"Waiting for {ticket.name}, which brings {source} up to date with {target}.")
+        pull.idle_since = None
+        pull.save()
 
 
 def _open_catch_up(project: Project, source: str, target: str) -> Ticket:

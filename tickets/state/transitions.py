@@ -2,17 +2,18 @@
 
 import logging
 from datetime import timedelta
+from typing import assert_never
 
 from django.utils import timezone
 
 from agents.secrets.redaction import redact
+from tickets.core.kinds import Trouble, kinds_that_need
 from tickets.core.lifecycle import (
     ACTIVE,
     CAUSE_WHEN_SPENT,
     CAUSE_WITHOUT_AN_AGENT,
     FINISHED,
     MAY_HOLD_WORKTREE,
-    ON_OWN_BRANCH,
     Budget,
     Cause,
     Kind,
@@ -24,17 +25,18 @@ from tickets.core.lifecycle import (
 )
 from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
-from tickets.hosts.base import PullState
-from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, StepRequest, Ticket
+from tickets.core.waiting import ForUpdate
+from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+from tickets.models.fields import reset
+from tickets.models.ticket_columns import Block, DueWork
 from tickets.state import outbox, pauses, sprint_progress
 
 log = logging.getLogger(__name__)
 
 FORGE = "forge"
 BLOCKS_THAT_PAUSE = 3
-OWN_TRIAGE_PASSES = 3
-LONGEST_REASON = 20_000  # an agent's question is one
-NEXT_UPDATE_SECONDS = 2.5  # the next pull request's push goes ahead of this one's clean-up
+OWN_TRIAGE_PASSES = 3  # those that no person's comment asked for
+LONGEST_REASON = 20_000  # long, as an agent's whole question is a reason
 REPAIR_CAUSES = {
     Repair.CI: "CI is red",
     Repair.REVIEW: "The review asks for changes",
@@ -53,9 +55,9 @@ def move(
     """The one place where a status changes."""
     old, reason = Status(ticket.status), shorten(visible(redact(reason)), LONGEST_REASON)
     check_move(old, status)
+    reset(ticket, Block)
     ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
-    ticket.options = ticket.error = ticket.triage_trigger = ticket.dead_end = ""
-    ticket.not_before = ticket.triage_at = ticket.waits_for = None
+    ticket.error, ticket.not_before, ticket.dead_end = "", None, ""
     ticket.failures = ticket.faults = 0
     if status not in MAY_HOLD_WORKTREE:
         ticket.slot = None  # the planner now finds a folder without a holder, and parks it
@@ -98,7 +100,7 @@ def stop_steps(ticket: Ticket) -> None:
 
 
 def start(ticket: Ticket, reason: str, actor: str) -> None:
-    """From the backlog, or after it was closed. The text that Forge holds is frozen from here on."""
+    """Starts a ticket from the backlog, or after it was closed. A stranger's text is frozen from here on."""
     if not ticket.started_at:
         for budget in Budget:
             setattr(ticket, budget, getattr(ticket.project, budget))
@@ -112,7 +114,7 @@ def start(ticket: Ticket, reason: str, actor: str) -> None:
 
 
 def reread_order(ticket: Ticket) -> None:
-    """It takes no worktree until the next sync has looked up what it depends on."""
+    """The ticket takes no worktree until the next sync has looked up what it depends on."""
     ticket.order_is_read = False
     Project.objects.filter(pk=ticket.project_id, failures=0).exclude(jobs__step=Step.SYNC).update(
         sync_at=timezone.now()
@@ -144,31 +146,29 @@ def send_to_development(ticket: Ticket, reason: str, actor: str = FORGE) -> None
 
 def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = FORGE) -> None:
     pull.wait_afresh()
-    pull.replayed, pull.verdicts_missed, pull.merge_at, pull.awaits = False, 0, None, ""
+    pull.replayed, pull.verdicts_missed, pull.merge_at = False, 0, None
+    if isinstance(pull.waiting, ForUpdate):
+        pull.waiting = None  # the update is asked for again
     pull.save()
-    disarm(ticket)
+    reset(ticket, DueWork)
     move(ticket, Status.IN_REVIEW, reason, actor)
-
-
-def disarm(ticket: Ticket) -> None:
-    """No development is due."""
-    ticket.stage = ticket.repair = ticket.feedback = ticket.setback = ""
-    ticket.person_asked = False
 
 
 def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> None:
     """Pay for a repair and send the ticket to it, or block it if that budget is spent."""
     what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
-    if ticket.reverting:
-        abandon_revert(ticket, what)
-        return
-    if not ticket.is_issue:
-        block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
-        return
-    ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
-    ticket.stage, ticket.person_asked = Stage.PREPARE, actor != FORGE
-    if pay_for_another_try(ticket, what):
-        send_to_development(ticket, what, actor)
+    match trouble := ticket.policy.trouble:
+        case Trouble.REPAIR:
+            ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
+            ticket.stage, ticket.person_asked = Stage.PREPARE, actor != FORGE
+            if pay_for_another_try(ticket, what):
+                send_to_development(ticket, what, actor)
+        case Trouble.BLOCK:
+            block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
+        case Trouble.GIVE_UP:
+            abandon_revert(ticket, what)
+        case _:
+            assert_never(trouble)
 
 
 def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
@@ -182,11 +182,11 @@ def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
 
 
 def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None = None, actor: str = FORGE) -> None:
-    if ticket.reverting:
+    if ticket.policy.trouble is Trouble.GIVE_UP:
         abandon_revert(ticket, reason)
         return
     move(ticket, Status.BLOCKED, reason, actor, cause)
-    if not ticket.is_issue:
+    if not ticket.policy.has_agent:
         return
     ticket.options = "\n".join(options or [])
     ticket.save()
@@ -220,23 +220,24 @@ def _count_block(project: Project) -> None:
 
 
 def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: bool = False) -> None:
-    if ticket.is_issue and ticket.status == Status.BLOCKED and (always or ticket.triage_passes < OWN_TRIAGE_PASSES):
+    has_a_pass = always or ticket.triage_passes < OWN_TRIAGE_PASSES
+    if ticket.policy.has_agent and ticket.status == Status.BLOCKED and has_a_pass:
         ticket.triage_at, ticket.triage_trigger = timezone.now() + timedelta(seconds=seconds), trigger
         ticket.save()
 
 
 def reconsider_block(ticket: Ticket, trigger: str) -> None:
-    if ticket.status == Status.BLOCKED and not ticket.is_issue:
+    if ticket.status == Status.BLOCKED and not ticket.policy.has_agent:
         move(ticket, Status.IN_REVIEW, trigger)
     elif ticket.status == Status.BLOCKED:
         if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
-            disarm(ticket)  # its feedback was about what is no longer so
+            reset(ticket, DueWork)  # its feedback was about what is no longer so
         ask_for_triage(ticket, trigger)
 
 
 def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
-    """Its branch and its saved work are kept, and a new start goes on from them."""
-    if ticket.reverting:
+    """The ticket's branch and saved work are kept, and a new start goes on from them."""
+    if ticket.policy.trouble is Trouble.GIVE_UP:
         abandon_revert(ticket, reason, actor)
         return
     stop_steps(ticket)
@@ -246,73 +247,24 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
         pull.approved_content = ""
         pull.save()
     move(ticket, Status.CLOSED, reason, actor)
-    if ticket.kind == Kind.PROMOTION:
-        for catch_up in ticket.project.tickets.filter(kind=Kind.CATCH_UP, status__in=ACTIVE):
-            close(catch_up, f"{ticket.name}, which needed it, was closed.", actor)
-    elif ticket.kind == Kind.CATCH_UP:
-        for promotion in ticket.project.tickets.filter(kind=Kind.PROMOTION, status=Status.IN_REVIEW):
-            block(promotion, Cause.OWNER, f"{ticket.name}, which it needs, was closed. Retry to open another.")
-
-
-def finish(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> None:
-    """Its change has been seen on the base, at `merge_sha`. Only tickets.steps.endings may say so."""
-    if pull.state == PullState.MERGED:
-        return
-    pull.state, pull.merge_sha, pull.merged_at = PullState.MERGED, merge_sha, timezone.now()
-    pull.save()
-    stop_steps(ticket)
-    _withdraw_pull(ticket)
-    watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)
-    Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
-    disarm(ticket)
-    ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
-    ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ticket.owners_commits = ""
-    if pull.is_revert:
-        _reopen(ticket, pull)
-    else:
-        if ticket.is_issue:
-            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
-        move(ticket, Status.MERGED, reason)
-    if ticket.kind in ON_OWN_BRANCH:
-        others_wait = ticket.project.pulls.filter(state=PullState.OPEN, queued_at__isnull=False).exists()
-        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, pull, seconds=NEXT_UPDATE_SECONDS if others_wait else 0)
-    _ask_for_what_follows(ticket, pull)
-
-
-def _ask_for_what_follows(ticket: Ticket, merged: PullRequest) -> None:
-    project = ticket.project
-    StepRequest.ask(project, Step.MERGE_NOTE, merged.pk)
-    if ticket.kind == Kind.CATCH_UP:  # the promotion takes the front of the queue before anything else can
-        project.pulls.filter(ticket__kind=Kind.PROMOTION).update(awaits="", idle_since=None, poll_at=timezone.now())
-    elif ticket.kind == Kind.PROMOTION:
-        if project.release_when == Project.ReleaseWhen.PROMOTION:
-            StepRequest.ask(project, Step.TAG, merged.pk)
-    elif project.promote_to and project.promote_when == Project.PromoteWhen.MERGE and merged.base == project.base:
-        StepRequest.ask(project, Step.PROMOTE)
-
-
-def _reopen(ticket: Ticket, revert: PullRequest) -> None:
-    reason = f"Its merge was undone. {revert.owner_note}".strip()
-    ticket.proof = ticket.proof_detail = ticket.evidence_tree = ""
-    ticket.coverage = None
-    ticket.notes.create(author="owner", text=f"An earlier change was merged for this ticket. {reason}", unread=False)
-    outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)
-    outbox.comment(ticket, reason)
-    if ticket.status != Status.BACKLOG:
-        move(ticket, Status.BACKLOG, reason)
+    if needed := ticket.policy.needs:
+        for helper in ticket.project.tickets.filter(kind=needed, status__in=ACTIVE):
+            close(helper, f"{ticket.name}, which needed it, was closed.", actor)
+    for waiter in ticket.project.tickets.filter(kind__in=kinds_that_need(Kind(ticket.kind)), status=Status.IN_REVIEW):
+        block(waiter, Cause.OWNER, f"{ticket.name}, which it needs, was closed. Retry to open another.")
 
 
 def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     """No agent works on a revert, so whatever would need one ends it, and the merge stands."""
     stop_steps(ticket)
-    _withdraw_pull(ticket)
+    withdraw_pull(ticket)
     ticket.reverting = False
     kind = Event.Kind.TROUBLE if actor == FORGE else Event.Kind.NOTED
     move(ticket, Status.MERGED, f"The revert was given up, and the change is still merged. {why}", actor, kind=kind)
 
 
-def _withdraw_pull(ticket: Ticket) -> None:
-    """It never merges now, whatever the ticket does next."""
+def withdraw_pull(ticket: Ticket) -> None:
+    """The open pull request is closed and never merges, whatever the ticket does next."""
     if pull := ticket.open_pull():
         pull.withdrawn = True
         pull.save()

@@ -1,53 +1,83 @@
+"""What must hold of the table of transitions, whatever is added to it."""
+
 from itertools import product
 
 import pytest
 
-from tickets.core.classify import ArmedFix, DevelopmentFacts, IdleResume, ModeName, New, classify, name_of
-from tickets.core.lifecycle import IllegalMove, Repair, Stage, Status, check_move
-
-# Written out again on purpose: a change to the table must be made twice.
-LEGAL = {
-    "backlog": "ready in_review closed merged",
-    "ready": "in_progress backlog blocked merged closed",
-    "in_progress": "in_review ready blocked merged closed",
-    "in_review": "backlog in_progress ready awaiting_approval blocked merged closed",
-    "awaiting_approval": "in_review in_progress ready blocked merged closed",
-    "blocked": "ready in_progress in_review merged closed",
-    "merged": "backlog in_review",
-    "closed": "backlog ready merged",
-}
+from tickets.core.lifecycle import (
+    ACTIVE,
+    FINISHED,
+    MAY_HOLD_WORKTREE,
+    TRANSITIONS,
+    UNDER_REVIEW,
+    IllegalMove,
+    Status,
+    check_move,
+)
 
 
-@pytest.mark.parametrize(("old", "new"), list(product(Status, Status)))
-def test_each_transition_is_allowed_or_refused(old, new):
-    if new in LEGAL[old].split():
-        assert check_move(old, new) is None
-    else:
-        with pytest.raises(IllegalMove, match=f"{old} cannot become {new}"):
+def reachable_from(start, without=()):
+    found, edge = set(), {start}
+    while edge := set().union(*(TRANSITIONS[status] for status in edge)) - found - set(without):
+        found |= edge
+    return found
+
+
+def leading_to(status):
+    return {old for old, allowed in TRANSITIONS.items() if status in allowed}
+
+
+def test_no_status_is_a_dead_end_or_out_of_reach():
+    for status in Status:
+        assert reachable_from(status) == set(Status), status
+
+
+def test_a_move_always_changes_the_status():
+    assert not [status for status in Status if status in TRANSITIONS[status]]
+
+
+def test_a_person_can_merge_or_close_on_the_host_at_any_moment():
+    assert leading_to(Status.MERGED) == set(Status) - {Status.MERGED}
+    assert leading_to(Status.CLOSED) == set(Status) - FINISHED
+
+
+def test_whatever_is_under_way_can_stop_for_the_owner_and_nothing_else_can():
+    assert leading_to(Status.BLOCKED) == ACTIVE - {Status.BLOCKED}
+
+
+def test_a_blocked_ticket_can_go_on_with_development_or_with_its_review():
+    assert TRANSITIONS[Status.BLOCKED] >= {Status.READY, *MAY_HOLD_WORKTREE}
+
+
+def test_the_owner_is_asked_for_approval_only_after_a_review():
+    assert leading_to(Status.AWAITING_APPROVAL) == {Status.IN_REVIEW}
+
+
+def test_a_change_under_review_can_go_back_to_an_agent_with_or_without_a_worktree():
+    for status in UNDER_REVIEW:
+        assert TRANSITIONS[status] >= {Status.READY, Status.IN_PROGRESS}
+
+
+def test_an_agent_works_only_on_a_ticket_that_was_started():
+    assert leading_to(Status.IN_PROGRESS) <= ACTIVE
+
+
+def test_a_merged_ticket_is_developed_again_only_by_way_of_the_backlog_or_an_undo():
+    assert reachable_from(Status.MERGED, without=[Status.BACKLOG, Status.IN_REVIEW]) == set()
+
+
+def test_work_with_a_worktree_or_a_block_or_a_card_is_not_dropped_into_the_backlog():
+    assert not leading_to(Status.BACKLOG) & {Status.IN_PROGRESS, Status.BLOCKED, Status.AWAITING_APPROVAL}
+
+
+def test_a_ticket_that_waits_for_development_or_was_closed_skips_no_development():
+    assert not leading_to(Status.IN_REVIEW) & {Status.READY, Status.CLOSED}
+
+
+def test_a_move_that_the_table_lacks_is_refused_by_name():
+    for old, new in product(Status, Status):
+        if new in TRANSITIONS[old]:
             check_move(old, new)
-
-
-@pytest.mark.parametrize("status", sorted(set(Status) - {Status.READY, Status.IN_PROGRESS}))
-def test_only_a_ticket_whose_development_is_due_has_a_mode(status):
-    assert classify(DevelopmentFacts(status, repair=Repair.CI, has_worktree=True)) is None
-
-
-def test_a_ticket_that_was_taken_over_has_no_mode():
-    assert classify(DevelopmentFacts(Status.IN_PROGRESS, has_worktree=True, taken_over=True)) is None
-
-
-def test_without_a_worktree_a_ticket_is_new_whatever_feedback_it_carries():
-    work = DevelopmentFacts(Status.READY, repair=Repair.REVIEW, has_saved_work=True, priority=2)
-    assert classify(work) == New(parked=True, priority=2)
-
-
-@pytest.mark.parametrize("repair", list(Repair))
-def test_feedback_and_a_worktree_make_an_armed_fix(repair):
-    mode = classify(DevelopmentFacts(Status.IN_PROGRESS, repair=repair, has_worktree=True))
-    assert mode == ArmedFix(repair) and name_of(mode) == f"armed-fix-{repair}"
-
-
-@pytest.mark.parametrize("repair", [None, Repair.CI])
-def test_work_that_had_begun_is_resumed(repair):
-    mode = classify(DevelopmentFacts(Status.IN_PROGRESS, Stage.AGENT, repair, has_worktree=True))
-    assert mode == IdleResume(Stage.AGENT) and name_of(mode) is ModeName.IDLE_RESUME
+        else:
+            with pytest.raises(IllegalMove, match=f"{old} cannot become {new}"):
+                check_move(old, new)

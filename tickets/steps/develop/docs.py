@@ -4,6 +4,7 @@ from agents.git.clone import PendingCommit
 from agents.git.diffs import changed_paths
 from agents.git.runner import printable
 from agents.replies import DevelopReply
+from tickets.core.classify import Mode
 from tickets.core.evidence import INSTRUCTION_PATHS, Paths
 from tickets.core.lifecycle import Stage
 from tickets.core.packages import DOCUMENTATION
@@ -17,9 +18,9 @@ from tickets.steps.develop import local_gates
 MOST_FILES_NAMED = 200
 
 
-def update(context: StepContext) -> None:
+def update(context: StepContext, mode: Mode) -> None:
     """A pass that fails holds nothing up: the change goes on to its gates."""
-    if not local_gates.changes_nothing(context):
+    if not local_gates.changes_nothing(context, mode):
         _run(context)
     with context.writing():
         context.ticket.stage = Stage.GATES

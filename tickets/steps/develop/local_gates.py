@@ -6,6 +6,7 @@ from agents.gates import coverage
 from agents.git.diffs import changed_files, changed_paths, files_with_markers
 from agents.git.leaks import find_leaks
 from agents.git.runner import printable
+from tickets.core.classify import Mode
 from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
@@ -18,10 +19,10 @@ MOST_LEAKS = 10
 LONGEST_LIST = 3000
 
 
-def changes_nothing(context: StepContext) -> bool:
+def changes_nothing(context: StepContext, mode: Mode) -> bool:
     ticket, saved = context.ticket, context.worktree.save()
     unchanged = [context.fork_of(*saved.parents)]
-    if ticket.known_tip and ticket.repair in (Repair.CI, Repair.REVIEW):
+    if ticket.known_tip and mode.repair in (Repair.CI, Repair.REVIEW):
         unchanged.append(ticket.known_tip)
     return saved.tree in map(context.clone.tree_of, unchanged)
 

@@ -4,6 +4,7 @@ from agents.git import history
 from agents.git.clone import PendingCommit
 from agents.git.diffs import changed_paths
 from agents.git.runner import printable
+from tickets.core.classify import Mode
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
 from tickets.runtime import paths
@@ -11,7 +12,7 @@ from tickets.runtime.context import Blocked, StepContext
 from tickets.state import transitions
 
 
-def prepare(context: StepContext) -> None:
+def prepare(context: StepContext, mode: Mode) -> None:
     ticket, clone = context.ticket, context.clone
     base, tip = context.fetch(ticket.branch)
     conflicts: list[str] = []
@@ -27,13 +28,13 @@ def prepare(context: StepContext) -> None:
         start = _starting_point(context, base, tip)
         saved = change = PendingCommit(clone.tree_of(start), (start,))
     fork = old_fork = context.fork_of(*change.parents)
-    if ticket.repair == Repair.CONFLICT or ticket.awaits_base or not tip or not clone.git.contains(base, fork):
+    if mode.repair is Repair.CONFLICT or ticket.awaits_base or not tip or not clone.git.contains(base, fork):
         change, more = _onto_base(context, change, fork, base, tip)
         fork, conflicts = base, [*conflicts, *more]
     conflicted_tree = change.tree if conflicts else _conflicted_tree_on(context, saved, change)
     over_dropped = _left_the_base(context, conflicts, old_fork, base)
 
-    with context.writing():  # first: after a crash, the new files and their markers must be known for what they are
+    with context.writing():  # before the files change, or after a crash their conflict markers would pass for work
         ticket = context.ticket
         ticket.conflicts = "\n".join(sorted({*lines(ticket.conflicts), *conflicts}))
         ticket.conflicted_tree, ticket.fork, ticket.next_fork = conflicted_tree, old_fork, fork
@@ -53,7 +54,7 @@ def _conflicted_tree_on(context: StepContext, saved: PendingCommit, change: Pend
 
 
 def _left_the_base(context: StepContext, conflicts: list[str], fork: str, base: str) -> list[str]:
-    """Those of the conflicts that are in files of commits that were taken off the base."""
+    """The conflicts in files that were changed by commits that have since been taken off the base."""
     if not conflicts or context.clone.git.contains(base, fork):
         return []
     common = context.clone.git.attempt("merge-base", base, fork).stdout.strip()

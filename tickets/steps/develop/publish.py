@@ -6,6 +6,7 @@ from agents.git.diffs import changed_paths
 from agents.git.runner import printable
 from tickets.changes import vetting
 from tickets.changes.reading import Change
+from tickets.core.classify import Mode
 from tickets.core.lifecycle import Stage
 from tickets.core.text import conventional
 from tickets.hosts.base import Pull, PullState
@@ -19,7 +20,7 @@ from tickets.steps.pulls import endings
 from tickets.steps.pulls.heads import is_same_content
 
 
-def publish(context: StepContext) -> None:
+def publish(context: StepContext, mode: Mode) -> None:
     context.say("Pushing.")
     if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
@@ -28,12 +29,14 @@ def publish(context: StepContext) -> None:
     saved = context.worktree.save()
     fork = context.fork_of(*saved.parents)
     if fork != base and not context.clone.git.contains(base, fork):
-        _start_over(context, f"Commits that it was built on have left {context.project.base}. It moves to the new tip.")
+        _start_over(
+            context, mode, f"Commits that it was built on have left {context.project.base}. It moves to the new tip."
+        )
         return
     try:
         _push(context, saved, fork)
     except BranchMoved:
-        _start_over(context, f"Somebody pushed to {context.ticket.branch}. The work goes on top of that.")
+        _start_over(context, mode, f"Somebody pushed to {context.ticket.branch}. The work goes on top of that.")
         return
     change = context.read_change(fork, context.ticket.known_tip)
     seen = None if pull else _find_or_open(context, change)
@@ -52,15 +55,15 @@ def publish(context: StepContext) -> None:
         transitions.send_to_review(context.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
 
 
-def _start_over(context: StepContext, why: str) -> None:
+def _start_over(context: StepContext, mode: Mode, why: str) -> None:
     with context.writing():  # before the files change, so that a crash cannot skip the gates
         context.ticket.stage = Stage.GATES
         transitions.record(context.ticket, why)
-    prepare(context)
+    prepare(context, mode)
 
 
 def _message(context: StepContext) -> str:
-    """An owner who hands back straight to the gates may have written none."""
+    """An owner who hands back straight to the gates may have written no commit message."""
     return context.ticket.commit_message or conventional("", fallback=context.ticket.title)
 
 

@@ -8,6 +8,7 @@ from agents.git.clone import PendingCommit
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets.detection import scrub
+from tickets.core.classify import Mode
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import conventional, one_line, shorten, visible
 from tickets.models import AgentRun, PullRequest
@@ -27,12 +28,13 @@ NO_CHANGE = "The agent changed nothing."
 DEVELOPER = "the developer agent"
 
 
-def develop(context: StepContext) -> None:
+def develop(context: StepContext, mode: Mode) -> None:
+    """The mode says where it starts and what it repairs. The ticket records how far it has come since."""
     if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
     if context.ticket.handed_back:
         takeovers.note_owners_changes(context)
-    if context.ticket.stage != Stage.PREPARE and not context.worktree.saved():
+    if mode.stage is not Stage.PREPARE and not context.worktree.saved():
         _go_to(context, Stage.PREPARE)  # the clone was lost, so it starts again from what was pushed
     while context.ticket.status == Status.IN_PROGRESS:
         stage = Stage(context.ticket.stage)
@@ -40,22 +42,22 @@ def develop(context: StepContext) -> None:
             case Stage.PREPARE:
                 context.say("Preparing its worktree.")
                 comments.read(Trust(context.project, context.host), context.ticket, context.ticket.pulls.first())
-                prepare(context)
+                prepare(context, mode)
                 with context.writing():
                     context.ticket.stage = Stage.GATES if context.ticket.awaits_base else Stage.AGENT
                     context.ticket.awaits_base = False
             case Stage.AGENT:
                 _set_up(context)
-                _run_developer(context)
+                _run_developer(context, mode)
             case Stage.DOCS:
                 _set_up(context)
-                docs.update(context)
+                docs.update(context, mode)
             case Stage.GATES:
                 _set_up(context)
-                _run_gates(context)
+                _run_gates(context, mode)
             case Stage.PUBLISH:
                 context.heed_pause()
-                publish(context)
+                publish(context, mode)
             case _:
                 assert_never(stage)
 
@@ -88,19 +90,21 @@ def _set_up(context: StepContext) -> None:
         _after_red_gate(context, f"The setup command {commands.report(failure)}")
 
 
-def _run_developer(context: StepContext) -> None:
+def _run_developer(context: StepContext, mode: Mode) -> None:
     with context.writing():
         resume = bool(context.ticket.session)
         session = context.ticket.session = context.ticket.session or str(uuid.uuid4())
         context.ticket.reason = "The agent is at work."
     sandbox = context.worktree_sandbox()
     try:
-        outcome = agent_runs.ask(context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume)
+        outcome = agent_runs.ask(
+            context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume, mode=mode
+        )
     finally:
         saved = context.worktree.save()
         if context.clone.git.resolve(f"refs/heads/{context.ticket.branch}") != saved.parents[0]:
             context.worktree.reparent(saved)  # an agent without a sandbox can commit, which must not pass for the owner
-    is_unchanged = _is_as_pushed(context, saved)
+    is_unchanged = _is_as_pushed(context, mode, saved)
 
     with context.writing():
         ticket, reply = context.ticket, outcome.reply
@@ -111,19 +115,19 @@ def _run_developer(context: StepContext) -> None:
         if reply and reply.needs_human:
             _ask_owner(context, reply.needs_human)
         elif reply and is_unchanged and (pull := ticket.last_own_pull()):
-            _keep_reply_without_change(context, pull, reply)
+            _keep_reply_without_change(context, mode, pull, reply)
         elif reply:
-            _keep_reply(context, reply)
+            _keep_reply(context, mode, reply)
         elif outcome.ending is Ending.NO_REPLY:
             _try_again(context, f"The agent ended without a valid reply. {outcome.detail}")
     if outcome.ending is Ending.TIMED_OUT:
         raise Interrupted  # the classifier will find it idle, and the same conversation goes on
 
 
-def _is_as_pushed(context: StepContext, saved: PendingCommit) -> bool:
+def _is_as_pushed(context: StepContext, mode: Mode, saved: PendingCommit) -> bool:
     """Whether a repair for red CI or a review has changed no file."""
     ticket, tip = context.ticket, context.ticket.known_tip
-    if not tip or ticket.repair not in (Repair.CI, Repair.REVIEW):
+    if not tip or mode.repair not in (Repair.CI, Repair.REVIEW):
         return False
     if saved.parents == (tip,):
         return saved.tree == context.clone.tree_of(tip)
@@ -144,7 +148,7 @@ def _after_timeout(context: StepContext, detail: str) -> None:
 
 
 def _ask_owner(context: StepContext, question: Question) -> None:
-    """Both stay whole: the option that the owner taps is the answer."""
+    """The question and its options are not shortened, as the option that the owner taps is the answer."""
     options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), LONGEST_TEXT))]
     transitions.block(context.ticket, Cause.QUESTION, _clean(question.question), options)
     # The answer may be a bare "Yes", and its reader is a fresh conversation.
@@ -156,10 +160,10 @@ def _clean(text: str) -> str:
     return shorten(visible(scrub(text)).strip(), LONGEST_TEXT)
 
 
-def _keep_reply(context: StepContext, reply: DevelopReply) -> None:
+def _keep_reply(context: StepContext, mode: Mode, reply: DevelopReply) -> None:
     """Each reply describes the whole change as it now is."""
     ticket = context.ticket
-    wants_docs = context.project.docs_pass and not ticket.gate_fixes_used and ticket.repair in ("", Repair.REVIEW)
+    wants_docs = context.project.docs_pass and not ticket.gate_fixes_used and mode.repair in (None, Repair.REVIEW)
     ticket.stage, ticket.before_docs = Stage.DOCS if wants_docs else Stage.GATES, ""
     ticket.pr_body = _clean(reply.pr_body) or ticket.pr_body
     _keep_message(context, reply)
@@ -174,7 +178,7 @@ def _keep_message(context: StepContext, reply: DevelopReply) -> None:
         transitions.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
 
 
-def _keep_reply_without_change(context: StepContext, pull: PullRequest, reply: DevelopReply) -> None:
+def _keep_reply_without_change(context: StepContext, mode: Mode, pull: PullRequest, reply: DevelopReply) -> None:
     """A person may get an answer in place of a change, and red CI may need only another message."""
     ticket = context.ticket
     _keep_message(context, reply)
@@ -184,18 +188,18 @@ def _keep_reply_without_change(context: StepContext, pull: PullRequest, reply: D
         ticket.notes.create(author=DEVELOPER, text=f"I changed no file. {pull.reply}", unread=False)
         outbox.comment_on_pull(pull, f"**The agent changed no file.** {pull.reply}")
         ticket.stage = Stage.PUBLISH
-    elif ticket.repair == Repair.CI and ticket.commit_message != pull.message:
+    elif mode.repair == Repair.CI and ticket.commit_message != pull.message:
         ticket.stage, ticket.pr_body = Stage.PUBLISH, _clean(reply.pr_body) or pull.account
     else:
         ticket.commit_message, ticket.pr_body = pull.message, pull.account
         _try_again(context, NO_CHANGE)
 
 
-def _run_gates(context: StepContext) -> None:
+def _run_gates(context: StepContext, mode: Mode) -> None:
     if context.ticket.stage != Stage.GATES or context.ticket.status != Status.IN_PROGRESS:
         return  # setup has already sent it back
     context.say("Running the gates.")
-    if local_gates.changes_nothing(context):
+    if local_gates.changes_nothing(context, mode):
         with context.writing():
             _try_again(context, NO_CHANGE)
     elif problem := local_gates.first_problem(context):

@@ -4,20 +4,17 @@ from typing import assert_never
 
 from agents.replies import TriageReply
 from agents.secrets.detection import scrub
+from tickets.core import triage as policy
 from tickets.core.checks import CI
-from tickets.core.lifecycle import FINISHED, Budget, Cause, Repair, Status, budget_for
+from tickets.core.lifecycle import FINISHED, Budget, Cause, PullState, Status
 from tickets.core.text import one_line
-from tickets.models import AgentRun, HostWrite, Ticket
+from tickets.models import AgentRun, HostWrite, PullRequest, Ticket
 from tickets.runtime import agent_runs
 from tickets.runtime.context import Blocked, StepContext
 from tickets.state import outbox, transitions
 
 TRIAGE = "triage"
 MOST_OTHERS = 60
-
-
-class Declined(Exception):
-    """The suggestion cannot be applied, and the ticket stays with the owner."""
 
 
 def triage(context: StepContext) -> None:
@@ -36,11 +33,8 @@ def triage(context: StepContext) -> None:
             return  # something has changed again, and the next pass will know of it
         ticket.triage_at = None
         if ticket.waits_for and (ticket.waits_for.status in FINISHED or reply.decision == "wait"):
-            ticket.waits_for, ticket.reason = None, ticket.reason.partition("\n\n")[2]
-        try:
-            _apply(ticket, reply)
-        except Declined as declined:
-            transitions.record(ticket, f"Left to the owner. {declined}", TRIAGE)
+            ticket.waits_for, ticket.reason = None, ticket.reason_before_wait
+        _apply(ticket, reply)
 
 
 def _ask(context: StepContext) -> TriageReply:
@@ -59,72 +53,54 @@ def _ask(context: StepContext) -> TriageReply:
 
 
 def _apply(ticket: Ticket, reply: TriageReply) -> None:
-    reason = one_line(scrub(reply.reason), 1000)
-    match reply.decision:
-        case "develop":
-            _develop(ticket, reason)
-        case "review":
-            _review(ticket, reason)
-        case "duplicate":
-            other = _other(ticket, reply)
-            if other.status == Status.CLOSED:
-                raise Declined(f"#{other.number} was closed without a merge, so it covers nothing.")
-            outbox.comment(ticket, f"Closed as a duplicate of #{other.number}. {reason}")
-            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
-            transitions.close(ticket, f"A duplicate of #{other.number}. {reason}", TRIAGE)
-        case "wait":
-            _wait(ticket, _other(ticket, reply), reason)
-        case "human":
-            raise Declined(reason)
-        case _:
-            assert_never(reply.decision)
-
-
-def _develop(ticket: Ticket, reason: str) -> None:
-    if not ticket.stage and ticket.open_pull():
-        ticket.repair = Repair.REVIEW
-    budget = budget_for(ticket.armed_repair)
-    # A question interrupts a try that is already paid for.
-    if ticket.cause != Cause.QUESTION or not ticket.used(budget):
-        _pay(ticket, budget)
-    ticket.setback = f"{ticket.setback}\n\nTriage advises: {reason}".strip()
-    transitions.send_to_development(ticket, reason, TRIAGE)
-
-
-def _review(ticket: Ticket, reason: str) -> None:
-    pull = ticket.open_pull()
-    if not pull:
-        raise Declined("It has no open pull request to review.")
-    if pull.ci == CI.RED:
-        raise Declined("Its pull request is red, so it cannot be reviewed.")
-    if not pull.is_reviewed and pull.reviews.filter(content=pull.content).exists():
-        _pay(ticket, Budget.ROUNDS)  # a second opinion on what was rejected
-    transitions.send_to_review(ticket, pull, reason, TRIAGE)
-
-
-def _pay(ticket: Ticket, budget: Budget) -> None:
-    if ticket.is_spent(budget):
-        if ticket.triage_granted:
-            raise Declined(f"{budget} is spent, and triage has already granted one more.")
-        ticket.triage_granted = True
-    ticket.charge(budget)
-
-
-def _wait(ticket: Ticket, other: Ticket, reason: str) -> None:
-    if other.status in FINISHED:
-        raise Declined(f"#{other.number} has already ended.")
-    awaited: Ticket | None = other
-    while awaited:
-        if awaited.pk == ticket.pk:
-            raise Declined(f"#{other.number} is itself waiting for this ticket.")
-        awaited = awaited.waits_for
-    waiting = f"Waiting for #{other.number}. {reason}"
-    ticket.waits_for, ticket.reason = other, f"{waiting}\n\n{ticket.reason}"
-    transitions.record(ticket, waiting, TRIAGE)
-
-
-def _other(ticket: Ticket, reply: TriageReply) -> Ticket:
+    reason, pull = one_line(scrub(reply.reason), 1000), ticket.open_pull()
     other = ticket.project.issues.exclude(pk=ticket.pk).filter(number=reply.ticket or 0).first()
+    match decision := policy.decide(reply.decision, _facts(ticket, pull), _other_facts(ticket, other)):
+        case policy.Develop(repair, paid_from):
+            _pay(ticket, paid_from)
+            ticket.repair, ticket.setback = repair or "", f"{ticket.setback}\n\nTriage advises: {reason}".strip()
+            transitions.send_to_development(ticket, reason, TRIAGE)
+        case policy.Review(paid_from):
+            _pay(ticket, paid_from)
+            transitions.send_to_review(ticket, ticket.pulls.get(state=PullState.OPEN, withdrawn=False), reason, TRIAGE)
+        case policy.CloseAsDuplicate(number):
+            outbox.comment(ticket, f"Closed as a duplicate of #{number}. {reason}")
+            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+            transitions.close(ticket, f"A duplicate of #{number}. {reason}", TRIAGE)
+        case policy.WaitFor(number):
+            waiting = f"Waiting for #{number}. {reason}"
+            ticket.waits_for, ticket.reason_before_wait = other, ticket.reason
+            ticket.reason = f"{waiting}\n\n{ticket.reason}"
+            transitions.record(ticket, waiting, TRIAGE)
+        case policy.LeaveToOwner(why):
+            transitions.record(ticket, f"Left to the owner. {why or reason}", TRIAGE)
+        case _:
+            assert_never(decision)
+
+
+def _facts(ticket: Ticket, pull: PullRequest | None) -> policy.BlockedFacts:
+    return policy.BlockedFacts(
+        cause=Cause(ticket.cause) if ticket.cause else None,
+        repair=ticket.armed_repair,
+        is_in_development=bool(ticket.stage),
+        ci=CI(pull.ci) if pull else None,
+        was_rejected=bool(pull and not pull.is_reviewed and pull.reviews.filter(content=pull.content).exists()),
+        used=[budget for budget in Budget if ticket.used(budget)],
+        spent=[budget for budget in Budget if ticket.is_spent(budget)],
+        has_had_extra_try=ticket.triage_granted,
+    )
+
+
+def _other_facts(ticket: Ticket, other: Ticket | None) -> policy.OtherTicket | None:
     if not other:
-        raise Declined(f"Triage chose {reply.decision}, but named no other ticket of this project.")
-    return other
+        return None
+    awaited = other.waits_for
+    while awaited and awaited != ticket:
+        awaited = awaited.waits_for
+    return policy.OtherTicket(other.number, Status(other.status), waits_for_this=awaited == ticket)
+
+
+def _pay(ticket: Ticket, budget: Budget | None) -> None:
+    if budget:
+        ticket.triage_granted |= ticket.is_spent(budget)
+        ticket.charge(budget)

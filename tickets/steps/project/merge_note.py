@@ -25,7 +25,7 @@ def write(context: StepContext) -> None:
         "merged": timezone.localtime(pull.merged_at).date().isoformat(),
         "commit": pull.merge_sha,
         "spend_usd": round(ticket.spend_usd, 2),
-        "tags": ["forge/revert" if pull.is_revert else f"forge/{ticket.kind}"],
+        "tags": [f"forge/{pull.kind}"],
     }
     sections = {
         "What": _what(pull),

@@ -5,13 +5,13 @@ from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Stage, Status
 from tickets.hosts.base import Pull, PullState, Unavailable
 from tickets.models import Event, HostWrite, PullRequest, Ticket
 from tickets.runtime.context import StepContext
-from tickets.state import outbox, transitions
+from tickets.state import merges, outbox, transitions
 
 LOOKS_FOR_A_MERGE = 4  # about 15 seconds, as a host's git can lag behind its API
 
 
 def follow(context: StepContext, pull: PullRequest, seen: Pull) -> bool:
-    """Says whether it has ended."""
+    """Says whether the pull request has ended."""
     if seen.state is PullState.MERGED:
         confirm_merge(context, pull, seen.head, seen.merge_sha)
     elif seen.state is PullState.CLOSED:
@@ -61,7 +61,7 @@ def _finish(
             more.keep_on(pull)
         elif not landing.head:
             pull.fork = ""  # so that no undo takes out only a part of it
-        transitions.finish(context.ticket, pull, landing.sha, reason)
+        merges.record(context.ticket, pull, landing.sha, reason)
         if close_pull:
             outbox.request(HostWrite.Kind.CLOSE_PULL, context.ticket, pull)
 
@@ -83,12 +83,12 @@ def _note_missing(ticket: Ticket, pull: PullRequest, missing: str) -> None:
     pull.save()
     reason = f"{missing} Retry to open another pull request, or close the ticket."
     is_blocked = ticket.status == Status.BLOCKED
-    if pull.withdrawn or ticket.status not in ACTIVE or (ticket.is_issue and is_blocked):
+    if pull.withdrawn or ticket.status not in ACTIVE or (pull.policy.has_agent and is_blocked):
         transitions.record(ticket, missing, kind=Event.Kind.TROUBLE)
         if is_blocked and ticket.cause == Cause.MERGE and not pull.withdrawn:  # that was about this pull request
-            ticket.reason = reason
+            ticket.reason = ticket.reason_before_wait = reason
             ticket.save()
-    elif ticket.is_issue and not pull.is_revert:
+    elif pull.policy.has_agent:
         ticket.stage = ticket.stage or Stage.PREPARE
         outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)  # the host has closed it with the merge
         transitions.block(ticket, Cause.QUESTION, reason)

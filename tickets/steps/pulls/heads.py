@@ -3,14 +3,14 @@
 from agents.git.diffs import changed_files, same_edits
 from tickets.changes import reading, vetting
 from tickets.changes.reading import Change
-from tickets.core.lifecycle import Kind
+from tickets.core.kinds import Update
 from tickets.runtime.context import StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
 
 
 def follow_head(context: StepContext, tip: str) -> None:
-    """`tip` is the branch's. The same head is another change too, once it leaves its base elsewhere."""
+    """`tip` is the branch's newest commit. A head that has not moved is a new change too, if its fork has."""
     pull, clone = context.pull, context.clone
     if not tip:
         return
@@ -18,7 +18,7 @@ def follow_head(context: StepContext, tip: str) -> None:
     if not has_moved and fork == pull.fork:
         return
     change = context.read_change(fork, tip)
-    has_caught_up = has_moved and context.ticket.kind == Kind.PROMOTION and promotions.has_caught_up(clone, pull, tip)
+    has_caught_up = has_moved and pull.policy.update is Update.CATCH_UP and promotions.has_caught_up(clone, pull, tip)
     is_update = has_caught_up or tip in (pull.updating_to, pull.head)
     is_same = is_update and is_same_content(context, change, pull.fork, pull.head)
     with context.writing():

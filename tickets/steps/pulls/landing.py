@@ -29,7 +29,7 @@ def _examine_change(context: StepContext, base: str) -> None:
     change = context.read_change(base, context.pull.head)
     if not (change.files or context.pull.keeps_history):
         raise Blocked(Cause.MERGE, f"Its pull request no longer changes anything on {context.pull.base}. Close it.")
-    lacks_proof = context.pull.is_developed and proof.is_lacking(context)
+    lacks_proof = context.pull.policy.has_agent and proof.is_lacking(context)
     with context.writing():
         vetting.vet(context.pull, change)
         if lacks_proof:
@@ -44,7 +44,7 @@ def _hear_people(context: StepContext) -> None:
     author_trusted = issue is not None and is_edited and issue.author in trust
     with context.writing():
         holds.record(context, seen, issue.labels if issue else ())
-        if issue and context.pull.is_developed and not issue.is_open:
+        if issue and context.pull.policy.has_agent and not issue.is_open:
             transitions.close(context.ticket, "Its issue was closed.")
     if issue and is_edited:
         with context.writing():

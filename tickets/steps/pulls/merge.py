@@ -7,8 +7,11 @@ from django.utils import timezone
 
 from agents.git import history
 from agents.git.clone import BranchInUse
-from tickets.core.lifecycle import Cause, Kind
+from tickets.core import merging
+from tickets.core.kinds import Merge
+from tickets.core.lifecycle import Cause
 from tickets.core.text import conventional, one_line
+from tickets.core.waiting import ForHost, ForPerson
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
 from tickets.models import Event, Project
 from tickets.runtime.context import Blocked, StepContext
@@ -16,9 +19,6 @@ from tickets.state import transitions
 from tickets.steps.pulls import endings, landing, update, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import base_branch
-
-SOONEST_RETRY, LATEST_RETRY = timedelta(seconds=0.2), timedelta(seconds=30)
-POLLS_FOR_A_REWRITE, SECONDS_FOR_A_REWRITE = 12, 120
 
 
 def merge(context: StepContext) -> None:
@@ -34,9 +34,10 @@ def merge(context: StepContext) -> None:
     if not landing.is_cleared(context):
         return
     branch = history.commits(context.clone, context.pull.head, base)
-    if context.pull.fork == base and update.lands_as_it_is(context, branch):
+    pull, project = context.pull, context.project
+    if pull.fork == base and merging.lands_as_it_is(pull.policy, project.merge_method, branch):
         _merge(context, base, branch)
-    elif _may_yet_be_rewritten(context):
+    elif merging.may_yet_be_rewritten(pull.policy, pull.time_idle, project.poll_seconds):
         _retry_soon(context, "Release Please has not yet rewritten it for the last merge")
     else:
         try:
@@ -45,20 +46,8 @@ def merge(context: StepContext) -> None:
             _follow(context, NeedsPerson(str(error)))
 
 
-def _may_yet_be_rewritten(context: StepContext) -> bool:
-    """Release Please rewrites its pull request after a merge that changes the notes, and after no other."""
-    patience = timedelta(seconds=min(POLLS_FOR_A_REWRITE * context.project.poll_seconds, SECONDS_FOR_A_REWRITE))
-    return (
-        context.ticket.kind == Kind.RELEASE and timezone.now() - (context.pull.idle_since or timezone.now()) < patience
-    )
-
-
 def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> None:
-    head, method = context.pull.head, context.project.merge_method
-    if context.pull.keeps_history:
-        method = Project.MergeMethod.MERGE
-    elif method == Project.MergeMethod.REBASE and any(commit.is_merge for commit in branch):
-        method = Project.MergeMethod.SQUASH  # a rebase would drop what was resolved in those merges
+    head, method = context.pull.head, merging.method_for(context.pull.policy, context.project.merge_method, branch)
     message = _message(context, branch)
     landing.check(context, base)
     with context.writing():  # the owner's last chance to have stopped it
@@ -66,15 +55,15 @@ def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> Non
         if not landing.is_cleared(context):
             return
         context.pull.merged_onto = base
-    order = (context.pull.number, head, method, message)
+    order = (context.pull.number, head, method.value, message)
     _follow(context, context.host.requeue(*order) if context.pull.dequeued else context.host.merge_onto(base, *order))
 
 
 def _message(context: StepContext, branch: list[history.Commit]) -> str:
-    """For a squash or a merge commit."""
+    """The message of a squash or a merge commit."""
     pull = context.pull
-    if not context.ticket.is_issue:
-        return conventional(pull.title, "", "chore(deps)" if context.ticket.kind == Kind.DEPENDENCY else "chore")
+    if pull.policy.merge is not Merge.FORGES_COMMIT:
+        return conventional(pull.title, "", pull.policy.commit_type)
     message = history.joined(pull.message or pull.title, history.by_people(branch))
     return history.credited(conventional(message, pull.title), branch)
 
@@ -86,16 +75,16 @@ def _follow(context: StepContext, result: MergeResult) -> None:
         case Enqueued():
             with context.writing(even_if_stopped=True):
                 context.pull.enqueued, context.pull.dequeued = True, False
-                context.pull.held_reason, context.pull.poll_at = "", timezone.now()
+                context.pull.waiting, context.pull.poll_at = None, timezone.now()
         case NotYet(reason):
             _retry_soon(context, reason)
             _let_others_pass(context)
         case NeedsPerson(reason):
             with context.writing():
                 pull, now = context.pull, timezone.now()
-                if not pull.held_reason:
+                if not isinstance(pull.waiting, ForPerson):
                     transitions.record(context.ticket, reason, kind=Event.Kind.TROUBLE)
-                pull.held_reason, pull.queued_at = one_line(reason, 700), now
+                pull.waiting, pull.queued_at = ForPerson(one_line(reason, 700)), now
                 pull.merge_at = now + timedelta(seconds=context.project.poll_seconds)
         case Impossible(reason):
             if watch.watch(context):  # a refusal can hide a merge that has just landed
@@ -106,14 +95,11 @@ def _follow(context: StepContext, result: MergeResult) -> None:
 
 def _retry_soon(context: StepContext, refusal: str) -> None:
     with context.writing():
-        pull, now = context.pull, timezone.now()
-        waited = now - (pull.idle_since or now)
-        pull.refusal, pull.held_reason = one_line(refusal, 500), ""
-        pull.merge_at = now + min(max(waited / 4, SOONEST_RETRY), LATEST_RETRY)
+        context.pull.waiting = ForHost(one_line(refusal, 500))
+        context.pull.merge_at = timezone.now() + merging.retry_delay(context.pull.time_idle)
 
 
 def _let_others_pass(context: StepContext) -> None:
-    """A host can get stuck on one pull request."""
     with context.writing():
-        if context.pull.idle_since and timezone.now() - context.pull.idle_since > LATEST_RETRY:
+        if merging.loses_its_turn(context.pull.time_idle):
             context.pull.queued_at = timezone.now()

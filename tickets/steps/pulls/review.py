@@ -7,6 +7,7 @@ from agents.secrets.detection import scrub
 from tickets.changes import vetting
 from tickets.changes.reading import Change
 from tickets.core.comments import wording
+from tickets.core.kinds import Reviewer
 from tickets.core.lifecycle import Cause, Repair
 from tickets.core.review_diff import for_reviewer
 from tickets.core.text import one_line, shorten
@@ -25,7 +26,7 @@ VERDICTS_ASKED_FOR = 3
 
 def review(context: StepContext) -> None:
     head, content = context.pull.head, context.pull.content
-    if context.pull.is_revert:
+    if context.pull.policy.reviewer is Reviewer.NOBODY:
         with context.writing():
             transitions.abandon_revert(
                 context.ticket, "It is no longer the undo that you asked for. You can undo again."

@@ -1,15 +1,17 @@
 """Forge's own pushes to a pull request that add no work: onto a newer base, as one commit, or to start CI again."""
 
 from datetime import timedelta
+from typing import assert_never
 
 from django.utils import timezone
 
 from agents.git import history
 from agents.git.clone import BranchMoved, PendingCommit
+from tickets.core import merging
 from tickets.core.checks import CI
-from tickets.core.lifecycle import Cause, Kind, Repair
+from tickets.core.kinds import Update
+from tickets.core.lifecycle import Cause, Repair
 from tickets.errors import Refused
-from tickets.models import Project
 from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
@@ -18,23 +20,16 @@ from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import bots
 
 
-def lands_as_it_is(context: StepContext, branch: list[history.Commit]) -> bool:
-    """Whether the merge method would put Forge's work on the base as one commit, and people's with their authors."""
-    method = context.project.merge_method
-    if not context.ticket.is_issue or method == Project.MergeMethod.SQUASH:
-        return True
-    if method == Project.MergeMethod.REBASE and any(commit.is_merge for commit in branch):
-        return False
-    return sum(commit.is_forges and not commit.is_merge for commit in branch) <= 1
-
-
 def bring_up_to_date(context: StepContext, base: str) -> None:
-    if context.ticket.kind == Kind.DEPENDENCY:
-        bots.ask_to_rebase(context)
-    elif context.ticket.kind == Kind.PROMOTION:
-        _catch_up(context)
-    else:
-        _move_onto(context, base)
+    match how := context.pull.policy.update:
+        case Update.PUSH | Update.PUSH_UNLESS_REWRITTEN:
+            _move_onto(context, base)
+        case Update.ASK_BOT:
+            bots.ask_to_rebase(context)
+        case Update.CATCH_UP:
+            _catch_up(context)
+        case _:
+            assert_never(how)
 
 
 def _catch_up(context: StepContext) -> None:
@@ -64,8 +59,8 @@ def _commit_on(context: StepContext, base: str, tree: str) -> str:
     """People's commits stay as they are, with the base merged in, wherever that can land."""
     pull, clone = context.pull, context.clone
     branch = history.commits(clone, pull.head, pull.fork, base)
-    is_rebased = context.ticket.is_issue and context.project.merge_method == Project.MergeMethod.REBASE
-    keeps_commits = history.is_shared(branch) and not is_rebased and lands_as_it_is(context, branch)
+    can_land = merging.can_land_with_base_merged_in(pull.policy, context.project.merge_method, branch)
+    keeps_commits = history.is_shared(branch) and can_land
     # A merge would bring back the commits that were taken off the base.
     if pull.keeps_history or (keeps_commits and clone.git.contains(base, pull.fork)):
         return clone.commit(PendingCommit(tree, (pull.head, base)), f"chore: merge {pull.base} into {pull.branch}")
@@ -73,7 +68,7 @@ def _commit_on(context: StepContext, base: str, tree: str) -> str:
 
 
 def update(context: StepContext) -> None:
-    """For what cannot wait for the front of the queue: a conflict, on which no CI starts, or a base that was red."""
+    """Updates a pull request ahead of its turn: it has a conflict, on which no CI starts, or its base was red."""
     base, tip = context.fetch(context.pull.branch, base=context.pull.base)
     has_moved = tip and tip != context.pull.head
     follow_head(context, tip)
@@ -95,7 +90,7 @@ def replay(context: StepContext) -> None:
     pull = context.pull
     unfinished = [check for check in context.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
     is_rerun = bool(unfinished) and context.host.rerun(unfinished)
-    if not is_rerun and context.ticket.kind not in (Kind.DEPENDENCY, Kind.PROMOTION):  # theirs get no commit of Forge's
+    if not is_rerun and pull.policy.may_push:
         _push(context, _same_files_again(context), pull.fork, "Pushed the same content again, to restart CI.")
     with context.writing():
         context.pull.wait_afresh()
@@ -114,7 +109,7 @@ def _same_files_again(context: StepContext) -> str:
 
 
 def _push(context: StepContext, commit: str, fork: str, event: str) -> None:
-    with context.writing():  # first, so that the verdict carries over even if the push's reply is lost
+    with context.writing():  # before the push, so that the verdict carries over even if the push's reply is lost
         context.heed_pause()
         context.pull.updating_to, context.pull.updating_onto = commit, fork
         context.pull.queued_at = context.pull.queued_at or timezone.now()

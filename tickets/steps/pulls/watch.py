@@ -5,10 +5,12 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets.changes import vetting
-from tickets.core.checks import CI
+from tickets.core import polling
+from tickets.core.ci import Reading
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Repair, Status
-from tickets.core.merge_policy import is_judged, may_merge
+from tickets.core.merge_policy import must_leave_host_queue
 from tickets.core.text import as_seen, shorten
+from tickets.core.waiting import ForHost
 from tickets.hosts.base import ChangeRequest, Pull
 from tickets.models import Project
 from tickets.models.fields import lines
@@ -18,9 +20,6 @@ from tickets.state import comments, transitions
 from tickets.state.trust import Trust
 from tickets.steps.pulls import endings, holds, host_ci
 from tickets.steps.pulls.heads import follow_head
-
-IN_FLIGHT_POLL_SECONDS = 3
-POLLS_BETWEEN_LOOKS = 6  # at one in the merge queue, or a bot's in the Inbox: there can be dozens
 
 
 def watch(context: StepContext, *, before_merge: bool = False) -> bool:
@@ -39,28 +38,27 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
     agreed = seen.head == context.pull.head
     if agreed and not context.ticket.is_issue and adoption.is_reworded(context.pull, seen):
         _take_words(context, seen)
-    verdict = (
+    ci_now = (
         host_ci.read(context, before_merge=before_merge)
         if agreed and context.project.ci == Project.CISource.HOST
         else None
     )
     trust = Trust(context.project, context.host)
     requests = _read_change_requests(context, trust) if context.ticket.status in UNDER_REVIEW else []
-    # While it is on its way, comments are read before each agent's run and before the landing.
-    if requests or seen.enqueued or context.ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED):
+    if polling.reads_comments(Status(context.ticket.status), changes_requested=bool(requests), enqueued=seen.enqueued):
         comments.read(trust, context.ticket, context.pull)
     issue_labels = _issue_labels(context)
 
     with context.writing():
         pull, ticket, now = context.pull, context.ticket, timezone.now()
-        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(context, verdict))
+        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(context, ci_now))
         pull.conflicted = agreed and seen.conflicted
         if pull.enqueued and not seen.enqueued:
             transitions.record(ticket, "The host's merge queue dropped the pull request.")
-            pull.refusal = "its merge queue dropped it"
+            pull.waiting = pull.waiting or ForHost("its merge queue dropped it")
         pull.enqueued = seen.enqueued
-        if verdict:
-            host_ci.record(context, verdict)
+        if ci_now:
+            host_ci.record(context, ci_now)
         if ticket.status in ACTIVE:
             holds.record(context, seen, issue_labels)
         if requests and ticket.status in UNDER_REVIEW:
@@ -78,9 +76,9 @@ def _issue_labels(context: StepContext) -> list[str]:
 
 
 def _leave_host_queue(context: StepContext) -> None:
-    """What Forge put in the host's merge queue must not merge over a later comment or hold."""
+    """Takes out only what Forge itself put there."""
     pull = context.pull
-    if pull.merged_onto and (pull.hold or not is_judged(pull.facts())):
+    if pull.merged_onto and must_leave_host_queue(pull.facts()):
         with context.writing():
             context.pull.dequeued = True
         context.host.dequeue(pull.number)
@@ -98,18 +96,10 @@ def _take_words(context: StepContext, seen: Pull) -> None:
             vetting.vet(context.pull, change)
 
 
-def _seconds_to_next_look(context: StepContext, verdict: host_ci.Verdict | None) -> float:
-    poll = context.project.poll_seconds
-    if context.ticket.status != Status.IN_REVIEW:
-        return poll if context.ticket.is_issue else poll * POLLS_BETWEEN_LOOKS
-    if context.pull.hold or context.pull.held_reason or context.pull.awaits:
-        return poll
-    seconds, facts = min(poll, IN_FLIGHT_POLL_SECONDS), context.pull.facts()
-    if facts.enqueued or not is_judged(facts):
-        return seconds
-    if may_merge(facts) and (not verdict or verdict.state is CI.GREEN):
-        return seconds * POLLS_BETWEEN_LOOKS  # it only waits its turn, and its merge will look again
-    return seconds / 2 if facts.ci is CI.PENDING and facts.queued_at else seconds  # the whole queue waits for its CI
+def _seconds_to_next_look(context: StepContext, ci_now: Reading | None) -> float:
+    ticket, poll, state = context.ticket, context.project.poll_seconds, ci_now.state if ci_now else None
+    facts = context.pull.facts()
+    return polling.seconds_to_next_look(facts, Status(ticket.status), poll, has_issue=ticket.is_issue, ci_now=state)
 
 
 def _read_change_requests(context: StepContext, trust: Trust) -> list[ChangeRequest]:

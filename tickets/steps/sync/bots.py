@@ -8,6 +8,7 @@ from agents.git.clone import RemoteDown
 from agents.git.runner import GitError
 from tickets.core.lifecycle import Kind
 from tickets.core.markers import MARKER
+from tickets.core.waiting import ForUpdate
 from tickets.hosts.base import Pull, PullState
 from tickets.models import Event, Project
 from tickets.runtime.context import StepContext
@@ -78,5 +79,6 @@ def ask_to_rebase(context: StepContext) -> None:
     ):
         context.host.comment(pull.number, f"@{bot} rebase\n\n{marker}", on_pull=True)
     with context.writing():
-        context.pull.awaits, context.pull.idle_since = f"Waiting for {bot} to rebase it onto {pull.base}.", None
+        context.pull.waiting = ForUpdate(f"Waiting for {bot} to rebase it onto {pull.base}.")
+        context.pull.idle_since = None
         transitions.record(context.ticket, f"Asked {bot} to rebase it.")

@@ -1,0 +1,169 @@
+"""The kinds of pull request, and the one table of how each is reviewed, updated and merged, and what follows.
+
+Other code reads a kind's `Policy` and never compares kinds, so a new kind is a name and a row here.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from tickets.core.lifecycle import Kind
+
+
+class Reviewer(Enum):
+    """Who gives the verdict on new content."""
+
+    MODEL = auto()
+    RULES = auto()  # vetting stands in for a review
+    NOBODY = auto()  # the owner asked for exactly this content, so other content ends the pull request
+
+
+class Vetting(Enum):
+    """The sets of rules that can leave a change to the owner. The scan for secrets applies to every kind."""
+
+    REVIEW_GAPS = auto()  # what the reviewer's verdict does not settle
+    FILES = auto()  # size, protected paths, and weakened tests or gates
+    DEPENDENCY_UPDATE = auto()
+    RELEASE_NOTES = auto()
+
+
+class Trouble(Enum):
+    """What follows red CI, a conflict or a request for changes."""
+
+    REPAIR = auto()  # an agent mends it
+    BLOCK = auto()  # the owner mends it
+    GIVE_UP = auto()  # it is closed, and its ticket is merged as before
+
+
+class Update(Enum):
+    """How it is brought up to date with its base."""
+
+    PUSH = auto()
+    PUSH_UNLESS_REWRITTEN = auto()  # its author gets a while to rewrite it first
+    ASK_BOT = auto()
+    CATCH_UP = auto()  # another pull request merges its base into its branch
+
+
+class Merge(Enum):
+    """What lands on the base."""
+
+    FORGES_COMMIT = auto()  # Forge's work as one commit with its own message, and people's commits with their authors
+    AS_IT_IS = auto()  # by the project's method, with its title as the message
+    WITH_HISTORY = auto()  # a merge commit, whatever the project's method
+
+
+class TicketEnd(Enum):
+    """What its merge does to its ticket."""
+
+    MARK_MERGED = auto()
+    CLOSE_ISSUE = auto()  # and the ticket is marked merged
+    REOPEN_ISSUE = auto()  # and the ticket returns to the backlog
+
+
+class FollowUp(Enum):
+    """What else its merge brings about."""
+
+    DELETE_BRANCH = auto()  # only a branch that Forge made
+    PROMOTE = auto()  # with promote_when=merge
+    CUT_RELEASE = auto()  # with release_when=promotion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    reviewer: Reviewer
+    vetting: tuple[Vetting, ...]
+    trouble: Trouble
+    update: Update
+    merge: Merge
+    follow_ups: tuple[FollowUp, ...]
+    ticket_end: TicketEnd = TicketEnd.MARK_MERGED
+    commit_type: str = "chore"  # for a title that is no Conventional Commit
+    needs: Kind | None = None  # the kind that is opened for its sake. Closing one closes or blocks the other
+    is_from_the_base: bool = False  # its branch is the project's base, where nothing may merge meanwhile
+    approved_by_promote_when: bool = False  # promote_when=merge stands for the owner's approval
+    passes_a_red_base: bool = False
+
+    @property
+    def has_agent(self) -> bool:
+        """Whether an agent writes and repairs its change."""
+        return self.trouble is Trouble.REPAIR
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.merge is Merge.WITH_HISTORY
+
+    @property
+    def may_push(self) -> bool:
+        """Forge never commits to a bot's branch or a long-lived one."""
+        return self.update in (Update.PUSH, Update.PUSH_UNLESS_REWRITTEN)
+
+
+POLICIES: dict[Kind, Policy] = {
+    Kind.ISSUE: Policy(
+        reviewer=Reviewer.MODEL,
+        vetting=(Vetting.REVIEW_GAPS, Vetting.FILES),
+        trouble=Trouble.REPAIR,
+        update=Update.PUSH,
+        merge=Merge.FORGES_COMMIT,
+        ticket_end=TicketEnd.CLOSE_ISSUE,
+        follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
+    ),
+    Kind.REVERT: Policy(
+        reviewer=Reviewer.NOBODY,
+        vetting=(),
+        trouble=Trouble.GIVE_UP,
+        update=Update.PUSH,
+        merge=Merge.FORGES_COMMIT,
+        ticket_end=TicketEnd.REOPEN_ISSUE,
+        follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
+        passes_a_red_base=True,
+    ),
+    Kind.DEPENDENCY: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(Vetting.FILES, Vetting.DEPENDENCY_UPDATE),
+        trouble=Trouble.BLOCK,
+        update=Update.ASK_BOT,
+        merge=Merge.AS_IT_IS,
+        follow_ups=(FollowUp.PROMOTE,),
+        commit_type="chore(deps)",
+    ),
+    Kind.RELEASE: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(Vetting.FILES, Vetting.RELEASE_NOTES),
+        trouble=Trouble.BLOCK,
+        update=Update.PUSH_UNLESS_REWRITTEN,
+        merge=Merge.AS_IT_IS,
+        follow_ups=(FollowUp.PROMOTE,),
+    ),
+    Kind.BOOTSTRAP: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(Vetting.FILES,),
+        trouble=Trouble.BLOCK,
+        update=Update.PUSH,
+        merge=Merge.AS_IT_IS,
+        follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
+    ),
+    # The commits of these last two are on a long-lived branch already, and were vetted on their way there.
+    Kind.PROMOTION: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(),
+        trouble=Trouble.BLOCK,
+        update=Update.CATCH_UP,
+        merge=Merge.WITH_HISTORY,
+        follow_ups=(FollowUp.CUT_RELEASE,),
+        needs=Kind.CATCH_UP,
+        is_from_the_base=True,
+        approved_by_promote_when=True,
+    ),
+    Kind.CATCH_UP: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(),
+        trouble=Trouble.BLOCK,
+        update=Update.PUSH,
+        merge=Merge.WITH_HISTORY,
+        follow_ups=(FollowUp.DELETE_BRANCH,),
+    ),
+}
+
+
+def kinds_that_need(kind: Kind) -> list[Kind]:
+    return [other for other, policy in POLICIES.items() if policy.needs is kind]

@@ -1,0 +1,115 @@
+"""A pull request's columns, grouped by what replaces them. They are all in one table."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from tickets.core.checks import CI
+from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
+from tickets.models.fields import choices
+
+# A row of format 1 can have several of these set, and then the first counts.
+WAITING_COLUMNS: dict[type[Waiting], str] = {ForUpdate: "awaits", ForPerson: "held_reason", ForHost: "refusal"}
+WAITS_FOR_A_PERSON = models.Q(ci_needs_person=True) | ~models.Q(held_reason="")
+
+
+class Content(models.Model):
+    """The change that is judged, and the judgements on it. New content replaces all of these at once.
+
+    `content` is the head that last brought new content. It stays as it is across Forge's own updates that touch the
+    same paths and lines. The verdict and the approval name it, so they carry over to those updates and to nothing else.
+    """
+
+    class Scan(models.TextChoices):
+        CLEAN = "clean", "none found"
+        PARTIAL = "partial", "none found, but a file was too large to scan"
+        FOUND = "found", "something looks like a credential"
+
+    content = models.CharField(max_length=64)
+    reviewed_content = models.CharField(max_length=64, blank=True)
+    approved_content = models.CharField(max_length=64, blank=True)
+    owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
+    reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
+    scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="The result of the scan for secrets")
+    verdicts_missed = models.PositiveSmallIntegerField(default=0)
+    replayed = models.BooleanField(default=False)
+    queued_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.reviewed_content == self.content
+
+
+class Clocks(models.Model):
+    """When the host was last asked about it, and how long it has waited."""
+
+    seen_at = models.DateTimeField(default=timezone.now)
+    poll_at = models.DateTimeField(default=timezone.now)
+    ci_since = models.DateTimeField(default=timezone.now)
+    ci_waits_used = models.PositiveSmallIntegerField(default=0)
+    idle_since = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Head(Clocks):
+    """What is known of the branch's newest commit. A new head replaces all of these at once."""
+
+    head = models.CharField(max_length=64)
+    updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
+    updating_onto = models.CharField(max_length=64, blank=True, help_text="Where `updating_to` leaves its base")
+    conflicted = models.BooleanField(default=False)
+    ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
+    ci_summary = models.TextField(blank=True)
+    ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
+    ci_excused = models.BooleanField(default=False, help_text="Its failed checks failed on the base too")
+    ci_needs_person = models.BooleanField(default=False)
+    rerun_jobs = models.TextField(blank=True, help_text="This head's failed jobs that were run once more")
+    green_since = models.DateTimeField(null=True, blank=True)
+    enqueued = models.BooleanField(default=False)
+    dequeued = models.BooleanField(default=False, help_text="Forge took it out of the host's merge queue")
+    merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
+    merge_at = models.DateTimeField(null=True, blank=True)
+
+    # The stored form of `waiting`, which is how to read and write them.
+    awaits = models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push")
+    held_reason = models.TextField(blank=True)
+    refusal = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def waiting(self) -> Waiting | None:
+        stored = ((kind, getattr(self, column)) for kind, column in WAITING_COLUMNS.items())
+        return next((kind(reason) for kind, reason in stored if reason), None)
+
+    @waiting.setter
+    def waiting(self, waiting: Waiting | None) -> None:
+        for kind, column in WAITING_COLUMNS.items():
+            setattr(self, column, waiting.reason if isinstance(waiting, kind) else "")
+
+    @property
+    def time_idle(self) -> timedelta:
+        return timezone.now() - self.idle_since if self.idle_since else timedelta()
+
+
+class Remarks(models.Model):
+    """What people have said about it, whatever its head."""
+
+    refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
+    requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
+    last_note_shown = models.PositiveBigIntegerField(
+        default=0, help_text="The newest note that the pushed work knew of"
+    )
+    objection = models.TextField(blank=True, help_text="Quotes the comments that the pushed work did not know of")
+    objection_stands = models.BooleanField(default=False, help_text="The owner has yet to answer the objection")
+    hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
+
+    class Meta:
+        abstract = True

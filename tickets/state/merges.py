@@ -1,0 +1,85 @@
+"""Records a merge, and sets off what follows it for its kind. Call it inside `locked()`."""
+
+from datetime import timedelta
+from typing import assert_never
+
+from django.utils import timezone
+
+from tickets.core.kinds import FollowUp, TicketEnd, kinds_that_need
+from tickets.core.lifecycle import PullState, Status
+from tickets.core.steps import Step
+from tickets.core.waiting import ForUpdate
+from tickets.models import HostWrite, Project, PullRequest, StepRequest, Ticket
+from tickets.models.fields import reset
+from tickets.models.ticket_columns import DueWork, Evidence
+from tickets.state import outbox, transitions
+
+NEXT_UPDATE_SECONDS = 2.5  # a branch's deletion waits this long, so that the next pull request's push goes first
+
+
+def record(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> None:
+    """The change has been seen on the base, at `merge_sha`. Only tickets.steps.pulls.endings may say so."""
+    if pull.state == PullState.MERGED:
+        return
+    pull.state, pull.merge_sha, pull.merged_at = PullState.MERGED, merge_sha, timezone.now()
+    pull.save()
+    transitions.stop_steps(ticket)
+    transitions.withdraw_pull(ticket)
+    watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)
+    Project.objects.filter(pk=ticket.project_id).update(watch_base_until=watch_until)
+    reset(ticket, DueWork)
+    ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
+    ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ticket.owners_commits = ""
+    _end_ticket(ticket, pull, reason)
+    StepRequest.ask(ticket.project, Step.MERGE_NOTE, pull.pk)
+    for follow_up in pull.policy.follow_ups:
+        _set_off(follow_up, ticket, pull)
+    _wake_those_that_needed(pull)
+
+
+def _end_ticket(ticket: Ticket, merged: PullRequest, reason: str) -> None:
+    match end := merged.policy.ticket_end:
+        case TicketEnd.CLOSE_ISSUE:
+            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+            transitions.move(ticket, Status.MERGED, reason)
+        case TicketEnd.MARK_MERGED:
+            transitions.move(ticket, Status.MERGED, reason)
+        case TicketEnd.REOPEN_ISSUE:
+            _reopen(ticket, merged)
+        case _:
+            assert_never(end)
+
+
+def _set_off(follow_up: FollowUp, ticket: Ticket, merged: PullRequest) -> None:
+    project = ticket.project
+    match follow_up:
+        case FollowUp.DELETE_BRANCH:
+            others_wait = project.pulls.filter(state=PullState.OPEN, queued_at__isnull=False).exists()
+            seconds = NEXT_UPDATE_SECONDS if others_wait else 0
+            outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, merged, seconds=seconds)
+        case FollowUp.PROMOTE:
+            if project.promote_to and project.promote_when == Project.PromoteWhen.MERGE and merged.base == project.base:
+                StepRequest.ask(project, Step.PROMOTE)
+        case FollowUp.CUT_RELEASE:
+            if project.release_when == Project.ReleaseWhen.PROMOTION:
+                StepRequest.ask(project, Step.TAG, merged.pk)
+        case _:
+            assert_never(follow_up)
+
+
+def _wake_those_that_needed(merged: PullRequest) -> None:
+    """A pull request that waited for this one takes the front of the queue before anything else can."""
+    for pull in merged.project.pulls.filter(state=PullState.OPEN, ticket__kind__in=kinds_that_need(merged.kind)):
+        pull.waiting = None if isinstance(pull.waiting, ForUpdate) else pull.waiting
+        pull.idle_since, pull.poll_at = None, timezone.now()
+        pull.save()
+
+
+def _reopen(ticket: Ticket, revert: PullRequest) -> None:
+    reason = f"Its merge was undone. {revert.owner_note}".strip()
+    reset(ticket, Evidence)
+    ticket.notes.create(author="owner", text=f"An earlier change was merged for this ticket. {reason}", unread=False)
+    outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)
+    outbox.comment(ticket, reason)
+    if ticket.status != Status.BACKLOG:
+        transitions.move(ticket, Status.BACKLOG, reason)
