@@ -27,8 +27,9 @@ from tickets.models import (
     Ticket,
     Worker,
 )
+from tickets.models.project import SETTINGS
+from tickets.models.settings.fields import SecretSetting
 from tickets.owner import actions, overrides, projects
-from tickets.owner.project_form import SECRETS, SETTINGS
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -171,7 +172,10 @@ class ProjectAdmin(Records):
 
     list_display = ("name", "host", "base", "merge", "ci")
     search_fields = ("name", "source")
-    fields = ("name", "host", "source", "login", "has_token", "variables", *(n for n in SETTINGS if n not in SECRETS))
+    fields = (
+        *("name", "host", "source", "login", "has_token", "variables"),
+        *(name for name, setting in SETTINGS.items() if not isinstance(setting, SecretSetting)),
+    )
     actions = ("replace_token",)
 
     @admin.display(boolean=True)

@@ -10,39 +10,36 @@ from django.utils.text import slugify
 from agents.registry import AGENTS
 from forgeweb.display.remedies import for_a_page
 from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
-from tickets.core.lifecycle import Budget
 from tickets.errors import Refused
 from tickets.hosts.address import hostname
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
+from tickets.models.project import SETTINGS
+from tickets.models.settings.fields import AgentSetting, ChoiceSetting, SecretSetting, Setting
+from tickets.models.settings.groups import HostSettings
+from tickets.models.settings.parsers import VARIABLE_NAME
 from tickets.owner import projects
-from tickets.owner.project_form import AGENT_SETTINGS, SECRETS, SETTINGS, VARIABLE, ProjectForm
+from tickets.owner.project_form import ProjectForm
 
+SECRETS = {name: setting for name, setting in SETTINGS.items() if isinstance(setting, SecretSetting)}
 SHOWN = [name for name in SETTINGS if name not in SECRETS]
-MERGING = [("ask", "Ask me first"), ("auto", "Merge without asking")]
-CHECKING = [("host", "The host's CI"), ("gates", "The gates, on a clean checkout")]
-CHOICES = {
-    "merge": MERGING,
-    "ci": CHECKING,
-    "promote_when": [("asked", "When I ask"), ("sprint", "At the end of a sprint"), ("merge", "After each merge")],
-    "release_when": [("asked", "When I ask"), ("promotion", "After each promotion")],
-    **{name: [(agent, agent) for agent in AGENTS] for name in AGENT_SETTINGS},
-}
-GROUPS = {
-    "Merging": ["merge", "merge_method", "base", "hold_labels", "commit_author"],
-    "Gates and CI": ["gates", "setup", "ci"],
-    "Evidence": ["test_command", "proof", "test_paths", "min_coverage", "coverage_reports", "unscanned_paths"],
-    "Changes that need you": ["protected_paths", "max_diff_lines"],
-    "Agents": [name for name in SHOWN if name.endswith(("_agent", "_model")) or name == "agent_command"],
-    "Rules and memory": ["context", *(name for name in SHOWN if name.endswith("_rules")), "docs_pass", "vault"],
-    "Packages": ["packages", "package_gates"],
-    "After the merge": ["dependency_bots", "promote_to", "promote_when", "release_when"],
-    "Budgets for new tickets": [budget.value for budget in Budget],
-    "Environment": ["new_variables", "old_variables", "copy_files", "sandbox_paths"],
-    "Host": ["source", "token", "ready_label", "trusted_users", "board", "new_webhook_secret"],
-    "Timing": [name for name in SHOWN if name.endswith("_seconds") or name == "ci_waits"],
-}
+
+
+def _menu(setting: Setting[Any]) -> list[tuple[str, str]]:
+    """The options of a setting whose menu is not simply the model's `choices`."""
+    if isinstance(setting, AgentSetting):
+        return [(agent, agent) for agent in AGENTS]
+    if isinstance(setting, ChoiceSetting) and setting.page_labels:
+        return [(value, setting.page_labels.get(value, label)) for value, label in setting.flatchoices]
+    return []
+
+
+def _input_names(setting: Setting[Any]) -> list[str]:
+    """The form fields that edit a setting. A secret has none under its own name, which would show its value."""
+    if setting.name == "env":
+        return ["new_variables", "old_variables"]
+    return [f"new_{setting.name}" if setting.name in SECRETS else setting.name]
 
 
 def _hostname(source: str) -> str:
@@ -85,14 +82,16 @@ class ConnectionForm(forms.Form):
 
 
 class FirstSettingsForm(forms.Form):
+    """The few settings that the owner confirms for a new project, worded for somebody who is new to Forge."""
+
     gates = forms.CharField(
         required=False, widget=code("make test"), help_text="One command a line. All must pass before a push."
     )
     setup = forms.CharField(
         required=False, widget=code(), help_text="Runs first in each new worktree, such as `npm ci`."
     )
-    merge = forms.ChoiceField(label="When a change is green and reviewed", choices=MERGING)
-    ci = forms.ChoiceField(label="Checks before a merge", choices=CHECKING)
+    merge = forms.ChoiceField(label="When a change is green and reviewed", choices=_menu(SETTINGS["merge"]))
+    ci = forms.ChoiceField(label="Checks before a merge", choices=_menu(SETTINGS["ci"]))
     base = forms.CharField(label="Merge into", widget=verbatim())
 
     def __init__(self, host: str, *args: Any, **options: Any) -> None:
@@ -102,11 +101,10 @@ class FirstSettingsForm(forms.Form):
 
 
 class SettingsForm(ProjectForm):
-    """Every setting. The token and the variables' values can be replaced, and never read."""
+    """Every setting. The token and the secret settings can be replaced, and never read."""
 
     source = forms.CharField(label="Repository", widget=verbatim(inputmode="url"))
     token = forms.CharField(label="New token", required=False, widget=secret("Leave empty to keep it"))
-    new_webhook_secret = forms.CharField(required=False, widget=secret("Leave empty to keep it"))
     new_variables = forms.CharField(
         label="Set variables", required=False, widget=code("NAME=value"), help_text="Values are never shown again."
     )
@@ -122,29 +120,34 @@ class SettingsForm(ProjectForm):
         if data:
             self.data = {**self.data, "old_variables": data.getlist("old_variables")}
         for name in SHOWN:
-            self.fields[name] = self._fitted(name, self.fields[name])
+            self._adapt_to_page(self.fields[name], SETTINGS[name])
+        for name, setting in SECRETS.items():
+            if name != "env" and not (setting.folder_error and instance.host == "local"):
+                self.fields[f"new_{name}"] = forms.CharField(required=False, widget=secret("Leave empty to keep it"))
         self.fields["old_variables"].choices = [(name, name) for name in instance.environment]  # type: ignore[attr-defined]
         if not instance.environment:
             del self.fields["old_variables"]
         if instance.host == "local":
-            del self.fields["source"], self.fields["token"], self.fields["new_webhook_secret"]
+            del self.fields["source"], self.fields["token"]
 
     @staticmethod
-    def _fitted(name: str, field: forms.Field) -> forms.Field:
+    def _adapt_to_page(field: forms.Field, setting: Setting[Any]) -> None:
         field.show_hidden_initial = True  # so that a setting that was left alone is not written
         field.label = re.sub(r"(?i)\b(ci|usd)\b", lambda found: found[0].upper(), str(field.label))
-        if name in CHOICES:
-            field.widget = forms.Select(choices=CHOICES[name])
+        if options := _menu(setting):
+            field.widget = forms.Select(choices=options)
         elif isinstance(field.widget, forms.Textarea):
             field.widget = code()
         else:
             field.widget.attrs |= VERBATIM
-        return field
 
-    def groups(self) -> Iterator[tuple[str, list[forms.BoundField], bool]]:
-        """Each with its fields, and whether one of them has an error."""
-        others = [name for name in self.fields if not any(name in names for names in GROUPS.values())]
-        for title, names in (GROUPS | {"More": others}).items():
+    def sections(self) -> Iterator[tuple[str, list[forms.BoundField], bool]]:
+        """Each section's title, its fields, and whether one of them has an error."""
+        sections: dict[str, list[str]] = {setting.section: [] for setting in SETTINGS.values()}
+        sections[HostSettings.settings_section] += ["source", "token"]
+        for setting in SETTINGS.values():
+            sections[setting.section] += _input_names(setting)
+        for title, names in sections.items():
             if fields := [self[name] for name in names if name in self.fields]:
                 yield title, fields, any(field.errors for field in fields)
 
@@ -155,10 +158,10 @@ class SettingsForm(ProjectForm):
         return source
 
     def clean_new_variables(self) -> dict[str, str]:
-        """As people paste them from a .env file."""
+        """Reads variables as people paste them from a .env file."""
         variables = {}
         for line in map(str.strip, self.cleaned_data["new_variables"].splitlines()):
-            if found := re.fullmatch(rf"(?:export\s+)?({VARIABLE})\s*=\s*(['\"]?)(.*)\2", line):
+            if found := re.fullmatch(rf"(?:export\s+)?({VARIABLE_NAME})\s*=\s*(['\"]?)(.*)\2", line):
                 variables[found[1]] = found[3]
             elif line and not line.startswith("#"):
                 raise forms.ValidationError("Write each as NAME=value, on a line of its own.")
@@ -170,9 +173,7 @@ class SettingsForm(ProjectForm):
         if new or old:
             kept = {name: value for name, value in self.instance.environment.items() if name not in old}
             values["env"] = json.dumps(kept | new)
-        if webhook_secret := self.cleaned_data.get("new_webhook_secret"):
-            values["webhook_secret"] = webhook_secret
-        return values
+        return values | {name: text for name in SECRETS if (text := self.cleaned_data.get(f"new_{name}"))}
 
     def connection_changes(self) -> dict[str, str]:
         return {name: self.cleaned_data[name] for name in ("source", "token") if name in self.changed_data}

@@ -16,6 +16,7 @@ from tickets.hosts.address import hostname
 from tickets.hosts.base import Repository
 from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
 from tickets.models import Pause, Project, locked
+from tickets.models.project import SETTINGS
 from tickets.owner.project_form import apply_settings
 from tickets.runtime import paths, task_queue
 from tickets.runtime.agent_runs import agents_of
@@ -100,7 +101,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
                 raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
             project.source = HOSTS[project.host].normalise(source.strip())
         project.token = _token(token) or project.token
-        if {"token", "source", "base", "merge_method", "board"} & set(changed):
+        if token or source or any(SETTINGS[name].checked_on_host for name in values):
             _check_fit(project, _connect(project))
     with locked():
         if project.base != old_base:

@@ -10,7 +10,6 @@ from tickets.core.text import shorten
 from tickets.models import AgentRun, Lesson, Project
 
 LONGEST_INSTRUCTIONS = 60_000
-LONGEST_SETTING = 10_000  # the project's context, and a role's rules
 LESSONS_IN_ALL = 4000  # characters; a lesson that would pass this cannot be accepted
 RULES_SETTING = {
     AgentRun.Role.DEVELOP: "dev_rules",

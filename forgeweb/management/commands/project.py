@@ -1,15 +1,17 @@
 import getpass
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from itertools import groupby
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from tickets.errors import Refused
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
+from tickets.models.project import SETTINGS
 from tickets.owner import projects
-from tickets.owner.project_form import SETTINGS, parse_pairs
+from tickets.owner.project_form import parse_pairs
 
 
 class Command(ForgeCommand):
@@ -27,6 +29,7 @@ class Command(ForgeCommand):
         change.add_argument("pairs", nargs="*", metavar="KEY=VALUE")
         change.add_argument("--source", default="", help="The repository's new web address")
         for verb in (add, change):
+            verb.epilog, verb.formatter_class = _settings_help(), RawDescriptionHelpFormatter
             verb.add_argument("--token-env", metavar="VAR", help="The variable that holds the host's token")
             verb.add_argument("--gate", action="append", metavar="CMD", help="A lint, test or build command")
         verbs.add_parser("list", help="List the projects")
@@ -57,15 +60,20 @@ class Command(ForgeCommand):
 
     def do_show(self, name: str, **options: Any) -> None:
         project = projects.find(name)
-        for setting in sorted(SETTINGS):
-            value = (
-                ", ".join(f"{name}=…" for name in project.environment)
-                if setting == "env"
-                else getattr(project, setting)
-            )
-            if setting == "webhook_secret" and value:
-                value = "…"
-            self.stdout.write(f"{setting}={value}".replace("\n", "\n    "))
+        for key, setting in sorted(SETTINGS.items()):
+            self.stdout.write(f"{key}={setting.display(getattr(project, key))}".replace("\n", "\n    "))
+
+
+def _settings_help() -> str:
+    """Every setting with its help text, under the titles that the settings page has."""
+    width = max(map(len, SETTINGS)) + 2
+    text = ["Each KEY is one of these settings. docs/settings.md has their defaults, and says more."]
+    for section, settings in groupby(SETTINGS.values(), key=lambda setting: setting.section):
+        text.append(f"\n{section}:")
+        for setting in settings:
+            choices = ", ".join(value for value, _ in setting.flatchoices)
+            text.append(f"  {setting.name:{width}}{setting.cli_help}" + (f" ({choices})" if choices else ""))
+    return "\n".join(text)
 
 
 def _values(pairs: list[str], gate: list[str] | None, **options: Any) -> dict[str, str]:

@@ -3,8 +3,8 @@ import pytest
 from agents.cli.command_protocol import ROLES
 from agents.replies import PlanReply, RetrospectReply
 from tests.support.world import asks
-from tickets import prompts
 from tickets.errors import Refused
+from tickets.models.settings.fields import PromptSetting
 
 RULES = {"develop": "dev_rules", "review": "review_rules", "triage": "triage_rules"}
 
@@ -14,7 +14,7 @@ def test_each_role_gets_the_context_and_its_own_rules_alone(world):
     context = "A shop for tea, {{ not a template }}.\nPrices are in cents."
     world.start(context=context, **{setting: f"A rule for {role}." for role, setting in RULES.items()})
     with pytest.raises(Refused, match="longer than 10,000"):
-        world.set(context="x" * (prompts.LONGEST_SETTING + 1))
+        world.set(context="x" * (PromptSetting.LONGEST + 1))
     merged, blocked = world.issue(), world.issue(develop=[asks("Which?")])
     world.reaches(blocked, "blocked")
     world.site.comment(blocked, "The first.")

@@ -1,0 +1,1 @@
+"""A project's settings. Each is declared once, as a field in groups.py."""

@@ -1,0 +1,151 @@
+"""Turns a setting as people type it into the text that is stored, or raises ValidationError.
+
+A list is stored with one entry on a line. Parsing a stored value leaves it as it is, since the settings page sends
+stored values back.
+"""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from agents.git.runner import Git
+from tickets.core.evidence import Paths
+
+VARIABLE_NAME = r"[A-Za-z_]\w*"
+
+
+def entries(text: str, separators: str = "\n,") -> list[str]:
+    """The entries of a list that is written on lines, with commas, or as JSON."""
+    with suppress(ValueError):  # a gate such as [ "$a" = "b" ] only looks like JSON
+        if text.startswith("["):
+            text, separators = "\n".join(map(str, json.loads(text))), "\n"
+    return [entry.strip() for entry in re.split(f"[{separators}]", text) if entry.strip()]
+
+
+def branch(text: str) -> str:
+    name = text.removeprefix("refs/heads/")
+    if name.startswith("-") or Git(Path("/")).attempt("check-ref-format", f"refs/heads/{name}").returncode:
+        raise ValidationError("Give a branch's name.")
+    return name
+
+
+def label(text: str) -> str:
+    if text.lower().startswith("forge:") or re.search("[,\n]", text):
+        raise ValidationError("Give one label, which does not start with forge:.")
+    return text
+
+
+def author(text: str) -> str:
+    if not re.fullmatch(r"[^<>\n]*\w[^<>\n]*<[^<>\s]+>", text):
+        raise ValidationError("Write it as Name <email>.")
+    return text
+
+
+def signing_secret(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{16,}", text):
+        raise ValidationError("Give 16 or more ASCII characters without spaces, as from `openssl rand -hex 20`.")
+    return text
+
+
+def logins(text: str) -> str:
+    return "\n".join(login.removeprefix("@") for login in entries(text, "\n, "))
+
+
+def bot_logins(text: str) -> str:
+    """Also takes app/NAME, which is how GitHub's search writes an app."""
+    return "\n".join(login.removeprefix("app/") for login in logins(text).split("\n"))
+
+
+def path_patterns(text: str) -> str:
+    patterns = "\n".join(entry.removeprefix("./") for entry in entries(text))
+    try:
+        Paths(patterns.splitlines())
+    except ValueError as error:
+        raise ValidationError(f"Write patterns as in .gitignore. {error}") from None
+    return patterns
+
+
+def package_folders(text: str) -> str:
+    mapped = {}
+    for name, written in _pairs(text, "\n,", "NAME=FOLDER"):
+        folder = PurePosixPath(written.replace("\\", "/").rstrip("*"))
+        if folder.is_absolute() or not folder.parts or ".." in folder.parts:
+            raise ValidationError(f"{written} is not a folder inside the repository.")
+        mapped[name.casefold()] = f"{name}={folder}"
+    return "\n".join(mapped.values())
+
+
+def package_commands(text: str) -> str:
+    return "\n".join(map("=".join, _pairs(text, "\n", "NAME=COMMAND")))
+
+
+def variables(text: str, stored: str) -> str:
+    """Commas separate variables only in one new line of text, since a stored value may hold ",NAME="."""
+    if text.startswith("{"):
+        pairs = [f"{name}={value}" for name, value in _json(text).items()]
+    elif "\n" in text or text == stored:
+        pairs = entries(text, "\n")
+    else:
+        pairs = list(filter(None, re.split(rf",\s*(?={VARIABLE_NAME}=)", text)))
+    if not all(re.fullmatch(rf"{VARIABLE_NAME}=.*", pair) for pair in pairs):
+        # The message leaves out the text, which may be a secret.
+        raise ValidationError("Write it as NAME=value,OTHER=value.")
+    return "\n".join(pairs)
+
+
+def files_to_copy(text: str, project_folder: Path | None) -> str:
+    """A relative path is in the project's folder, if it has one, or else where the command runs."""
+    return "\n".join(_file_to_copy(entry, project_folder) for entry in entries(text))
+
+
+def sandbox_paths(text: str) -> str:
+    paths = []
+    for entry in entries(text):
+        if not (path := _path(entry.removesuffix(":rw")).absolute()).exists():
+            raise ValidationError(f"There is no {path}.")
+        paths.append(f"{path}:rw" if entry.endswith(":rw") else str(path))
+    return "\n".join(paths)
+
+
+def _file_to_copy(entry: str, project_folder: Path | None) -> str:
+    written, _, place = entry.partition(":")
+    given, home = _path(written), project_folder or Path.cwd()
+    if not (source := home / given).is_file():
+        raise ValidationError(f"There is no file {source}. Give its path, or PATH:PLACE to put it elsewhere.")
+    inside = source.is_relative_to(home) and (project_folder or not given.is_absolute())
+    default = source.relative_to(home) if inside and ".." not in given.parts else source.name
+    target = PurePosixPath(place or default)
+    if target.is_absolute() or not target.parts or {"..", ".git"} & set(target.parts):
+        raise ValidationError(f"{target} is not a place inside the worktree.")
+    return f"{source}:{target}"
+
+
+def _path(written: str) -> Path:
+    try:
+        return Path(written).expanduser()
+    except RuntimeError:
+        raise ValidationError(f"{written} names no user's home. Did you mean ~/{written[1:]}?") from None
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValidationError(f"It is not valid JSON: {error}.") from None
+
+
+def _pairs(text: str, separators: str, shape: str) -> list[tuple[str, str]]:
+    """Names with values, joined by = or :, or written as a JSON object."""
+    written = (
+        [f"{name}={value}" for name, value in _json(text).items()]
+        if text.startswith("{")
+        else entries(text, separators)
+    )
+    found = [re.fullmatch(r"([\w@./-]+)\s*[=:]\s*(\S.*)", entry) for entry in written]
+    if not all(found):
+        raise ValidationError(f"Write each as {shape}.")
+    return [(pair[1], pair[2]) for pair in found if pair]
