@@ -3,6 +3,7 @@ from django.db import connection
 
 from tests.support.git import commit, git
 from tickets.models import Project
+from tickets.models.project import SETTINGS
 from tickets.runtime import paths
 
 
@@ -99,3 +100,17 @@ def test_a_shallow_clone_and_a_mistyped_home_are_named(forge, folder, tmp_path):
     assert "--unshallow" in forge.refuses("project", "add", "app", tmp_path / "shallow")
     assert "no folder" in forge.refuses("project", "add", "app", "~code/app")
     assert "~/.env" in forge.refuses("project", "add", "app", folder, "--set", "copy_files=~.env")
+
+
+@pytest.mark.parametrize("verb", ["add", "set"])
+def test_help_lists_every_setting(forge, capsys, verb):
+    with pytest.raises(SystemExit):
+        forge("project", verb, "--help")
+    rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert SETTINGS.keys() <= {row.partition(" ")[0] for row in rows}
+    assert "merge Whether you approve merges (ask, auto)" in rows
+
+
+def test_a_refused_secret_is_not_repeated(forge, app):
+    refusal = forge.refuses("project", "set", "app", "webhook_secret=a-long-enough-secret")
+    assert refusal == "webhook_secret is not valid. A folder on disk sends no webhooks."

@@ -248,7 +248,10 @@ class ShippingSettings(models.Model):
 
 
 class Budgets(models.Model):
-    """A project's budgets are copied to each ticket, where the owner can raise them. Ticket inherits these too."""
+    """A project's budgets are copied to each ticket, where the owner can raise them.
+
+    Ticket inherits these fields too, and counts what it has used of each: see `Budget` in tickets.core.lifecycle.
+    """
 
     settings_section = "Budgets for new tickets"
 
