@@ -32,7 +32,7 @@ def add(request: HttpRequest) -> HttpResponse:
 
     if "confirmed" not in request.POST:
         try:
-            with projects.examined(*connection, {}) as (project, advice):
+            with projects.checked_project(*connection, {}) as (project, advice):
                 first = FirstSettingsForm(host, initial=vars(project))
         except Refused as refusal:
             form.add_error(None, for_a_page(str(refusal)))

@@ -12,18 +12,18 @@ TITLES_SHOWN = 5
 DRAFT_PREFIX = re.compile(r"(?:\s*(?:(?:wip|draft):|\[(?:wip|draft)\]|\(draft\)))+", re.IGNORECASE)
 
 
-def same(name: str, other: str) -> bool:
+def same_name(name: str, other: str) -> bool:
     return name.casefold() == other.casefold()
 
 
-def plain(title: str) -> str:
+def normalised_title(title: str) -> str:
     """The same for every way to type a title."""
     return " ".join(unicodedata.normalize("NFC", title).casefold().split())
 
 
-def titled(kind: str, title: str, known: list[Any]) -> list[Any]:
+def with_title(kind: str, title: str, known: list[Any]) -> list[Any]:
     """Those of the milestones or iterations `known` that have this title."""
-    if found := [item for item in known if plain(item["title"]) == plain(title)]:
+    if found := [item for item in known if normalised_title(item["title"]) == normalised_title(title)]:
         return found
     others = [item["title"] for item in known if item.get("state") != "closed"][:TITLES_SHOWN]
     remedy = f"Create it, or choose one such as {', '.join(others)}." if others else "Create it first."
@@ -43,7 +43,7 @@ def may_not_protect(branch: str, role: str) -> HostError:
     return HostError(f"The token may not protect {branch}. Make its user {role}, or protect the branch by hand.")
 
 
-def place(path: str, line: int | None) -> str:
+def file_and_line(path: str, line: int | None) -> str:
     """A comment on a whole file has no line."""
     return f"{path}:{line}" if line else path
 

@@ -74,13 +74,13 @@ class Api:
         self, method: str, path: str, body: object = None, *, params: Params | None = None, allow: Collection[int] = ()
     ) -> Reply:
         """Raises a HostError for every failure but the statuses in `allow`. A rate limit always raises."""
-        return self._exchange(method, self._url(path, params), body, allow)
+        return self._send(method, self._url(path, params), body, allow)
 
     def pages(self, path: str, params: Params | None = None) -> Iterator[Reply]:
         """Follows `Link: next`. Raises after MAX_PAGES, since part of a list must never pass for all of it."""
         url = self._url(path, params)
         for _ in range(MAX_PAGES):
-            reply = self._exchange("GET", url, None, ())
+            reply = self._send("GET", url, None, ())
             yield reply
             if not reply.next_query:
                 return
@@ -109,12 +109,12 @@ class Api:
 
     def download(self, path: str) -> str:
         """The end of a text such as a job's log; empty if there is none. A redirect elsewhere gets no token."""
-        with self._open("GET", self._url(path), None, {"Accept": "*/*"}, may_leave=True) as response:
+        with self._open("GET", self._url(path), None, {"Accept": "*/*"}, allow_other_origin=True) as response:
             if response.status_code in (404, 410) or (response.is_success and _is_html(response)):
                 return ""
             if not response.is_success:
                 response.read()
-                raise self._refusal(response, self._reply(response, response.headers, 0))
+                raise self._error_for(response, self._reply(response, response.headers, 0))
             tail = bytearray()
             for chunk in response.iter_bytes():
                 tail += chunk
@@ -135,11 +135,11 @@ class Api:
 
     def _url(self, path: str, params: Params | None = None) -> httpx.URL:
         url = httpx.URL(path if path.startswith(("http://", "https://")) else self._base_url + path)
-        if not self._is_home(url):
+        if not self._is_own_origin(url):
             raise HostError(f"{self._name} pointed to {url.host}. Forge sends its token to no other address.")
         return url.copy_merge_params(params) if params else url
 
-    def _is_home(self, url: httpx.URL) -> bool:
+    def _is_own_origin(self, url: httpx.URL) -> bool:
         home = httpx.URL(self._base_url)
         return (url.scheme, url.host, url.port) == (home.scheme, home.host, home.port)
 
@@ -149,7 +149,7 @@ class Api:
             raise BadToken(f"The token for {self._name} is empty, or has a space or an odd character. Copy it again.")
         return {"Authorization": f"Bearer {self._token}"}
 
-    def _exchange(self, method: str, url: httpx.URL, body: object, allow: Collection[int]) -> Reply:
+    def _send(self, method: str, url: httpx.URL, body: object, allow: Collection[int]) -> Reply:
         cache = self._cache if method == "GET" else None
         cached = cache.get(url) if cache is not None else None
         started = time.monotonic()
@@ -160,7 +160,7 @@ class Api:
         if _is_from_something_else(response, reply):
             raise self._not_the_api(response)
         if not response.is_success and (reply.status not in allow or _is_rate_limit(reply)):
-            raise self._refusal(response, reply)
+            raise self._error_for(response, reply)
         if cache is not None and reply.status == 200 and "etag" in response.headers:
             cache[url] = response
             cache.move_to_end(url)
@@ -170,7 +170,7 @@ class Api:
 
     @contextmanager
     def _open(
-        self, method: str, url: httpx.URL, body: object, headers: Mapping[str, str], *, may_leave: bool = False
+        self, method: str, url: httpx.URL, body: object, headers: Mapping[str, str], *, allow_other_origin: bool = False
     ) -> Iterator[httpx.Response]:
         """Follows redirects by hand: httpx would turn a redirected write into a GET, which looks like success."""
         try:
@@ -178,14 +178,14 @@ class Api:
                 request = self._client.build_request(method, url, content=_encode(body), headers=headers)
                 if body is not None:
                     request.headers["Content-Type"] = "application/json"
-                if self._is_home(url):
+                if self._is_own_origin(url):
                     request.headers.update(self._authorization())
                 with closing(self._client.send(request, stream=True)) as response:
                     if response.next_request is None:
                         yield response
                         return
                 url = response.next_request.url
-                if method != "GET" or not (may_leave or self._is_home(url)):
+                if method != "GET" or not (allow_other_origin or self._is_own_origin(url)):
                     target = self._one_line(f"{url.scheme}://{url.netloc.decode()}{url.path}")
                     raise HostError(f"{self._name} redirects to {target}. Give the repository's current address.")
         except httpx.RequestError as error:
@@ -201,7 +201,7 @@ class Api:
             status=response.status_code,
             headers=response.headers,
             data=data,
-            message="" if response.is_success else self._one_line(_complaint(data) or response.reason_phrase),
+            message="" if response.is_success else self._one_line(_error_message(data) or response.reason_phrase),
             asked_at=(_date(fresh_headers.get("date", "")) or datetime.now(UTC)) - timedelta(seconds=seconds_taken),
             next_query=httpx.URL(next_link).query,
         )
@@ -212,7 +212,7 @@ class Api:
         wait = _seconds_to_wait(reply) or DEFAULT_RATE_LIMIT_SECONDS
         return Unavailable(f"{self._name} is limiting requests. Try again in {wait:.0f} s.", wait)
 
-    def _refusal(self, response: httpx.Response, reply: Reply) -> HostError:
+    def _error_for(self, response: httpx.Response, reply: Reply) -> HostError:
         action = f"{response.request.method} {response.request.url.path}"
         if _is_rate_limit(reply):
             return self.rate_limited(reply)
@@ -298,7 +298,7 @@ def _date(header: str) -> datetime | None:
     return date if date.tzinfo else date.replace(tzinfo=UTC)
 
 
-def _complaint(data: Any) -> str:
+def _error_message(data: Any) -> str:
     if not isinstance(data, dict):
         return ""
     errors = data.get("errors")

@@ -7,7 +7,7 @@ from tickets.hosts.base import NeedsPerson
 MOST_DROPS = 3
 
 
-def hold(queue: str, drops: Sequence[str], taken_out: bool) -> NeedsPerson | None:
+def reason_not_to_requeue(queue: str, drops: Sequence[str], taken_out: bool) -> NeedsPerson | None:
     """`drops` are the reasons each time the queue let it go. `taken_out` is by a person, since the last push.
 
     Both come from the host's own history, so neither a restart nor a clean update resets the count.

@@ -30,5 +30,5 @@ def ping(url: str) -> None:
         raise ChannelError(f"The monitor answered {response.status_code}.")
 
 
-def settle(error: ChannelError | None) -> None:
+def record_result(error: ChannelError | None) -> None:
     Preferences.objects.update(heartbeat_error=str(error or ""))

@@ -15,7 +15,7 @@ from tickets.runtime import task_queue
 
 
 @dataclass(frozen=True)
-class Health:
+class DestinationStatus:
     """A destination as Settings shows it. It holds no secret."""
 
     key: str
@@ -51,14 +51,16 @@ def queue_test(key: str = "") -> int:
     return len(keys)
 
 
-def health() -> list[Health]:
+def health() -> list[DestinationStatus]:
     found = []
     for key, destination in destinations().items():
         rows = Notification.objects.filter(destination=key)
         tried = rows.exclude(tried_at=None).order_by("-tried_at")
         sent_at = tried.filter(error="").values_list("tried_at", flat=True).first()
         error = tried.values_list("error", flat=True).first() or ""
-        found.append(Health(key, destination.label, destination.removable, rows.waiting().count(), sent_at, error))
+        found.append(
+            DestinationStatus(key, destination.label, destination.removable, rows.waiting().count(), sent_at, error)
+        )
     return found
 
 

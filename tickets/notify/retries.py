@@ -36,7 +36,7 @@ def claim(key: str) -> list[Notification]:
     return rows
 
 
-def settle(destination: Destination, rows: list[Notification], error: ChannelError | None) -> None:
+def record_result(destination: Destination, rows: list[Notification], error: ChannelError | None) -> None:
     now = timezone.now()
     tried = Notification.objects.filter(pk__in=[row.pk for row in rows])
     tried.update(tried_at=now, error=str(error or ""))
@@ -52,7 +52,7 @@ def settle(destination: Destination, rows: list[Notification], error: ChannelErr
         destination.retire()
 
 
-def forget_old() -> None:
+def delete_old() -> None:
     now = timezone.now()
     finished = Q(due_at=None, tried_at__lt=now - KEEP_FINISHED)
     Notification.objects.filter(finished | Q(created_at__lt=now - timedelta(days=settings.FORGE_KEEP_DAYS))).delete()

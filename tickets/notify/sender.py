@@ -16,22 +16,22 @@ from tickets.notify.channels.registry import destinations
 from tickets.notify.message import message_of
 from tickets.runtime.context import StepContext
 
-GLANCE_SECONDS = 0.5
+POLL_SECONDS = 0.5
 DEADLINE_SECONDS = 45  # for an answer that trickles in, which no socket timeout ends
 HEARTBEAT = "heartbeat"
 
-Settle = Callable[[ChannelError | None], None]
+RecordResult = Callable[[ChannelError | None], None]
 
 
 @dataclass(frozen=True)
-class Flight:
+class PendingSend:
     future: Future[None]
     address: str
-    settle: Settle
+    record_result: RecordResult
     deadline: float
 
     @property
-    def is_over(self) -> bool:
+    def is_finished(self) -> bool:
         return self.future.done() or time.monotonic() > self.deadline
 
     def error(self) -> ChannelError | None:
@@ -47,24 +47,24 @@ def notify(context: StepContext) -> None:
 
 class Sender:
     def __init__(self) -> None:
-        self.flights: dict[str, Flight] = {}  # by destination
+        self.pending: dict[str, PendingSend] = {}  # by destination
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Until nothing is due or under way. Only this thread uses the database."""
         while True:
             if not should_stop():
                 self.start_messages()
-                if HEARTBEAT not in self.flights and (url := heartbeat.claim()):
-                    self.start(HEARTBEAT, url, partial(heartbeat.ping, url), heartbeat.settle)
-            if not self.flights:
+                if HEARTBEAT not in self.pending and (url := heartbeat.claim()):
+                    self.start(HEARTBEAT, url, partial(heartbeat.ping, url), heartbeat.record_result)
+            if not self.pending:
                 break
-            wait([flight.future for flight in self.flights.values()], GLANCE_SECONDS, FIRST_COMPLETED)
-            self.settle()
+            wait([send.future for send in self.pending.values()], POLL_SECONDS, FIRST_COMPLETED)
+            self.record_finished()
         with locked():
-            retries.forget_old()
+            retries.delete_old()
 
     def start_messages(self) -> None:
-        due = Notification.objects.filter(due_at__lte=timezone.now()).exclude(destination__in=self.flights)
+        due = Notification.objects.filter(due_at__lte=timezone.now()).exclude(destination__in=self.pending)
         if not (keys := set(due.values_list("destination", flat=True))):
             return
         with locked():
@@ -73,15 +73,17 @@ class Sender:
             claimed = [(known[key], rows) for key in keys & set(known) if (rows := retries.claim(key))]
         for destination, rows in claimed:
             send = partial(destination.send, message_of(rows, site))
-            self.start(destination.key, destination.address, send, partial(retries.settle, destination, rows))
+            self.start(destination.key, destination.address, send, partial(retries.record_result, destination, rows))
 
-    def start(self, key: str, address: str, send: Callable[[], None], settle: Settle) -> None:
+    def start(self, key: str, address: str, send: Callable[[], None], record_result: RecordResult) -> None:
         thread = ThreadPoolExecutor(1, "notify")
-        self.flights[key] = Flight(thread.submit(send), address, settle, time.monotonic() + DEADLINE_SECONDS)
+        self.pending[key] = PendingSend(
+            thread.submit(send), address, record_result, time.monotonic() + DEADLINE_SECONDS
+        )
         thread.shutdown(wait=False)
 
-    def settle(self) -> None:
-        for key in [key for key, flight in self.flights.items() if flight.is_over]:
-            flight = self.flights.pop(key)
+    def record_finished(self) -> None:
+        for key in [key for key, send in self.pending.items() if send.is_finished]:
+            send = self.pending.pop(key)
             with locked():
-                flight.settle(flight.error())
+                send.record_result(send.error())

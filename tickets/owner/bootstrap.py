@@ -38,27 +38,27 @@ def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> Boot
         plan = planning.plan(project, develop=develop)
         if plan.changes and shown and shown != plan.digest:
             raise Refused("The repository or the settings have changed, so nothing was done. Check the new plan.")
-        run = Run(project, actor)
+        applier = ChangeApplier(project, actor)
         try:
             for change in plan.changes:
-                run.make(change)
+                applier.apply(change)
         except (HostError, GitError) as error:
             raise Refused(f"{error} Bootstrap again to finish.") from error
-    if run.refusals:
-        raise Refused(f"{' '.join(run.refusals)} The rest is done.")
+    if applier.refusals:
+        raise Refused(f"{' '.join(applier.refusals)} The rest is done.")
     if plan.changes:
         project.events.create(text=f"Bootstrapped {project}.", actor=actor)
     return plan
 
 
-class Run:
+class ChangeApplier:
     def __init__(self, project: Project, actor: str) -> None:
         self.project, self.actor = project, actor
         self.host, self.clone = host_of(project), paths.clone_of(project)
         self.pull: Pull | None = None
         self.refusals: list[str] = []
 
-    def make(self, change: Change) -> None:
+    def apply(self, change: Change) -> None:
         match change:
             case CreateBranch(name, commit):
                 self.clone.push(commit, name, lease="")
@@ -77,8 +77,8 @@ class Run:
                     self.host.protect(branch, checks)
                 except HostError as error:  # the pull request is open, and must still be followed
                     self.refusals.append(str(error))
-            case Follow(seen):
-                if pull := seen or self.pull:
+            case Follow(existing):
+                if pull := existing or self.pull:
                     adoption.follow(self.project, Kind.BOOTSTRAP, pull, self.actor)
             case _:
                 assert_never(change)
@@ -90,6 +90,6 @@ class Run:
                 git("update-index", "--add", "--cacheinfo", "100644", blob, file.path)
             commit = self.clone.commit(PendingCommit(git("write-tree"), (change.parent,)), TITLE)
         self.clone.push(commit, BRANCH, lease=change.lease)
-        if seen := self.host.find_pull(BRANCH, change.base):
-            self.host.describe_pull(seen.number, change.description)
-        self.pull = seen or self.host.open_pull(BRANCH, change.base, TITLE, change.description)
+        if existing := self.host.find_pull(BRANCH, change.base):
+            self.host.describe_pull(existing.number, change.description)
+        self.pull = existing or self.host.open_pull(BRANCH, change.base, TITLE, change.description)

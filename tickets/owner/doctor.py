@@ -24,7 +24,7 @@ from tickets.owner import projects
 from tickets.runtime import paths, workers
 from tickets.runtime.agent_runs import agents_of
 
-MOST_SKEW = 2  # seconds
+MAX_CLOCK_SKEW_SECONDS = 2  # seconds
 REPEATED_FAILURES = 2
 
 
@@ -41,8 +41,8 @@ class Finding:
     text: str
 
 
-def _finding(subject: str, problem: str, all_is_well: str, level: Level = Level.ERROR) -> Finding:
-    return Finding(level, subject, redact(problem)) if problem else Finding(Level.OK, subject, all_is_well)
+def _finding(subject: str, problem: str, ok_text: str, level: Level = Level.ERROR) -> Finding:
+    return Finding(level, subject, redact(problem)) if problem else Finding(Level.OK, subject, ok_text)
 
 
 def examine() -> Iterator[Finding]:
@@ -56,7 +56,7 @@ def examine() -> Iterator[Finding]:
     yield from _worktrees()
     for pause in Pause.objects.all():
         yield Finding(Level.WARNING, "pause", f"{pause.reason} `forgeweb resume` lifts it.")
-    for project in _projects_in_reach():
+    for project in _projects_of_this_worker():
         try:
             yield from _project(project, host_of(project))
         except (HostError, GitError) as error:
@@ -70,11 +70,11 @@ def sandbox_problem() -> str:
 
 
 def start_up_warnings(worker: Worker) -> list[str]:
-    missing = {agent.missing() for project in _projects_in_reach() for agent in agents_of(project).values()}
+    missing = {agent.missing() for project in _projects_of_this_worker() for agent in agents_of(project).values()}
     return [warning for warning in (worker.sandbox_problem, *missing) if warning]
 
 
-def _projects_in_reach() -> list[Project]:
+def _projects_of_this_worker() -> list[Project]:
     return [p for p in Project.objects.all() if settings.FORGE_WORKER == MAIN or not workers.is_main_only(p)]
 
 
@@ -83,7 +83,7 @@ def _sandbox_level() -> Level:
 
 
 def _agents() -> Iterator[Finding]:
-    in_use = {name: agent for project in _projects_in_reach() for name, agent in agents_of(project).items()}
+    in_use = {name: agent for project in _projects_of_this_worker() for name, agent in agents_of(project).items()}
     default = {"claude": make_agent("claude", claude_bin=settings.FORGE_CLAUDE_BIN, command="")}
     for name, agent in (in_use or default).items():
         health = agent.health()
@@ -116,7 +116,10 @@ def _workers() -> Iterator[Finding]:
     for tried in Preflight.objects.exclude(problem=""):
         yield Finding(Level.WARNING, f"{tried.project} preflight", tried.problem)
     database_time = Worker.objects.annotate(now=Now()).values_list("now", flat=True)[0]
-    if connection.vendor != "sqlite" and (skew := abs(timezone.now() - database_time).total_seconds()) > MOST_SKEW:
+    if (
+        connection.vendor != "sqlite"
+        and (skew := abs(timezone.now() - database_time).total_seconds()) > MAX_CLOCK_SKEW_SECONDS
+    ):
         yield Finding(
             Level.WARNING, "clock", f"It is {skew:.0f} s off the database's, which delays steps. Turn on NTP."
         )
@@ -152,9 +155,11 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
     repository = host.repository()
     problem = "" if repository.can_push else "It may not push. Give it write access."
     yield _finding(f"{project} token", problem, f"Accepted as {repository.login or 'its user'}, and may push.")
-    blind = not (repository.can_read_rights or project.trusted_users)
+    cannot_see_rights = not (repository.can_read_rights or project.trusted_users)
     problem = "The token cannot see who has write access. Make its user an admin, or set trusted_users."
-    yield _finding(f"{project} rights", problem if blind else "", "Forge can tell who is trusted.", Level.WARNING)
+    yield _finding(
+        f"{project} rights", problem if cannot_see_rights else "", "Forge can tell who is trusted.", Level.WARNING
+    )
     if project.merge_method not in repository.merge_methods:
         allowed = " or ".join(sorted(repository.merge_methods))
         yield Finding(

@@ -21,11 +21,11 @@ def ask(project: Project, specification: str, actor: str) -> Plan:
     title = one_line(text.partition("\n")[0].strip("# "), sprints.LONGEST_NAME) or "Untitled"
     with locked():
         plan, _ = project.plans.get_or_create(specification=text, state=State.PLANNING, defaults={"title": title})
-        _go_on(plan, actor)
+        _request_step(plan, actor)
     return plan
 
 
-def _go_on(plan: Plan, actor: str) -> None:
+def _request_step(plan: Plan, actor: str) -> None:
     StepRequest.ask(plan.project, Step.PLAN, plan.pk, actor)
     task_queue.ask_for_tick()
 
@@ -44,7 +44,7 @@ def retry(stale: Plan, actor: str) -> None:
     with _editing(stale, "retry", (State.FAILED, State.PLANNING)) as plan:
         if plan.state == State.FAILED:
             plan.state, plan.tries = State.PLANNING, 0
-        _go_on(plan, actor)
+        _request_step(plan, actor)
 
 
 def draft_of(plan: Plan, number: int) -> Draft:
@@ -59,10 +59,10 @@ def edit(stale: Plan, number: int, depends_on: Collection[int] | None = None, **
         draft = draft_of(plan, number)
         for part, written in text.items():
             setattr(draft, part, words(written, part, required=False))
-        drafts.tidy(draft)
+        drafts.clean(draft)
         draft.save()
         if depends_on is not None:
-            drafts.in_order(drafts.needs_of(plan) | {number: depends_on})
+            drafts.in_order(drafts.dependencies_of(plan) | {number: depends_on})
             draft.depends_on.set(plan.drafts.filter(number__in=depends_on))
 
 
@@ -93,4 +93,4 @@ def accept(stale: Plan, actor: str, *, start: bool = False, name: str = "", cap_
             if start:
                 plan.sprint_name, plan.cap_usd = sprints.clean_name(name.strip() or plan.title), cap_usd
         if plan.state == State.ACCEPTING:
-            _go_on(plan, actor)
+            _request_step(plan, actor)

@@ -49,7 +49,7 @@ def infer_host(source: str) -> str:
 
 def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[str]]:
     """Returns the project, and advice for its owner. Without `gates` among the values, gates are proposed."""
-    with examined(name, source, host, token, values) as (project, advice), locked():
+    with checked_project(name, source, host, token, values) as (project, advice), locked():
         _check_is_new(project)
         project.save()
         project.events.create(text=f"Added the project {project}.", actor="owner")
@@ -58,7 +58,7 @@ def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]
 
 
 @contextmanager
-def examined(
+def checked_project(
     name: str, source: str, host: str, token: str, values: Mapping[str, str]
 ) -> Iterator[tuple[Project, list[str]]]:
     """A project that would work, unsaved. Unless the caller saves it, nothing is left behind."""
@@ -79,7 +79,7 @@ def examined(
     clone = paths.clone_of(project)
     try:
         with refusing():
-            tip = _check_fit(project, repository)
+            tip = _check_repository(project, repository)
             if "gates" not in values:
                 project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
             advice = list(_advice(project, repository, tip, proposed="gates" not in values))
@@ -102,7 +102,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
             project.source = HOSTS[project.host].normalise(source.strip())
         project.token = _token(token) or project.token
         if token or source or any(SETTINGS[name].checked_on_host for name in values):
-            _check_fit(project, _connect(project))
+            _check_repository(project, _connect(project))
     with locked():
         if project.base != old_base:
             _leave_old_base(project, old_base)
@@ -153,7 +153,7 @@ def _connect(project: Project) -> Repository:
     return repository
 
 
-def _check_fit(project: Project, repository: Repository) -> str:
+def _check_repository(project: Project, repository: Repository) -> str:
     """Returns the base's tip."""
     if project.merge_method not in repository.merge_methods:
         allowed = " or ".join(sorted(repository.merge_methods))

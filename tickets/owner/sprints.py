@@ -41,7 +41,7 @@ def find(project: Project, name: str) -> Sprint:
     raise Refused(f"{project} has no sprint{f' {name!r}' if name else ''}. `forgeweb sprint list` shows them.")
 
 
-def is_taken(project: Project, name: str) -> bool:
+def is_name_taken(project: Project, name: str) -> bool:
     return any(
         sprint.name.casefold() == name.casefold() for sprint in sprint_progress.running().filter(project=project)
     )
@@ -68,15 +68,15 @@ def start(
             raise Refused(f"That is {len(found)} tickets, and a sprint takes {MOST_TICKETS}. Split it.")
         tickets = [actions.fetch_ticket(project, number) for number in sorted(set(found))]
         trust = Trust(project, host_of(project))
-        strangers = [ticket.pk for ticket in tickets if not ticket.started_at and ticket.author not in trust]
+        untrusted = [ticket.pk for ticket in tickets if not ticket.started_at and ticket.author not in trust]
     with locked():
-        if is_taken(project, name):
+        if is_name_taken(project, name):
             raise Refused(f"A sprint named “{name}” is already running. Pick another name, or end that one.")
         tickets = list(Ticket.objects.filter(pk__in=[ticket.pk for ticket in tickets]))
-        obstacles = {ticket: obstacle for ticket in tickets if (obstacle := obstacle_to(ticket))}
+        obstacles = {ticket: obstacle for ticket in tickets if (obstacle := why_cannot_join(ticket))}
         if numbers and obstacles:
             raise Refused(f"{' '.join(obstacles.values())} Choose other tickets.")
-        left_out = [ticket for ticket in tickets if ticket.pk in strangers and ticket not in obstacles]
+        left_out = [ticket for ticket in tickets if ticket.pk in untrusted and ticket not in obstacles]
         if not (members := [ticket for ticket in tickets if ticket not in obstacles and ticket not in left_out]):
             why = why_left_out(left_out) or " ".join(obstacles.values()) or f"“{title}” has no open issue."
             raise Refused(f"There is nothing to start. {why}")
@@ -94,7 +94,7 @@ def _ask_host(project: Project, milestone: str, iteration: str) -> tuple[str, Co
     return host_of(project).board(project.board).iteration(iteration)
 
 
-def obstacle_to(ticket: Ticket) -> str:
+def why_cannot_join(ticket: Ticket) -> str:
     """Why it cannot join a sprint, or nothing."""
     if ticket.status == Status.MERGED or ticket.reverting:
         return f"{ticket.name} has already merged."

@@ -15,12 +15,12 @@ LONGEST_DRAFT = 20_000
 DEPENDENCY = re.compile(r"(?is)\b(?:depends?[\W_]+(?:up)?on|blocked[\W_]+by)(?![a-z]).*")
 
 
-def in_order(needs: Mapping[int, Collection[int]]) -> list[int]:
+def in_order(dependencies: Mapping[int, Collection[int]]) -> list[int]:
     """Each draft's number after those that it needs, and otherwise lowest first."""
-    for number, needed in needs.items():
-        if missing := sorted(set(needed) - set(needs)):
+    for number, needed in dependencies.items():
+        if missing := sorted(set(needed) - set(dependencies)):
             raise Refused(f"Draft {number} depends on draft {missing[0]}, which does not exist.")
-    sorter, ready, order = TopologicalSorter(needs), set[int](), []
+    sorter, ready, order = TopologicalSorter(dependencies), set[int](), []
     try:
         sorter.prepare()
     except CycleError as error:
@@ -33,12 +33,12 @@ def in_order(needs: Mapping[int, Collection[int]]) -> list[int]:
     return order
 
 
-def needs_of(plan: Plan) -> dict[int, list[int]]:
+def dependencies_of(plan: Plan) -> dict[int, list[int]]:
     drafts = plan.drafts.prefetch_related("depends_on")
     return {draft.number: [other.number for other in draft.depends_on.all()] for draft in drafts}
 
 
-def tidy(draft: Draft) -> None:
+def clean(draft: Draft) -> None:
     """Cleans its text in place, and refuses one that lacks a part."""
     draft.title = one_line(draft.title, LONGEST_DRAFT)
     draft.goal, draft.done = visible(draft.goal).strip(), visible(draft.done).strip()
@@ -54,7 +54,7 @@ def tidy(draft: Draft) -> None:
         raise Refused(f"{draft} is longer than {LONGEST_DRAFT:,} characters. Shorten it.")
 
 
-def keep(plan: Plan, reply: PlanReply) -> None:
+def save_all(plan: Plan, reply: PlanReply) -> None:
     """Stores the model's tickets as drafts, or refuses them all and says why."""
     if not 0 < len(reply.tickets) <= MOST_DRAFTS:
         raise Refused(f"It has {len(reply.tickets)} tickets, and a plan has from 1 to {MOST_DRAFTS}.")
@@ -71,14 +71,14 @@ def keep(plan: Plan, reply: PlanReply) -> None:
 def _draft(plan: Plan, number: int, ticket: PlannedTicket) -> Draft:
     real = set(re.findall(r"#(\d+)", plan.specification))
 
-    def defuse(sentence: re.Match[str]) -> str:
+    def unlink_numbers(sentence: re.Match[str]) -> str:
         """A model that writes "depends on #2" means its own second ticket, and not the issue."""
         return re.sub(r"#(\d+)\b", lambda found: found[0] if found[1] in real else f"no. {found[1]}", sentence[0])
 
     criteria = "\n".join(one_line(criterion, LONGEST_DRAFT) for criterion in ticket.criteria)
     parts = {"title": ticket.title, "goal": ticket.goal, "criteria": criteria, "done": ticket.done}
-    safe = {name: DEPENDENCY.sub(defuse, scrub(visible(text))) for name, text in parts.items()}
-    tidy(draft := Draft(plan=plan, number=number, **safe))
+    safe = {name: DEPENDENCY.sub(unlink_numbers, scrub(visible(text))) for name, text in parts.items()}
+    clean(draft := Draft(plan=plan, number=number, **safe))
     return draft
 
 

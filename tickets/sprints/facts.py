@@ -15,7 +15,7 @@ DEVELOPED = (Status.READY, Status.IN_PROGRESS)
 
 
 @dataclass
-class Story:
+class TicketHistory:
     """One ticket, from the sprint's start to its end."""
 
     ticket: Ticket
@@ -30,68 +30,71 @@ class Story:
         return sum(run.cost_usd or 0 for run in self.runs)
 
 
-def stories_of(sprint: Sprint) -> list[Story]:
+def histories_of(sprint: Sprint) -> list[TicketHistory]:
     moves = Event.objects.filter(ticket__sprints=sprint, created_at__lte=sprint.ended_at or timezone.now())
     moves_of = defaultdict(list)
     for move in moves.exclude(new_status="").order_by("pk"):
         moves_of[move.ticket_id].append(move)
-    stories = {ticket.pk: _story(sprint, ticket, moves_of[ticket.pk]) for ticket in sprint.tickets.order_by("number")}
+    histories = {
+        ticket.pk: _history(sprint, ticket, moves_of[ticket.pk]) for ticket in sprint.tickets.order_by("number")
+    }
     for run in sprint_progress.runs_of(sprint):
-        stories[run.ticket_id or 0].runs.append(run)
-    return list(stories.values())
+        histories[run.ticket_id or 0].runs.append(run)
+    return list(histories.values())
 
 
-def _story(sprint: Sprint, ticket: Ticket, moves: list[Event]) -> Story:
-    story = Story(ticket, moves[-1].new_status if moves else ticket.status)
+def _history(sprint: Sprint, ticket: Ticket, moves: list[Event]) -> TicketHistory:
+    history = TicketHistory(ticket, moves[-1].new_status if moves else ticket.status)
     within = [move for move in moves if move.created_at >= sprint.started_at]
-    story.rounds = sum(move.old_status in UNDER_REVIEW and move.new_status in DEVELOPED for move in within)
-    story.blocks = [move for move in within or moves[-1:] if move.new_status == Status.BLOCKED]
+    history.rounds = sum(move.old_status in UNDER_REVIEW and move.new_status in DEVELOPED for move in within)
+    history.blocks = [move for move in within or moves[-1:] if move.new_status == Status.BLOCKED]
     began = next((move.created_at for move in within if move.new_status == Status.IN_PROGRESS), sprint.started_at)
     merges = [move for move in within if move.new_status == Status.MERGED and move.kind == Event.Kind.MOVED]
-    if merges and story.status == Status.MERGED:
-        story.time = merges[-1].created_at - began
-    return story
+    if merges and history.status == Status.MERGED:
+        history.time = merges[-1].created_at - began
+    return history
 
 
 def report(sprint: Sprint) -> str:
     """In Markdown."""
-    stories = stories_of(sprint)
-    runs = [run for story in stories for run in story.runs]
+    histories = histories_of(sprint)
+    runs = [run for history in histories for run in history.runs]
     unknown = sum(run.cost_usd is None for run in runs)
-    spend = f"${sum(story.usd for story in stories):,.2f}"
+    spend = f"${sum(history.usd for history in histories):,.2f}"
     spend += f" of a cap of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else ""
     spend += f", without {_count(unknown, 'run')} of unknown cost" if unknown else ""
+    merged = sum(history.status == Status.MERGED for history in histories)
     lines = [
-        f"- Merged: {sum(story.status == Status.MERGED for story in stories)} of {_count(len(stories), 'ticket')}",
-        f"- Blocked: {sum(story.status == Status.BLOCKED for story in stories)} at the end, "
-        f"{_count(sum(len(story.blocks) for story in stories), 'block')} in all",
-        f"- Rounds of repair: {sum(story.rounds for story in stories)}",
-        f"- Time: {_span((sprint.ended_at or timezone.now()) - sprint.started_at)}",
+        f"- Merged: {merged} of {_count(len(histories), 'ticket')}",
+        f"- Blocked: {sum(history.status == Status.BLOCKED for history in histories)} at the end, "
+        f"{_count(sum(len(history.blocks) for history in histories), 'block')} in all",
+        f"- Rounds of repair: {sum(history.rounds for history in histories)}",
+        f"- Time: {_duration((sprint.ended_at or timezone.now()) - sprint.started_at)}",
         f"- Agent runs: {len(runs)}",
         f"- Spend: {spend}",
         *([f"- End: {sprint.ending}"] if sprint.ending else []),
         "\n### Tickets\n",
-        *map(_line, stories),
+        *map(_line, histories),
     ]
     blocks = [
-        f"- {story.ticket.name}, {block.cause}: {one_line(block.text.partition(chr(10))[0], 300)}"
-        for story in stories
-        for block in story.blocks
+        f"- {history.ticket.name}, {block.cause}: {one_line(block.text.partition(chr(10))[0], 300)}"
+        for history in histories
+        for block in history.blocks
     ]
     return "\n".join([*lines, *(["\n### Blocks\n", *blocks] if blocks else [])])
 
 
-def _line(story: Story) -> str:
-    outcome = story.status.replace("_", " ") + ("" if story.time is None else f" in {_span(story.time)}")
-    effort = f"{_count(story.rounds, 'round')}, {_count(len(story.runs), 'run')}, ${story.usd:,.2f}"
-    return f"- {story.ticket.name} {one_line(story.ticket.title, 100)}: {outcome}, {effort}"
+def _line(history: TicketHistory) -> str:
+    outcome = history.status.replace("_", " ") + ("" if history.time is None else f" in {_duration(history.time)}")
+    effort = f"{_count(history.rounds, 'round')}, {_count(len(history.runs), 'run')}, ${history.usd:,.2f}"
+    return f"- {history.ticket.name} {one_line(history.ticket.title, 100)}: {outcome}, {effort}"
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def _span(time: timedelta) -> str:
+def _duration(time: timedelta) -> str:
     minutes, seconds = divmod(round(time.total_seconds()), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"

@@ -12,7 +12,7 @@ from tickets.runtime.context import StepContext
 from tickets.state import outbox
 from tickets.state.intake import ticket_for
 
-SETTLE = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
+CONFIRMATION_DELAY = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
 
 
 def open_once(context: StepContext, row: Draft | Sprint, title: str, body: str) -> None:
@@ -31,9 +31,9 @@ def open_once(context: StepContext, row: Draft | Sprint, title: str, body: str) 
 def _find(context: StepContext, row: Draft | Sprint, marker: str) -> Issue | None:
     if not row.tried_at:
         return None
-    is_settled = timezone.now() - row.tried_at >= SETTLE
+    has_waited_enough = timezone.now() - row.tried_at >= CONFIRMATION_DELAY
     marked = [issue for issue in context.host.issues(row.look_since).issues if marker in issue.body]
-    if not marked and not is_settled:
+    if not marked and not has_waited_enough:
         raise Unavailable("The host did not confirm the last new issue. Forge looks for it for half a minute.")
     return min(marked, key=lambda issue: issue.number, default=None)  # a later one is somebody's copy
 

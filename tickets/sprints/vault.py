@@ -54,7 +54,7 @@ def write(project: Project, name: str, title: str, properties: Mapping[str, obje
     _create(folder / f"{name}.md", f"---\n{front}---\n\n# {as_text(plain)}\n\n{body}\n")
 
 
-def know_secrets_of(project: Project) -> None:
+def remember_secrets_of(project: Project) -> None:
     """This process may not have met them yet."""
     remember_secrets_in(project.environment | {"TOKEN": project.token, "SECRET": project.webhook_secret})
 

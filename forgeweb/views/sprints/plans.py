@@ -69,7 +69,7 @@ def act(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
 
 
 def _can_start(draft: Draft) -> bool:
-    return bool(draft.issue and not sprints.obstacle_to(draft.issue))
+    return bool(draft.issue and not sprints.why_cannot_join(draft.issue))
 
 
 @once

@@ -35,7 +35,7 @@ def a_plan(project, state="drafted", **fields):
         for place, (title, goal, criterion) in enumerate(DRAFTS)
     ]
     if state not in ("planning", "failed"):
-        drafts.keep(plan, PlanReply(tickets=tickets))
+        drafts.save_all(plan, PlanReply(tickets=tickets))
     return plan
 
 

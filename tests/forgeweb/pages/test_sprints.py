@@ -49,7 +49,7 @@ def test_a_refused_edit_keeps_what_was_typed(owner):
     owner.post(page, typed)
     owner.post(f"{plan.get_absolute_url()}2/", {"drop": ""})
     assert plan.drafts.first().criteria_list == ["A", "B"]
-    assert drafts.needs_of(plan) == {1: [], 3: [1]}
+    assert drafts.dependencies_of(plan) == {1: [], 3: [1]}
 
 
 def test_the_last_draft_cannot_be_dropped(owner):

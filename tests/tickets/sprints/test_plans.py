@@ -169,17 +169,17 @@ def plan(db):
 )
 def test_a_plan_with_a_fault_leaves_no_draft(plan, tickets, fault):
     with pytest.raises(Refused, match=fault):
-        drafts.keep(plan, PlanReply(tickets=tickets))
+        drafts.save_all(plan, PlanReply(tickets=tickets))
     assert not plan.drafts.exists()
 
 
 def test_an_edit_that_makes_a_cycle_changes_nothing_and_a_drop_keeps_the_order(plan):
-    drafts.keep(plan, PlanReply(tickets=[planned(1), planned(2, 1), planned(3, 2)]))
+    drafts.save_all(plan, PlanReply(tickets=[planned(1), planned(2, 1), planned(3, 2)]))
     with pytest.raises(Refused, match="wait for each other"):
         plans.edit(plan, 1, [3], title="Changed")
     assert plan.drafts.first().title == "T1"
     plans.drop(plan, 2)
-    assert drafts.needs_of(plan) == {1: [], 3: [1]}
+    assert drafts.dependencies_of(plan) == {1: [], 3: [1]}
     plans.accept(plan, "owner")
     with pytest.raises(Refused, match="is accepting"):
         plans.drop(plan, 3)

@@ -35,7 +35,7 @@ class Client(Api):
         reply = self.request("GET", "/user", allow=[403])
         return dict(reply.data) if reply.status == 200 else {}
 
-    def numbered(self, kind: str, number: int) -> Any:
+    def by_number(self, kind: str, number: int) -> Any:
         try:
             return self.get(f"{self.repo}/{kind}/{number}")
         except NotFound:
@@ -43,7 +43,7 @@ class Client(Api):
             self.details()
             raise
 
-    def counted(self, path: str, params: Params | None = None, allow: Sequence[int] = ()) -> list[Any]:
+    def all_items(self, path: str, params: Params | None = None, allow: Sequence[int] = ()) -> list[Any]:
         """A whole list, for those that give a total but no links."""
         items: list[Any] = []
         for page in self.numbered_pages(path, {**PAGE, **(params or {})}, allow=allow):

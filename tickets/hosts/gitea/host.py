@@ -108,9 +108,9 @@ class Gitea(Host):
             return reply.status == 200 and reply.data["permission"] in ("write", "admin", "owner")
         # Only an admin may ask about others. Two writers are known without asking.
         repo = self._api.details()
-        if common.same(login, repo["owner"]["login"]):
+        if common.same_name(login, repo["owner"]["login"]):
             return True
-        return bool(repo["permissions"]["push"]) and common.same(login, self._api.user().get("login", ""))
+        return bool(repo["permissions"]["push"]) and common.same_name(login, self._api.user().get("login", ""))
 
     def labels(self) -> set[str]:
         return {label["name"] for label in self._all_labels()}
@@ -126,9 +126,9 @@ class Gitea(Host):
         return dict(reply.data) if reply.status == 200 else {}
 
     def _all_labels(self) -> list[Any]:
-        labels, owner = self._api.counted(f"{self._repo}/labels"), self._api.details()["owner"]["login"]
+        labels, owner = self._api.all_items(f"{self._repo}/labels"), self._api.details()["owner"]["login"]
         # 404: the owner is a person. 403: the token lacks read:organization.
-        return labels + self._api.counted(f"/orgs/{owner}/labels", allow=[403, 404])
+        return labels + self._api.all_items(f"/orgs/{owner}/labels", allow=[403, 404])
 
     # Issues
 
@@ -140,7 +140,7 @@ class Gitea(Host):
         return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at)
 
     def issue(self, number: int) -> Issue:
-        found = self._api.numbered("issues", number)
+        found = self._api.by_number("issues", number)
         if found.get("pull_request"):
             raise NotFound(f"#{number} is a pull request, not an issue.")
         return _issue(found)
@@ -155,13 +155,13 @@ class Gitea(Host):
 
     def blockers(self, number: int) -> list[int]:
         # 404: they are turned off.
-        linked = self._api.counted(f"{self._repo}/issues/{number}/dependencies", allow=[404])
+        linked = self._api.all_items(f"{self._repo}/issues/{number}/dependencies", allow=[404])
         own_id = self._api.details()["id"] if linked else None
         return sorted(i["number"] for i in linked if i["repository"]["id"] == own_id and not i.get("pull_request"))
 
     def milestone(self, title: str) -> list[int]:
-        known = self._api.counted(f"{self._repo}/milestones", {"state": "all"})
-        ids = {milestone["id"] for milestone in common.titled("milestone", title, known)}
+        known = self._api.all_items(f"{self._repo}/milestones", {"state": "all"})
+        ids = {milestone["id"] for milestone in common.with_title("milestone", title, known)}
         # Gitea's own filter splits a title at commas, takes an id for a title, and then ignores what it cannot find.
         issues = self._api.items(f"{self._repo}/issues", {"type": "issues", "state": "open", **PAGE})
         return sorted({item["number"] for item in issues if (item["milestone"] or {}).get("id") in ids})
@@ -173,7 +173,7 @@ class Gitea(Host):
             if not page.data:
                 break
             events += [event for event in page.data if event["type"] == "label" and event["body"] == "1"]
-        matching = [event for event in events if event["label"] and common.same(event["label"]["name"], label)]
+        matching = [event for event in events if event["label"] and common.same_name(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
         return Labelling(str(last["id"]), author_of(last)) if last else None
 
@@ -242,7 +242,7 @@ class Gitea(Host):
         raise HostError(f"Gitea refused a pull request from {branch} ({reply.message}).")
 
     def pull(self, number: int) -> Pull:
-        return self._pull(self._api.numbered("pulls", number))
+        return self._pull(self._api.by_number("pulls", number))
 
     def describe_pull(self, number: int, body: str) -> None:
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"body": body})
@@ -275,19 +275,19 @@ class Gitea(Host):
             "delete_branch_after_merge": False,  # the repository's default could delete a long-lived branch
         }
         reply = self._api.request("POST", f"{self._repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 423])
-        if result := refusals.listed(reply):
+        if result := refusals.known_refusal(reply):
             return result
         pull = self.pull(number)
         if pull.state is PullState.MERGED:
             return Merged(pull.merge_sha)
         if pull.state is PullState.CLOSED:
             return NeedsPerson("the pull request is closed")
-        return refusals.unlisted(reply)
+        return refusals.other_result(reply)
 
     def _pull(self, item: Any) -> Pull:
         number = item["number"]
         if number not in self._pull_authors:  # only as an issue does it tell whether it was migrated
-            self._pull_authors[number] = author_of(self._api.numbered("issues", number))
+            self._pull_authors[number] = author_of(self._api.by_number("issues", number))
         return _pull(item, self._pull_authors[number])
 
     # CI
@@ -313,7 +313,7 @@ def _since(since: datetime | None) -> Params:
 
 
 def _named(labels: Sequence[Any], name: str) -> list[Any]:
-    return [label for label in labels if common.same(label["name"], name)]
+    return [label for label in labels if common.same_name(label["name"], name)]
 
 
 def _label_names(item: Any) -> tuple[str, ...]:

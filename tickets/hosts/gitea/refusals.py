@@ -20,13 +20,13 @@ REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
 )
 
 
-def listed(reply: Reply) -> MergeResult | None:
+def known_refusal(reply: Reply) -> MergeResult | None:
     if reply.status not in (405, 409):
         return None
     return next((result for words, result in REFUSALS if words in reply.message.lower()), None)
 
 
-def unlisted(reply: Reply) -> MergeResult:
+def other_result(reply: Reply) -> MergeResult:
     if reply.status == 200:
         return NotYet("Gitea accepted the merge, but does not show it yet")
     if reply.status == 409 and "reject" not in reply.message.lower():

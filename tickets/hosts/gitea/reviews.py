@@ -8,13 +8,13 @@ from tickets.hosts.gitea.client import Client, author_of
 
 
 def change_requests(client: Client, number: int) -> list[ChangeRequest]:
-    standing: list[Any] = []
+    active: list[Any] = []
     for review in _submitted(client, number):
         if review["state"] == "APPROVED":
-            standing = [earlier for earlier in standing if author_of(earlier) != author_of(review)]
+            active = [earlier for earlier in active if author_of(earlier) != author_of(review)]
         elif review["state"] == "REQUEST_CHANGES" and not review["dismissed"]:
-            standing.append(review)
-    return [ChangeRequest(str(item["id"]), author_of(item), _whole_text(client, number, item)) for item in standing]
+            active.append(review)
+    return [ChangeRequest(str(item["id"]), author_of(item), _whole_text(client, number, item)) for item in active]
 
 
 def discussion(client: Client, number: int) -> list[Comment]:
@@ -22,7 +22,7 @@ def discussion(client: Client, number: int) -> list[Comment]:
     comments = sorted(client.items(f"{client.repo}/issues/{number}/comments"), key=lambda item: item["id"])
     dated = [(item["created_at"], Comment(str(item["id"]), author_of(item), item["body"])) for item in comments]
     reviews = _submitted(client, number)
-    texts = _present_texts(client, number) if reviews else {}
+    texts = _edited_texts(client, number) if reviews else {}
     for review in reviews:
         text = texts.get(review["id"], review["body"])
         dated.append((review["submitted_at"], Comment(f"review-{review['id']}", author_of(review), text)))
@@ -36,11 +36,11 @@ def discussion(client: Client, number: int) -> list[Comment]:
 
 def _submitted(client: Client, number: int) -> list[Any]:
     """Gitea shows a pending review to its author and to the site's admins."""
-    reviews = client.counted(f"{client.repo}/pulls/{number}/reviews")
+    reviews = client.all_items(f"{client.repo}/pulls/{number}/reviews")
     return sorted((review for review in reviews if review["state"] != "PENDING"), key=lambda review: review["id"])
 
 
-def _present_texts(client: Client, number: int) -> dict[int, str]:
+def _edited_texts(client: Client, number: int) -> dict[int, str]:
     """By review. An edit shows only in the timeline, which comes whole when no page is asked for."""
     timeline = client.items(f"{client.repo}/issues/{number}/timeline")
     return {event["review_id"]: event["body"] for event in timeline if event["type"] == "review"}
@@ -52,7 +52,7 @@ def _inline(client: Client, number: int, review: Any) -> list[Any]:
 
 
 def _place(note: Any) -> str:
-    return common.place(note["path"], note["position"] or note["original_position"])
+    return common.file_and_line(note["path"], note["position"] or note["original_position"])
 
 
 def _whole_text(client: Client, number: int, review: Any) -> str:

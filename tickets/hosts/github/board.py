@@ -93,11 +93,13 @@ class ProjectBoard(Board):
         wanted = f"status:Todo is:issue is:open repo:{repository}"
         cards, after = [], None
         for _ in range(MAX_PAGES):
-            project, _, today = self._ask(TODO, owner=self._owner, number=self._number, filter=wanted, after=after)
+            project, _, today = self._query(TODO, owner=self._owner, number=self._number, filter=wanted, after=after)
             has_iterations = any(f["__typename"] == "ProjectV2IterationField" for f in project["fields"]["nodes"])
             for item in project["items"]["nodes"]:
                 if item and _is_todo(_status(item)) and _is_open_issue_of(repository, item["content"]):
-                    is_current = not has_iterations or any(_holds(v, today) for v in item["fieldValues"]["nodes"])
+                    is_current = not has_iterations or any(
+                        _includes_day(v, today) for v in item["fieldValues"]["nodes"]
+                    )
                     cards.append(Card(item["content"]["number"], is_current, _last_move(item, project["id"])))
             if not (after := _next_page(project["items"])):
                 return cards
@@ -121,7 +123,7 @@ class ProjectBoard(Board):
         wanted = f"is:issue is:open repo:{repository}"
         numbers, after = set(), None
         for _ in range(MAX_PAGES):
-            project, _, today = self._ask(
+            project, _, today = self._query(
                 ITERATIONS, owner=self._owner, number=self._number, filter=wanted, after=after
             )
             iteration = self._iteration_named(title, project["fields"]["nodes"], today)
@@ -136,9 +138,9 @@ class ProjectBoard(Board):
     def _iteration_named(self, title: str, fields: list[Any], today: date) -> Any:
         settings = [field["configuration"] for field in fields if field and "configuration" in field]
         known = [iteration for found in settings for iteration in found["iterations"] + found["completedIterations"]]
-        if common.plain(title) != "current":
-            return common.titled("iteration", title, known)[0]
-        if current := next((iteration for iteration in known if _holds(iteration, today)), None):
+        if common.normalised_title(title) != "current":
+            return common.with_title("iteration", title, known)[0]
+        if current := next((iteration for iteration in known if _includes_day(iteration, today)), None):
             return current
         raise NotFound(f"The board {self.name} has no iteration today. Add one, or name another.")
 
@@ -147,14 +149,14 @@ class ProjectBoard(Board):
         names = {"boardOwner": self._owner, "owner": self._client.owner, "name": self._client.name}
         after = None
         for _ in range(MAX_PAGES):
-            project, data, _ = self._ask(ITEM, board=self._number, number=number, after=after, **names)
+            project, data, _ = self._query(ITEM, board=self._number, number=number, after=after, **names)
             items = data["repository"]["issue"]["projectItems"]
             item = next((item for item in items["nodes"] if item and item["project"]["id"] == project["id"]), None)
             if item or not (after := _next_page(items)):
                 break
         return project, item
 
-    def _ask(self, query: str, **variables: object) -> tuple[Any, Any, date]:
+    def _query(self, query: str, **variables: object) -> tuple[Any, Any, date]:
         """The project, the whole answer, and today by GitHub's clock."""
         remedy = "Check the board setting, and that the token has the project scope."
         try:
@@ -194,7 +196,7 @@ def _is_open_issue_of(repository: str, content: Any) -> bool:
     return bool(content["state"] == "OPEN" and content["repository"]["nameWithOwner"].lower() == repository.lower())
 
 
-def _holds(value: Any, day: date) -> bool:
+def _includes_day(value: Any, day: date) -> bool:
     if not value or "startDate" not in value:
         return False
     return bool(0 <= (day - date.fromisoformat(value["startDate"])).days < value["duration"])

@@ -35,14 +35,16 @@ class Checks:
         if runs is None and check_runs is None:
             raise HostError("The token may read neither checks nor Actions. Give it read access to Actions.")
         checks = []
-        for run in _standing(runs or []):
+        for run in _latest_runs(runs or []):
             if check_runs is None:
                 jobs = client.items(f"{client.repo}/actions/runs/{run['id']}/jobs", PAGE, key="jobs")
             else:
                 jobs = [job for job in check_runs if _suite(job) == run["check_suite_id"]]
             checks += _workflow_checks(run, jobs)
         suites = {run["check_suite_id"] for run in runs or []}
-        checks += [_check(item) for item in _latest([c for c in check_runs or [] if _suite(c) not in suites])]
+        checks += [
+            _check(item) for item in _latest_check_runs([c for c in check_runs or [] if _suite(c) not in suites])
+        ]
         # The combined state is "pending" for a commit without statuses, so only the entries count.
         statuses = client.items(f"{client.repo}/commits/{sha}/status", PAGE, key="statuses")
         return checks + [_status_check(status) for status in statuses]
@@ -82,13 +84,13 @@ class Checks:
         return "\n".join(filter(None, [output["summary"], output["text"], *lines]))
 
 
-def _standing(runs: list[Any]) -> list[Any]:
+def _latest_runs(runs: list[Any]) -> list[Any]:
     """Each workflow's newest run for each trigger. One that skipped every job hides no earlier result."""
     ordered = sorted(runs, key=lambda run: (run["conclusion"] != "skipped", run["id"]))
     return list({(run["workflow_id"], run["event"], run["head_branch"]): run for run in ordered}.values())
 
 
-def _latest(check_runs: list[Any]) -> list[Any]:
+def _latest_check_runs(check_runs: list[Any]) -> list[Any]:
     """Workflows share one app, and may share a job's name, so only its suite tells such a job from another."""
 
     def identity(item: Any) -> tuple[object, ...]:
@@ -100,7 +102,7 @@ def _latest(check_runs: list[Any]) -> list[Any]:
 
 def _workflow_checks(run: Any, jobs: list[Any]) -> list[Check]:
     checks = []
-    for job in _latest(jobs):
+    for job in _latest_check_runs(jobs):
         check = replace(_check(job), job_id=f"{run['id']}/{job['id']}")
         is_from_an_earlier_attempt = (job["completed_at"] or "") <= run.get("run_started_at", "")
         if check.state is CI.RED and run["status"] != "completed" and is_from_an_earlier_attempt:
@@ -108,8 +110,8 @@ def _workflow_checks(run: Any, jobs: list[Any]) -> list[Check]:
         checks.append(check)
     # The run stands in for jobs that do not exist yet, or never will.
     whole = replace(_check(run), job_id=f"{run['id']}/")
-    is_told = any((check.state, check.needs_person) == (whole.state, whole.needs_person) for check in checks)
-    return checks if is_told else [*checks, whole]
+    is_covered = any((check.state, check.needs_person) == (whole.state, whole.needs_person) for check in checks)
+    return checks if is_covered else [*checks, whole]
 
 
 def _suite(check_run: Any) -> int | None:

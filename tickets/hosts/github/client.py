@@ -54,7 +54,7 @@ class Client(Api):
             )
         return dict(reply.data)
 
-    def numbered(self, kind: str, number: int) -> Any:
+    def by_number(self, kind: str, number: int) -> Any:
         reply = self.request("GET", f"{self.repo}/{kind}/{number}", allow=[404, 410])
         if reply.status == 200:
             return reply.data

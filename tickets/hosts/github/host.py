@@ -105,7 +105,7 @@ class GitHub(Host):
         return {label["name"] for label in self._api.items(f"{self._repo}/labels", PAGE)}
 
     def ensure_label(self, name: str) -> None:
-        self._spelling(name)
+        self._label_as_spelled(name)
 
     def _commit_author(self, user: Mapping[str, Any]) -> str:
         """The private address, because GitHub can refuse a push that would reveal the real one."""
@@ -133,7 +133,7 @@ class GitHub(Host):
         return [found[number] for number in sorted(found)], times[0]
 
     def issue(self, number: int) -> Issue:
-        found = self._api.numbered("issues", number)
+        found = self._api.by_number("issues", number)
         if found.get("pull_request"):
             raise NotFound(f"#{number} is a pull request, not an issue.")
         # A transferred issue redirects to its new home, just as any issue of a renamed repository does.
@@ -158,7 +158,7 @@ class GitHub(Host):
     def milestone(self, title: str) -> list[int]:
         known = self._api.items(f"{self._repo}/milestones", {"state": "all", **PAGE})
         queries = [
-            {"milestone": found["number"], "state": "open"} for found in common.titled("milestone", title, known)
+            {"milestone": found["number"], "state": "open"} for found in common.with_title("milestone", title, known)
         ]
         items = [item for query in queries for item in self._api.items(f"{self._repo}/issues", query | PAGE)]
         return sorted({item["number"] for item in items if not item.get("pull_request")})
@@ -171,7 +171,7 @@ class GitHub(Host):
 
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
         present = {name.casefold(): name for name in self.issue(number).labels}
-        if missing := [self._spelling(name) for name in add if name.casefold() not in present]:
+        if missing := [self._label_as_spelled(name) for name in add if name.casefold() not in present]:
             self._write("POST", number, "/labels", {"labels": missing})
         for name in filter(None, (present.get(name.casefold()) for name in remove)):
             self._api.request("DELETE", f"{self._repo}/issues/{number}/labels/{segment(name)}", allow=[404])
@@ -187,7 +187,7 @@ class GitHub(Host):
         if self._api.request(method, f"{self._repo}/issues/{number}{part}", fields, allow=[410]).status == 410:
             raise NotFound(f"#{number} was deleted.")
 
-    def _spelling(self, name: str) -> str:
+    def _label_as_spelled(self, name: str) -> str:
         """The repository's own, of a label that is created if need be."""
         reply = self._api.request("GET", f"{self._repo}/labels/{segment(name)}", allow=[404])
         if reply.status == 200:
@@ -218,7 +218,7 @@ class GitHub(Host):
         raise HostError(f"GitHub refused a pull request from {branch} ({reply.message}).")
 
     def pull(self, number: int) -> Pull:
-        found = self._api.numbered("pulls", number)
+        found = self._api.by_number("pulls", number)
         if found["state"] == "open" and merging.is_enqueued(self._api, number):
             return _pull(found, enqueued=True)
         return _pull(found)
@@ -230,7 +230,7 @@ class GitHub(Host):
         self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"title": title})
 
     def close_pull(self, number: int) -> None:
-        if self._api.numbered("pulls", number)["state"] == "open":
+        if self._api.by_number("pulls", number)["state"] == "open":
             self._api.request("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
 
     def change_requests(self, number: int) -> list[ChangeRequest]:

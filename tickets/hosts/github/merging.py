@@ -8,7 +8,7 @@ from tickets.hosts.github.client import PAGE, Client, GraphQLError
 from tickets.hosts.github.rules import Rules
 from tickets.hosts.http import segment
 
-STANDING = """
+MERGE_STATUS = """
 query Standing($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewDecision isMergeQueueEnabled isInMergeQueue
@@ -26,7 +26,7 @@ DEQUEUE = "mutation Dequeue($pull: ID!) { dequeuePullRequest(input: {id: $pull})
 
 QUEUE_EVENTS = ("added_to_merge_queue", "removed_from_merge_queue")
 # An admin's token merges past protection without being asked, so no other state is ever tried.
-UNOBSTRUCTED = ("clean", "unstable", "has_hooks")
+MERGEABLE_STATES = ("clean", "unstable", "has_hooks")
 HEAD_MOVED = NotYet("the pull request's head has moved")
 CHECKING = NotYet("GitHub is still checking the pull request")
 NEEDS_REVIEW = NeedsPerson("GitHub requires an approving review")
@@ -63,32 +63,32 @@ def is_enqueued(client: Client, number: int) -> bool:
 
 
 def dequeue(client: Client, number: int) -> None:
-    if _standing(client, number)["isInMergeQueue"]:
-        client.graphql(DEQUEUE, pull=client.numbered("pulls", number)["node_id"])
+    if _merge_status(client, number)["isInMergeQueue"]:
+        client.graphql(DEQUEUE, pull=client.by_number("pulls", number)["node_id"])
 
 
 def merge(client: Client, number: int, head: str, method: str, message: str, *, requeue: bool = False) -> MergeResult:
-    pull = client.numbered("pulls", number)
-    if result := _ending(pull) or _obstacle(pull, head):
+    pull = client.by_number("pulls", number)
+    if result := _result_if_closed(pull) or _obstacle(pull, head):
         return result
     base, state = pull["base"]["ref"], pull["mergeable_state"]
     rules = Rules(client, base)
     if state == "blocked" or rules.all or client.get(f"{client.repo}/branches/{segment(base)}")["protected"]:
-        standing = _standing(client, number)
-        if standing["isInMergeQueue"]:
+        status = _merge_status(client, number)
+        if status["isInMergeQueue"]:
             return Enqueued()
-        if standing["isMergeQueueEnabled"]:
+        if status["isMergeQueueEnabled"]:
             if method == "merge" and any(q.get("merge_method", "MERGE") != "MERGE" for q in rules.of("merge_queue")):
                 return Impossible(f"the merge queue of {base} makes no merge commits; change its method")
-            return _review_missing(standing) or _enqueue(client, pull, head, standing, requeue)
+            return _review_missing(status) or _enqueue(client, pull, head, status, requeue)
         if state == "blocked":
-            return _review_missing(standing) or _why_blocked(standing, rules)
-    if state not in UNOBSTRUCTED:
+            return _review_missing(status) or _why_blocked(status, rules)
+    if state not in MERGEABLE_STATES:
         return NotYet("the branch is behind its base") if state == "behind" else CHECKING
     return _merge_now(client, number, head, method, message)
 
 
-def _ending(pull: Any) -> MergeResult | None:
+def _result_if_closed(pull: Any) -> MergeResult | None:
     if pull["merged"]:
         return Merged(pull["merge_commit_sha"])
     return NeedsPerson("the pull request is closed") if pull["state"] == "closed" else None
@@ -104,39 +104,39 @@ def _obstacle(pull: Any, head: str) -> MergeResult | None:
     return None if pull["mergeable"] else NotYet("it conflicts with its base")
 
 
-def _standing(client: Client, number: int) -> Any:
-    answer = client.graphql(STANDING, owner=client.owner, name=client.name, number=number)
+def _merge_status(client: Client, number: int) -> Any:
+    answer = client.graphql(MERGE_STATUS, owner=client.owner, name=client.name, number=number)
     return answer.data["repository"]["pullRequest"]
 
 
-def _review_missing(standing: Any) -> NeedsPerson | None:
-    return {"REVIEW_REQUIRED": NEEDS_REVIEW, "CHANGES_REQUESTED": CHANGES_REQUESTED}.get(standing["reviewDecision"])
+def _review_missing(status: Any) -> NeedsPerson | None:
+    return {"REVIEW_REQUIRED": NEEDS_REVIEW, "CHANGES_REQUESTED": CHANGES_REQUESTED}.get(status["reviewDecision"])
 
 
-def _why_blocked(standing: Any, rules: Rules) -> MergeResult:
+def _why_blocked(status: Any, rules: Rules) -> MergeResult:
     reviews = ("required_approving_review_count", "require_code_owner_review", "require_last_push_approval")
-    if standing["reviewDecision"] is None and any(rule.get(r) for rule in rules.of("pull_request") for r in reviews):
+    if status["reviewDecision"] is None and any(rule.get(r) for rule in rules.of("pull_request") for r in reviews):
         return NEEDS_REVIEW
-    if not all(thread["isResolved"] for thread in standing["reviewThreads"]["nodes"]):
+    if not all(thread["isResolved"] for thread in status["reviewThreads"]["nodes"]):
         return UNRESOLVED
     if reason := next((reason for kind, reason in RULES_FOR_A_PERSON.items() if kind in rules), ""):
         return NeedsPerson(reason)
     return NotYet("a required check, or another rule of the branch, blocks it")
 
 
-def _enqueue(client: Client, pull: Any, head: str, standing: Any, requeue: bool) -> MergeResult:
-    history = standing["timelineItems"]["nodes"]
+def _enqueue(client: Client, pull: Any, head: str, status: Any, requeue: bool) -> MergeResult:
+    history = status["timelineItems"]["nodes"]
     reasons = [(item["reason"] or "no reason given").lower() for item in history if "reason" in item]
     taken_out = bool(history) and "reason" in history[-1] and reasons[-1] == "manual"
     drops = [reason.replace("_", " ") for reason in reasons if reason != "manual"]
-    if held := queues.hold("GitHub's merge queue", drops, taken_out and not requeue):
-        return held
+    if refusal := queues.reason_not_to_requeue("GitHub's merge queue", drops, taken_out and not requeue):
+        return refusal
     try:
         client.graphql(ENQUEUE, pull=pull["node_id"], head=head)
     except GraphQLError as error:
         if error.kind != "UNPROCESSABLE":
             return Impossible(f"GitHub's merge queue refuses it ({error.words}); check the token's rights")
-        return _listed(error.words) or NotYet(f"GitHub's merge queue does not take it yet ({error.words})")
+        return _known_refusal(error.words) or NotYet(f"GitHub's merge queue does not take it yet ({error.words})")
     return Enqueued()
 
 
@@ -146,7 +146,7 @@ def _merge_now(client: Client, number: int, head: str, method: str, message: str
     reply = client.request("PUT", f"{client.repo}/pulls/{number}/merge", fields, allow=[403, 404, 405, 409, 422])
     if reply.status == 200:
         return Merged(reply.data["sha"])
-    if result := _ending(client.numbered("pulls", number)) or _listed(reply.message):
+    if result := _result_if_closed(client.by_number("pulls", number)) or _known_refusal(reply.message):
         return result
     if reply.status == 409:
         return HEAD_MOVED
@@ -155,5 +155,5 @@ def _merge_now(client: Client, number: int, head: str, method: str, message: str
     return Impossible(f"GitHub refuses to merge ({reply.message}); check the token's rights and the branch's rules")
 
 
-def _listed(refusal: str) -> MergeResult | None:
+def _known_refusal(refusal: str) -> MergeResult | None:
     return next((result for words, result in REFUSALS if words in refusal.lower()), None)

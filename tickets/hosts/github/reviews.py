@@ -8,14 +8,14 @@ from tickets.hosts.github.client import PAGE, Client, login_of
 
 
 def change_requests(client: Client, number: int) -> list[ChangeRequest]:
-    standing: list[Any] = []
+    active: list[Any] = []
     for review in client.items(f"{client.repo}/pulls/{number}/reviews", PAGE):
         if review["state"] in ("APPROVED", "DISMISSED"):
-            standing = [earlier for earlier in standing if login_of(earlier["user"]) != login_of(review["user"])]
+            active = [earlier for earlier in active if login_of(earlier["user"]) != login_of(review["user"])]
         elif review["state"] == "CHANGES_REQUESTED":
-            standing.append(review)
-    notes = client.items(f"{client.repo}/pulls/{number}/comments", PAGE) if standing else []
-    return [ChangeRequest(str(r["id"]), login_of(r["user"]), _whole_text(r, notes)) for r in standing]
+            active.append(review)
+    notes = client.items(f"{client.repo}/pulls/{number}/comments", PAGE) if active else []
+    return [ChangeRequest(str(r["id"]), login_of(r["user"]), _whole_text(r, notes)) for r in active]
 
 
 def discussion(client: Client, number: int) -> list[Comment]:
@@ -41,7 +41,7 @@ def _comment(id_prefix: str, item: Any, place: str = "") -> Comment:
 
 
 def _place(note: Any) -> str:
-    return common.place(note["path"], note.get("line") or note.get("original_line"))
+    return common.file_and_line(note["path"], note.get("line") or note.get("original_line"))
 
 
 def _whole_text(review: Any, notes: list[Any]) -> str:

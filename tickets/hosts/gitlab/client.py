@@ -54,7 +54,7 @@ class Client:
             self.details()
             return []
 
-    def numbered(self, kind: str, number: int) -> Any:
+    def by_number(self, kind: str, number: int) -> Any:
         try:
             return self.api.get(f"{self.project}/{kind}/{number}")
         except NotFound:

@@ -31,10 +31,10 @@ from tickets.hosts.http import basic_authorization, segment
 DEVELOPER = 30
 LABEL_COLOUR = "#6e7781"
 WEB_PAGES = frozenset({"-", "issues", "merge_requests"})
-WORK = ("issue", "task")  # not incidents, test cases or Service Desk tickets
+ISSUE_TYPES = ("issue", "task")  # not incidents, test cases or Service Desk tickets
 STATES = {"merged": PullState.MERGED, "closed": PullState.CLOSED}  # "locked" is a merge under way
 # A comment or a label within a minute of an issue's last update does not move its `updated_at`.
-UNRECORDED = timedelta(seconds=60)
+UPDATED_AT_LAG = timedelta(seconds=60)
 
 
 class GitLab(Host):
@@ -116,7 +116,7 @@ class GitLab(Host):
         return {label["name"] for label in self._client.items("/labels")}
 
     def ensure_label(self, name: str) -> None:
-        if not self._spelling(name):
+        if not self._label_as_spelled(name):
             self._client.write("POST", "/labels", {"name": name, "color": LABEL_COLOUR}, allow=[409])
 
     def _is_developer(self, user_id: int) -> bool:
@@ -131,11 +131,11 @@ class GitLab(Host):
     def issues(self, since: datetime | None) -> Changes:
         query = {"updated_after": since.astimezone(UTC).isoformat()} if since else {"state": "opened"}
         pages = list(self._client.api.pages(f"{self._client.project}/issues", {"scope": "all", **query, **PAGE}))
-        found = {item["iid"]: item for page in pages for item in page.data if _is_work(item)}
-        return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at - UNRECORDED)
+        found = {item["iid"]: item for page in pages for item in page.data if _is_issue_or_task(item)}
+        return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at - UPDATED_AT_LAG)
 
     def issue(self, number: int) -> Issue:
-        if not _is_work(found := self._client.numbered("issues", number)):
+        if not _is_issue_or_task(found := self._client.by_number("issues", number)):
             raise NotFound(f"#{number} is neither an issue nor a task.")
         return _issue(found)
 
@@ -147,23 +147,23 @@ class GitLab(Host):
 
     def blockers(self, number: int) -> list[int]:
         links = self._client.paid_items(f"/issues/{number}/links")
-        blocking = [item for item in links if item.get("link_type") == "is_blocked_by" and _is_work(item)]
+        blocking = [item for item in links if item.get("link_type") == "is_blocked_by" and _is_issue_or_task(item)]
         own_id = self._client.details()["id"] if blocking else None
         return sorted(item["iid"] for item in blocking if item["project_id"] == own_id)
 
     def milestone(self, title: str) -> list[int]:
         known = self._client.items("/milestones", include_ancestors="true")  # its groups' too
         numbers = set()
-        for milestone in common.titled("milestone", title, known):
+        for milestone in common.with_title("milestone", title, known):
             # To this filter, titles such as "None" and "Any" mean something else.
             for item in self._client.items("/issues", milestone=milestone["title"], state="opened", scope="all"):
-                if _is_work(item) and (item["milestone"] or {}).get("id") == milestone["id"]:
+                if _is_issue_or_task(item) and (item["milestone"] or {}).get("id") == milestone["id"]:
                     numbers.add(item["iid"])
         return sorted(numbers)
 
     def labelling(self, number: int, label: str) -> Labelling | None:
         added = [e for e in self._client.items(f"/issues/{number}/resource_label_events") if e["action"] == "add"]
-        matching = [event for event in added if event["label"] and common.same(event["label"]["name"], label)]
+        matching = [event for event in added if event["label"] and common.same_name(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
         return Labelling(str(last["id"]), author_of(last, "user")) if last else None
 
@@ -172,9 +172,11 @@ class GitLab(Host):
         present = self.issue(number).labels
         changes = {
             "add_labels": [
-                self._spelling(name) or name for name in add if not any(common.same(name, p) for p in present)
+                self._label_as_spelled(name) or name
+                for name in add
+                if not any(common.same_name(name, p) for p in present)
             ],
-            "remove_labels": [label for label in present if any(common.same(label, name) for name in remove)],
+            "remove_labels": [label for label in present if any(common.same_name(label, name) for name in remove)],
         }
         if fields := {field: ",".join(names) for field, names in changes.items() if names}:
             self._client.write("PUT", f"/issues/{number}", fields)
@@ -186,10 +188,10 @@ class GitLab(Host):
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
         self._client.write("POST", f"/{_kind(on_pull)}/{number}/notes", {"body": body})
 
-    def _spelling(self, name: str) -> str:
+    def _label_as_spelled(self, name: str) -> str:
         """Empty for a label that does not exist."""
         known = (label["name"] for label in self._client.items("/labels", search=name))
-        return next((spelling for spelling in known if common.same(spelling, name)), "")
+        return next((spelling for spelling in known if common.same_name(spelling, name)), "")
 
     # Merge requests
 
@@ -214,19 +216,19 @@ class GitLab(Host):
         raise HostError(f"GitLab refused a merge request from {branch} ({reply.message}).")
 
     def pull(self, number: int) -> Pull:
-        found = self._client.numbered("merge_requests", number)
+        found = self._client.by_number("merge_requests", number)
         return _pull(found, enqueued=found["state"] not in STATES and merging.is_enqueued(self._client, found))
 
     def describe_pull(self, number: int, body: str) -> None:
         self._client.write("PUT", f"/merge_requests/{number}", {"description": body})
 
     def retitle_pull(self, number: int, title: str) -> None:
-        pull = _pull(self._client.numbered("merge_requests", number))
+        pull = _pull(self._client.by_number("merge_requests", number))
         if (title := common.title_keeping_draft(pull, title)) != pull.title:
             self._client.write("PUT", f"/merge_requests/{number}", {"title": title})
 
     def close_pull(self, number: int) -> None:
-        if self._client.numbered("merge_requests", number)["state"] not in STATES:
+        if self._client.by_number("merge_requests", number)["state"] not in STATES:
             self._client.write("PUT", f"/merge_requests/{number}", {"state_event": "close"})
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
@@ -274,8 +276,8 @@ def _kind(on_pull: bool) -> str:
     return "merge_requests" if on_pull else "issues"
 
 
-def _is_work(item: Any) -> bool:
-    return item.get("issue_type", "issue") in WORK
+def _is_issue_or_task(item: Any) -> bool:
+    return item.get("issue_type", "issue") in ISSUE_TYPES
 
 
 def _applies(status_check: Any, branch: str) -> bool:

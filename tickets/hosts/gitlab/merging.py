@@ -68,12 +68,12 @@ def is_enqueued(client: Client, merge_request: Any) -> bool:
 
 
 def dequeue(client: Client, number: int) -> None:
-    if is_enqueued(client, client.numbered("merge_requests", number)):
+    if is_enqueued(client, client.by_number("merge_requests", number)):
         client.write("POST", f"/merge_requests/{number}/cancel_merge_when_pipeline_succeeds", {}, allow=[406])
 
 
 def merge(client: Client, number: int, head: str, method: str, message: str, *, requeue: bool = False) -> MergeResult:
-    before = client.numbered("merge_requests", number)
+    before = client.by_number("merge_requests", number)
     if result := _obstacle(client, before, head):
         return result
     project = client.details()
@@ -82,13 +82,13 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
     if method not in allowed and "rebase" not in allowed:
         return Impossible(f"the project does not allow this merge method; allow it, or set merge_method={min(allowed)}")
     squash = method == "squash" and "squash" in allowed
-    if not _settle_choices(client, before, squash):
+    if not _reset_merge_options(client, before, squash):
         return Impossible("a rule of the target branch requires squashing; allow plain merges, or set merge_method")
     fields = {"sha": head, "squash": squash}
     refusals = [400, 401, 403, 405, 406, 409, 422]
     if project.get("merge_trains_enabled"):
-        if held := _hold(client, number, requeue):
-            return held
+        if refusal := _reason_not_to_requeue(client, number, requeue):
+            return refusal
         reply = client.write("POST", f"/merge_trains/merge_requests/{number}", fields, refusals)
         if reply.status < 300:
             return Enqueued()
@@ -97,7 +97,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
         reply = client.write("PUT", f"/merge_requests/{number}/merge", fields | more, refusals)
 
     # The status of a refusal says little. A 401 here is about the branch: a bad token fails this read.
-    after = client.numbered("merge_requests", number)
+    after = client.by_number("merge_requests", number)
     if result := _obstacle(client, after, head):
         return result
     if reply.status in (401, 403):
@@ -106,7 +106,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
     return NotYet(f"GitLab did not merge it ({cause})")
 
 
-def _settle_choices(client: Client, merge_request: Any, squash: bool) -> bool:
+def _reset_merge_options(client: Client, merge_request: Any, squash: bool) -> bool:
     """Whoever opened it may have ticked squashing or deleting the branch, and a merge cannot untick them."""
     will_delete = merge_request.get("force_remove_source_branch") or merge_request.get("should_remove_source_branch")
     if will_delete or (merge_request["squash"] and not squash):
@@ -129,7 +129,7 @@ def _obstacle(client: Client, merge_request: Any, head: str) -> MergeResult | No
     return None if merge_request.get("user", {}).get("can_merge", True) else MAY_NOT_MERGE
 
 
-def _hold(client: Client, number: int, requeue: bool) -> NeedsPerson | None:
+def _reason_not_to_requeue(client: Client, number: int, requeue: bool) -> NeedsPerson | None:
     drops, taken_out = [], False
     for note in notes.read(client, "merge_requests", number):
         if note["system"] and (left := LEFT_THE_TRAIN.fullmatch(note["body"])):
@@ -137,4 +137,4 @@ def _hold(client: Client, number: int, requeue: bool) -> NeedsPerson | None:
             drops += [left["reason"]] if left["reason"] else []
         elif note["system"] and PUSHED.match(note["body"]):
             taken_out = False
-    return queues.hold("GitLab's merge train", drops, taken_out and not requeue)
+    return queues.reason_not_to_requeue("GitLab's merge train", drops, taken_out and not requeue)

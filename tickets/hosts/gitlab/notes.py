@@ -19,21 +19,20 @@ def read(client: Client, kind: str, number: int) -> list[Any]:
 def change_requests(notes: list[Any]) -> list[ChangeRequest]:
     """A review has no text of its own: it is what its author wrote since their last verdict, and is unresolved."""
     written: dict[str, list[str]] = {}
-    standing: list[tuple[str, str, list[str]]] = []
+    active: list[tuple[str, str, list[str]]] = []
     for note in notes:
         author = author_of(note)
         if not note["system"]:
             if not (note.get("resolved") or is_forges_own(note["body"])):
                 written.setdefault(author, []).append(_with_place(note))
         elif note["body"] == REQUESTED:
-            standing.append((str(note["id"]), author, written.pop(author, [])))
+            active.append((str(note["id"]), author, written.pop(author, [])))
         elif note["body"] == APPROVED:
-            standing = [request for request in standing if request[1] != author]
+            active = [request for request in active if request[1] != author]
             written.pop(author, None)
     # People also press the button first, and explain afterwards.
     return [
-        ChangeRequest(note_id, author, "\n".join(texts or written.get(author, ())))
-        for note_id, author, texts in standing
+        ChangeRequest(note_id, author, "\n".join(texts or written.get(author, ()))) for note_id, author, texts in active
     ]
 
 
@@ -46,7 +45,7 @@ def discussion(notes: list[Any]) -> list[Comment]:
 def _place(note: Any) -> str:
     position = note.get("position") or {}
     path = position.get("new_path") or position.get("old_path") or ""
-    return common.place(path, position.get("new_line") or position.get("old_line"))
+    return common.file_and_line(path, position.get("new_line") or position.get("old_line"))
 
 
 def _with_place(note: Any) -> str:

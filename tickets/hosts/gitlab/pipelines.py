@@ -9,12 +9,12 @@ from tickets.hosts.gitlab.client import PAGE, Client
 
 # What was cancelled says nothing about the change, so it stays pending until it is run again.
 STATES = {"success": CI.GREEN, "passed": CI.GREEN, "failed": CI.RED}
-DEEPEST = 4  # GitLab nests children two deep, but a pipeline in another project may have its own
+MAX_DEPTH = 4  # GitLab nests children two deep, but a pipeline in another project may have its own
 
 
 def checks(client: Client, sha: str, number: int | None) -> list[Check]:
     """A check's `job_id` is the path in the API of its job, or of its whole pipeline."""
-    merge_request = client.numbered("merge_requests", number) if number else None
+    merge_request = client.by_number("merge_requests", number) if number else None
     pipelines = _pipelines(client, sha, merge_request)
     statuses = client.items(f"/repository/commits/{sha}/statuses") if pipelines else []
     found = [check for pipeline in pipelines for check in _pipeline_checks(client, pipeline, statuses, "", 0)]
@@ -42,19 +42,19 @@ def rerun(client: Client, checks: Sequence[Check]) -> bool:
 def _pipelines(client: Client, sha: str, merge_request: Any) -> list[Any]:
     """The newest for each ref, since a branch and its merge request can both have one."""
     head = merge_request and merge_request.get("head_pipeline")
-    heads = [head] if head and _tests(client, head, sha) else []
+    heads = [head] if head and _is_pipeline_for(client, head, sha) else []
     ordered = sorted(client.items("/pipelines", sha=sha) + heads, key=lambda pipeline: pipeline["id"])
-    newest = {(_subject(p["ref"]), p.get("source") == "external"): p for p in ordered}.values()
+    newest = {(_ref_group(p["ref"]), p.get("source") == "external"): p for p in ordered}.values()
     # The merge request's pipeline makes the branch's redundant, and GitLab may cancel that.
     return [p for p in newest if not heads or p["id"] == head["id"] or p["status"] not in ("canceled", "skipped")]
 
 
-def _subject(ref: str) -> str:
+def _ref_group(ref: str) -> str:
     """A merge request's pipelines run on its /head, /merge or /train, and each replaces the last."""
     return ref.rpartition("/")[0] if ref.startswith("refs/merge-requests/") else ref
 
 
-def _tests(client: Client, pipeline: Any, sha: str) -> bool:
+def _is_pipeline_for(client: Client, pipeline: Any, sha: str) -> bool:
     """Merged results run on a temporary merge of the head. Just after a push, that is still the old head."""
     if pipeline["sha"] == sha:
         return True
@@ -77,7 +77,7 @@ def _pipeline_checks(client: Client, pipeline: Any, statuses: list[Any], prefix:
     found += [_check(status, prefix, "") for status in outside if _counts(status)]
     for bridge in filter(_counts, bridges):
         child, below = bridge["downstream_pipeline"], []
-        if child and depth < DEEPEST:
+        if child and depth < MAX_DEPTH:
             below = _pipeline_checks(client, child, [], f"{prefix}{bridge['name']} / ", depth + 1)
         found += _with_summary(below, _check(bridge, prefix, ""))
     whole = _check({**pipeline, "name": "pipeline"}, prefix, path)

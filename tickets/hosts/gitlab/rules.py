@@ -11,16 +11,16 @@ NO_ONE, MAINTAINER = 0, 40
 
 
 def is_strict(client: Client, branch: str, checks: Sequence[str]) -> bool:
-    return _is_closed(_rule(client, branch)) and not _missing_settings(client, checks)
+    return _forbids_pushes(_rule(client, branch)) and not _missing_settings(client, checks)
 
 
 def protect(client: Client, branch: str, checks: Sequence[str]) -> None:
     path, rule = f"/protected_branches/{segment(branch)}", _rule(client, branch)
-    if rule and not _is_closed(rule):
+    if rule and not _forbids_pushes(rule):
         pushers = [{"id": entry["id"], "_destroy": True} for entry in _pushers(rule)]
         nobody = [{"access_level": NO_ONE}] if len(pushers) == len(rule["push_access_levels"]) else []
         rule = client.write("PATCH", path, {"allow_force_push": False, "allowed_to_push": [*pushers, *nobody]}).data
-    if not _is_closed(rule):
+    if not _forbids_pushes(rule):
         # The free tier cannot change who may push. Its rules hold nothing but roles, so one is made anew.
         levels = [entry["access_level"] for entry in rule.get("merge_access_levels", ())]
         if rule:
@@ -47,7 +47,7 @@ def _pushers(rule: dict[str, Any]) -> list[Any]:
     return [entry for entry in rule["push_access_levels"] if entry["access_level"] != NO_ONE]
 
 
-def _is_closed(rule: dict[str, Any]) -> bool:
+def _forbids_pushes(rule: dict[str, Any]) -> bool:
     return bool(rule) and not rule["allow_force_push"] and not _pushers(rule)
 
 

@@ -19,25 +19,25 @@ Read = Callable[[str], str]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class BootstrapFile:
     path: str
     purpose: str
     text: str
-    twin_paths: str = ""  # a pattern, besides the path itself with either YAML ending
-    twin_words: str = ""  # a pattern for a workflow that does the same job
+    equivalent_paths: str = ""  # a pattern, besides the path itself with either YAML ending
+    equivalent_text: str = ""  # a pattern for a workflow that does the same job
     advice: str = ""  # what only the owner can do for it
 
-    def twin(self, paths: Collection[str], read: Read) -> str:
+    def existing_equivalent(self, paths: Collection[str], read: Read) -> str:
         """The repository's own file for this purpose, or one that stands where this would go."""
         own = re.escape(self.path).replace(r"\.yml", r"\.ya?ml")
         parents = [re.escape(str(parent)) for parent in PurePosixPath(self.path).parents]
-        pattern = re.compile("|".join(filter(None, [f"{own}(/.*)?", *parents, self.twin_paths])), re.IGNORECASE)
+        pattern = re.compile("|".join(filter(None, [f"{own}(/.*)?", *parents, self.equivalent_paths])), re.IGNORECASE)
         if found := next(filter(pattern.fullmatch, sorted(paths)), ""):
             return found
-        if not self.twin_words:
+        if not self.equivalent_text:
             return ""
         siblings = (path for path in sorted(paths) if PurePosixPath(path).parent == PurePosixPath(self.path).parent)
-        return next((path for path in siblings if re.search(self.twin_words, read(path), re.I | re.M)), "")
+        return next((path for path in siblings if re.search(self.equivalent_text, read(path), re.I | re.M)), "")
 
 
 def is_ci(path: str) -> bool:
@@ -45,12 +45,12 @@ def is_ci(path: str) -> bool:
     return path == GITLAB_CI or (path.endswith((".yml", ".yaml")) and path.rpartition("/")[0] in WORKFLOW_FOLDERS)
 
 
-def wanted(content: Content, paths: Collection[str]) -> list[Wanted]:
+def files_for(content: Content, paths: Collection[str]) -> list[BootstrapFile]:
     if content.host == "gitlab":
         purpose = "the gates, a Trivy scan and a title check" if content.commands else "a Trivy scan and a title check"
         return [
             _ticket(".gitlab/issue_templates/Ticket.md", content),
-            Wanted(GITLAB_CI, purpose, content.gitlab_ci()),
+            BootstrapFile(GITLAB_CI, purpose, content.gitlab_ci()),
             _renovate(content),
         ]
     if content.host == "gitea":
@@ -60,36 +60,36 @@ def wanted(content: Content, paths: Collection[str]) -> list[Wanted]:
     return [
         _ticket(".github/ISSUE_TEMPLATE/ticket.md", content),
         *_workflows(".github/workflows", content),
-        Wanted(".github/dependabot.yml", "dependency updates", content.dependabot(), UPDATES),
-        Wanted(
+        BootstrapFile(".github/dependabot.yml", "dependency updates", content.dependabot(), UPDATES),
+        BootstrapFile(
             ".github/workflows/release-please.yml",
             "Release Please",
             content.release_please(),
             RELEASES,
-            twin_words="release-please|semantic-release",
+            equivalent_text="release-please|semantic-release",
             advice="Add the Actions secret RELEASE_PLEASE_TOKEN: a token that may write contents, issues and pull "
             "requests. Release Please waits for it, because a pull request opened with GITHUB_TOKEN gets no checks.",
         ),
     ]
 
 
-def _ticket(path: str, content: Content) -> Wanted:
-    return Wanted(path, "an issue template", content.ticket(), TICKET)
+def _ticket(path: str, content: Content) -> BootstrapFile:
+    return BootstrapFile(path, "an issue template", content.ticket(), TICKET)
 
 
-def _renovate(content: Content) -> Wanted:
+def _renovate(content: Content) -> BootstrapFile:
     advice = "Run Renovate on this repository, and name its account in the setting dependency_bots."
-    return Wanted("renovate.json", "dependency updates", content.renovate(), UPDATES, advice=advice)
+    return BootstrapFile("renovate.json", "dependency updates", content.renovate(), UPDATES, advice=advice)
 
 
-def _workflows(folder: str, content: Content) -> list[Wanted]:
+def _workflows(folder: str, content: Content) -> list[BootstrapFile]:
     """On Gitea, two workflows of one name can overwrite each other's results."""
-    build = Wanted(f"{folder}/ci.yml", "the gates", content.build(), twin_words=_named("CI"))
+    build = BootstrapFile(f"{folder}/ci.yml", "the gates", content.build(), equivalent_text=_named("CI"))
     titles = rf"{_named('PR')}|semantic-pull-request|conventional-commits?-|pr-title"
     return [
         *([build] if content.commands else []),
-        Wanted(f"{folder}/trivy.yml", "a Trivy scan", content.scan(), twin_words=r"^[^#\n]*trivy"),
-        Wanted(f"{folder}/pr-title.yml", "a title check", content.title(), twin_words=titles),
+        BootstrapFile(f"{folder}/trivy.yml", "a Trivy scan", content.scan(), equivalent_text=r"^[^#\n]*trivy"),
+        BootstrapFile(f"{folder}/pr-title.yml", "a title check", content.title(), equivalent_text=titles),
     ]
 
 

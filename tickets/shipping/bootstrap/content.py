@@ -21,7 +21,7 @@ CHECKOUT = {
 }
 RELEASE_PLEASE = "googleapis/release-please-action@45996ed1f6d02564a971a2fa1b5860e934307cf7 # v5.0.0"
 TRIVY = "ghcr.io/aquasecurity/trivy@sha256:bcc376de8d77cfe086a917230e818dc9f8528e3c852f7b1aff648949b6258d1c # 0.69.3"
-EVERYWHERE = {
+COMMON_VALUES = {
     "trivy_image": TRIVY,
     "trivy_arguments": "fs --scanners vuln,secret --severity HIGH,CRITICAL --ignore-unfixed --exit-code 1 .",
     "title_pattern": rf"^((draft|wip): *)?({COMMIT_TYPES}|deps)(\([^()]+\))?!?: +[^ ]",
@@ -37,7 +37,7 @@ class Template(string.Template):
 
 def _render(name: str, **values: object) -> str:
     text = (files(__package__) / "files" / f"{name}.tmpl").read_text(encoding="utf-8")
-    return Template(text).substitute(EVERYWHERE, **values)
+    return Template(text).substitute(COMMON_VALUES, **values)
 
 
 def _scalar(text: str) -> str:

@@ -37,10 +37,10 @@ ON_A_FOLDER = "Labels, templates, CI, dependency updates and protection: a folde
 
 def plan(project: Project, *, develop: bool) -> BootstrapPlan:
     with refusing():
-        return BootstrapPlan(tuple(Survey(project, develop).items()))
+        return BootstrapPlan(tuple(BootstrapPlanner(project, develop).items()))
 
 
-class Survey:
+class BootstrapPlanner:
     def __init__(self, project: Project, develop: bool) -> None:
         self.project, self.host, self.clone = project, host_of(project), paths.clone_of(project)
         self.default = self.host.repository().default_branch
@@ -68,7 +68,7 @@ class Survey:
             yield Item(State.SKIPPED, ON_A_FOLDER)
             return
         yield self._labels()
-        yield from self._delivery()
+        yield from self._files_and_protection()
 
     def _develop(self) -> Iterator[Item]:
         if self.lacks_develop:
@@ -87,36 +87,38 @@ class Survey:
             return to_do(f"Create the labels {', '.join(missing)}.", CreateLabels(missing))
         return Item(State.IN_PLACE, "The labels.")
 
-    def _delivery(self) -> Iterator[Item]:
+    def _files_and_protection(self) -> Iterator[Item]:
         """The files, their pull request, and the protection that depends on both."""
         tip = self.tips[self.base]
         # A file that only another branch has would conflict with ours at a promotion.
         commits = filter(None, (self.tips[branch] for branch in (self.default, *self.branches[::-1])))
-        homes = {path: commit for commit in commits for path in self._paths(commit)}
-        new: list[catalogue.Wanted] = []
+        commit_of = {path: commit for commit in commits for path in self._paths(commit)}
+        new: list[catalogue.BootstrapFile] = []
         kept: list[str] = []
-        for file in catalogue.wanted(self.content, homes):
-            if twin := file.twin(homes, lambda path: self.clone.read(homes[path], path) or ""):
-                kept.append(twin)
-                yield Item(State.IN_PLACE, f"{twin} is kept as it is, for {file.purpose}.")
+        for file in catalogue.files_for(self.content, commit_of):
+            if existing := file.existing_equivalent(
+                commit_of, lambda path: self.clone.read(commit_of[path], path) or ""
+            ):
+                kept.append(existing)
+                yield Item(State.IN_PLACE, f"{existing} is kept as it is, for {file.purpose}.")
             else:
                 new.append(file)
-        yield from self._left_out()
+        yield from self._skipped()
 
-        seen = None if self.lacks_develop else self.host.find_pull(BRANCH, self.base)
+        pull = None if self.lacks_develop else self.host.find_pull(BRANCH, self.base)
         advice = list(self._advice(new))
         ci_texts = [self.clone.read(tip, path) or "" for path in kept if catalogue.is_ci(path)]
-        is_settled = seen and (not new or self._branch_has(new) or self._branch_is_somebodys())
-        if seen and is_settled:
-            yield Item(State.IN_PLACE, f"Pull request {seen.number} is open: {seen.url}")
+        needs_no_push = pull and (not new or self._branch_has(new) or self._branch_has_other_authors())
+        if pull and needs_no_push:
+            yield Item(State.IN_PLACE, f"Pull request {pull.number} is open: {pull.url}")
             ci_texts += [self.clone.read(self.tips[BRANCH], f.path) or "" for f in new if catalogue.is_ci(f.path)]
         elif new:
-            yield from self._proposal(new, advice, seen.number if seen else 0)
+            yield from self._proposal(new, advice, pull.number if pull else 0)
             ci_texts += [file.text for file in new if catalogue.is_ci(file.path)]
         yield from self._protection(ci_texts)
-        is_followed = seen and self.project.pulls.filter(number=seen.number, state=PullState.OPEN).exists()
-        if (seen or new) and not is_followed:
-            yield to_do("Follow the pull request through CI to its merge.", Follow(seen))
+        is_followed = pull and self.project.pulls.filter(number=pull.number, state=PullState.OPEN).exists()
+        if (pull or new) and not is_followed:
+            yield to_do("Follow the pull request through CI to its merge.", Follow(pull))
         yield from (Item(State.FOR_YOU, line) for line in advice)
 
     def _paths(self, commit: str) -> list[str]:
@@ -130,13 +132,13 @@ class Survey:
         files = set(self._paths(tip))
         return Content(project.host, self.default, self.branches, commands, project.gate_timeout_seconds, files)
 
-    def _left_out(self) -> Iterator[Item]:
+    def _skipped(self) -> Iterator[Item]:
         if not self.content.commands:
             yield Item(State.SKIPPED, "The build job: the project has no gates. Set them, and bootstrap again.")
         if self.project.host != "github":
             yield Item(State.SKIPPED, "Release Please: it runs only on GitHub. Forge can cut the releases itself.")
 
-    def _advice(self, new: list[catalogue.Wanted]) -> Iterator[str]:
+    def _advice(self, new: list[catalogue.BootstrapFile]) -> Iterator[str]:
         project = self.project
         if any(catalogue.is_ci(file.path) for file in new):
             if project.host != "github":
@@ -150,15 +152,15 @@ class Survey:
         if new and self.base != self.default:
             yield f"Promote once it has merged. Issue templates and dependency bots are read from {self.default}."
 
-    def _branch_has(self, files: list[catalogue.Wanted]) -> bool:
+    def _branch_has(self, files: list[catalogue.BootstrapFile]) -> bool:
         return all(self.clone.read(self.tips[BRANCH], file.path) == file.text for file in files)
 
-    def _branch_is_somebodys(self) -> bool:
+    def _branch_has_other_authors(self) -> bool:
         tip = self.tips[BRANCH]
         return bool(tip) and history.is_shared(history.commits(self.clone, tip, self.tips[self.base]))
 
-    def _proposal(self, new: list[catalogue.Wanted], advice: list[str], number: int) -> Iterator[Item]:
-        if self._branch_is_somebodys():
+    def _proposal(self, new: list[catalogue.BootstrapFile], advice: list[str], number: int) -> Iterator[Item]:
+        if self._branch_has_other_authors():
             raise Refused(f"Somebody has committed on {BRANCH}. Merge or delete that branch.")
         if any(scrub(command) != command for command in self.content.commands):
             raise Refused("A gate or the set-up holds a secret, which CI's file would publish. Move it to `env`.")

@@ -8,8 +8,8 @@ import yaml
 
 JOBS = ("build", "scan", "title")
 FILTERS = {"paths", "paths-ignore", "branches-ignore"}
-UNSURE_ACTIONS_JOB = {"if", "strategy", "uses", "needs"}  # it may be skipped, or report under other names
-UNSURE_GITLAB_JOB = {"rules", "only", "except", "when", "extends"}
+CONDITIONAL_ACTIONS_KEYS = {"if", "strategy", "uses", "needs"}  # it may be skipped, or report under other names
+CONDITIONAL_GITLAB_KEYS = {"rules", "only", "except", "when", "extends"}
 WHOLE_PIPELINE = "pipeline"
 
 
@@ -49,8 +49,10 @@ def _runs_on_pulls(workflow: dict[str, Any], branch: str) -> bool:
 
 def _job_checks(host: str, workflow: dict[str, Any]) -> list[str]:
     jobs = _mapping(workflow.get("jobs"))
-    sure = {key: job for key in JOBS if (job := _mapping(jobs.get(key))) and not UNSURE_ACTIONS_JOB & set(job)}
-    names = [str(job.get("name", key)) for key, job in sure.items()]
+    unconditional = {
+        key: job for key in JOBS if (job := _mapping(jobs.get(key))) and not CONDITIONAL_ACTIONS_KEYS & set(job)
+    }
+    names = [str(job.get("name", key)) for key, job in unconditional.items()]
     if host == "gitea":
         names = [f"{workflow['name']} / {name} (pull_request)" for name in names if workflow.get("name")]
     return [name for name in names if not re.search(r"[*?\[\]{}\\]", name)]  # an expression, or a pattern to Gitea
@@ -59,4 +61,4 @@ def _job_checks(host: str, workflow: dict[str, Any]) -> list[str]:
 def _has_pipeline_for_merge_requests(file: dict[str, Any]) -> bool:
     rules = _mapping(file.get("workflow")).get("rules")
     starts = rules is None or rules[:1] == [{"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'}]
-    return starts and any((job := _mapping(file.get(key))) and not UNSURE_GITLAB_JOB & set(job) for key in JOBS)
+    return starts and any((job := _mapping(file.get(key))) and not CONDITIONAL_GITLAB_KEYS & set(job) for key in JOBS)

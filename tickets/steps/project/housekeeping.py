@@ -36,32 +36,32 @@ def restore_worktree(context: StepContext) -> None:
 
 def free_worktree(context: StepContext) -> None:
     if not context.job.ticket_id:
-        _put_away(context)
+        _free_orphaned_worktree(context)
         return
     ticket, worktree = context.ticket, context.worktree
     if worktree.holds_work and not worktree.saved():
         paths.rescue(context.job.folder)
         return
     try:
-        _park(worktree)
+        _save_and_remove(worktree)
     except (GitError, OSError) as error:
         has_failed_before = ticket.failed_step == Step.FREE_WORKTREE and ticket.failures >= RETRIES_BEFORE_RESCUE
         if not (has_failed_before and worktree.path.exists()):
             raise
         paths.rescue(context.job.folder, fault=str(error))
     _discard(paths.state_of(ticket))
-    if _has_landed(ticket, context.clone):
+    if _is_merge_on_base(ticket, context.clone):
         worktree.forget()
 
 
-def _park(worktree: Worktree) -> None:
+def _save_and_remove(worktree: Worktree) -> None:
     with worktree.exclusive():
         if worktree.holds_work:
             worktree.save()
         worktree.remove()
 
 
-def _has_landed(ticket: Ticket, clone: Clone) -> bool:
+def _is_merge_on_base(ticket: Ticket, clone: Clone) -> bool:
     """Whether its merge is on the base, as last fetched. The ticket's status alone is only the host's word."""
     pull = ticket.pulls.filter(state=PullState.MERGED).order_by("merged_at").last()
     if not (ticket.status == Status.MERGED and pull and pull.merge_sha):
@@ -77,7 +77,7 @@ def _discard(folder: Path) -> None:
         log.warning("Cannot remove %s, so remove it by hand: %s", folder, error)
 
 
-def _put_away(context: StepContext) -> None:
+def _free_orphaned_worktree(context: StepContext) -> None:
     """A worktree that no ticket of this machine has. Its ticket may have gone on elsewhere."""
     ticket = paths.ticket_of(context.job.folder)
     worktree = ticket and paths.worktree_of(ticket, paths.clone_of(ticket.project))
@@ -89,8 +89,8 @@ def _put_away(context: StepContext) -> None:
         with suppress(GitError):  # another machine may have merged it
             worktree.clone.fetch(ticket.project.base)
     try:
-        if ticket.status == Status.MERGED and not _has_landed(ticket, worktree.clone):
-            _park(worktree)
+        if ticket.status == Status.MERGED and not _is_merge_on_base(ticket, worktree.clone):
+            _save_and_remove(worktree)
             return
         kept = worktree.forget()
     except (GitError, OSError) as error:  # no ticket backs off for this step, so it would fail at every tick
@@ -134,7 +134,7 @@ def _tidy_clone(project: Project) -> None:
     numbers = clone.git.attempt("for-each-ref", "--format=%(refname:lstrip=3)", paths.WORK_REFS).stdout.split()
     for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
         worktree = paths.worktree_of(ticket, clone)
-        if not worktree.path.exists() and _has_landed(ticket, clone):
+        if not worktree.path.exists() and _is_merge_on_base(ticket, clone):
             worktree.forget()
     with clone.exclusive():
         clone.git("worktree", "prune")

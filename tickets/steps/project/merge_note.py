@@ -18,7 +18,7 @@ MOST_LINKS = 30
 def write(context: StepContext) -> None:
     if not (pull := context.project.pulls.filter(pk=context.step_request.subject).first()):
         return
-    vault.know_secrets_of(context.project)
+    vault.remember_secrets_of(context.project)
     ticket = pull.ticket
     properties = {
         "ticket": ticket.number,

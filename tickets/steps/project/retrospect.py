@@ -22,11 +22,11 @@ LONGEST_FACTS = 50_000
 
 
 def retrospect(context: StepContext) -> None:
-    vault.know_secrets_of(context.project)
+    vault.remember_secrets_of(context.project)
     with context.writing():
         sprint = context.project.sprints.get(pk=context.step_request.subject)
         if not sprint.ended_at:
-            stalled_sprints.tend(sprint)
+            stalled_sprints.end_or_free_slots(sprint)
             return
         sprint.facts = sprint.facts or shorten(scrub(facts.report(sprint)), LONGEST_FACTS)
         sprint.save()

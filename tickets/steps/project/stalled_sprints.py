@@ -9,10 +9,10 @@ from tickets.models import Sprint, Ticket
 from tickets.owner import sprints
 from tickets.state import order, sprint_progress, transitions
 
-STOOD_STILL = "What was left of it had waited a day for a person."
+STALLED_REASON = "What was left of it had waited a day for a person."
 
 
-def tend(sprint: Sprint) -> None:
+def end_or_free_slots(sprint: Sprint) -> None:
     left = list(sprint.tickets.filter(status__in=ACTIVE).select_related("project"))
     moved_at = sprint.tickets.aggregate(last=Max("changed_at"))["last"] or sprint.started_at
     waited, held = timezone.now() - moved_at, order.holds(left)
@@ -20,11 +20,11 @@ def tend(sprint: Sprint) -> None:
     if waited >= sprint_progress.PATIENCE and all(
         _is_stuck(ticket, bool(ticket.awaited) and ticket.pk in held) for ticket in left
     ):
-        sprints.end(sprint, "forge", STOOD_STILL)
+        sprints.end(sprint, "forge", STALLED_REASON)
         return
     if sprint.capped_at:
         for ticket in left:
-            _park(ticket, sprint_progress.cap_reason(sprint))
+            _free_slot(ticket, sprint_progress.cap_reason(sprint))
     if sprint.capped_at and any(ticket.slot and not ticket.taken_over for ticket in left):
         sprint_progress.look_again(sprint, sprint_progress.SOON)
     else:
@@ -35,7 +35,7 @@ def _is_stuck(ticket: Ticket, awaits_another: bool) -> bool:
     return ticket.status == Status.BLOCKED or (ticket.status == Status.READY and awaits_another)
 
 
-def _park(ticket: Ticket, reason: str) -> None:
+def _free_slot(ticket: Ticket, reason: str) -> None:
     """Or a sprint at its cap would keep the worktrees from every other ticket."""
     if not ticket.slot or ticket.taken_over or ticket.jobs.exclude(step=Step.WATCH).exists():
         return

@@ -30,7 +30,7 @@ def content(host, commands=("make test",), paths=(), branches=("develop", "main"
 
 
 def files(host, *args, **options):
-    return {file.path: file.text for file in catalogue.wanted(content(host, *args, **options), ())}
+    return {file.path: file.text for file in catalogue.files_for(content(host, *args, **options), ())}
 
 
 def sh(script, cwd=None, **env):
@@ -137,12 +137,15 @@ def test_a_package_manager_that_the_gates_use_is_installed_first():
 )
 def test_a_file_under_another_spelling_stands_in_for_ours_and_for_no_other(host, theirs, text, ours):
     paths = [theirs, "README.md", ".github/ISSUE_TEMPLATE/bug.md", "web/renovate.json"]
-    twins = {file.path: file.twin(paths, lambda path: text) for file in catalogue.wanted(content(host), paths)}
-    assert {path: twin for path, twin in twins.items() if twin} == {ours: theirs}
+    existing = {
+        file.path: file.existing_equivalent(paths, lambda path: text)
+        for file in catalogue.files_for(content(host), paths)
+    }
+    assert {path: found for path, found in existing.items() if found} == {ours: theirs}
 
 
 def test_giteas_workflows_join_the_folder_in_use_since_a_new_one_would_turn_it_off():
-    paths = [file.path for file in catalogue.wanted(content("gitea"), [".github/workflows/deploy.yml"])]
+    paths = [file.path for file in catalogue.files_for(content("gitea"), [".github/workflows/deploy.yml"])]
     assert {path.rpartition("/")[0] for path in paths if catalogue.is_ci(path)} == {".github/workflows"}
 
 
