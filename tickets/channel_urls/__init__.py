@@ -1,0 +1,1 @@
+"""The Apprise URLs that name notification channels: splitting, validating and masking them."""

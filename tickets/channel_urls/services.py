@@ -1,4 +1,4 @@
-"""Turns a URL into one of Apprise's services. Apprise is slow to import, so that waits until it is needed."""
+"""Turns a URL into one of Apprise's services. Apprise is slow to import, so it is imported only when needed."""
 
 import logging
 from typing import TYPE_CHECKING, Any
@@ -14,10 +14,10 @@ MOST_URLS = 20
 
 
 def service_at(url: str) -> "NotifyBase":
-    """Raises ValidationError, whose message holds no secret."""
+    """The Apprise service for a URL. Raises ValidationError, whose message holds no secret."""
     from apprise import Apprise, AppriseAsset
 
-    logging.getLogger("apprise").propagate = False  # its lines quote URLs
+    logging.getLogger("apprise").propagate = False  # Apprise's log lines quote URLs, which are secret
     asset = AppriseAsset(app_id="Forge", app_desc="Forge", image_url_mask="", image_url_logo="")
     service: Any = Apprise.instantiate(url, asset=asset)
     if service is None:

@@ -1,4 +1,4 @@
-"""Channel URLs as text: splitting a list of them, and keeping their secrets. Settings import this, so no Django."""
+"""Splits lists of channel URLs, and hides their secrets. It imports no Django, since Django's settings import it."""
 
 import re
 from urllib.parse import unquote
@@ -14,7 +14,7 @@ _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}|.{20,}")
 
 
 def split_urls(text: str) -> list[str]:
-    """They are separated by spaces, lines or commas. A comma inside a URL stays."""
+    """Splits URLs that are separated by spaces, lines or commas. A comma inside a URL stays."""
     pieces = re.split(r"\s+|,(?=[A-Za-z][A-Za-z0-9+]*://)", text)
     return list(dict.fromkeys(url for piece in pieces if (url := piece.strip(",\"'"))))
 
@@ -24,7 +24,7 @@ def is_url(text: str) -> bool:
 
 
 def masked(url: str) -> str:
-    """Enough for its owner to recognise it, and too little to use it."""
+    """Enough of the URL for its owner to recognise it, and too little to use it."""
     if not (parts := _PARTS.fullmatch(url)):
         return "…"
     host = f"{parts['host']}/" if _REAL_HOST.fullmatch(parts["host"]) else ""
@@ -33,7 +33,7 @@ def masked(url: str) -> str:
 
 
 def remember_secrets(url: str) -> None:
-    """A topic such as `releases` is left out: it would be masked in every comment and transcript."""
+    """Has the URL's secrets redacted from now on. A plain word such as `releases` is not, or it would be everywhere."""
     if not (parts := _PARTS.fullmatch(url)):
         return
     password = (parts["login"] or "").partition(":")[2]
@@ -42,7 +42,7 @@ def remember_secrets(url: str) -> None:
 
 
 def without_secrets(error: str, url: str) -> str:
-    """For what a service or library says about this URL, where every word of it is masked."""
+    """Masks every private word of the URL in an error from a service or a library."""
     error = error.replace(url, masked(url))
     for word in sorted(_private_words(url), key=len, reverse=True):
         error = re.sub(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", MASK, error)

@@ -13,7 +13,7 @@ HAS_CREDENTIALS = "The address holds a user name or a token. Remove it, and pass
 DEFAULT_PORTS = {"http": 80, "https": 443}
 SSH_SCHEMES = {"ssh", "git+ssh"}
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-# Other names of the public services, which serve no API.
+# Other host names of the public services. They serve no API, so the main name is used instead.
 ALIASES = {
     "www.github.com": "github.com",
     "ssh.github.com": "github.com",
@@ -47,7 +47,7 @@ def hostname(source: str) -> str:
 
 
 def parse(source: str, pages: Collection[str] = ()) -> Address:
-    """`pages` are the path segments that start a page inside a repository: "issues", or GitLab's "-"."""
+    """Drops a page inside the repository. `pages` are the segments that start one: "issues", or GitLab's "-"."""
     parts = _split(source.strip())
     path = [unquote(segment) for segment in parts.path.split("/") if segment]
     if path and path[-1].endswith(".git"):
@@ -60,7 +60,7 @@ def parse(source: str, pages: Collection[str] = ()) -> Address:
 
 
 def canonical(source: str, pages: Collection[str] = ()) -> str:
-    """The web URL. It keeps `.git` only where a later `parse` would take the repository's name for a page."""
+    """The repository's web URL. It keeps `.git` only where a later `parse` would take its name for a page."""
     address = parse(source, pages)
     return address.url if parse(address.url, pages) == address else f"{address.url}.git"
 

@@ -19,7 +19,7 @@ class NotFound(HostError):
 
 
 class Unavailable(HostError):
-    """A passing fault: no connection, a 5xx, a rate limit. A write may still have taken effect."""
+    """A temporary fault: no connection, a 5xx, a rate limit. A write may still have taken effect."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -38,7 +38,7 @@ class Repository:
     merge_methods: frozenset[str]  # of "rebase", "squash" and "merge"
     login: str  # the token's user
     commit_author: str  # the same user, as "Name <email>"
-    deletes_merged_branches: bool = False  # whatever a merge asks for, unless the branch is protected
+    deletes_merged_branches: bool = False  # the host deletes unprotected ones, whatever a merge asks for
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Issue:
 @dataclass(frozen=True)
 class Changes:
     issues: list[Issue]
-    as_of: datetime  # by the host's clock, no later than the first request
+    as_of: datetime  # when the list was read, by the host's clock; no later than the first request
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Comment:
     id: str
     author: str
     body: str
-    place: str = ""  # of an inline comment: "src/a.py:12", or only the path
+    place: str = ""  # where an inline comment is: "src/a.py:12", or only the path
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Pull:
 
 @dataclass(frozen=True)
 class ChangeRequest:
-    """A person's standing "request changes" review. `body` includes its line comments, each with file and line."""
+    """A "request changes" review that still applies. `body` includes its inline comments, with file and line."""
 
     id: str
     author: str
@@ -117,26 +117,26 @@ class Merged:
 
 @dataclass(frozen=True)
 class Enqueued:
-    """The host's merge queue took it. It is not merged yet."""
+    """The host's merge queue took the pull request, which is not merged yet."""
 
 
 @dataclass(frozen=True)
 class NotYet:
-    """Refused for a cause that passes or that Forge mends itself: still checking, head moved, behind, conflict."""
+    """The merge is refused for a cause that passes or that Forge fixes: checking, head moved, behind, conflict."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class NeedsPerson:
-    """Refused until somebody acts: a required review, a draft, uncommitted work in the owner's folder."""
+    """The merge is refused until somebody acts: a required review, a draft, uncommitted work in the owner's folder."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Impossible:
-    """Refused until the set-up changes: the merge method is not allowed, or the token may not merge."""
+    """The merge is refused until the set-up changes: the method is not allowed, or the token may not merge."""
 
     reason: str
 
@@ -163,29 +163,29 @@ class Card:
 
 
 class Board(ABC):
-    """A planning board. Making one sends no request. Columns compare without case."""
+    """A planning board. The constructor sends no request. Columns compare without case."""
 
     name: str  # the canonical form of what people paste
 
     @abstractmethod
     def todo(self) -> list[Card]:
-        """May lag a move by seconds."""
+        """The cards in the Todo column. The list may lag a move by seconds."""
 
     @abstractmethod
     def is_in_todo(self, number: int) -> bool:
-        """Does not lag."""
+        """Whether the issue's card is in Todo. Unlike `todo`, the answer does not lag."""
 
     @abstractmethod
     def move(self, number: int, columns: Sequence[str]) -> None:
-        """To the first of these columns that exists. An issue that is not on the board stays off it."""
+        """Moves a card to the first of these columns that exists. An issue that is not on the board stays off it."""
 
     @abstractmethod
     def iteration(self, title: str) -> tuple[str, list[int]]:
-        """Its own title, and this repository's open issues in it. "current" names today's. Raises NotFound."""
+        """The iteration's title, and this repository's open issues in it. "current" is today's. Raises NotFound."""
 
 
 class Host(ABC):
-    """One repository on one host. Making one sends no request. Logins and labels compare without case."""
+    """One repository on one host. The constructor sends no request. Logins and labels compare without case."""
 
     label: ClassVar[str]  # as people write it: "GitHub"
     has_ci: ClassVar[bool] = True
@@ -219,7 +219,7 @@ class Host(ABC):
 
     @abstractmethod
     def protect(self, branch: str, checks: Sequence[str]) -> None:
-        """Pull requests only, no force push, up to date, and `checks` required. It loosens nothing that is there."""
+        """Requires pull requests, an up-to-date branch and `checks`, and forbids force pushes. It loosens no rule."""
 
     @abstractmethod
     def is_strict(self, branch: str, checks: Sequence[str]) -> bool:
@@ -231,14 +231,14 @@ class Host(ABC):
 
     @abstractmethod
     def can_write(self, login: str) -> bool:
-        """False too where the token may not ask, or the user is gone."""
+        """Whether the user has write access. False too where the token may not ask, or the user is gone."""
 
     @abstractmethod
     def labels(self) -> set[str]:
         """The labels that exist, a group's or an organisation's included."""
 
     def ensure_label(self, name: str) -> None:
-        """Creates it unless it exists in some spelling, so that people can pick it."""
+        """Creates the label unless it exists in some spelling, so that people can pick it."""
         return
 
     # Issues
@@ -249,7 +249,7 @@ class Host(ABC):
 
     @abstractmethod
     def issue(self, number: int) -> Issue:
-        """Raises NotFound if it was deleted or moved away."""
+        """Raises NotFound if the issue was deleted or moved away."""
 
     @abstractmethod
     def create_issue(self, title: str, body: str) -> Issue: ...
@@ -258,12 +258,12 @@ class Host(ABC):
     def set_issue_open(self, number: int, is_open: bool) -> None: ...
 
     def blockers(self, number: int) -> list[int]:
-        """This repository's issues, open or closed, that the host's own links name. Empty where it has no links."""
+        """This repository's issues, open or closed, that the host links as blockers. Empty if it has no links."""
         return []
 
     @abstractmethod
     def milestone(self, title: str) -> list[int]:
-        """Its open issues. Raises NotFound."""
+        """The numbers of the milestone's open issues. Raises NotFound."""
 
     @abstractmethod
     def labelling(self, number: int, label: str) -> Labelling | None: ...
@@ -287,7 +287,7 @@ class Host(ABC):
 
     @abstractmethod
     def open_pulls(self, since: datetime | None) -> list[Pull]:
-        """Open ones changed at or after `since`; with None, all. Only `pull` fills `conflicted` and `enqueued`."""
+        """Open pull requests changed at or after `since`, or all. Only `pull` fills `conflicted` and `enqueued`."""
 
     @abstractmethod
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
@@ -299,16 +299,16 @@ class Host(ABC):
     def describe_pull(self, number: int, body: str) -> None: ...
 
     def retitle_pull(self, number: int, title: str) -> None:
-        """A draft stays a draft, also where its title is what makes it one."""
+        """Changes the title. A draft stays a draft, also where its title is what makes it one."""
         return
 
     @abstractmethod
     def close_pull(self, number: int) -> None:
-        """Does nothing to one that is already closed or merged."""
+        """Does nothing to a pull request that is already closed or merged."""
 
     @abstractmethod
     def change_requests(self, number: int) -> list[ChangeRequest]:
-        """Those that are neither dismissed nor replaced by their author's approval."""
+        """The "request changes" reviews that are neither dismissed nor replaced by their author's approval."""
 
     def discussion(self, number: int) -> list[Comment]:
         """All that people wrote on a pull request, oldest first: comments, reviews' texts and inline comments.
@@ -321,18 +321,18 @@ class Host(ABC):
 
     @abstractmethod
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
-        """Merge exactly `head`, now: one attempt, no auto-merge, no override. `message` is for a new commit."""
+        """Merges exactly `head`, now: one attempt, no auto-merge, no override. `message` is for a new commit."""
 
     def merge_onto(self, base_tip: str, number: int, head: str, method: str, message: str) -> MergeResult:
         """`merge`, but only while the base is exactly at `base_tip`, on a host that can promise that."""
         return self.merge(number, head, method, message)
 
     def dequeue(self, number: int) -> None:
-        """Take it out of the host's merge queue, if it is in one."""
+        """Takes the pull request out of the host's merge queue, if it is in one."""
         return
 
     def requeue(self, number: int, head: str, method: str, message: str) -> MergeResult:
-        """`merge`, after `dequeue`. `merge` itself leaves out what was taken out, since a person may have done that."""
+        """`merge`, after `dequeue`. `merge` does not queue a removed pull request again: a person may have done it."""
         return self.merge(number, head, method, message)
 
     # CI
@@ -350,7 +350,7 @@ class Host(ABC):
         return ""
 
     def rerun(self, checks: Sequence[Check]) -> bool:
-        """Run these checks again, and say whether the host could."""
+        """Runs these checks again, and says whether the host could."""
         return False
 
     # Optional

@@ -1,4 +1,4 @@
-"""What several adapters decide, or say, alike."""
+"""Helpers and error messages that several host adapters share."""
 
 import re
 import unicodedata
@@ -17,12 +17,12 @@ def same_name(name: str, other: str) -> bool:
 
 
 def normalised_title(title: str) -> str:
-    """The same for every way to type a title."""
+    """A form of the title for comparing, which ignores letter case, spacing and Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", title).casefold().split())
 
 
 def with_title(kind: str, title: str, known: list[Any]) -> list[Any]:
-    """Those of the milestones or iterations `known` that have this title."""
+    """The milestones or iterations in `known` that have this title. Raises NotFound if there is none."""
     if found := [item for item in known if normalised_title(item["title"]) == normalised_title(title)]:
         return found
     others = [item["title"] for item in known if item.get("state") != "closed"][:TITLES_SHOWN]
@@ -44,18 +44,18 @@ def may_not_protect(branch: str, role: str) -> HostError:
 
 
 def file_and_line(path: str, line: int | None) -> str:
-    """A comment on a whole file has no line."""
+    """Where an inline comment is. A comment on a whole file has no line."""
     return f"{path}:{line}" if line else path
 
 
 def oldest_first(dated: Iterable[tuple[str, Comment]]) -> list[Comment]:
-    """The comments that are not blank, by their ISO times. Those of one second keep their order."""
+    """The comments that are not blank, sorted by their ISO times. Comments of the same second keep their order."""
     written = [(datetime.fromisoformat(time), comment) for time, comment in dated if comment.body.strip()]
     return [comment for _, comment in sorted(written, key=lambda pair: pair[0])]
 
 
 def title_keeping_draft(pull: Pull, title: str) -> str:
-    """For a host where a title's prefix marks a draft. A server's own kind of prefix keeps the whole old title."""
+    """The new title with the prefix that marks the draft. If Forge does not know the prefix, the old title stays."""
     if not pull.is_draft:
         return title
     prefix = DRAFT_PREFIX.match(pull.title)

@@ -50,7 +50,7 @@ class Reply:
     headers: httpx.Headers
     data: Any  # the parsed JSON; None where there is none
     message: str  # the host's own words on a refusal, as one line
-    asked_at: datetime  # by the host's clock, no later than the request
+    asked_at: datetime  # when the request was sent, or just before, by the host's clock
     next_query: bytes  # the query of the next page's link; empty on the last page
 
 
@@ -91,7 +91,7 @@ class Api:
     def numbered_pages(
         self, path: str, params: Params | None = None, *, allow: Collection[int] = ()
     ) -> Iterator[Reply]:
-        """For lists without links: page 1, 2, ... until the caller stops. Raises after MAX_PAGES."""
+        """Pages 1, 2, ... of a list that has no links, until the caller stops. Raises after MAX_PAGES."""
         for page in range(1, MAX_PAGES + 1):
             yield self.request("GET", path, params={**(params or {}), "page": page}, allow=allow)
         raise self._too_long(path)
@@ -101,7 +101,7 @@ class Api:
         return [item for page in self.pages(path, params) for item in (page.data[key] if key else page.data) or ()]
 
     def optional_items(self, path: str, params: Params | None = None, *, key: str = "") -> list[Any] | None:
-        """None where the list is beyond the host's version, its plan or the token's rights."""
+        """`items`, or None where the host's version, its plan or the token's rights do not offer the list."""
         try:
             return self.items(path, params, key=key)
         except (Forbidden, NotFound):
@@ -259,7 +259,7 @@ def _encode(body: object) -> bytes | None:
 
 
 def _is_from_something_else(response: httpx.Response, reply: Reply) -> bool:
-    """A sign-in page, or a proxy whose backend is away. Its 404 must not read as "the issue was deleted"."""
+    """Whether a sign-in page or a proxy answered. A proxy's 404 must not read as "the issue was deleted"."""
     if reply.data is not None or response.content.strip() in (b"", b"null"):
         return False
     return response.is_success or reply.status == 404 or (_is_html(response) and reply.status in (401, 403, 405))
@@ -277,7 +277,7 @@ def _is_rate_limit(reply: Reply) -> bool:
 
 
 def _seconds_to_wait(reply: Reply) -> float:
-    """What the host asks for; 0 if it does not say."""
+    """The wait that the host asks for; 0 if it does not say."""
     retry_after = reply.headers.get("retry-after", "")
     if retry_after.isdecimal():
         return float(retry_after)

@@ -9,7 +9,7 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 # GitLab follows the time with a stream marker, such as "01O ".
 TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?: \d\d[OE][ +]| |$)")
 FOLDING = re.compile(r"^(?:##\[(?:end)?group\]|::(?:end)?group::|section_(?:start|end):\d+:\S*)")
-# What a runner prints as a step fails. The cause comes before it, and clean-up noise after it.
+# What a CI runner prints as a step fails. The cause comes before this line, and clean-up noise after it.
 STEP_FAILED = re.compile(r"##\[error\]Process completed|❌ +Failure|^ERROR: Job failed|^exitcode '\d+': failure", re.M)
 LOOKS_FAILED = re.compile(r"\b(?:error|fail|failed|failure|fatal|panic|traceback)\b", re.IGNORECASE)
 

@@ -8,9 +8,10 @@ MOST_DROPS = 3
 
 
 def reason_not_to_requeue(queue: str, drops: Sequence[str], taken_out: bool) -> NeedsPerson | None:
-    """`drops` are the reasons each time the queue let it go. `taken_out` is by a person, since the last push.
+    """`drops` has the reason for each time that the queue dropped the pull request.
 
-    Both come from the host's own history, so neither a restart nor a clean update resets the count.
+    `taken_out` says that a person removed it since the last push. Both come from the host's own history, so neither
+    a restart nor a clean update resets the count.
     """
     if taken_out:
         return NeedsPerson(f"somebody took it out of {queue}; put it back, or push a change")

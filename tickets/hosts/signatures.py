@@ -11,13 +11,13 @@ CLOCK_TOLERANCE_SECONDS = 300
 
 
 def has_hub_signature(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
-    """GitHub's scheme, which Gitea sends too."""
+    """Checks GitHub's signature, which Gitea sends too."""
     expected = hmac.digest(secret.encode(), body, "sha256").hex()
     return constant_time_compare(headers.get("X-Hub-Signature-256", ""), f"sha256={expected}")
 
 
 def has_standard_signature(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
-    """The Standard Webhooks scheme, which GitLab uses with a signing token."""
+    """Checks a Standard Webhooks signature, which GitLab uses with a signing token."""
     timestamp = headers.get("webhook-timestamp", "")
     try:
         key = base64.b64decode(secret.removeprefix("whsec_"), validate=True)

@@ -40,7 +40,7 @@ def _cipher(secret_key: str) -> Fernet:
 
 
 class Unreadable(str):
-    """What another key encrypted. It reads as empty, and is saved back as it was."""
+    """A value that another secret key encrypted. It reads as empty, and is saved back as it was."""
 
     ciphertext: str
 

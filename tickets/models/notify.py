@@ -1,4 +1,4 @@
-"""How the owner wants to be told, and what is still to be told."""
+"""The owner's notification preferences, Web Push subscriptions, and the outbox of notifications."""
 
 from datetime import UTC, datetime, time, timedelta
 from functools import cache
@@ -30,7 +30,7 @@ def validate_time_zone(written: str) -> None:
 
 
 class Preferences(models.Model):
-    """A single row: use `load()`."""
+    """The owner's notification preferences. There is one row: use `load()`."""
 
     apprise_urls = EncryptedField(
         "channels", blank=True, validators=[validate_urls], help_text="Apprise URLs, such as ntfys://ntfy.sh/TOPIC"
@@ -89,7 +89,7 @@ class Preferences(models.Model):
 
     @property
     def zone(self) -> ZoneInfo | None:
-        """None is the machine's own, as it is for `datetime.astimezone`."""
+        """The owner's time zone. None means the machine's own, as it is for `datetime.astimezone`."""
         name = self.time_zone and _zone_name(self.time_zone)
         return ZoneInfo(name) if name else None
 
@@ -145,7 +145,7 @@ class Notification(models.Model):
     """The outbox: one message for one destination."""
 
     class Topic(models.TextChoices):
-        """In the order of a digest: what needs the owner comes first."""
+        """The topics, in the order of a digest: what needs the owner comes first."""
 
         APPROVAL = "approval", "To approve"
         BLOCKED = "blocked", "Blocked"

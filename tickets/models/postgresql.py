@@ -1,4 +1,4 @@
-"""PostgreSQL refuses a NUL in any text, whether it is stored or searched for. SQLite takes it."""
+"""Replaces NULs in query parameters. PostgreSQL refuses a NUL in any text, stored or searched for; SQLite does not."""
 
 from typing import Any
 

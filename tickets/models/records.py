@@ -1,4 +1,4 @@
-"""What happened, and what the host is still to be told."""
+"""Events, agent runs and their transcripts, and the outbox of writes to the host."""
 
 import uuid
 
@@ -45,7 +45,7 @@ class Event(models.Model):
 
     @classmethod
     def merges(cls) -> models.QuerySet["Event"]:
-        """A revert that is given up also ends in `merged`, but as another kind of event."""
+        """The events of real merges. A revert that is given up also ends in `merged`, but as another kind of event."""
         return cls.objects.filter(new_status=Status.MERGED, kind=cls.Kind.MOVED)
 
 

@@ -23,7 +23,7 @@ class OpensAnIssue(models.Model):
 
 
 class Sprint(OpensAnIssue):
-    """Its own issue is the retrospective."""
+    """Tickets that are started together, under one optional spending cap. The sprint's `issue` is its retrospective."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="sprints")
     name = models.CharField(max_length=100)
@@ -105,6 +105,8 @@ class Plan(models.Model):
 
 
 class Draft(OpensAnIssue):
+    """A ticket that a plan proposes. It becomes an issue when the owner accepts the plan."""
+
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="drafts")
     number = models.PositiveSmallIntegerField(help_text="Within its plan")
     title = models.CharField(max_length=255)

@@ -12,7 +12,7 @@ EVERY = timedelta(minutes=1)
 
 
 def claim() -> str:
-    """The URL, if it is to be pinged now."""
+    """The heartbeat's URL if a ping is due, which also schedules the next ping. Otherwise empty."""
     now = timezone.now()
     due = Preferences.objects.filter(heartbeat_at__lte=now)
     if not (due.exists() and Worker.here().is_ticking):

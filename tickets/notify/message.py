@@ -13,7 +13,7 @@ Topic = Notification.Topic
 
 INBOX = "/"
 LONGEST_TITLE = 120
-# With the title and JSON's escapes, this fits ntfy's 4,095-byte message and 8 kB request, and Web Push's 4 kB.
+# With the title and JSON's escapes, such a body fits ntfy's 4,095-byte message and 8 kB request, and Web Push's 4 kB.
 LONGEST_BODY_BYTES = 1500
 TOPICS_OF_STATUSES: dict[str, Topic] = {
     Status.AWAITING_APPROVAL: Topic.APPROVAL,
@@ -45,7 +45,7 @@ def topic_of(event: Event) -> Topic | None:
 
 
 def wording(event: Event, topic: Topic) -> dict[str, str]:
-    """The text columns of its rows in the outbox."""
+    """The title, body and path of the event's notifications."""
     what, ticket = "Question" if event.cause == Cause.QUESTION else HEADINGS.get(event.kind, topic.label), event.ticket
     subject = f"{ticket} {ticket.title}" if ticket else str(event.project or "Forge")
     return {
@@ -56,7 +56,7 @@ def wording(event: Event, topic: Topic) -> dict[str, str]:
 
 
 def message_of(rows: Sequence[Notification], site: str) -> Message:
-    """Several rows make a digest."""
+    """The message for one notification, or the digest of several that waited through the quiet hours."""
     first = rows[0]
     if len(rows) == 1:
         return Message(first.title, first.body, site + first.path, f"forge-{first.pk}")

@@ -23,7 +23,7 @@ class DestinationStatus:
     removable: bool  # not when it comes from FORGE_NOTIFY_URLS
     waiting: int
     sent_at: datetime | None
-    error: str  # of the last try
+    error: str  # the last try's error
 
 
 def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
@@ -37,13 +37,13 @@ def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
 
 
 def queue_test(key: str = "") -> int:
-    """To one destination, or to all. Returns how many. A test ignores quiet hours, and is tried once."""
+    """Queues a test for one destination or all, and returns how many. It ignores quiet hours, and is tried once."""
     text = {"title": "Test from Forge", "body": "Notifications reach you here.", "path": INBOX}
     with locked():
         keys = [known for known in destinations() if key in ("", known)]
         if not keys:
             raise Refused("There is nowhere to send it. Add a channel, or turn on push on this device.")
-        for known in keys:  # a double tap sends one
+        for known in keys:  # get_or_create, so that a double tap sends one test
             Notification.objects.waiting().get_or_create(
                 destination=known, topic=Notification.Topic.TEST, defaults=text
             )

@@ -21,7 +21,7 @@ KEEP_FINISHED = timedelta(days=7)
 
 
 def claim(key: str) -> list[Notification]:
-    """One message, or those of a digest. Their retry is set before they are sent, in case the sender dies."""
+    """A destination's next notification, or those of its digest. The retry is set now, in case the sender dies."""
     waiting = Notification.objects.waiting().filter(destination=key)
     rows = list(waiting.filter(topic=TEST)[:1])
     if not rows:
@@ -59,7 +59,7 @@ def delete_old() -> None:
 
 
 def _back_off(key: str) -> None:
-    """The whole destination waits, so that a long queue costs a dead one no more requests than a short one."""
+    """Delays all of a destination's notifications, so that a long queue sends a dead service no extra requests."""
     waiting = Notification.objects.waiting().filter(destination=key)
     retry_at = _retry_at(waiting.aggregate(tries=Sum("tries"))["tries"] or 1)
     waiting.filter(due_at__lt=retry_at).exclude(topic=TEST, tries=0).update(due_at=retry_at)

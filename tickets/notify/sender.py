@@ -17,7 +17,7 @@ from tickets.notify.message import message_of
 from tickets.runtime.context import StepContext
 
 POLL_SECONDS = 0.5
-DEADLINE_SECONDS = 45  # for an answer that trickles in, which no socket timeout ends
+DEADLINE_SECONDS = 45  # ends a send whose answer trickles in, which no socket timeout would
 HEARTBEAT = "heartbeat"
 
 RecordResult = Callable[[ChannelError | None], None]
@@ -25,6 +25,8 @@ RecordResult = Callable[[ChannelError | None], None]
 
 @dataclass(frozen=True)
 class PendingSend:
+    """A message or a heartbeat that a thread is sending."""
+
     future: Future[None]
     address: str
     record_result: RecordResult
@@ -50,7 +52,7 @@ class Sender:
         self.pending: dict[str, PendingSend] = {}  # by destination
 
     def run(self, should_stop: Callable[[], bool]) -> None:
-        """Until nothing is due or under way. Only this thread uses the database."""
+        """Sends until nothing is due or under way. Only this thread uses the database."""
         while True:
             if not should_stop():
                 self.start_messages()

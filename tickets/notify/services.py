@@ -1,4 +1,4 @@
-"""The first migration imports this validator from here."""
+"""The first migration imports `validate_urls` from this module."""
 
 from tickets.channel_urls.services import validate_urls
 

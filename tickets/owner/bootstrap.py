@@ -1,4 +1,4 @@
-"""Makes a plan's changes. Each is safe to repeat, and the next plan holds whatever a failure left undone."""
+"""Applies a bootstrap plan's changes. Each is safe to repeat, and the next plan holds what a failure left undone."""
 
 from typing import assert_never
 
@@ -32,7 +32,7 @@ TITLE = "ci: set up checks, dependency updates and an issue template"
 
 
 def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> BootstrapPlan:
-    """Returns the plan that it carried out. `shown` is the digest of the one that the owner saw, if any."""
+    """Returns the plan that it carried out. `shown` is the digest of the plan that the owner saw, if any."""
     with FileLock(paths.folder("bootstrap.lock")):  # a second run waits here, and then finds nothing to do
         project = Project.objects.get(pk=stale.pk)
         plan = planning.plan(project, develop=develop)
@@ -69,7 +69,7 @@ class ChangeApplier:
                 for name in names:
                     self.host.ensure_label(name)
             case AddFile():
-                pass  # it is part of the proposal's commit
+                pass  # the file is part of the commit that Propose makes
             case Propose():
                 self._propose(change)
             case Protect(branch, checks):

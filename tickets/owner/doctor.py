@@ -1,4 +1,4 @@
-"""Checks what a night's work depends on. Each problem comes with its remedy."""
+"""Checks what unattended work depends on. Each problem comes with its remedy."""
 
 import shutil
 from collections.abc import Iterator
@@ -140,7 +140,7 @@ def _failing_steps() -> Iterator[Finding]:
 
 
 def _worktrees() -> Iterator[Finding]:
-    """No ticket counts the failures of putting away a folder that is not its own."""
+    """Reports worktrees that belong to no ticket, since no ticket records a failure to remove them."""
     for name in paths.worktree_names():
         if not ((ticket := paths.ticket_of(name)) and ticket.worker and ticket.worker.is_here):
             text = f"{paths.folder('worktrees', name)} takes up a slot for no ticket. If it stays, move it away."

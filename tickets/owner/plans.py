@@ -54,7 +54,7 @@ def draft_of(plan: Plan, number: int) -> Draft:
 
 
 def edit(stale: Plan, number: int, depends_on: Collection[int] | None = None, **text: str) -> None:
-    """`text` holds any of title, goal, criteria and done."""
+    """Changes a draft. `text` holds any of title, goal, criteria and done."""
     with _editing(stale, "edit") as plan:
         draft = draft_of(plan, number)
         for part, written in text.items():
@@ -67,7 +67,7 @@ def edit(stale: Plan, number: int, depends_on: Collection[int] | None = None, **
 
 
 def drop(stale: Plan, number: int) -> None:
-    """Those that waited for it wait for what it waited for."""
+    """Deletes a draft. The drafts that depended on it take over its dependencies."""
     with _editing(stale, "edit") as plan:
         draft = draft_of(plan, number)
         if plan.drafts.count() == 1:
@@ -78,14 +78,14 @@ def drop(stale: Plan, number: int) -> None:
 
 
 def discard(stale: Plan) -> None:
-    """Issues that it has already opened stay."""
+    """Stops work on the plan. Issues that it has already opened stay."""
     with _editing(stale, "discard", (*OPEN, State.DISCARDED)) as plan:
         plan.state = State.DISCARDED
         plan.project.jobs.filter(step_request__step=Step.PLAN, step_request__subject=plan.pk).update(stop_asked=True)
 
 
 def accept(stale: Plan, actor: str, *, start: bool = False, name: str = "", cap_usd: float | None = None) -> None:
-    """Has its issues opened, and with `start`, started as a sprint. Accepting it again changes nothing."""
+    """Has the plan's issues opened, and with `start`, started as a sprint. Accepting it again changes nothing."""
     sprints.check_cap(cap_usd)
     with _editing(stale, "accept", (State.DRAFTED, State.ACCEPTING, State.ACCEPTED)) as plan:
         if plan.state == State.DRAFTED:

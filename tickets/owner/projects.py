@@ -61,7 +61,7 @@ def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]
 def checked_project(
     name: str, source: str, host: str, token: str, values: Mapping[str, str]
 ) -> Iterator[tuple[Project, list[str]]]:
-    """A project that would work, unsaved. Unless the caller saves it, nothing is left behind."""
+    """Yields an unsaved project that has passed every check, and advice. Its clone is removed unless it is saved."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
         raise Refused(f"{name!r} cannot be a project's name. Use up to 50 ASCII letters, digits, - and _.")
     if problem := git_problem():
@@ -111,17 +111,17 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.preflights.update(retry_at=None)
         project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
         if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
-            # What other checks said does not count.
+            # CI results from before the change do not count, since other checks produced them.
             project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)
             project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
-        project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # its check was by the old settings
+        project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         task_queue.ask_for_tick()
 
 
 def _leave_old_base(project: Project, old_base: str) -> None:
-    """Work on the old base would bring all of that branch with it."""
+    """Refuses while a ticket has work on the old base, and forgets saved work: it would bring that branch with it."""
     if busy := project.tickets.filter(status__in=ACTIVE).exclude(status=Status.READY, has_work=False).first():
         raise Refused(f"{busy} has work on {old_base}. Let it merge, or cancel it, before you change the base.")
     project.tickets.filter(has_work=True).update(has_work=False, known_tip="", pushing="", repair="", feedback="")
@@ -154,12 +154,12 @@ def _connect(project: Project) -> Repository:
 
 
 def _check_repository(project: Project, repository: Repository) -> str:
-    """Returns the base's tip."""
+    """Checks the merge method, the board and the base against the host. Returns the base's tip."""
     if project.merge_method not in repository.merge_methods:
         allowed = " or ".join(sorted(repository.merge_methods))
         raise Refused(f"The repository does not allow merge_method={project.merge_method}. Use {allowed}.")
     if project.board:
-        host_of(project).board(project.board).todo()  # raises if the token cannot read it
+        host_of(project).board(project.board).todo()  # raises if the token cannot read the board
     (tip,) = paths.clone_of(project).fetch(project.base)
     if not tip:
         raise Refused(f"{project.source} has no branch {project.base}. Commit to it first, or set another `base`.")

@@ -33,7 +33,7 @@ def check_cap(usd: float | None) -> None:
 
 
 def find(project: Project, name: str) -> Sprint:
-    """The latest of that name, or of all."""
+    """The latest sprint of that name. Without a name, the latest of all."""
     wanted = one_line(name).casefold()
     for sprint in project.sprints.all():
         if wanted in ("", sprint.name.casefold()):
@@ -57,7 +57,7 @@ def start(
     iteration: str = "",
     cap_usd: float | None = None,
 ) -> Sprint:
-    """From numbers, a milestone or an iteration. What a stranger wrote is left out, for the owner to start alone."""
+    """Starts a sprint from issue numbers, a milestone or an iteration. Issues by untrusted authors are left out."""
     check_cap(cap_usd)
     if sum(map(bool, (numbers, milestone, iteration))) != 1:
         raise Refused("A sprint is made of tickets, or of a milestone, or of an iteration. Give one of the three.")
@@ -95,7 +95,7 @@ def _ask_host(project: Project, milestone: str, iteration: str) -> tuple[str, Co
 
 
 def why_cannot_join(ticket: Ticket) -> str:
-    """Why it cannot join a sprint, or nothing."""
+    """Why the ticket cannot join a sprint. Empty if it can."""
     if ticket.status == Status.MERGED or ticket.reverting:
         return f"{ticket.name} has already merged."
     if not ticket.issue_open:
@@ -112,7 +112,7 @@ def why_left_out(tickets: Collection[Ticket]) -> str:
 
 
 def begin(project: Project, name: str, tickets: Collection[Ticket], cap_usd: float | None, actor: str) -> Sprint:
-    """Call it inside `locked()`, with trusted tickets that were read there."""
+    """Creates the sprint and starts its tickets. Call it inside `locked()`, with trusted tickets read there."""
     sprint = project.sprints.create(name=name, cap_usd=cap_usd)
     sprint.tickets.set(tickets)
     sprint_progress.record(sprint, f"The sprint “{sprint}” has started.", actor)
@@ -154,7 +154,7 @@ def end(stale: Sprint, actor: str, why: str = "The owner ended it.") -> None:
 
 
 def accept_lesson(stale: Lesson, text: str = "") -> None:
-    """`text` is the owner's own wording of it."""
+    """Adds the lesson to future prompts. `text`, if given, is the owner's own wording of it."""
     text = one_line(actions.words(text or stale.text, "lesson"), LONGEST_LESSON + 1)
     if len(text) > LONGEST_LESSON:
         raise Refused(f"The lesson is longer than {LONGEST_LESSON} characters. Shorten it.")

@@ -10,7 +10,7 @@ from tickets.core.text import shorten
 from tickets.models import AgentRun, Lesson, Project
 
 LONGEST_INSTRUCTIONS = 60_000
-LESSONS_IN_ALL = 4000  # characters; a lesson that would pass this cannot be accepted
+LESSONS_IN_ALL = 4000  # characters in a project's accepted lessons; one that would exceed this cannot be accepted
 RULES_SETTING = {
     AgentRun.Role.DEVELOP: "dev_rules",
     AgentRun.Role.REVIEW: "review_rules",

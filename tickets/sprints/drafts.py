@@ -16,7 +16,7 @@ DEPENDENCY = re.compile(r"(?is)\b(?:depends?[\W_]+(?:up)?on|blocked[\W_]+by)(?![
 
 
 def in_order(dependencies: Mapping[int, Collection[int]]) -> list[int]:
-    """Each draft's number after those that it needs, and otherwise lowest first."""
+    """The drafts' numbers, each after those that it depends on, and otherwise lowest first."""
     for number, needed in dependencies.items():
         if missing := sorted(set(needed) - set(dependencies)):
             raise Refused(f"Draft {number} depends on draft {missing[0]}, which does not exist.")
@@ -39,7 +39,7 @@ def dependencies_of(plan: Plan) -> dict[int, list[int]]:
 
 
 def clean(draft: Draft) -> None:
-    """Cleans its text in place, and refuses one that lacks a part."""
+    """Cleans the draft's text in place, and refuses a draft that lacks a part or is too long."""
     draft.title = one_line(draft.title, LONGEST_DRAFT)
     draft.goal, draft.done = visible(draft.goal).strip(), visible(draft.done).strip()
     criteria = (without_bullet(line) for line in visible(draft.criteria).split("\n"))
@@ -83,7 +83,7 @@ def _draft(plan: Plan, number: int, ticket: PlannedTicket) -> Draft:
 
 
 def body_of(draft: Draft) -> str:
-    """Those that it depends on are issues by now. Their lines come first, where no stray markup can hide them."""
+    """The issue's text. Its dependencies, which are issues by now, come first, where no stray markup can hide them."""
     numbers = draft.depends_on.order_by("issue__number").values_list("issue__number", flat=True)
     criteria = "\n".join(f"- {criterion}" for criterion in draft.criteria_list)
     sections = {"Goal": draft.goal, "Acceptance criteria": criteria, "Definition of done": draft.done}

@@ -16,7 +16,7 @@ DEVELOPED = (Status.READY, Status.IN_PROGRESS)
 
 @dataclass
 class TicketHistory:
-    """One ticket, from the sprint's start to its end."""
+    """What happened to one ticket, from the sprint's start to its end."""
 
     ticket: Ticket
     status: str = Status.BACKLOG
@@ -56,7 +56,7 @@ def _history(sprint: Sprint, ticket: Ticket, moves: list[Event]) -> TicketHistor
 
 
 def report(sprint: Sprint) -> str:
-    """In Markdown."""
+    """The facts for the sprint's retrospective, in Markdown."""
     histories = histories_of(sprint)
     runs = [run for history in histories for run in history.runs]
     unknown = sum(run.cost_usd is None for run in runs)

@@ -12,11 +12,12 @@ from tickets.runtime.context import StepContext
 from tickets.state import outbox
 from tickets.state.intake import ticket_for
 
-CONFIRMATION_DELAY = timedelta(seconds=30)  # for a request that is still on its way, and for a list of issues that lags
+# How long a new issue may take to show: its request may still be on its way, and the host's list of issues lags.
+CONFIRMATION_DELAY = timedelta(seconds=30)
 
 
 def open_once(context: StepContext, row: Draft | Sprint, title: str, body: str) -> None:
-    """Sets `row.issue`. The body must be safe to post."""
+    """Opens the row's issue unless it has one, and sets `row.issue`. The body must be safe to post."""
     if row.issue_id:
         return
     marker = f"{MARKER}{row.key} -->"
@@ -35,7 +36,7 @@ def _find(context: StepContext, row: Draft | Sprint, marker: str) -> Issue | Non
     marked = [issue for issue in context.host.issues(row.look_since).issues if marker in issue.body]
     if not marked and not has_waited_enough:
         raise Unavailable("The host did not confirm the last new issue. Forge looks for it for half a minute.")
-    return min(marked, key=lambda issue: issue.number, default=None)  # a later one is somebody's copy
+    return min(marked, key=lambda issue: issue.number, default=None)  # a later issue is somebody's copy
 
 
 def _create(context: StepContext, row: Draft | Sprint, title: str, body: str) -> Issue:
@@ -46,7 +47,7 @@ def _create(context: StepContext, row: Draft | Sprint, title: str, body: str) ->
         return context.host.create_issue(title, body)
     except Unavailable:
         raise
-    except HostError:  # a plain refusal has opened nothing
+    except HostError:  # the host refused, so no issue was opened
         row.tried_at = None
         row.save(update_fields=["tried_at"])
         raise

@@ -13,7 +13,7 @@ from tickets.core.text import BREAK, inert, one_line, visible
 from tickets.models import Project, PullRequest, Sprint
 from tickets.runtime import paths
 
-LONGEST_SLUG = 40  # in characters of up to four bytes, for file names of 255
+LONGEST_SLUG = 40  # a character takes up to four bytes, and a file name may have 255
 
 
 def folder_of(project: Project) -> Path:
@@ -21,7 +21,7 @@ def folder_of(project: Project) -> Path:
 
 
 def name_of(subject: PullRequest | Sprint) -> str:
-    """Its note's file name without `.md`, which is also its wiki link."""
+    """The note's file name without `.md`, which is also its wiki link."""
     if isinstance(subject, Sprint):
         return f"{subject.project}-sprint-{subject.pk}-{_slug(subject.name)}".rstrip("-")
     is_first = not subject.ticket.pulls.filter(state="merged", pk__lt=subject.pk).exists()
@@ -38,8 +38,8 @@ def _slug(title: str) -> str:
 
 
 def as_text(markdown: str) -> str:
-    """It holds no secret, and in Obsidian it fetches nothing and runs no Dataview script."""
-    text = re.sub(r"(?m)^## ", "### ", inert(scrub(visible(markdown)))).strip()  # below the note's headings
+    """Markdown that is safe in a note: it holds no secret, fetches nothing and runs no Dataview script in Obsidian."""
+    text = re.sub(r"(?m)^## ", "### ", inert(scrub(visible(markdown)))).strip()  # headings go below the note's own
     return re.sub(r"(?i)([`~]\s*)(?=dataview|\$?=)", rf"\1{BREAK}", text)
 
 
@@ -55,7 +55,7 @@ def write(project: Project, name: str, title: str, properties: Mapping[str, obje
 
 
 def remember_secrets_of(project: Project) -> None:
-    """This process may not have met them yet."""
+    """Has the project's secrets redacted. This process may not have used them yet, and so may not know them."""
     remember_secrets_in(project.environment | {"TOKEN": project.token, "SECRET": project.webhook_secret})
 
 

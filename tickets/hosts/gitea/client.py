@@ -1,4 +1,4 @@
-"""One repository's way into Gitea's REST API."""
+"""The client for one repository in Gitea's REST API."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ PAGE = {"limit": 50}  # the most that Gitea gives by default
 
 
 def author_of(item: Any) -> str:
-    # What was migrated from another host is filed under whoever ran the migration, whose trust it must not borrow.
+    # Gitea credits a migrated item to whoever ran the migration. The item must not count as that person's.
     if original := item.get("original_author"):
         return f"{original} (migrated)"
     return str((item.get("user") or {}).get("login", ""))
@@ -31,7 +31,7 @@ class Client(Api):
         return reply.data
 
     def user(self) -> dict[str, Any]:
-        """Empty for a token without the read:user scope."""
+        """The token's user. Empty for a token without the read:user scope."""
         reply = self.request("GET", "/user", allow=[403])
         return dict(reply.data) if reply.status == 200 else {}
 
@@ -44,7 +44,7 @@ class Client(Api):
             raise
 
     def all_items(self, path: str, params: Params | None = None, allow: Sequence[int] = ()) -> list[Any]:
-        """A whole list, for those that give a total but no links."""
+        """A whole list from an endpoint that gives a total count but no links to its pages."""
         items: list[Any] = []
         for page in self.numbered_pages(path, {**PAGE, **(params or {})}, allow=allow):
             if page.status != 200 or not page.data:

@@ -106,7 +106,7 @@ class Gitea(Host):
         reply = self._api.request("GET", f"{self._repo}/collaborators/{segment(login)}/permission", allow=[403, 404])
         if reply.status != 403:
             return reply.status == 200 and reply.data["permission"] in ("write", "admin", "owner")
-        # Only an admin may ask about others. Two writers are known without asking.
+        # Only an admin may ask about other users. The repository's owner and the token's user are known without it.
         repo = self._api.details()
         if common.same_name(login, repo["owner"]["login"]):
             return True
@@ -119,7 +119,7 @@ class Gitea(Host):
         self._label_ids([name])
 
     def _protection_rule(self, name: str) -> dict[str, Any]:
-        """Empty unless the token's user is an admin of the repository."""
+        """The protection rule of this name. Empty unless the token's user is an admin of the repository."""
         if not name:
             return {}
         reply = self._api.request("GET", f"{self._repo}/branch_protections/{segment(name)}", allow=[403, 404])
@@ -135,7 +135,7 @@ class Gitea(Host):
     def issues(self, since: datetime | None) -> Changes:
         query = {"type": "issues", "state": "all" if since else "open", **_since(since), **PAGE}
         pages = list(self._api.pages(f"{self._repo}/issues", query))
-        # An issue that is opened between two pages pushes another onto both.
+        # Issues are keyed by number: one that is opened between two requests makes another appear on both pages.
         found = {item["number"]: item for page in pages for item in page.data if not item.get("pull_request")}
         return Changes([_issue(found[number]) for number in sorted(found)], pages[0].asked_at)
 
@@ -154,7 +154,7 @@ class Gitea(Host):
             raise HostError(f"Gitea keeps #{number} open while it depends on open issues. Close or unlink those.")
 
     def blockers(self, number: int) -> list[int]:
-        # 404: they are turned off.
+        # A 404 means that the repository has dependencies turned off.
         linked = self._api.all_items(f"{self._repo}/issues/{number}/dependencies", allow=[404])
         own_id = self._api.details()["id"] if linked else None
         return sorted(i["number"] for i in linked if i["repository"]["id"] == own_id and not i.get("pull_request"))
@@ -190,7 +190,7 @@ class Gitea(Host):
                 self._api.request("DELETE", f"{path}/{label['id']}")
 
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
-        # This list ignores paging and comes whole.
+        # Gitea ignores paging for comments, and sends them all.
         found = sorted(self._api.items(f"{self._repo}/issues/{number}/comments"), key=lambda item: item["id"])
         return [Comment(str(item["id"]), author_of(item), item["body"]) for item in found]
 
@@ -198,7 +198,7 @@ class Gitea(Host):
         self._api.request("POST", f"{self._repo}/issues/{number}/comments", {"body": body})
 
     def _label_ids(self, names: Sequence[str]) -> list[int]:
-        """Creates those that exist in no spelling, for Gitea would accept a duplicate."""
+        """The labels' ids. A label is created only if it exists in no letter case, since Gitea accepts duplicates."""
         known = self._all_labels()
         for name in names:
             if not _named(known, name):
@@ -286,7 +286,7 @@ class Gitea(Host):
 
     def _pull(self, item: Any) -> Pull:
         number = item["number"]
-        if number not in self._pull_authors:  # only as an issue does it tell whether it was migrated
+        if number not in self._pull_authors:  # only the issues API says whether a pull request was migrated
             self._pull_authors[number] = author_of(self._api.by_number("issues", number))
         return _pull(item, self._pull_authors[number])
 

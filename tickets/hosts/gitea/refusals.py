@@ -1,4 +1,4 @@
-"""What it means when Gitea does not merge."""
+"""Turns Gitea's refusal of a merge into a MergeResult."""
 
 from tickets.hosts.base import Impossible, MergeResult, NeedsPerson, NotYet
 from tickets.hosts.http import Reply

@@ -10,7 +10,7 @@ def create(api: Api, repo: str, tag: str, sha: str, notes: str) -> str:
     if release.status == 200 and release.data["draft"]:
         raise HostError(f"Gitea has a draft of the release {tag}. Publish or delete it.")
 
-    # A release would ignore its target if the tag were elsewhere, so the tag is settled first.
+    # A release would ignore its target if the tag were elsewhere, so the tag is made and checked first.
     found = api.request("GET", f"{repo}/tags/{segment(tag)}", allow=[404])
     if found.status == 404:
         found = api.request("POST", f"{repo}/tags", {"tag_name": tag, "target": sha})

@@ -18,7 +18,7 @@ def change_requests(client: Client, number: int) -> list[ChangeRequest]:
 
 
 def discussion(client: Client, number: int) -> list[Comment]:
-    # This list ignores paging and comes whole.
+    # Gitea ignores paging for comments, and sends them all.
     comments = sorted(client.items(f"{client.repo}/issues/{number}/comments"), key=lambda item: item["id"])
     dated = [(item["created_at"], Comment(str(item["id"]), author_of(item), item["body"])) for item in comments]
     reviews = _submitted(client, number)
@@ -35,13 +35,13 @@ def discussion(client: Client, number: int) -> list[Comment]:
 
 
 def _submitted(client: Client, number: int) -> list[Any]:
-    """Gitea shows a pending review to its author and to the site's admins."""
+    """The reviews without pending ones, which Gitea shows to their author and to the site's admins."""
     reviews = client.all_items(f"{client.repo}/pulls/{number}/reviews")
     return sorted((review for review in reviews if review["state"] != "PENDING"), key=lambda review: review["id"])
 
 
 def _edited_texts(client: Client, number: int) -> dict[int, str]:
-    """By review. An edit shows only in the timeline, which comes whole when no page is asked for."""
+    """Each review's current text by its id. Only the timeline shows edits; without a page number it comes whole."""
     timeline = client.items(f"{client.repo}/issues/{number}/timeline")
     return {event["review_id"]: event["body"] for event in timeline if event["type"] == "review"}
 

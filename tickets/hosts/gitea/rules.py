@@ -25,7 +25,7 @@ def protect(api: Api, repo: str, branch: str, checks: Sequence[str]) -> None:
     if rule.get("rule_name") == branch:
         api.request("PATCH", f"{repo}/branch_protections/{segment(branch)}", missing)
     else:
-        # A pattern's rule covers other branches too, so it is copied. At one priority, a plain name comes first.
+        # A pattern's rule covers other branches too, so it is copied. Of equal priorities, a plain name wins.
         api.request("POST", f"{repo}/branch_protections", rule | missing | {"rule_name": branch, "branch_name": branch})
 
 
@@ -41,7 +41,7 @@ def _effective_rule(api: Api, repo: str, branch: str) -> dict[str, Any]:
 
 
 def _missing(rule: dict[str, Any], checks: Sequence[str]) -> dict[str, Any]:
-    # A setting that an older Gitea lacks cannot be missing.
+    # An older Gitea lacks some of these settings. Those do not count as missing.
     missing: dict[str, Any] = {
         name: value for name, value in STRICT.items() if not rule or rule.get(name, value) != value
     }

@@ -13,7 +13,7 @@ ACTIONS_JOB = re.compile(r"/actions/runs/(\d+)/jobs/(\d+)$")
 
 
 def checks(client: Client, sha: str) -> list[Check]:
-    # The combined status judges one page only, so read the history, in an order that holds still between pages.
+    # Gitea's combined status covers one page only, so the history is read, in an order that is stable between pages.
     history = client.all_items(f"{client.repo}/commits/{sha}/statuses", {"sort": "highestindex"})
     latest = {status["context"]: status for status in sorted(history, key=lambda status: status["id"])}
     return [_check(client, sha, latest[context]) for context in sorted(latest)]

@@ -11,7 +11,7 @@ from tickets.hosts.base import Board, Card, HostError, Move, NotFound
 from tickets.hosts.github.client import Client, GraphQLError, login_of
 from tickets.hosts.http import MAX_PAGES
 
-# A project has at most 50 fields.
+# A GitHub project has at most 50 fields, so these queries read them in one page.
 TODO = """
 query Todo($owner: String!, $number: Int!, $filter: String!, $after: String) {
   repositoryOwner(login: $owner) { __typename ... on ProjectV2Owner { projectV2(number: $number) {
@@ -169,7 +169,7 @@ class ProjectBoard(Board):
 
 
 def _path_on(origin: str, url: str) -> str:
-    """Empty for another host's page."""
+    """The URL's path, or nothing if the URL is on another host."""
     try:
         parts = urlsplit(url if "://" in url else f"//{url}")
     except ValueError:
@@ -206,6 +206,6 @@ def _last_move(item: Any, project_id: str) -> Move | None:
     events = [e for e in item["content"]["timelineItems"]["nodes"] if e and e["project"] == {"id": project_id}]
     if not events or not _is_todo((last := events[-1])["status"]):
         return None
-    # A workflow's move may be filed under whoever set it off, who did not choose it.
+    # GitHub may credit an automated move to whoever triggered the workflow, who did not choose to move the card.
     actor = AUTOMATION if last["wasAutomated"] else login_of(last["actor"])
     return Move(last["id"], actor, datetime.fromisoformat(last["createdAt"]))

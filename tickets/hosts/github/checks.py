@@ -11,7 +11,7 @@ from tickets.hosts.base import HostError
 from tickets.hosts.github.client import PAGE, Client
 from tickets.hosts.http import Params
 
-# What was cancelled or went stale says nothing about the change, so it stays pending until it is run again.
+# A cancelled or stale check says nothing about the change, so it stays pending until it is run again.
 STATES = {
     **dict.fromkeys(("success", "neutral", "skipped"), CI.GREEN),
     **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), CI.RED),
@@ -65,7 +65,10 @@ class Checks:
         return all(client.request("POST", path, allow=[403, 404, 409, 422]).status == 201 for path in paths)
 
     def _check_runs(self, sha: str) -> list[Any] | None:
-        """None for a fine-grained token. A refusal counts against the rate limit, so it is not sought every poll."""
+        """The check runs, or None if the token may not read them, as a fine-grained token may not.
+
+        A refusal counts against the rate limit, so it is remembered for a while.
+        """
         if time.monotonic() < self._ask_for_check_runs_at:
             return None
         found = self._client.optional_items(f"{self._client.repo}/commits/{sha}/check-runs", PAGE, key="check_runs")
@@ -85,13 +88,13 @@ class Checks:
 
 
 def _latest_runs(runs: list[Any]) -> list[Any]:
-    """Each workflow's newest run for each trigger. One that skipped every job hides no earlier result."""
+    """Each workflow's newest run for each trigger. A run that skipped every job hides no earlier result."""
     ordered = sorted(runs, key=lambda run: (run["conclusion"] != "skipped", run["id"]))
     return list({(run["workflow_id"], run["event"], run["head_branch"]): run for run in ordered}.values())
 
 
 def _latest_check_runs(check_runs: list[Any]) -> list[Any]:
-    """Workflows share one app, and may share a job's name, so only its suite tells such a job from another."""
+    """The newest run of each check. Workflows share one app and may share a job's name, so the suite counts too."""
 
     def identity(item: Any) -> tuple[object, ...]:
         app = (item.get("app") or {}).get("slug")
@@ -119,7 +122,7 @@ def _suite(check_run: Any) -> int | None:
 
 
 def _check(item: Any) -> Check:
-    """Of a check run, a job or a workflow run."""
+    """Converts a check run, a job or a workflow run."""
     outcome = (item["conclusion"] if item["status"] == "completed" else item["status"]) or ""
     return Check(
         name=item["name"] or "a workflow",

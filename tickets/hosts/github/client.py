@@ -1,4 +1,4 @@
-"""One repository's way into GitHub's REST and GraphQL APIs."""
+"""The client for one repository in GitHub's REST and GraphQL APIs."""
 
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ def endpoints(origin: str) -> tuple[str, str]:
 
 
 def login_of(user: Any) -> str:
-    """An app's name always ends in [bot], so that it cannot pass for a person of that name."""
+    """The user's login. An app's always ends in [bot], so that it cannot pass for a person of that name."""
     login = str((user or {}).get("login", ""))
     is_app = login and "Bot" in (user.get("type"), user.get("__typename"))
     return f"{login.removesuffix('[bot]')}[bot]" if is_app else login
@@ -67,7 +67,7 @@ class Client(Api):
         return HostError(f"{self.owner}/{self.name} has issues or pull requests off. Turn both on in its settings.")
 
     def graphql(self, query: str, **variables: object) -> Answer:
-        """Failures come with status 200, and any part of an answer that has one is distrusted."""
+        """GraphQL reports errors with status 200. An answer with any error raises, even if it has some data."""
         reply = self.request("POST", self._graphql_url, {"query": query, "variables": variables})
         if not (errors := reply.data.get("errors")):
             return Answer(reply.data["data"], reply.asked_at)

@@ -95,7 +95,7 @@ class GitHub(Host):
         return releases.create(self._api, tag, sha, notes)
 
     def can_write(self, login: str) -> bool:
-        if not re.fullmatch(r"\w[\w-]*", login):  # which leaves out every app
+        if not re.fullmatch(r"\w[\w-]*", login):  # an app's login ends in [bot], so no app passes
             return False
         reply = self._api.request("GET", f"{self._repo}/collaborators/{segment(login)}/permission", allow=[403, 404])
         # Maintain reads as write, triage as read, and a custom role as the one that it extends.
@@ -108,7 +108,7 @@ class GitHub(Host):
         self._label_as_spelled(name)
 
     def _commit_author(self, user: Mapping[str, Any]) -> str:
-        """The private address, because GitHub can refuse a push that would reveal the real one."""
+        """Uses the user's noreply address, because GitHub can refuse a push that would reveal the real one."""
         if not user:
             return "Forge <forge@noreply.invalid>"
         domain = f"users.noreply.{urlsplit(self._api.address.origin).hostname}"
@@ -188,7 +188,7 @@ class GitHub(Host):
             raise NotFound(f"#{number} was deleted.")
 
     def _label_as_spelled(self, name: str) -> str:
-        """The repository's own, of a label that is created if need be."""
+        """The label's name as the repository spells it. A missing label is created."""
         reply = self._api.request("GET", f"{self._repo}/labels/{segment(name)}", allow=[404])
         if reply.status == 200:
             return str(reply.data["name"])
@@ -309,7 +309,7 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         branch=item["head"]["ref"],
         base=item["base"]["ref"],
         head=item["head"]["sha"],
-        # Until then, it is a trial merge.
+        # Before the merge, `merge_commit_sha` is only GitHub's trial merge.
         merge_sha=(item["merge_commit_sha"] or "") if state is PullState.MERGED else "",
         conflicted=state is PullState.OPEN and item.get("mergeable_state") == "dirty",
         enqueued=enqueued,

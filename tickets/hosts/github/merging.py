@@ -25,7 +25,7 @@ mutation Enqueue($pull: ID!, $head: GitObjectID!) {
 DEQUEUE = "mutation Dequeue($pull: ID!) { dequeuePullRequest(input: {id: $pull}) { clientMutationId } }"
 
 QUEUE_EVENTS = ("added_to_merge_queue", "removed_from_merge_queue")
-# An admin's token merges past protection without being asked, so no other state is ever tried.
+# An admin's token merges past protection without being asked, so Forge tries a merge only in these states.
 MERGEABLE_STATES = ("clean", "unstable", "has_hooks")
 HEAD_MOVED = NotYet("the pull request's head has moved")
 CHECKING = NotYet("GitHub is still checking the pull request")
@@ -57,7 +57,7 @@ REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
 
 
 def is_enqueued(client: Client, number: int) -> bool:
-    """GraphQL says it outright, but this is asked at every poll, and only REST is free when nothing has changed."""
+    """Reads the REST timeline, not GraphQL: this runs at every poll, and an unchanged REST reply costs no quota."""
     timeline = client.items(f"{client.repo}/issues/{number}/timeline", PAGE)
     return [item["event"] for item in timeline if item.get("event") in QUEUE_EVENTS][-1:] == [QUEUE_EVENTS[0]]
 

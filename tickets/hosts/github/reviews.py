@@ -19,7 +19,7 @@ def change_requests(client: Client, number: int) -> list[ChangeRequest]:
 
 
 def discussion(client: Client, number: int) -> list[Comment]:
-    """Through REST, whose three lists cost no quota while they stay the same."""
+    """Reads comments, reviews and inline comments through REST, where an unchanged list costs no quota."""
     comments = client.items(f"{client.repo}/issues/{number}/comments", PAGE)
     notes = client.items(f"{client.repo}/pulls/{number}/comments", PAGE)
     reviews = client.items(f"{client.repo}/pulls/{number}/reviews", PAGE)
@@ -36,7 +36,7 @@ def discussion(client: Client, number: int) -> list[Comment]:
 
 
 def _comment(id_prefix: str, item: Any, place: str = "") -> Comment:
-    """GitHub numbers each sort of comment by itself."""
+    """The id gets a prefix, because GitHub numbers each kind of comment separately."""
     return Comment(f"{id_prefix}{item['id']}", login_of(item["user"]), item.get("body") or "", place)
 
 

@@ -1,4 +1,4 @@
-"""What guards a branch: classic protection and rulesets together."""
+"""Reads and sets a branch's protection on GitHub: classic protection and rulesets together."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -86,7 +86,7 @@ def is_strict(client: Client, branch: str, checks: Sequence[str]) -> bool:
 
 
 def protect(client: Client, branch: str, checks: Sequence[str]) -> None:
-    """With a ruleset of Forge's own. GitHub applies it on top of the rest, which stays as it is."""
+    """Protects with a ruleset of Forge's own. GitHub applies it on top of the other rules, which stay as they are."""
     if _is_enforced(client, branch, checks):
         return
     own = _own_ruleset(client, branch)
@@ -122,7 +122,7 @@ def _is_enforced(client: Client, branch: str, checks: Sequence[str]) -> bool:
 
 
 def _own_ruleset(client: Client, branch: str) -> dict[str, Any]:
-    """Empty if there is none yet."""
+    """Forge's ruleset for the branch. Empty if there is none yet."""
     if not client.details()["permissions"]["admin"]:
         raise _refusal(branch, "")
     path = f"{client.repo}/rulesets"

@@ -1,4 +1,4 @@
-"""One project's way into GitLab's REST API. Every write passes here, so none can run a quick action."""
+"""The client for one project in GitLab's REST API. Every write passes here, so none can run a quick action."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -12,18 +12,18 @@ from tickets.hosts.http import Api, Reply, segment
 
 PAGE = {"per_page": 100}
 TEXT_FIELDS = ("title", "description", "body")
-# Any word counts, since each version brings new commands. A path such as /usr/bin cannot be one.
+# A quick action is a line such as /close. Any word counts, since GitLab keeps adding them; /usr/bin does not.
 QUICK_ACTION = re.compile(r"^([^\S\n]*)(?=/[^\s/]+(?:\s|$))", re.MULTILINE)
 
 
 def without_quick_actions(text: str) -> str:
-    """Code blocks get no exemption: GitLab's idea of where one ends is not Markdown's."""
+    """Disarms quick actions even in code blocks, since GitLab and Markdown disagree on where a block ends."""
     return QUICK_ACTION.sub(rf"\1{BREAK}", re.sub(r"\r\n?", "\n", text.replace("\0", "")))
 
 
 def author_of(item: Any, field: str = "author") -> str:
     login = str((item.get(field) or {}).get("username", ""))
-    # What was imported can be filed under whoever ran the import, whose trust it must not borrow.
+    # GitLab can credit an imported item to whoever ran the import. The item must not count as that person's.
     return f"{login} (imported)" if item.get("imported") else login
 
 
@@ -47,7 +47,7 @@ class Client:
         return self.api.items(self.project + path, {**params, **PAGE})
 
     def paid_items(self, path: str) -> list[Any]:
-        """Empty where the tier or the token's role has no such list. GitLab says so with a 401, too."""
+        """A list that only paid tiers have. Empty if the tier or the token's role lacks it, which can be a 401."""
         try:
             return self.api.optional_items(self.project + path, PAGE) or []
         except BadToken:
@@ -70,7 +70,7 @@ class Client:
 
     @cached_property
     def _location(self) -> tuple[Api, str]:
-        """In HOST/a/b/c, `a` is either a group or the folder that GitLab is served from. Only GitLab can tell."""
+        """Finds the API and the project by asking: in HOST/a/b/c, `a` is a group or the path that serves GitLab."""
         origin, path = self.address.origin, self.address.path
         candidates = [
             (

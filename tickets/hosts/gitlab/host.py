@@ -109,7 +109,7 @@ class GitLab(Host):
         user = next((user for user in users if user["username"].casefold() == login.casefold()), None)
         if not user or not self._is_developer(user["id"]):
             return False
-        # Every access token is a member too, and acts on whatever its script is fed. Forge's own is known.
+        # An access token is a member too, but its script may act on anybody's input. Only Forge's own counts.
         return not api.get(f"/users/{user['id']}").get("bot") or api.get("/user")["id"] == user["id"]
 
     def labels(self) -> set[str]:
@@ -152,7 +152,7 @@ class GitLab(Host):
         return sorted(item["iid"] for item in blocking if item["project_id"] == own_id)
 
     def milestone(self, title: str) -> list[int]:
-        known = self._client.items("/milestones", include_ancestors="true")  # its groups' too
+        known = self._client.items("/milestones", include_ancestors="true")  # with the milestones of its groups
         numbers = set()
         for milestone in common.with_title("milestone", title, known):
             # To this filter, titles such as "None" and "Any" mean something else.
@@ -168,7 +168,7 @@ class GitLab(Host):
         return Labelling(str(last["id"]), author_of(last, "user")) if last else None
 
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
-        # GitLab creates what is missing, and would take another spelling for another label.
+        # GitLab creates a missing label, and would treat a name in another letter case as missing.
         present = self.issue(number).labels
         changes = {
             "add_labels": [
@@ -189,7 +189,7 @@ class GitLab(Host):
         self._client.write("POST", f"/{_kind(on_pull)}/{number}/notes", {"body": body})
 
     def _label_as_spelled(self, name: str) -> str:
-        """Empty for a label that does not exist."""
+        """The label's name as the project spells it. Empty for a label that does not exist."""
         known = (label["name"] for label in self._client.items("/labels", search=name))
         return next((spelling for spelling in known if common.same_name(spelling, name)), "")
 
@@ -206,7 +206,7 @@ class GitLab(Host):
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
-        # The project's defaults for these two would outlast what the merge asks for.
+        # These two options are set now, since the project's defaults would override what the merge asks for.
         choices = {"squash": False, "remove_source_branch": False}
         reply = self._client.write("POST", "/merge_requests", fields | choices, allow=[409])
         if reply.status != 409:
@@ -281,7 +281,7 @@ def _is_issue_or_task(item: Any) -> bool:
 
 
 def _applies(status_check: Any, branch: str) -> bool:
-    """A check that names no branch applies to all. In a branch's name, only * is special."""
+    """A status check that names no branch applies to all. In a branch's name, only * is special."""
     patterns = [re.escape(found["name"]).replace(r"\*", ".*") for found in status_check["protected_branches"]]
     return not patterns or any(re.fullmatch(pattern, branch) for pattern in patterns)
 

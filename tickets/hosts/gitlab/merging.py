@@ -47,14 +47,17 @@ OBSTACLES: dict[str, NotYet | NeedsPerson] = {
 
 
 def methods(project: dict[str, Any]) -> frozenset[str]:
-    """The project decides between a merge commit and a fast-forward. A request can only add squashing."""
+    """The merge methods allowed. The project decides between a merge commit and a fast-forward.
+
+    A merge request can only add squashing.
+    """
     plain = "rebase" if project["merge_method"] == "ff" else "merge"
     allowed = {"always": ["squash"], "never": [plain]}.get(project.get("squash_option", ""), [plain, "squash"])
     return frozenset(allowed)
 
 
 def merge_sha(merge_request: Any) -> str:
-    """A fast-forward has no merge commit."""
+    """The base's tip after the merge. A fast-forward has no merge commit, so that is the squash or the head."""
     return str(merge_request["merge_commit_sha"] or merge_request.get("squash_commit_sha") or merge_request["sha"])
 
 
@@ -96,7 +99,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
         more = {"merge_commit_message": message, "squash_commit_message": message, "should_remove_source_branch": False}
         reply = client.write("PUT", f"/merge_requests/{number}/merge", fields | more, refusals)
 
-    # The status of a refusal says little. A 401 here is about the branch: a bad token fails this read.
+    # The status of a refusal says little. A 401 above is about the branch, since a bad token fails this read.
     after = client.by_number("merge_requests", number)
     if result := _obstacle(client, after, head):
         return result
@@ -107,7 +110,7 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
 
 
 def _reset_merge_options(client: Client, merge_request: Any, squash: bool) -> bool:
-    """Whoever opened it may have ticked squashing or deleting the branch, and a merge cannot untick them."""
+    """Unticks "squash" and "delete the branch", which a merge cannot override. False if GitLab will still squash."""
     will_delete = merge_request.get("force_remove_source_branch") or merge_request.get("should_remove_source_branch")
     if will_delete or (merge_request["squash"] and not squash):
         choices = {"squash": squash, "remove_source_branch": False}

@@ -12,12 +12,12 @@ APPROVED = "approved this merge request"
 
 
 def read(client: Client, kind: str, number: int) -> list[Any]:
-    """Oldest first, so that a note added between two pages shifts no other."""
+    """The notes, oldest first, so that a note added between two pages shifts no other."""
     return client.items(f"/{kind}/{number}/notes", order_by="created_at", sort="asc")
 
 
 def change_requests(notes: list[Any]) -> list[ChangeRequest]:
-    """A review has no text of its own: it is what its author wrote since their last verdict, and is unresolved."""
+    """A GitLab review has no text, so its author's unresolved notes since their last verdict are used."""
     written: dict[str, list[str]] = {}
     active: list[tuple[str, str, list[str]]] = []
     for note in notes:
@@ -30,14 +30,14 @@ def change_requests(notes: list[Any]) -> list[ChangeRequest]:
         elif note["body"] == APPROVED:
             active = [request for request in active if request[1] != author]
             written.pop(author, None)
-    # People also press the button first, and explain afterwards.
+    # A request with no notes before it takes the later ones, since people also request changes first and then explain.
     return [
         ChangeRequest(note_id, author, "\n".join(texts or written.get(author, ()))) for note_id, author, texts in active
     ]
 
 
 def discussion(notes: list[Any]) -> list[Comment]:
-    """A review's text, an inline comment and a reply are all notes. What is pending is in another list."""
+    """A review's text, an inline comment and a reply are all notes. Pending notes are in another list."""
     written = [note for note in notes if not note["system"] and note["body"].strip()]
     return [Comment(str(note["id"]), author_of(note), note["body"], _place(note)) for note in written]
 

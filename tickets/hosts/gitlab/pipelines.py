@@ -7,7 +7,7 @@ from tickets.core.checks import CI, Check
 from tickets.hosts import joblog
 from tickets.hosts.gitlab.client import PAGE, Client
 
-# What was cancelled says nothing about the change, so it stays pending until it is run again.
+# A cancelled job says nothing about the change, so it stays pending until it is run again.
 STATES = {"success": CI.GREEN, "passed": CI.GREEN, "failed": CI.RED}
 MAX_DEPTH = 4  # GitLab nests children two deep, but a pipeline in another project may have its own
 
@@ -40,7 +40,7 @@ def rerun(client: Client, checks: Sequence[Check]) -> bool:
 
 
 def _pipelines(client: Client, sha: str, merge_request: Any) -> list[Any]:
-    """The newest for each ref, since a branch and its merge request can both have one."""
+    """The newest pipeline for each ref, since a branch and its merge request can both have one."""
     head = merge_request and merge_request.get("head_pipeline")
     heads = [head] if head and _is_pipeline_for(client, head, sha) else []
     ordered = sorted(client.items("/pipelines", sha=sha) + heads, key=lambda pipeline: pipeline["id"])
@@ -55,7 +55,7 @@ def _ref_group(ref: str) -> str:
 
 
 def _is_pipeline_for(client: Client, pipeline: Any, sha: str) -> bool:
-    """Merged results run on a temporary merge of the head. Just after a push, that is still the old head."""
+    """A merged-results pipeline runs on a temporary merge commit. Just after a push, that is of the old head."""
     if pipeline["sha"] == sha:
         return True
     if not pipeline["ref"].endswith(("/merge", "/train")) or not pipeline["ref"].startswith("refs/merge-requests/"):
@@ -86,12 +86,12 @@ def _pipeline_checks(client: Client, pipeline: Any, statuses: list[Any], prefix:
 
 
 def _counts(job: Any) -> bool:
-    """A job that is skipped waited on another, whose own state tells why."""
+    """Whether a job counts as a check. A skipped one does not: it waited on another job, whose state tells why."""
     return not job["allow_failure"] and job["status"] != "skipped"
 
 
 def _with_summary(parts: list[Check], whole: Check) -> list[Check]:
-    """The whole is a check of its own only where no part tells its state: a broken CI file, a job yet to be made."""
+    """Adds the pipeline as a check only if no job shows its state, as with a broken CI file or a job yet to come."""
     return parts if any(part.state is whole.state for part in parts) else [*parts, whole]
 
 

@@ -21,7 +21,7 @@ def protect(client: Client, branch: str, checks: Sequence[str]) -> None:
         nobody = [{"access_level": NO_ONE}] if len(pushers) == len(rule["push_access_levels"]) else []
         rule = client.write("PATCH", path, {"allow_force_push": False, "allowed_to_push": [*pushers, *nobody]}).data
     if not _forbids_pushes(rule):
-        # The free tier cannot change who may push. Its rules hold nothing but roles, so one is made anew.
+        # The free tier cannot change who may push. Its rules hold only roles, so the rule is made anew.
         levels = [entry["access_level"] for entry in rule.get("merge_access_levels", ())]
         if rule:
             client.write("DELETE", path, {})
@@ -32,7 +32,7 @@ def protect(client: Client, branch: str, checks: Sequence[str]) -> None:
 
 
 def _rule(client: Client, branch: str) -> dict[str, Any]:
-    """The one of this very name. Empty if there is none."""
+    """The protection rule with exactly this branch's name. Empty if there is none."""
     project, user = client.details(), client.api.get("/user")
     member = client.api.request("GET", f"{client.project}/members/all/{user['id']}", allow=[403, 404])
     if not user.get("is_admin") and (member.status != 200 or member.data["access_level"] < MAINTAINER):
@@ -52,7 +52,7 @@ def _forbids_pushes(rule: dict[str, Any]) -> bool:
 
 
 def _missing_settings(client: Client, checks: Sequence[str]) -> dict[str, Any]:
-    """These hold for the whole project."""
+    """The merge settings that must still be changed. They apply to the whole project, not to one branch."""
     project = client.details()
     missing: dict[str, Any] = {}
     if checks and not project["only_allow_merge_if_pipeline_succeeds"]:

@@ -15,7 +15,7 @@ from tickets.models import Preferences, locked
 from tickets.notify.channels.base import TIMEOUT_SECONDS, ChannelError, Destination
 from tickets.notify.message import Message
 
-# Apprise escapes text for the formats that it knows a service to read. These read Markdown in plain text too.
+# Apprise escapes text only for a service's declared format. These services read Markdown even in plain text.
 ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Zulip"}
 _MENTION_OR_LINK = re.compile(r"(?<![A-Za-z0-9])@(?=\S)|<(?=[!@#]|\w+:)|\](?=\()")
 _MARKDOWN = re.compile(r"[\\`*_~|\[\]]|^[#>-]", re.MULTILINE)
@@ -53,7 +53,7 @@ def destinations() -> list[AppriseUrl]:
 
 
 def add_urls(text: str) -> None:
-    """For a form that never shows the URLs that are stored."""
+    """Adds URLs to the stored ones. The form cannot replace them all, since it never shows them."""
     if not split_urls(text):
         raise Refused("The URL is empty. Write one like ntfys://ntfy.sh/TOPIC.")
     try:

@@ -32,16 +32,16 @@ class Destination(ABC):
 
     @cached_property
     def key(self) -> str:
-        """Names it in the outbox and in forms."""
+        """Identifies the destination in the outbox and in forms, without revealing its address."""
         return salted_hmac("tickets.notify.Destination", self.address, algorithm="sha256").hexdigest()[:32]
 
     @abstractmethod
     def send(self, message: Message) -> None:
-        """Raises ChannelError. It runs in a thread of its own, and must not use the database."""
+        """Sends the message, or raises ChannelError. It runs in a thread of its own, and must not use the database."""
 
     @abstractmethod
     def remove(self) -> None:
-        """The owner no longer wants it."""
+        """Deletes the destination, when the owner asks."""
 
     def retire(self) -> None:  # noqa: B027
-        """After a permanent failure. By default it stays listed with its error, for the owner to correct."""
+        """Called after a permanent failure. By default the destination stays listed, for the owner to correct."""

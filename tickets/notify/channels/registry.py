@@ -10,5 +10,5 @@ CHANNELS: list[Callable[[], Sequence[Destination]]] = [
 
 
 def destinations() -> dict[str, Destination]:
-    """By key."""
+    """Every channel's destinations, by their keys."""
     return {destination.key: destination for channel in CHANNELS for destination in channel()}

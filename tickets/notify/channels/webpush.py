@@ -111,12 +111,12 @@ def _generate_key() -> str:
         if not _stored_key():
             secret = ec.generate_private_key(CURVE).private_numbers().private_value
             PushKey(pk=1, private_key=urlsafe_base64_encode(secret.to_bytes(32))).save()
-            PushSubscription.objects.all().delete()  # any that exist were made for a key that is lost
+            PushSubscription.objects.all().delete()  # existing subscriptions were made for a key that is lost
         return _stored_key()
 
 
 def _contact(page: str) -> str:
-    """Push services want to know the sender, and Apple's refuses localhost."""
+    """The sender's contact address, which push services require. Apple's refuses localhost."""
     site = urlsplit(page)
     is_public = site.scheme == "https" and "." in (site.hostname or "")
     return f"https://{site.hostname}" if is_public else "mailto:forge@example.com"

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tickets.shipping.bootstrap.content import Content
 
-# Gitea and Forgejo read only the first of these that exists, so a new folder would turn an old one off.
+# Gitea and Forgejo read only the first of these folders that exists, so a new one would turn an old one off.
 WORKFLOW_FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
 GITLAB_CI = ".gitlab-ci.yml"
 HOST_FOLDER = r"(\.(github|gitea|forgejo|gitlab)/)?"
@@ -23,12 +23,12 @@ class BootstrapFile:
     path: str
     purpose: str
     text: str
-    equivalent_paths: str = ""  # a pattern, besides the path itself with either YAML ending
-    equivalent_text: str = ""  # a pattern for a workflow that does the same job
-    advice: str = ""  # what only the owner can do for it
+    equivalent_paths: str = ""  # a pattern for other paths that serve the same purpose
+    equivalent_text: str = ""  # a pattern for the text of a workflow that does the same job
+    advice: str = ""  # what the owner must do to make the file work
 
     def existing_equivalent(self, paths: Collection[str], read: Read) -> str:
-        """The repository's own file for this purpose, or one that stands where this would go."""
+        """The repository's own file for this purpose, or one that is in the way of this file's path."""
         own = re.escape(self.path).replace(r"\.yml", r"\.ya?ml")
         parents = [re.escape(str(parent)) for parent in PurePosixPath(self.path).parents]
         pattern = re.compile("|".join(filter(None, [f"{own}(/.*)?", *parents, self.equivalent_paths])), re.IGNORECASE)
@@ -41,7 +41,7 @@ class BootstrapFile:
 
 
 def is_ci(path: str) -> bool:
-    """Whether a host runs a file of this name, in a place where one of ours would be."""
+    """Whether a host would run this file as CI."""
     return path == GITLAB_CI or (path.endswith((".yml", ".yaml")) and path.rpartition("/")[0] in WORKFLOW_FOLDERS)
 
 
@@ -83,7 +83,7 @@ def _renovate(content: Content) -> BootstrapFile:
 
 
 def _workflows(folder: str, content: Content) -> list[BootstrapFile]:
-    """On Gitea, two workflows of one name can overwrite each other's results."""
+    """A workflow of the same name counts as equivalent: on Gitea, two can overwrite each other's results."""
     build = BootstrapFile(f"{folder}/ci.yml", "the gates", content.build(), equivalent_text=_named("CI"))
     titles = rf"{_named('PR')}|semantic-pull-request|conventional-commits?-|pr-title"
     return [

@@ -50,7 +50,9 @@ class Protect:
 
 @dataclass(frozen=True)
 class Follow:
-    pull: Pull | None  # None for the one that is about to be opened
+    """Has Forge follow the pull request through CI to its merge."""
+
+    pull: Pull | None  # None for the pull request that is about to be opened
 
 
 Change = CreateBranch | ChangeSettings | CreateLabels | AddFile | Propose | Protect | Follow
@@ -84,6 +86,6 @@ class BootstrapPlan:
 
     @property
     def digest(self) -> str:
-        """Of what the owner is shown."""
+        """A hash of what the owner is shown, so that applying can refuse a plan that has changed since."""
         shown = [(item.text, item.change if isinstance(item.change, AddFile) else None) for item in self.items]
         return hashlib.sha256(repr(shown).encode()).hexdigest()

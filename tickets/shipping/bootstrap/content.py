@@ -14,7 +14,7 @@ import yaml
 from tickets.core.text import COMMIT_TYPES
 from tickets.shipping.bootstrap import stack
 
-# Pinned by content, since a tag can be moved. Trivy's own action would fetch more code as it runs.
+# Actions and images are pinned by hash, since a tag can be moved. Trivy runs as an image: its action fetches more code.
 CHECKOUT = {
     "github": "actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2",
     "gitea": "actions/checkout@34e114876b0b11c390a56381ad16ebd13914f8d5 # v4.3.1",  # older runners lack Node 24
@@ -57,7 +57,7 @@ class Content:
     branches: tuple[str, ...]  # the base, and then the branch that it is promoted to, if any
     commands: tuple[str, ...]  # the set-up and the gates
     seconds_each: float
-    paths: Collection[str]  # of the base's files
+    paths: Collection[str]  # the paths of the files on the base
 
     def ticket(self) -> str:
         return _render("ticket.md", front_matter="" if self.host == "gitlab" else FRONT_MATTER)

@@ -41,6 +41,8 @@ def plan(project: Project, *, develop: bool) -> BootstrapPlan:
 
 
 class BootstrapPlanner:
+    """Compares the repository with what bootstrap sets up. `items` gives the plan's lines."""
+
     def __init__(self, project: Project, develop: bool) -> None:
         self.project, self.host, self.clone = project, host_of(project), paths.clone_of(project)
         self.default = self.host.repository().default_branch
@@ -90,7 +92,7 @@ class BootstrapPlanner:
     def _files_and_protection(self) -> Iterator[Item]:
         """The files, their pull request, and the protection that depends on both."""
         tip = self.tips[self.base]
-        # A file that only another branch has would conflict with ours at a promotion.
+        # A file that only another branch has would conflict with a new one at a promotion.
         commits = filter(None, (self.tips[branch] for branch in (self.default, *self.branches[::-1])))
         commit_of = {path: commit for commit in commits for path in self._paths(commit)}
         new: list[catalogue.BootstrapFile] = []
@@ -180,7 +182,7 @@ class BootstrapPlanner:
         for branch in self.branches:
             checks = tuple(workflows.checks(self.project.host, ci_texts, branch))
             is_new = self.lacks_develop and branch == DEVELOP
-            try:  # of a branch that does not exist yet, there is only the right to protect it to ask about
+            try:  # for a branch that does not exist yet, this only checks that the token may protect branches
                 is_strict = self.host.is_strict(self.default if is_new else branch, checks) and not is_new
             except (Unavailable, BadToken):
                 raise

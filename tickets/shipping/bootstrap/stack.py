@@ -51,7 +51,7 @@ def _matching(table: Mapping[str, Sequence[str]], paths: Collection[str]) -> lis
 
 
 def ecosystems(paths: Collection[str]) -> list[str]:
-    """By Dependabot's names."""
+    """The package ecosystems that the files show, by Dependabot's names for them."""
     found = _matching(ECOSYSTEMS, paths)
     return [name for name in found if REPLACED_BY.get(name) not in found]
 

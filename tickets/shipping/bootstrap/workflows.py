@@ -8,13 +8,14 @@ import yaml
 
 JOBS = ("build", "scan", "title")
 FILTERS = {"paths", "paths-ignore", "branches-ignore"}
-CONDITIONAL_ACTIONS_KEYS = {"if", "strategy", "uses", "needs"}  # it may be skipped, or report under other names
+# A job with one of these keys may be skipped, or report under other names.
+CONDITIONAL_ACTIONS_KEYS = {"if", "strategy", "uses", "needs"}
 CONDITIONAL_GITLAB_KEYS = {"rules", "only", "except", "when", "extends"}
 WHOLE_PIPELINE = "pipeline"
 
 
 def read(text: str) -> dict[str, Any]:
-    """Every value is text, so `on` stays a word. Empty for a file that is no mapping."""
+    """Parses YAML with every value as text, so that `on` stays a word. Empty for a file that is no mapping."""
     try:
         return _mapping(yaml.load(text, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError):
@@ -22,7 +23,7 @@ def read(text: str) -> dict[str, Any]:
 
 
 def checks(host: str, texts: Iterable[str], branch: str) -> list[str]:
-    """By the names that this host gives them."""
+    """The checks that report on every pull request into `branch`, by the names that this host gives them."""
     files = [read(text) for text in texts]
     if host == "gitlab":
         return [WHOLE_PIPELINE] if any(map(_has_pipeline_for_merge_requests, files)) else []

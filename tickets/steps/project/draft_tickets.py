@@ -38,7 +38,7 @@ def _run_planner(context: StepContext, row: Plan) -> None:
     agent_runs.heed_new_pauses(context)
     base = context.fetch()[0]
     with context.writing():
-        row.tries += 1  # first, so that a run that kills its worker is not paid for without end
+        row.tries += 1  # counted before the run, so that a run that kills its worker is not repeated for ever
         row.save(update_fields=["tries"])
     outcome = agent_runs.ask_about_project(
         context, AgentRun.Role.PLAN, PlanReply, base, plan=row, most=drafts.MOST_DRAFTS

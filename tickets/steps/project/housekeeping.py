@@ -30,7 +30,7 @@ TIDY_EVERY = timedelta(hours=1)
 
 
 def restore_worktree(context: StepContext) -> None:
-    """For an owner who takes over a parked ticket."""
+    """Opens the worktree again, for an owner who takes over a ticket whose worktree was freed."""
     context.worktree.open(context.clone.tip(context.project.base))
 
 
@@ -62,7 +62,7 @@ def _save_and_remove(worktree: Worktree) -> None:
 
 
 def _is_merge_on_base(ticket: Ticket, clone: Clone) -> bool:
-    """Whether its merge is on the base, as last fetched. The ticket's status alone is only the host's word."""
+    """Whether the ticket's merge is on the base, as last fetched. Its status only says what the host reported."""
     pull = ticket.pulls.filter(state=PullState.MERGED).order_by("merged_at").last()
     if not (ticket.status == Status.MERGED and pull and pull.merge_sha):
         return False
@@ -70,7 +70,7 @@ def _is_merge_on_base(ticket: Ticket, clone: Clone) -> bool:
 
 
 def _discard(folder: Path) -> None:
-    """For a folder that holds no work and no slot, so that one which cannot be removed holds up nothing else."""
+    """Removes a folder that holds no work and no slot. A failure is only logged, so that it holds up nothing else."""
     try:
         remove_folder(folder)
     except OSError as error:
@@ -78,7 +78,7 @@ def _discard(folder: Path) -> None:
 
 
 def _free_orphaned_worktree(context: StepContext) -> None:
-    """A worktree that no ticket of this machine has. Its ticket may have gone on elsewhere."""
+    """Removes a worktree that no ticket on this machine uses. Its ticket may have moved to another machine."""
     ticket = paths.ticket_of(context.job.folder)
     worktree = ticket and paths.worktree_of(ticket, paths.clone_of(ticket.project))
     if not (ticket and worktree and worktree.saved()):
@@ -121,7 +121,7 @@ def tidy(context: StepContext) -> None:
 
 
 def _tidy_clone(project: Project) -> None:
-    """Tickets that merged while parked had no worktree to release, so their refs go here."""
+    """Prunes the clone. A ticket that merged while it had no worktree still has refs, which are deleted here."""
     clone = paths.clone_of(project)
     if not clone.path.exists():
         return

@@ -1,4 +1,4 @@
-"""Gates that fail before any change would spend every ticket's budget, so each machine tries them first."""
+"""The preflight: each machine runs the gates on the base first. Gates that fail there would spend every budget."""
 
 from datetime import timedelta
 
@@ -31,7 +31,7 @@ def preflight(context: StepContext) -> None:
 
 
 def back_off(context: StepContext, message: str) -> None:
-    """It could not be run at all, as when this machine lacks a file of `copy_files`."""
+    """Delays a preflight that could not run at all, as when this machine lacks a file of `copy_files`."""
     project, worker = context.project, context.job.worker
     tried, _ = Preflight.objects.get_or_create(worker=worker, project=project)
     tried.fingerprint, tried.failures = project.preflight_fingerprint, tried.failures + 1

@@ -1,4 +1,4 @@
-"""Opens a sprint's retrospective: the facts, then a model's suggestions. A sprint that still runs is tended."""
+"""Opens a sprint's retrospective: facts, then a model's suggestions. For a running sprint, see stalled_sprints."""
 
 from django.utils import timezone
 
@@ -38,7 +38,7 @@ def retrospect(context: StepContext) -> None:
 
 
 def _ask_for_suggestions(context: StepContext, sprint: Sprint) -> None:
-    """However the run ends, the retrospective still opens."""
+    """Stores a model's suggestions as lessons. However its run ends, the retrospective still opens."""
     reply, problem, may_retry = None, sprint.problem or "Its run failed.", sprint.tries < MOST_TRIES
     if may_retry:
         base = context.fetch()[0]

@@ -1,4 +1,4 @@
-"""Looks after a running sprint in which nothing moves. Call it inside `locked()`."""
+"""Ends a running sprint that is stuck, and frees the slots of one that has reached its cap. Call it in `locked()`."""
 
 from django.db.models import Max
 from django.utils import timezone
@@ -16,7 +16,7 @@ def end_or_free_slots(sprint: Sprint) -> None:
     left = list(sprint.tickets.filter(status__in=ACTIVE).select_related("project"))
     moved_at = sprint.tickets.aggregate(last=Max("changed_at"))["last"] or sprint.started_at
     waited, held = timezone.now() - moved_at, order.holds(left)
-    # An approval, a takeover, a pause and the cap are waited for without end: one tap undoes each.
+    # A sprint does not end while it waits for an approval, a takeover, a pause or its cap: one tap resolves each.
     if waited >= sprint_progress.PATIENCE and all(
         _is_stuck(ticket, bool(ticket.awaited) and ticket.pk in held) for ticket in left
     ):
@@ -36,7 +36,7 @@ def _is_stuck(ticket: Ticket, awaits_another: bool) -> bool:
 
 
 def _free_slot(ticket: Ticket, reason: str) -> None:
-    """Or a sprint at its cap would keep the worktrees from every other ticket."""
+    """Frees an idle ticket's slot, since a sprint at its cap would otherwise keep the worktrees from other tickets."""
     if not ticket.slot or ticket.taken_over or ticket.jobs.exclude(step=Step.WATCH).exists():
         return
     if ticket.status == Status.IN_REVIEW:
