@@ -1,9 +1,11 @@
 """Forge's own bare clone of a repository: fetching, pushing, and merging without a checkout."""
 
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,10 +13,14 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from agents.git.objects import FOLDER, LINK, Objects, objects_of, shared_readers
+from agents.git.repo import Repo
 from agents.git.runner import Git, GitError, complaint, printable
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
+LFS_RULE = re.compile(rb"^[^#\n]*filter=lfs", re.MULTILINE)
+LONGEST_RULE = 2048  # git ignores a longer line of .gitattributes
 
 
 class RemoteDown(GitError):
@@ -46,7 +52,7 @@ class Merge:
 class Clone:
     def __init__(self, path: Path, url: str, authorization: str, author: str) -> None:
         self.path, self.url, self.author = path, url, author
-        self.git = Git(path, LFS_CONFIG if shutil.which("git-lfs") else {}, {"GIT_DIR": str(path)})
+        self.git = Repo(path, LFS_CONFIG if shutil.which("git-lfs") else {}, {"GIT_DIR": str(path)})
         self.anonymous = self.git.but({"remote.origin.url": url})
         origin = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
         header = {f"http.{origin}.extraHeader": f"Authorization: {authorization}"} if authorization else {}
@@ -81,7 +87,7 @@ class Clone:
         """Each branch's tip on the remote; empty for one that is not there."""
         # A pattern, unlike a name, may match nothing.
         refspecs = [f"+refs/heads/{branch}*:refs/remotes/origin/{branch}*" for branch in branches]
-        with self.exclusive():
+        with self.exclusive(), shared_readers():
             done = self.online.attempt("fetch", "--quiet", "--prune", "--no-tags", "origin", *refspecs)
             if done.returncode:
                 raise RemoteDown(f"Cannot fetch {self.url}: {complaint(done)}")
@@ -90,8 +96,8 @@ class Clone:
     def lacks(self, *commits: str) -> list[str]:
         if not (self.path / "objects").exists():
             return list(commits)
-        found = self.git("cat-file", "--batch-check", stdin="".join(f"{commit}\n" for commit in commits))
-        return [line.split()[0] for line in found.splitlines() if line.endswith(" missing")]
+        with objects_of(self.git) as objects:
+            return [commit for commit in commits if not objects.find(commit)]
 
     def obtain(self, *commits: str) -> None:
         """Fetch commits that another clone made, even if no branch has them now. The host may have dropped some."""
@@ -126,24 +132,31 @@ class Clone:
         raise RemoteDown(f"Cannot push to {self.url}: {complaint(done)}")
 
     def uses_lfs(self, tree: str) -> bool:
-        git = self.git.but(GIT_LITERAL_PATHSPECS="0")
-        if git.attempt("grep", "-qE", "^[^#]*filter=lfs", tree, "--", ":(glob)**/.gitattributes").returncode:
-            return False
+        with objects_of(self.git) as objects:
+            if not _has_lfs_rule(objects, tree):
+                return False
         if not shutil.which("git-lfs"):
             raise GitError("This repository uses Git LFS. Install git-lfs.")
         return True
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return self.git.resolve(name := f"{commit}^{{tree}}") or self.git("rev-parse", name)  # which says why not
 
     def read(self, commit: str, path: str) -> str | None:
         """A file's text. A link is followed only inside the repository."""
+        with suppress(GitError), objects_of(self.git) as objects:
+            top, _, rest = path.partition("/")
+            entry = dict(objects.entries(commit)).get(top)
+            if not entry and top not in ("", ".", ".."):
+                return None
+            if entry and entry.is_blob and entry.mode != LINK and not rest:
+                return printable(os.fsdecode(b"".join(objects.chunks(entry.id))))
         answer = self.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n")
         header, _, text = answer.partition("\n")
         return printable(text) if header.split()[1:2] == ["blob"] else None
 
     def merge_base(self, *commits: str) -> str:
-        if found := self.git.attempt("merge-base", *commits).stdout.strip():
+        if found := self.git.merge_base(*commits):
             return found
         names = " and ".join(commit[:8] for commit in commits)
         raise GitError(f"The commits {names} have unrelated histories. Put the branch on its base, or delete it.")
@@ -176,15 +189,28 @@ class Clone:
             return git("write-tree")
 
     def load(self, ref: str) -> PendingCommit | None:
-        done = self.git.attempt("log", "-1", "--format=%T %P", ref, "--")
-        if done.returncode:
-            return None
-        tree, *parents = done.stdout.split()
-        return PendingCommit(tree, tuple(parents))
+        with objects_of(self.git) as objects:
+            commit = self.git.resolve(f"{ref}^{{commit}}")
+            return PendingCommit(self.tree_of(commit), objects.parents(commit)) if commit else None
 
     def store(self, ref: str, work: PendingCommit) -> None:
         with self.exclusive():
             self.git("update-ref", ref, self.commit(work, "Work saved by Forge"))
+
+
+def _has_lfs_rule(objects: Objects, tree: str) -> bool:
+    """Whether any .gitattributes under the tree sends files through Git LFS."""
+    pending = [tree]
+    while pending:
+        for name, entry in objects.entries(pending.pop()):
+            if entry.mode == FOLDER:
+                pending.append(entry.id)
+            elif name == ".gitattributes" and entry.is_blob and entry.mode != LINK:
+                seen = b""
+                for chunk in objects.chunks(entry.id):
+                    if LFS_RULE.search(seen := seen[-LONGEST_RULE:].rpartition(b"\n")[2] + chunk):
+                        return True
+    return False
 
 
 def _folders_in_conflict(messages: str) -> Iterator[str]:

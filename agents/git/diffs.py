@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from agents.git.binaries import from_wide_text, is_binary
 from agents.git.clone import Clone
-from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, files_in, objects_of
+from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, objects_of
 from agents.git.patches import AS_TEXT, Difference, differences, patches, runs
 from agents.git.runner import GitError, complaint, printable
 
@@ -41,9 +41,9 @@ class FileChange:
 
 def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
     """What a commit or a tree changes since `fork`, where it left its base."""
-    if not (found := differences(clone.git, fork, head)):
-        return []
     with objects_of(clone.git) as objects:
+        if not (found := differences(clone.git, fork, head)):
+            return []
         large = _too_large(objects, found)
         old, new = (_without(clone, tree, large) for tree in (fork, head))
         pairs = [*patches(clone.git, old, new), *((difference, None) for difference in large)]
@@ -66,8 +66,8 @@ def files_with_markers(clone: Clone, tree: str, paths: list[str]) -> list[str]:
     """Those of `paths` that hold a conflict marker. They may be given as `printable` spells them."""
     if not (wanted := set(map(printable, paths))):
         return []
-    files = [(printable(path), entry) for path, entry in files_in(clone.git, tree).items() if entry.is_blob]
     with objects_of(clone.git) as objects:
+        files = [(printable(path), entry) for path, entry in objects.files(tree).items() if entry.is_blob]
         return [path for path, entry in files if path in wanted and _has_marker(objects, entry)]
 
 
@@ -98,8 +98,9 @@ def _without(clone: Clone, tree: str, files: list[Difference]) -> str:
 
 def _marked_as_generated(clone: Clone, objects: Objects, base: str, paths: list[str]) -> set[str]:
     """By the base's .gitattributes: a change cannot mark its own files."""
-    places = {folder / ".gitattributes" for path in paths for folder in PurePosixPath(path).parents}
-    if not any(objects.has(f"{base}:{place}") for place in places):
+    places = {str(folder / ".gitattributes") for path in paths for folder in PurePosixPath(path).parents}
+    # The reader cannot be asked for a path that is not printable, so git decides for those.
+    if all(place.isprintable() and not objects.find(f"{base}:{place}") for place in places):
         return set()
     with clone.index_of(base) as git:
         answer = git("check-attr", "--cached", "-z", "--stdin", "linguist-generated", stdin="\0".join(paths))

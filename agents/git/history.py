@@ -6,14 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agents.git.clone import Clone, PendingCommit
+from agents.git.objects import objects_of
+from agents.git.repo import first_parents
 from agents.git.runner import COMMITTER, printable
 
 BREAKING = re.compile(r"(?:\A\w+(?:\([^()]*\))?!|^BREAKING[ -]CHANGE): *(.*)", re.MULTILINE)
 CREDIT = re.compile(r"^Co-authored-by: .+", re.MULTILINE)
+LOSSY = re.compile("[\0\ufffd]")  # where GitPython's reading of a commit differs from git's
 SIGNATURE = {
     "GIT_AUTHOR_NAME": "%an",
     "GIT_AUTHOR_EMAIL": "%ae",
-    "GIT_AUTHOR_DATE": "%aI",
+    "GIT_AUTHOR_DATE": "@%ad",
     "GIT_COMMITTER_NAME": "%cn",
     "GIT_COMMITTER_EMAIL": "%ce",
 }
@@ -45,13 +48,39 @@ class Commit:
 
 
 def commits(clone: Clone, tip: str, *without: str) -> list[Commit]:
-    """Oldest first."""
+    """The commits of `tip` that none of `without` has, oldest first."""
+    if len(set(without)) == 1 and (line := _line_of_forges(clone, tip, without[0])) is not None:
+        return line
     fields = "%n".join(["%H", "%P", *SIGNATURE.values(), "%B"])
+    options = ["--reverse", "--topo-order", "--date=raw", f"--format={fields}"]
     found = []
-    for entry in clone.git.names("log", "--reverse", "--topo-order", f"--format={fields}", tip, "--not", *without):
+    for entry in clone.git.names("log", *options, tip, "--not", *without):
         sha, parents, *signature, message = entry.split("\n", len(SIGNATURE) + 2)
         found.append(Commit(sha, tuple(parents.split()), dict(zip(SIGNATURE, signature, strict=True)), message))
     return found
+
+
+def _line_of_forges(clone: Clone, tip: str, fork: str) -> list[Commit] | None:
+    """The usual branch, read without a process of its own: a straight line of Forge's commits on `fork`. Else None.
+
+    People's commits are left to `git log`, because GitPython replaces bytes that are not UTF-8.
+    """
+    line: list[Commit] = []
+    with objects_of(clone.git) as objects:
+        tip, fork = (clone.git.resolve(f"{name}^{{commit}}") for name in (tip, fork))
+        for sha in first_parents(objects, tip) if tip and fork else ():
+            if sha == fork:
+                return line[::-1]
+            found = objects.commit(sha)
+            if not found or found.committer.name != COMMITTER or found.encoding != "UTF-8" or len(found.parents) != 1:
+                break
+            author, committer = found.author, found.committer
+            date = f"@{found.authored_date} {found.authored_datetime:%z}"
+            values = [value or "" for value in (author.name, author.email, date, committer.name, committer.email)]
+            if LOSSY.search("".join([*values, message := str(found.message)])):
+                break
+            line.append(Commit(sha, (found.parents[0].hexsha,), dict(zip(SIGNATURE, values, strict=True)), message))
+    return None
 
 
 def by_people(branch: Iterable[Commit]) -> list[Commit]:
@@ -70,7 +99,7 @@ def fork_point(clone: Clone, base: str, heads: Sequence[str], recorded: Iterable
     A merge base alone is wrong once commits have been taken off the base: they would count as the heads' own.
     """
     git = clone.git
-    fork = git.attempt("merge-base", base, *heads).stdout.strip()
+    fork = git.merge_base(base, *heads)
     for earlier in dict.fromkeys(filter(None, recorded)):
         is_covered = earlier == fork or (fork and git.contains(fork, earlier))
         if not is_covered and any(git.contains(head, earlier) for head in heads):
@@ -83,6 +112,8 @@ def has_merged(clone: Clone, commit: str, head: str) -> bool:
     git = clone.git
     if not git.contains(commit, head):
         return False
+    if commit == head:
+        return True
     first = git("rev-list", "--reverse", "--topo-order", "--ancestry-path", "--parents", f"{head}..{commit}")
     merge, *parents = first.partition("\n")[0].split() or [head]
     return head not in parents[1:] or clone.tree_of(merge) != clone.tree_of(parents[0])

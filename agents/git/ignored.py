@@ -3,16 +3,20 @@
 import json
 
 from agents.git.clone import Clone, PendingCommit
+from agents.git.objects import objects_of
 from agents.git.runner import COMMITTER
 
 
 def of_the_base(clone: Clone, base: str, work: PendingCommit) -> set[str]:
     """What the base tracks now, or did where the work left it."""
     forks = clone.git.attempt("merge-base", "--all", base, *work.parents).stdout.split()
-    return {path for commit in {base, *forks} for path in clone.git.names("ls-tree", "-r", "--name-only", commit)}
+    with objects_of(clone.git) as objects:
+        return {path for commit in {base, *forks} for path in objects.files(commit)}
 
 
 def added_by_people(clone: Clone, tips: tuple[str, ...], since: tuple[str, ...]) -> set[str]:
+    if all(clone.git.resolve(tip) in since for tip in tips):
+        return set()
     log = clone.git.attempt("log", "--format=%H %cn", *tips, "--not", *since, "--").stdout
     entries = [line.partition(" ") for line in log.split("\n") if line]
     if not (commits := "".join(f"{commit}\n" for commit, _, committer in entries if committer != COMMITTER)):
@@ -28,7 +32,9 @@ def forced_ref(work_ref: str) -> str:
 
 
 def read_forced(clone: Clone, work_ref: str) -> set[str]:
-    return set(json.loads(clone.git.attempt("cat-file", "blob", forced_ref(work_ref)).stdout or "[]"))
+    with objects_of(clone.git) as objects:
+        listed = objects.find(forced_ref(work_ref))
+        return set(json.loads(b"".join(objects.chunks(listed)))) if listed else set()
 
 
 def note_forced(clone: Clone, work_ref: str, paths: set[str]) -> None:

@@ -1,19 +1,29 @@
-"""Reads any number of git's objects through one process, and never holds a large one whole."""
+"""Reads a repository's objects and refs through one process, and never holds a large object whole."""
 
 import os
-import subprocess
-from collections.abc import Iterator
+import stat
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from agents.git.runner import Git, GitError
 
+if TYPE_CHECKING:
+    from git import Commit
+
+    from agents.git.cat_file import CatFile, Header, Stream
+
 LARGEST_FILE_BYTES = 2_000_000
-ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"
+ABSENT, FOLDER, LINK, SUBMODULE = "000000", "040000", "120000", "160000"
+ENDED_EARLY = "git cat-file ended early. Check the disk that holds Forge's clone, then retry."
+
+Answer = TypeVar("Answer")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """What a tree has at a path."""
 
@@ -22,66 +32,201 @@ class Entry:
 
     @property
     def is_blob(self) -> bool:
-        return self.mode not in (ABSENT, SUBMODULE)
+        return self.mode not in (ABSENT, FOLDER, SUBMODULE)
 
 
 class Objects:
-    def __init__(self, questions: IO[bytes], answers: IO[bytes]) -> None:
-        self._questions, self._answers = questions, answers
-        self._unread = 0
+    """One repository's reader. Its process starts with the first question, and again if it has been killed.
 
-    def has(self, name: str) -> bool:
-        return "\n" not in name and not self._ask("info", name).endswith(b" missing\n")
+    A name is anything that `git rev-parse` takes. Git reads refs afresh, and finds new packs, for each question.
+    """
+
+    def __init__(self, git: Git) -> None:
+        self._git = git.but({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)})  # git streams what is larger
+        self._cat_file: CatFile | None = None
+        self._stream: Stream | None = None
+        self._unread = 0
+        self._trees: dict[str, list[tuple[str, Entry]]] = {}
+        self._config_stamp = _config_stamp(git.folder)
+        self.folders: dict[str, Path] = {}  # where git keeps the repository, by the option of `rev-parse` that says so
+
+    def find(self, name: str) -> str:
+        """The object's id. Empty if there is none."""
+        header = self._header(name)
+        return header[0] if header else ""
 
     def size(self, entry: Entry) -> int:
-        return self._size("info", entry.id) if entry.is_blob else 0
+        return self._existing(entry.id)[2] if entry.is_blob else 0
 
     def read(self, entry: Entry) -> bytes | None:
-        """None if it is too large."""
+        """A file's content. None if it is too large."""
         if self.size(entry) > LARGEST_FILE_BYTES:
             return None
         return b"".join(self.chunks(entry.id)) if entry.is_blob else b""
 
     def chunks(self, name: str) -> Iterator[bytes]:
         """An object's content, in one piece unless it is too large. The next question ends the reading."""
-        self._unread = self._size("contents", name) + 1  # a newline follows it
-        while self._unread > 1:
-            yield self._take(self._unread - 1)
-
-    def _size(self, command: str, name: str) -> int:
-        if not (size := self._ask(command, name).split()[-1]).isdigit():
-            raise GitError(f"Forge's clone lacks the object {name}. Retry the ticket, which fetches again.")
-        return int(size)
-
-    def _ask(self, command: str, name: str) -> bytes:
+        try:
+            self._unread, self._stream = self._ask(lambda cat_file: cat_file.stream_object_data(name))[2:]
+        except ValueError:
+            raise _missing(name) from None
         while self._unread:
-            self._take(self._unread)
-        with suppress(BrokenPipeError):  # then no answer comes either
-            os.write(self._questions.fileno(), os.fsencode(f"{command} {name}\n"))
-        return _heard(self._answers.readline())
+            yield self._next_chunk()
 
-    def _take(self, size: int) -> bytes:
-        chunk = _heard(self._answers.read(min(size, LARGEST_FILE_BYTES)))
-        self._unread -= len(chunk)
+    def entries(self, tree: str) -> list[tuple[str, Entry]]:
+        """The names at the top of a tree, or of a commit's tree, in git's order."""
+        if tree not in self._trees and (tree := self._existing(f"{tree}^{{tree}}")[0]) not in self._trees:
+            self._trees[tree] = self._parse_tree(tree)
+        return self._trees[tree]
+
+    def files(self, tree: str) -> dict[str, Entry]:
+        """Every file, link and submodule under a tree, by path."""
+        found, pending = {}, self.entries(tree)[::-1]
+        while pending:
+            path, entry = pending.pop()
+            if entry.mode == FOLDER:
+                pending += [(f"{path}/{name}", inner) for name, inner in reversed(self.entries(entry.id))]
+            else:
+                found[path] = entry
+        return found
+
+    def parents(self, commit: str) -> tuple[str, ...]:
+        found: list[str] = []
+        while parent := self.find(f"{commit}^{len(found) + 1}"):
+            found.append(parent)
+        return tuple(found)
+
+    def commit(self, sha: str) -> "Commit | None":
+        """None for a commit that is missing, too large, or in a form that GitPython cannot parse."""
+
+        def parse(cat_file: "CatFile") -> "Commit":
+            commit = cat_file.commit_object(sha)
+            commit.message  # noqa: B018  GitPython reads a commit when an attribute is first used
+            return commit
+
+        if (header := self._header(sha)) and header[1] == "commit" and header[2] <= LARGEST_FILE_BYTES:
+            with suppress(LookupError, ValueError):
+                return self._ask(parse)
+        return None
+
+    def restart_if_replaced(self) -> None:
+        """A running git would not notice that its repository was deleted, made again or given other settings."""
+        if (stamp := _config_stamp(self._git.folder)) != self._config_stamp:
+            self.close()
+            self._config_stamp, self._trees, self.folders = stamp, {}, {}
+
+    def close(self) -> None:
+        if cat_file := self._cat_file:
+            # The process goes first, because a GitPython stream that is dropped reads all the rest into memory.
+            cat_file.process.kill()
+            cat_file.process.wait()
+            self._cat_file, self._stream, self._unread = None, None, 0
+            cat_file.clear_cache()
+
+    def close_in_forked_child(self) -> None:
+        """The process is the parent's. Pipes left open here would keep it alive after the parent's death."""
+        if cat_file := self._cat_file:
+            with Path(os.devnull).open("r+b") as null:
+                for pipe in filter(None, (cat_file.process.stdin, cat_file.process.stdout)):
+                    os.dup2(null.fileno(), pipe.fileno(), inheritable=False)
+            cat_file.process.returncode = 0  # Popen sends no signal to a process that has ended
+            self.close()
+
+    def _parse_tree(self, tree: str) -> list[tuple[str, Entry]]:
+        from agents.git.cat_file import tree_entries_from_data
+
+        try:
+            rows = tree_entries_from_data(b"".join(self.chunks(tree)))
+        except ValueError:  # GitPython refuses names that git can store, such as `.GIT`
+            listed = (row.partition("\t") for row in self._git.names("ls-tree", "--full-tree", tree))
+            return [(name, Entry(*facts.split()[::2])) for facts, _, name in listed]
+        return [(name, Entry(_canonical(mode), sha.hex())) for sha, mode, name in rows]
+
+    def _header(self, name: str) -> "Header | None":
+        try:
+            return self._ask(lambda cat_file: cat_file.get_object_header(name))
+        except ValueError:
+            return None
+
+    def _existing(self, name: str) -> "Header":
+        if not (header := self._header(name)):
+            raise _missing(name)
+        return header
+
+    def _ask(self, question: Callable[["CatFile"], Answer]) -> Answer:
+        from agents.git.cat_file import CatFile
+
+        with suppress(GitError):
+            while self._unread:
+                self._next_chunk()
+        for _ in range(2):
+            self._cat_file = self._cat_file or CatFile(self._git)
+            try:
+                return question(self._cat_file)
+            except BrokenPipeError:
+                self.close()
+        raise GitError(ENDED_EARLY)
+
+    def _next_chunk(self) -> bytes:
+        wanted = min(self._unread, LARGEST_FILE_BYTES)
+        if len(chunk := self._stream.read(wanted) if self._stream else b"") < wanted:
+            self.close()
+            raise GitError(ENDED_EARLY)
+        self._unread -= wanted
         return chunk
 
 
-def _heard(answer: bytes) -> bytes:
-    if not answer:
-        raise GitError("git cat-file ended early. Check the disk that holds Forge's clone, then retry.")
-    return answer
+def _missing(name: str) -> GitError:
+    return GitError(f"Forge's clone lacks the object {name}. Retry the ticket, which fetches again.")
+
+
+def _canonical(mode: int) -> str:
+    """Old trees hold modes such as 100664. Git reads only the owner's right to execute from them."""
+    if stat.S_ISREG(mode):
+        return "100755" if mode & stat.S_IXUSR else "100644"
+    return f"{stat.S_IFMT(mode):06o}"
+
+
+def _config_stamp(folder: Path) -> list[tuple[int, int]]:
+    stamps = []
+    for config in (folder / "config", folder / ".git/config"):
+        with suppress(OSError):
+            status = config.stat()
+            stamps.append((status.st_ino, status.st_ctime_ns))
+    return stamps
+
+
+_readers: dict[int, dict[str, Objects]] = {}  # by thread, then by repository and environment
+
+
+@contextmanager
+def shared_readers() -> Iterator[None]:
+    """In this block, the thread reads each repository through one process. The outermost block ends them all."""
+    if (thread := threading.get_ident()) in _readers:
+        yield
+        return
+    _readers[thread] = {}
+    try:
+        yield
+    finally:
+        for objects in _readers.pop(thread, {}).values():
+            objects.close()
 
 
 @contextmanager
 def objects_of(git: Git) -> Iterator[Objects]:
-    env = git.but({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)}).environment()  # git streams what is larger
-    command = ["git", "-C", str(git.folder), "cat-file", "--batch-command"]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
-        assert process.stdin and process.stdout
-        yield Objects(process.stdin, process.stdout)
+    with shared_readers():
+        readers, key = _readers[threading.get_ident()], repr((git.folder, git.config, git.env))
+        if key not in readers:
+            readers[key] = Objects(git)
+        readers[key].restart_if_replaced()
+        yield readers[key]
 
 
-def files_in(git: Git, tree: str) -> dict[str, Entry]:
-    rows = (row.partition("\t") for row in git.names("ls-tree", "-r", tree))
-    return {path: Entry(*facts.split()[::2]) for facts, _, path in rows}
+def _forget_the_parents_readers() -> None:
+    while _readers:
+        for objects in _readers.popitem()[1].values():
+            objects.close_in_forked_child()
+
+
+os.register_at_fork(after_in_child=_forget_the_parents_readers)

@@ -1,17 +1,20 @@
 """Reads what `git diff-tree` prints: which paths differ, and their patches."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 
-from agents.git.objects import Entry
+from agents.git.objects import ABSENT, FOLDER, Entry, objects_of
 from agents.git.runner import Git
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none")
 # With --text, every line of content has a sign before it, so none is hidden and none can pass for a header.
 AS_TEXT = ("--patch", "--text", "--no-ext-diff", "--no-textconv")
 RECORD = re.compile(r"(?:([0-9a-f]+)\0)*:+([0-9a-f ]+) (?:R\d+\0([^\0]+)|[A-Z]+)\0([^\0]+)\0")
+NO_ENTRY = Entry(ABSENT, "0" * 40)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,22 @@ class Difference:
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
     """Opens no file, and so sees a rename as a deletion and an addition."""
-    return _parse(git(*DIFF_TREE, "--no-renames", old, new))[0]
+    found, pending = [], [("", [old], [new])]
+    with objects_of(git) as objects:
+        while pending:
+            prefix, old_trees, new_trees = pending.pop()
+            before, after = ({row for tree in side for row in objects.entries(tree)} for side in (old_trees, new_trees))
+            # A tree that was made by hand can hold a name twice, and neither entry may hide the other.
+            changed: dict[tuple[str, bool], tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+            for side, rows in enumerate((before - after, after - before)):
+                for name, entry in rows:
+                    changed[prefix + name, entry.mode == FOLDER][side].append(entry)
+            for (path, is_folder), (olds, news) in changed.items():
+                if is_folder:
+                    pending.append((f"{path}/", [entry.id for entry in olds], [entry.id for entry in news]))
+                else:
+                    found += [Difference(path, path, (a,), b) for a, b in zip_longest(olds, news, fillvalue=NO_ENTRY)]
+    return sorted(found, key=lambda difference: os.fsencode(difference.path))
 
 
 def differences_in(git: Git, commits: Sequence[str]) -> list[Difference]:

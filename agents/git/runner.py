@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from agents.secrets.redaction import redact
 
 OLDEST_VERSION = (2, 38)  # for `merge-tree --write-tree`
+NOT_INSTALLED = "git is not installed. Install version 2.38 or later."
 LONGEST_SECONDS = 3600
 COMMITTER = "Forge"  # the name by which Forge tells its own commits from people's
 INHERITED = re.compile(r"PATH|HOME|TMPDIR|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy)")
@@ -56,7 +58,7 @@ class Git:
                 timeout=LONGEST_SECONDS,
             )
         except FileNotFoundError:
-            raise GitError("git is not installed. Install version 2.38 or later.") from None
+            raise GitError(NOT_INSTALLED) from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish in an hour.") from None
         return subprocess.CompletedProcess(args, done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
@@ -82,19 +84,12 @@ class Git:
             **self.env,
         }
 
-    def but(self, config: Mapping[str, str] | None = None, **env: str) -> "Git":
-        return Git(self.folder, {**self.config, **(config or {})}, {**self.env, **env})
+    def but(self, config: Mapping[str, str] | None = None, **env: str) -> Self:
+        return replace(self, config={**self.config, **(config or {})}, env={**self.env, **env})
 
     def names(self, command: str, *args: str) -> list[str]:
         """The paths that a listing command prints."""
         return [name for name in self(command, "-z", *args).split("\0") if name]
-
-    def resolve(self, name: str) -> str:
-        """The object's SHA, or nothing if there is none."""
-        return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", name).stdout.strip()
-
-    def contains(self, commit: str, ancestor: str) -> bool:
-        return self.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
 
     def commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
         name, _, email = author.removesuffix(">").partition("<")

@@ -1,11 +1,13 @@
 """Reads a worktree's files into an index of Forge's own. `git add` would run git inside submodules."""
 
 import errno
+import hashlib
 import os
 import shutil
 import stat
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,11 +37,12 @@ class Changes:
 class Files:
     def __init__(self, clone_git: Git, root: Path, index: Path) -> None:
         self._root, self._index = root, index
+        self._ignore_files: set[tuple[str, int, int]] = set()  # each one's path, size and time of change
         places = {"GIT_DIR": str(clone_git.folder), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
         self.git = Git(root, clone_git.config, places)
 
     def changes(self) -> Changes:
-        self._clear_pipes()
+        self._scan_folder()
         changes = Changes()
         fields = self.git.names("diff-files", "--raw", "--ignore-submodules=dirty")
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
@@ -53,6 +56,11 @@ class Files:
                 changes.deleted.add(path)
         self._find_new(changes)
         return changes
+
+    def fingerprint(self) -> object:
+        """Equal for an equal index under the same .gitignore files, as `changes` last saw them."""
+        with self._index.open("rb") as index:
+            return hashlib.file_digest(index, "sha256").digest(), self._ignore_files
 
     def add(self, paths: set[str]) -> None:
         for path in paths:
@@ -106,9 +114,19 @@ class Files:
                 git("update-index", "-z", "--index-info", stdin=entries)
         changes.new = set(filter(self._is_storable, paths))
 
-    def _clear_pipes(self) -> None:
+    def _scan_folder(self) -> None:
+        pipes, self._ignore_files = [], set()
+        for entry in walk(self._root):
+            if _blocks_git(entry):
+                pipes.append(Path(entry.path))
+            elif entry.name == ".gitignore":
+                with suppress(OSError):
+                    status = entry.stat(follow_symlinks=False)
+                    self._ignore_files.add((entry.path, status.st_size, status.st_ctime_ns))
+        self._clear_pipes(pipes)
+
+    def _clear_pipes(self, pipes: list[Path]) -> None:
         """Git would wait for ever on a pipe that has the name of a file that it reads."""
-        pipes = [Path(entry.path) for entry in walk(self._root) if _blocks_git(entry)]
         for pipe in pipes:
             permit(pipe.parent, stat.S_IRWXU)
             pipe.unlink(missing_ok=True)

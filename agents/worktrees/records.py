@@ -34,6 +34,10 @@ def has_moved(record: Path, worktree: Path) -> bool:
     return _read(record / "gitdir") != str(worktree.resolve() / ".git")
 
 
+def is_on_branch(record: Path, branch: str) -> bool:
+    return _read(record / "HEAD") == f"ref: refs/heads/{branch}"
+
+
 def link(record: Path, worktree: Path) -> None:
     """Files are replaced and never written to, since a copy may share them with its original as hard links."""
     if not is_folder(dot_git := worktree.resolve() / ".git"):

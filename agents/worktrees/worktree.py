@@ -18,6 +18,7 @@ from filelock import FileLock
 from agents.folders import is_folder, permit, remove_folder
 from agents.git import ignored
 from agents.git.clone import Clone, PendingCommit, RemoteDown
+from agents.git.objects import shared_readers
 from agents.git.runner import Git, GitError, complaint, printable
 from agents.worktrees import records
 from agents.worktrees.generated import Commands, Litter
@@ -58,6 +59,7 @@ class Worktree:
         self._to_rebuild = self._notes / "to-rebuild"  # a submodule is at a commit that could not be saved
         self._set_up = self._notes / "set-up"
         self._litter = Litter(path, self._notes)
+        self._last_stored: object = None  # all that the last save's tree depended on
 
     @property
     def holds_work(self) -> bool:
@@ -76,7 +78,7 @@ class Worktree:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """For any change to the folder. Take it before the clone's lock, and never inside that."""
-        with self._lock:
+        with self._lock, shared_readers():
             self._follow_move()
             yield
 
@@ -156,7 +158,8 @@ class Worktree:
             if self.is_whole:
                 git = self._as_worktree(self.clone.git)
                 git("update-ref", f"refs/heads/{self.branch}", work.parents[0])
-                git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
+                if not records.is_on_branch(self._records()[0], self.branch):
+                    git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
                 git.attempt("read-tree", "--reset", work.parents[0])  # only for the agent's own `git status`
 
     def build(self, work: PendingCommit, base: str) -> None:
@@ -175,7 +178,8 @@ class Worktree:
             shutil.copy2(self._records()[0] / "index", self._index)
             if (self.path / ".gitmodules").exists():
                 self._fetch_submodules(work, base)
-            git("read-tree", "--reset", work.parents[0])
+            if self.clone.tree_of(work.tree) != self.clone.tree_of(work.parents[0]):
+                git("read-tree", "--reset", work.parents[0])
             self._copy_files()
             self._disposable.unlink()
 
@@ -286,19 +290,27 @@ class Worktree:
                 files.point(place, head)
             else:
                 unpublished.add(place)
-        self._heed_gitignore(files, saved, clone)
-        if (work := PendingCommit(files.git("write-tree"), saved.parents)) != saved:
-            clone.store(self.ref, work)
+        self._add_forced(files, saved, clone)
+        base = clone.tip(self._keeping.base) if self._keeping else ""
+        rules = (clone.path, base, ignored.read_forced(clone, self.ref))
+        if (saved, files.fingerprint(), rules) != self._last_stored:  # most saves find nothing new
+            self._drop_ignored(files, saved, clone, base)
+            if (work := PendingCommit(files.git("write-tree"), saved.parents)) != saved:
+                clone.store(self.ref, work)
+            self._last_stored = (work, files.fingerprint(), rules)
         return unpublished
 
-    def _heed_gitignore(self, files: Files, saved: PendingCommit, clone: Clone) -> None:
-        """An ignored file that is new since the base is in the change only if a person committed it."""
+    def _add_forced(self, files: Files, saved: PendingCommit, clone: Clone) -> None:
+        """An ignored file that a person committed in the worktree joins the change."""
         if committed := ignored.added_by_people(clone, (f"refs/heads/{self.branch}",), saved.parents):
             missing = committed - files.tracked() - self.copies.keys()
             if forced := files.ignored_among(missing):
                 ignored.note_forced(clone, self.ref, forced)
                 files.add(forced)
-        if self._keeping and (paths := files.tracked_but_ignored()) and (base := clone.tip(self._keeping.base)):
+
+    def _drop_ignored(self, files: Files, saved: PendingCommit, clone: Clone, base: str) -> None:
+        """An ignored file that is new since the base stays in the change only if a person committed it."""
+        if base and (paths := files.tracked_but_ignored()):
             paths -= ignored.of_the_base(clone, base, saved) | ignored.read_forced(clone, self.ref)
             files.drop(paths and paths - ignored.added_by_people(clone, saved.parents, (base,)))
 

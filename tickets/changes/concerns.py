@@ -5,7 +5,7 @@ from functools import cache
 
 from agents.git.clone import Clone
 from agents.git.diffs import FileChange
-from agents.git.objects import LINK, Objects, files_in, objects_of
+from agents.git.objects import LINK, Objects, objects_of
 from agents.git.runner import printable
 from tickets.core.evidence import concerns
 from tickets.core.own_checks import weakened_checks
@@ -18,12 +18,12 @@ def concerns_about(project: Project, clone: Clone, fork: str, head: str, files: 
     limits, of_packages = project.limits, [gate.command for gate in project.gates_by_package]
     commands = list(filter(None, [*project.gate_commands, project.test_command, project.setup, *of_packages]))
     with objects_of(clone.git) as objects:
-        before, after = (_tree(clone, objects, name) for name in (fork, head))
+        before, after = (_tree(objects, name) for name in (fork, head))
         return [*concerns(files, limits), *weakened_checks(files, commands, limits.tests, before, after)]
 
 
-def _tree(clone: Clone, objects: Objects, name: str) -> Tree:
-    entries = {printable(path): entry for path, entry in files_in(clone.git, name).items()}
+def _tree(objects: Objects, name: str) -> Tree:
+    entries = {printable(path): entry for path, entry in objects.files(name).items()}
 
     @cache
     def content(path: str) -> str:

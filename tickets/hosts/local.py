@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from agents.git.repo import Repo
 from agents.git.runner import Git, complaint
 from tickets.core.checks import Check
 from tickets.hosts import base, common
@@ -50,12 +51,12 @@ class Local(base.Host):
         return self.source
 
     @property
-    def git(self) -> Git:
+    def git(self) -> Repo:
         if not Path(self.source).is_dir():
             raise Unavailable(f"The folder {self.source} is gone. Put it back, or change the project's source.")
         # The owner's own settings apply, such as line ends and filters. Hooks never do.
         as_owner = {"GIT_CONFIG_GLOBAL": str(Path.home() / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "0"}
-        return Git(Path(self.source), OVERRIDDEN_SETTINGS, as_owner)
+        return Repo(Path(self.source), OVERRIDDEN_SETTINGS, as_owner)
 
     def repository(self) -> base.Repository:
         if self.git("rev-parse", "--is-shallow-repository") == "true":

@@ -13,7 +13,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from agents.git.runner import Git, GitError, complaint
+from agents.git.repo import Repo
+from agents.git.runner import GitError
 from tickets.hosts.base import NeedsPerson, NotYet, Unavailable
 from tickets.hosts.local_checkout import Checkout, InTheWay
 
@@ -22,17 +23,18 @@ SECONDS_FOR_THE_OWNERS_GIT = 2
 
 
 class Branches:
-    def __init__(self, git: Git) -> None:
+    def __init__(self, git: Repo) -> None:
         self.git = git
-        found = git.attempt("rev-parse", "--path-format=absolute", "--git-common-dir")
-        if found.returncode:
-            raise Unavailable(f"git cannot open {git.folder} ({complaint(found)}). Mend it, or change the source.")
-        self._git_dir = Path(found.stdout.removesuffix("\n"))
+        try:
+            (self._git_dir,) = git.folders("--git-common-dir")
+        except GitError as error:
+            why = str(error).removeprefix("git rev-parse failed: ")
+            raise Unavailable(f"git cannot open {git.folder} ({why}). Mend it, or change the source.") from None
         self._journal = self._git_dir / "forge-merge.json"
 
     def tip(self, branch: str) -> str:
-        """Empty if there is no such branch. Unlike `rev-parse`, this never takes a tag in its place."""
-        return self.git.attempt("show-ref", "--verify", "--hash", f"refs/heads/{branch}").stdout.strip()
+        """Empty if there is no such branch."""
+        return self.git.branch_tip(branch)
 
     def landing(self, head: str, branch: str) -> str:
         """The first commit on the branch's first-parent line that contains `head`. Empty if there is none."""
@@ -78,17 +80,18 @@ class Branches:
         return None
 
     def _move(self, ref: str, old: str, new: str) -> None:
-        for checkout in self._checkouts("detached"):
+        worktrees = self._worktrees()
+        for checkout in self._checkouts(worktrees, "detached"):
             if checkout.is_rebasing(ref):  # `git rebase --abort` would put the branch back, without the merge
                 branch = ref.removeprefix("refs/heads/")
                 raise InTheWay(f"{branch} is being rebased in {checkout.folder}. Finish that, or abort it.")
-        for checkout in self._checkouts_on(ref):
+        for checkout in self._checkouts(worktrees, f"branch {ref}"):
             checkout.require_no_operation()
             self._update(checkout, old, new)
         self.git("update-ref", "-m", "merge by Forge", ref, new, old)
         try:
             # A checkout that came onto the branch meanwhile has the old files: its next commit would undo the merge.
-            for checkout in self._checkouts_on(ref):
+            for checkout in self._checkouts(self._worktrees(), f"branch {ref}"):
                 if checkout.git.resolve("HEAD") == new and checkout.lags(old, new):
                     self._update(checkout, old, new)
         except GitError:
@@ -121,18 +124,17 @@ class Branches:
         except (FileNotFoundError, ValueError):  # a power cut can leave it empty
             return []
 
-    def _checkouts_on(self, ref: str) -> list[Checkout]:
-        """A `git switch` that is under way locks the index, and changes HEAD only at its end."""
+    def _worktrees(self) -> list[list[str]]:
+        """Each one's lines in `git worktree list`. It waits for a `git switch`, which changes HEAD last."""
         deadline = time.monotonic() + SECONDS_FOR_THE_OWNERS_GIT
         while time.monotonic() < deadline and self._has_a_locked_index():
             time.sleep(0.05)
-        return self._checkouts(f"branch {ref}")
+        return [entry.split("\0") for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0")]
 
     def _has_a_locked_index(self) -> bool:
         return (self._git_dir / "index.lock").exists() or any(self._git_dir.glob("worktrees/*/index.lock"))
 
-    def _checkouts(self, state: str) -> list[Checkout]:
-        """Those that are on disk, and for which `git worktree list` has the line `state`."""
-        entries = [entry.split("\0") for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0")]
-        folders = [Path(entry[0].removeprefix("worktree ")) for entry in entries if state in entry]
+    def _checkouts(self, worktrees: list[list[str]], state: str) -> list[Checkout]:
+        """The worktrees that are on disk, and that have the line `state`."""
+        folders = [Path(lines[0].removeprefix("worktree ")) for lines in worktrees if state in lines]
         return [Checkout(self.git, path) for path in folders if (path / ".git").exists() or path == self._git_dir]

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from agents.git.objects import ABSENT
+from agents.git.patches import differences
+from agents.git.repo import Repo
 from agents.git.runner import Git, GitError, printable
 
 # What git keeps in its folder during each operation.
@@ -30,11 +33,10 @@ class InTheWay(GitError):
 
 
 class Checkout:
-    def __init__(self, git: Git, folder: Path) -> None:
+    def __init__(self, git: Repo, folder: Path) -> None:
         # For a submodule, git lists its own folder in place of the files'.
-        self.folder = Path(replace(git, folder=folder)("rev-parse", "--show-toplevel"))
+        self.folder, self.git_dir = replace(git, folder=folder).folders("--show-toplevel", "--absolute-git-dir")
         self.git = replace(git, folder=self.folder)
-        self.git_dir = Path(self.git("rev-parse", "--absolute-git-dir"))
 
     def is_rebasing(self, ref: str) -> bool:
         names = self.git_dir.glob("rebase-*/head-name")
@@ -51,7 +53,7 @@ class Checkout:
 
     def check_update(self, old: str, new: str) -> list[str]:
         """The paths that `update` will write. Raises InTheWay if it would touch anything uncommitted."""
-        added = self.git.names("diff-tree", "-r", *NAMES, "--diff-filter=A", old, new)
+        added = [found.path for found in differences(self.git, old, new) if found.before.mode == ABSENT]
         # `read-tree` guards all but ignored files.
         if untracked := self._untracked_at(added):
             raise self._uncommitted(f"{printable(untracked[0])} would be overwritten")
@@ -98,9 +100,8 @@ class Checkout:
 
     def _tree_with(self, tree: str, source: str, paths: set[str]) -> str:
         """`tree`, with these paths as `source` has them."""
-        raw = self.git.names("diff-tree", "-r", "--no-abbrev", "--ignore-submodules=none", tree, source)
-        changes = [(line.split(), path) for line, path in zip(raw[::2], raw[1::2], strict=True) if path in paths]
-        entries = "".join(f"{mode} {sha}\t{path}\0" for (_, mode, _, sha, _), path in changes)
+        changes = [found for found in differences(self.git, tree, source) if found.path in paths]
+        entries = "".join(f"{found.after.mode} {found.after.id}\t{found.path}\0" for found in changes)
         with self._index_of(tree) as git:
             git("update-index", "-z", "--index-info", stdin=entries)
             return git("write-tree")
@@ -120,7 +121,7 @@ class Checkout:
         return self.git.names("ls-files", "--others", "--", *taken) if taken else []
 
     def _changed(self, old: str, new: str) -> set[str]:
-        return set(self.git.names("diff-tree", "-r", *NAMES, old, new))
+        return {found.path for found in differences(self.git, old, new)}
 
     def _staged(self, commit: str) -> set[str]:
         """Where the index differs from `commit`."""
