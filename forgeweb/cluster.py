@@ -145,6 +145,7 @@ def main() -> None:
         post_execute_in_worker.connect(hang_up)
     # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
     importlib.import_module("tickets.tasks")
+    importlib.import_module("agents.git.cat_file")
     detection.patterns()
     gc.freeze()
     Pool().start()

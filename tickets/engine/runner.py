@@ -10,6 +10,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from agents.git.clone import RemoteDown
+from agents.git.objects import shared_readers
 from agents.git.runner import GitError
 from agents.process import Stopped
 from agents.sandbox import SandboxError
@@ -68,7 +69,7 @@ FAULTS_THAT_BLOCK = 5
 def run(job_id: int) -> None:
     with jobs.claim(job_id) as job, suppress(Interrupted):
         if job and not job.stop_asked:
-            with logs.about(str(job.ticket or job.project or "")):
+            with logs.about(str(job.ticket or job.project or "")), shared_readers():
                 _run(StepContext(job))
 
 

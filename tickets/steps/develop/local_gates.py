@@ -28,8 +28,9 @@ def changes_nothing(context: StepContext, mode: Mode) -> bool:
 
 
 def first_problem(context: StepContext) -> str:
+    """Call it right after `changes_nothing`, which saves the worktree."""
     worktree, project = context.worktree, context.project
-    saved = worktree.save()
+    saved = worktree.saved() or worktree.save()
     fork = context.fork_of(*saved.parents)
     if marked := _left_with_markers(context, saved.tree):
         return f"Conflict markers are left in {', '.join(marked)}."

@@ -89,12 +89,12 @@ def note_earlier_push(context: StepContext, tip: str) -> bool:
     pushing = context.ticket.pushing
     if not (pushing and tip and context.clone.git.contains(tip, pushing)):
         return False
-    note_push(context, pushing)
+    note_push(context, pushing, context.worktree.save().tree)
     return True
 
 
-def note_push(context: StepContext, commit: str) -> None:
-    context.worktree.reparent(PendingCommit(context.worktree.save().tree, (commit,)))
+def note_push(context: StepContext, commit: str, saved_tree: str) -> None:
+    context.worktree.reparent(PendingCommit(saved_tree, (commit,)))
     with context.writing(even_if_stopped=True):
         context.ticket.known_tip = commit
         context.ticket.pushing = context.ticket.conflicts = context.ticket.owners_commits = ""

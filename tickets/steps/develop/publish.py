@@ -81,7 +81,7 @@ def _push(context: StepContext, saved: PendingCommit, fork: str) -> None:
         context.ticket.pushing = commit
         context.ticket.unresolved = "\n".join(sorted({*lines(context.ticket.unresolved), *unresolved}))
     clone.push(commit, ticket.branch, lease=ticket.known_tip)
-    note_push(context, commit)
+    note_push(context, commit, saved.tree)
 
 
 def _commit(context: StepContext, saved: PendingCommit, fork: str) -> str:
