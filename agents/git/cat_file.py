@@ -37,8 +37,15 @@ Header = tuple[str, str, int]  # an object's id, type and size
 Stream = gitpython.Git.CatFileContentStream
 
 
+class DroppableStream(Stream):
+    def __del__(self) -> None:
+        """GitPython would read the rest of the object here, in one piece of any size."""
+
+
 class CatFile(gitpython.Git):
     """GitPython would start one process for headers and another for contents, each with a copy of os.environ."""
+
+    CatFileContentStream = DroppableStream
 
     def __init__(self, git: Git) -> None:
         super().__init__()

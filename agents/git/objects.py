@@ -117,9 +117,7 @@ class Objects:
 
     def close(self) -> None:
         if cat_file := self._cat_file:
-            # The process goes first, because a GitPython stream that is dropped reads all the rest into memory.
-            cat_file.process.kill()
-            cat_file.process.wait()
+            cat_file.process.kill()  # it holds no lock, and GitPython would wait for ever for a stopped process
             self._cat_file, self._stream, self._unread = None, None, 0
             cat_file.clear_cache()
 
