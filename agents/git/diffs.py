@@ -3,15 +3,17 @@
 import hashlib
 import re
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import accumulate
+from itertools import accumulate, groupby
 from pathlib import Path, PurePosixPath
 
 from agents.git.binaries import from_wide_text, is_binary
 from agents.git.clone import Clone
 from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, objects_of
-from agents.git.patches import AS_TEXT, Difference, differences, patches, runs
+from agents.git.patches import AS_TEXT, Difference, differences, file_headers, hunks, lines_with, patches
 from agents.git.runner import GitError, complaint, printable
 
 MOST_BYTES = 100_000_000  # of all files together, before and after. Beyond it, the largest get no patch.
@@ -37,6 +39,23 @@ class FileChange:
     binary: bool = False
     link: bool = False  # it is now a symbolic link or a submodule
     size: int = 0  # in bytes, after the change
+
+    @property
+    def added_lines(self) -> list[str]:
+        return lines_with("+", self.patch or "")
+
+    @property
+    def removed_lines(self) -> list[str]:
+        return lines_with("-", self.patch or "")
+
+    @property
+    def changes_type(self) -> bool:
+        """Whether the patch turns a file, a link or a submodule into another of those."""
+        return len(file_headers(self.patch or "")) > 1
+
+    @property
+    def made_executable(self) -> bool:
+        return any("new mode 100755" in header.lines for header in file_headers(self.patch or ""))
 
 
 def changed_files(clone: Clone, fork: str, head: str) -> list[FileChange]:
@@ -112,13 +131,13 @@ def _file_change(clone: Clone, objects: Objects, found: Difference, patch: str |
     names = found.path, found.old_path
     shown = _readable(clone, objects, found, patch) if patch and MAYBE_BINARY.search(patch) else patch
     binary = patch is not None and shown is None
-    lines = list(runs(shown or ""))
+    signs = Counter(sign for hunk in hunks(shown or "") for sign, _ in hunk.lines)
     return FileChange(
         path=printable(found.path),
         old_path=printable(found.old_path),
         deleted=found.after.mode == ABSENT,
-        added=sum(len(run) for sign, run in lines if sign == "+"),
-        removed=sum(len(run) for sign, run in lines if sign == "-"),
+        added=signs["+"],
+        removed=signs["-"],
         patch=patch and printable(shown or _as_binary(patch)),
         generated=all(name in marked or _has_a_generated_name(name) for name in names),
         identity=_identity(found, None if binary else patch),
@@ -139,12 +158,13 @@ def _readable(clone: Clone, objects: Objects, found: Difference, patch: str) -> 
     old, new = from_wide_text(before), from_wide_text(after)
     if (new if after else old) is None:
         return None if is_binary(found.path, after or before) and not found.changes_type else patch
-    if found.changes_type or not (hunks := _hunks_between(clone, old or before, new or after)):
+    if found.changes_type or not (decoded := _hunks_between(clone, old or before, new or after)):
         return patch
-    return patch.partition("\n@@")[0] + hunks
+    return "\n".join([*file_headers(patch)[0].lines, *decoded])
 
 
-def _hunks_between(clone: Clone, before: bytes, after: bytes) -> str:
+def _hunks_between(clone: Clone, before: bytes, after: bytes) -> list[str]:
+    """The lines of a patch from one text to the other, without its header."""
     with tempfile.TemporaryDirectory() as folder:
         old, new = Path(folder, "old"), Path(folder, "new")
         old.write_bytes(before)
@@ -152,12 +172,12 @@ def _hunks_between(clone: Clone, before: bytes, after: bytes) -> str:
         done = clone.git.attempt("diff", "--no-index", *AS_TEXT, str(old), str(new))
     if done.returncode not in (0, 1):
         raise GitError(f"git diff failed: {complaint(done)}")
-    return "".join(done.stdout.removesuffix("\n").partition("\n@@")[1:])
+    return [line for hunk in hunks(done.stdout) for line in (hunk.heading, *map("".join, hunk.lines))]
 
 
 def _as_binary(patch: str) -> str:
     """As git prints it without --text."""
-    *header, old, new = patch.partition("\n@@")[0].split("\n")
+    *header, old, new = file_headers(patch)[0].lines
     return "\n".join([*header, f"Binary files {old[4:].rstrip()} and {new[4:].rstrip()} differ"])
 
 
@@ -166,11 +186,23 @@ def _identity(found: Difference, patch: str | None) -> str:
     if patch is None:
         facts += [found.before.id, found.after.id]
     else:
-        lines = list(runs(patch))
+        lines = list(_runs(patch))
         can_slide = any(sign == " " for sign, _ in lines)
         for wanted in "-+":
             facts.append([_unslid(run) if can_slide else run for sign, run in lines if sign == wanted])
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _runs(patch: str) -> Iterator[tuple[str, list[str]]]:
+    """Each run of added (+), removed (-) or unchanged lines, with its sign."""
+    for hunk in hunks(patch):
+        lines: list[str] = []
+        for sign, text in hunk.lines:
+            if sign == "\\":
+                lines[-1] += "\0no newline"
+            else:
+                lines.append(sign + text)
+        yield from ((sign, list(run)) for sign, run in groupby(lines, key=lambda line: line[0]))
 
 
 def _unslid(run: list[str]) -> list[str]:

@@ -1,11 +1,11 @@
-"""Reads what `git diff-tree` prints: which paths differ, and their patches."""
+"""Which paths differ between trees, their patches, and Forge's one parser of a patch."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 
 from agents.git.objects import ABSENT, FOLDER, Entry, objects_of
 from agents.git.runner import Git
@@ -14,6 +14,7 @@ DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none")
 # With --text, every line of content has a sign before it, so none is hidden and none can pass for a header.
 AS_TEXT = ("--patch", "--text", "--no-ext-diff", "--no-textconv")
 RECORD = re.compile(r"(?:([0-9a-f]+)\0)*:+([0-9a-f ]+) (?:R\d+\0([^\0]+)|[A-Z]+)\0([^\0]+)\0")
+HUNK_HEADING = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 NO_ENTRY = Entry(ABSENT, "0" * 40)
 
 
@@ -34,6 +35,21 @@ class Difference:
     @property
     def changes_type(self) -> bool:
         return len({self.before.mode[:2], self.after.mode[:2]} - {"00"}) > 1
+
+
+@dataclass(frozen=True)
+class FileHeader:
+    """The lines of a patch from `diff --git` to the first hunk. A file that changes its type has two headers."""
+
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Hunk:
+    heading: str  # the line that starts with @@
+    old_start: int
+    new_start: int
+    lines: list[tuple[str, str]]  # each line's sign and text. The sign of "No newline at end of file" is a backslash.
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
@@ -82,10 +98,24 @@ def _parse(output: str) -> tuple[list[Difference], str]:
     return found, output[position:]
 
 
-def runs(patch: str) -> Iterator[tuple[str, list[str]]]:
-    """Each run of added (+), removed (-) or unchanged lines, with its sign."""
-    for section in patch.split("\ndiff --git "):
-        hunks = section.partition("\n@@")[2].replace("\n\\ No newline at end of file", "\0no newline")
-        for sign, lines in groupby(hunks.split("\n")[1:], key=lambda line: line[:1]):
-            if sign != "@":
-                yield sign, list(lines)
+def parse_patch(patch: str) -> Iterator[FileHeader | Hunk]:
+    """The parts of one file's patch, in order."""
+    for part in re.split(r"\n(?=@@ |diff --git )", patch.rstrip("\n")):
+        first, *rest = part.split("\n")
+        if start := HUNK_HEADING.match(first):
+            yield Hunk(first, int(start[1]), int(start[2]), [(line[:1] or " ", line[1:]) for line in rest])
+        else:
+            yield FileHeader([first, *rest])
+
+
+def file_headers(patch: str) -> list[FileHeader]:
+    return [part for part in parse_patch(patch) if isinstance(part, FileHeader)]
+
+
+def hunks(patch: str) -> Iterator[Hunk]:
+    return (part for part in parse_patch(patch) if isinstance(part, Hunk))
+
+
+def lines_with(sign: str, patch: str) -> list[str]:
+    """The text of the added (+) or the removed (-) lines."""
+    return [text for hunk in hunks(patch) for its_sign, text in hunk.lines if its_sign == sign]

@@ -1,6 +1,5 @@
 """Syntax highlighting, for code blocks and for diffs."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,11 +12,12 @@ from pygments.lexers import TextLexer, get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
+from agents.git.patches import Hunk, parse_patch
 from forgeweb.display import bounded
 
 LONGEST_HIGHLIGHTED_PATCH, LONGEST_HIGHLIGHTED_LINE = 100_000, 1000
 CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f", Name.Tag: "k"}
-HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+KINDS = {"+": "added", "-": "removed", " ": "same"}  # of a row, by its line's sign
 NOT_WORTH_SHOWING = ("diff --git ", "index ", "--- ", "+++ ", "similarity index", "new file mode 100644")
 PLAIN: Lexer = TextLexer(stripnl=False)
 
@@ -77,30 +77,29 @@ def _highlighted_rows(path: str, patch: str) -> list[Row]:
 
 def _rows(patch: str, lexer: Lexer) -> list[Row]:
     rows: list[Row] = []
-    for section in re.split(r"\n(?=@@ |diff --git )", patch.rstrip("\n")):
-        first, *lines = section.split("\n")
-        if start := HUNK.match(first):
-            if int(start[2]) > 1:
-                rows.append(_note(first))
-            rows += _hunk(lines, int(start[1]), int(start[2]), lexer)
+    for part in parse_patch(patch):
+        if isinstance(part, Hunk):
+            if part.new_start > 1:
+                rows.append(_note(part.heading))
+            rows += _hunk(part, lexer)
         else:
-            rows += [_note(line) for line in (first, *lines) if line and not line.startswith(NOT_WORTH_SHOWING)]
+            rows += [_note(line) for line in part.lines if line and not line.startswith(NOT_WORTH_SHOWING)]
     return rows
 
 
-def _hunk(lines: list[str], old_number: int, new_number: int, lexer: Lexer) -> Iterator[Row]:
+def _hunk(hunk: Hunk, lexer: Lexer) -> Iterator[Row]:
     """Each side is highlighted as a whole, so that strings and comments can span lines."""
-    old = enumerate(highlighted([line[1:] for line in lines if line[:1] in " -"], lexer), old_number)
-    new = enumerate(highlighted([line[1:] for line in lines if line[:1] in " +"], lexer), new_number)
-    for line in lines:
-        if line[:1] not in (" ", "+", "-", ""):
-            yield _note(line.removeprefix("\\ "))
+    old = enumerate(highlighted([text for sign, text in hunk.lines if sign in " -"], lexer), hunk.old_start)
+    new = enumerate(highlighted([text for sign, text in hunk.lines if sign in " +"], lexer), hunk.new_start)
+    for sign, text in hunk.lines:
+        if sign not in KINDS:
+            yield _note((sign + text).removeprefix("\\ "))
             continue
-        if not line.startswith("+"):
+        if sign != "+":
             number, html = next(old)
-        if not line.startswith("-"):
+        if sign != "-":
             number, html = next(new)
-        yield Row({"+": "added", "-": "removed"}.get(line[:1], "same"), html, number)
+        yield Row(KINDS[sign], html, number)
 
 
 def _note(text: str) -> Row:

@@ -56,6 +56,8 @@ LOCK_FILES = {
 
 
 class ChangedFile(Protocol):
+    """One file of a change, already parsed. `agents.git.diffs.FileChange` explains each field."""
+
     @property
     def path(self) -> str: ...
     @property
@@ -68,6 +70,14 @@ class ChangedFile(Protocol):
     def removed(self) -> int: ...
     @property
     def patch(self) -> str | None: ...
+    @property
+    def added_lines(self) -> Sequence[str]: ...
+    @property
+    def removed_lines(self) -> Sequence[str]: ...
+    @property
+    def changes_type(self) -> bool: ...
+    @property
+    def made_executable(self) -> bool: ...
     @property
     def generated(self) -> bool: ...
     @property
@@ -105,7 +115,7 @@ def concerns(files: Sequence[ChangedFile], limits: Limits) -> Iterator[str]:
     for file in files:
         if file.old_path in limits.tests and (file.deleted or _is_no_longer_collected(file, limits.tests)):
             yield f"It {'deletes' if file.deleted else 'moves away'} the test file {file.old_path}."
-        elif (file.path in limits.tests or file.path.endswith(".rs")) and _adds_a_skip(file.patch or ""):
+        elif (file.path in limits.tests or file.path.endswith(".rs")) and _adds_a_skip(file):
             yield f"It skips a test in {file.path}."
         for what, paths in watched.items():
             if path := next((path for path in (file.path, file.old_path) if path in paths), ""):
@@ -129,10 +139,9 @@ def _is_no_longer_collected(file: ChangedFile, tests: Paths) -> bool:
     return file.path not in tests or changed_type or (old in tests and new not in tests)
 
 
-def _adds_a_skip(patch: str) -> bool:
+def _adds_a_skip(file: ChangedFile) -> bool:
     """A skip that only moved within its file is not new."""
-    lines = patch.split("\n")
     added, removed = (
-        Counter(line[1:].strip() for line in lines if line[:1] == sign and SKIP.search(line[1:])) for sign in "+-"
+        Counter(line.strip() for line in lines if SKIP.search(line)) for lines in (file.added_lines, file.removed_lines)
     )
     return bool(added - removed)

@@ -39,7 +39,7 @@ def doubts_about_update(files: Sequence[ChangedFile], title: str, body: str) -> 
         if file.deleted or file.path != file.old_path or not (file.path in MANIFESTS or is_lock_file(file)):
             yield f"It changes {file.path}, which is no update of a manifest or a lock file."
         elif file.path in MANIFESTS:
-            if (steps := version_steps(file.patch)) is None:
+            if (steps := version_steps(file)) is None:
                 yield f"It changes more than versions in {file.path}."
             made += steps or []
     doubts = [doubt for step in made + stated if (doubt := _doubt(*step))]
@@ -51,35 +51,33 @@ def doubts_about_update(files: Sequence[ChangedFile], title: str, body: str) -> 
 
 def doubts_about_release(files: Sequence[ChangedFile], title: str) -> Iterator[str]:
     """Besides the changelog, it may only set numbers to a version that it announces."""
-    notes = (line for file in files if file.path in RELEASE_FILES for line in (file.patch or "").split("\n"))
-    announced = set(
-        re.findall(r"(?<![\d.])\d+\.\d+\.\d[\w.+-]*", " ".join([title, *(n for n in notes if n[:1] == "+")]))
-    )
+    notes = [line for file in files if file.path in RELEASE_FILES for line in file.added_lines]
+    announced = set(re.findall(r"(?<![\d.])\d+\.\d+\.\d[\w.+-]*", " ".join([title, *notes])))
     for file in files:
-        steps = version_steps(file.patch)
+        steps = version_steps(file)
         is_a_bump = steps and all(new in announced for _, new in steps)
         if file.deleted or file.path != file.old_path or not (file.path in RELEASE_FILES or is_a_bump):
             yield f"It changes more than a version in {file.path}."
 
 
-def version_steps(patch: str | None) -> list[Step] | None:
-    """Each version that a patch replaces. None if it does anything else."""
-    _, has_lines, hunks = (patch or "").partition("\n@@")
-    if not has_lines:
+def version_steps(file: ChangedFile) -> list[Step] | None:
+    """Each version that the file's change replaces. None if the change does anything else."""
+    removed, added = file.removed_lines, file.added_lines
+    if file.changes_type or not (removed or added):
         return None
-    old, new = (_versions_by_line(hunks, sign) for sign in "-+")
+    old, new = _versions_by_line(removed), _versions_by_line(added)
     if {line: len(found) for line, found in old.items()} != {line: len(found) for line, found in new.items()}:
         return None
     pairs = [pair for line in old for pair in zip(old[line], new[line], strict=True)]
     return [step for before, after in pairs for step in zip(before, after, strict=True) if step[0] != step[1]]
 
 
-def _versions_by_line(hunks: str, sign: str) -> dict[tuple[str, ...], list[list[str]]]:
-    """Keyed by the rest of the line."""
+def _versions_by_line(changed: Sequence[str]) -> dict[tuple[str, ...], list[list[str]]]:
+    """The versions in each line, keyed by the rest of that line."""
     lines = defaultdict(list)
-    for line in hunks.split("\n"):
-        if line.startswith(sign) and not NOISE.fullmatch(line[1:].strip()):
-            parts = VERSION.split(line[1:].strip())
+    for line in map(str.strip, changed):
+        if not NOISE.fullmatch(line):
+            parts = VERSION.split(line)
             lines[tuple(parts[::2])].append(parts[1::2])
     return lines
 

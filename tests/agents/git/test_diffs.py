@@ -127,8 +127,19 @@ def test_markers_are_found_whatever_the_name_or_the_size(repo):
     assert files_with_markers(repo.clone, tree, ["caf\\xe9", "caf\\xe8", "large", "gone"]) == ["caf\\xe9", "large"]
 
 
-def test_an_ordinary_change_takes_three_processes(repo, monkeypatch):
+def test_a_line_that_looks_like_a_header_is_parsed_as_content(repo):
+    (file,) = repo.change({"a": "-- a/a\nsame\nend"}, {"a": "++ b/a\nsame\n@@ -1 +1 @@\ndiff --git a b\nend"})
+    assert file.removed_lines == ["-- a/a"] and file.added_lines == ["++ b/a", "@@ -1 +1 @@", "diff --git a b"]
+    assert not file.changes_type and not file.made_executable
+
+
+def test_a_file_that_becomes_a_link_is_told_from_an_edit(repo):
+    (file,) = repo.change({"requirements.txt": "a==1.0"}, {"requirements.txt": Link("a==1.1")})
+    assert (file.removed_lines, file.added_lines, file.changes_type) == (["a==1.0"], ["a==1.1"], True)
+
+
+def test_an_ordinary_change_takes_two_processes(repo, monkeypatch):
     fork, head = repo.commit({"a": "1"}), repo.commit({"a": "2", "b.png": IMAGE, "c/d": "\0x"})
     started, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *args, **options: started.append(args) or start(*args, **options))
-    assert len(changed_files(repo.clone, fork, head)) == 3 and len(started) == 3
+    assert len(changed_files(repo.clone, fork, head)) == 3 and len(started) == 2

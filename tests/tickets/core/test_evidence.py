@@ -8,8 +8,9 @@ from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths, concerns
 LIMITS = Limits(Paths(USUAL_TEST_PATHS), Paths(["billing/", "*.sql"]), most_lines=100)
 
 
-def about(path, **facts):
-    return " ".join(concerns([replace(FileChange(path, path, False, 1, 0, "+x", False), **facts)], LIMITS))
+def about(path, patch="+x", **facts):
+    file = FileChange(path, path, False, 1, 0, f"@@ -1 +1 @@\n{patch}", False)
+    return " ".join(concerns([replace(file, **facts)], LIMITS))
 
 
 @pytest.mark.parametrize(

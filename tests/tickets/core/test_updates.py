@@ -69,6 +69,12 @@ def test_a_release_may_not_move_a_file_into_the_changelogs_place():
     assert list(doubts_about_release([replace(changed("CHANGELOG.md", "", "## 2.0.0"), old_path="a.py")], "2.0.0"))
 
 
+def test_a_manifest_that_becomes_a_link_is_no_update():
+    halves = [f"diff --git a/go.mod b/go.mod\n@@ -1 +1 @@\n{line}" for line in ("-a v1.0.0", "+a v1.0.1")]
+    file = FileChange("go.mod", "go.mod", False, 1, 1, "\n".join(halves), False)
+    assert "more than versions" in next(doubts_about_update([file], "Bump a from 1.0.0 to 1.0.1", ""))
+
+
 def test_a_huge_description_is_read_like_any_other():
     body = f"|{'1' * 30_000}\n|{' ' * 30_000}"
     assert not list(doubts_about_update([pin("1.0.0", "1.0.1")], "Bump boto3 from 1.0.0 to 1.0.1", body))

@@ -30,4 +30,4 @@ def weakened_checks(
 
 def _is_only_made_executable(file: ChangedFile) -> bool:
     is_edited = file.added or file.removed or file.binary or file.path != file.old_path
-    return not is_edited and "new mode 100755" in (file.patch or "")
+    return not is_edited and file.made_executable
