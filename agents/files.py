@@ -11,7 +11,7 @@ def find_program(name: str) -> Path | None:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replaces the file whole, for its owner alone to read. It does not follow a link in its place."""
+    """Replaces the file whole, for its owner alone to read. A link at `path` is replaced, not followed."""
     with tempfile.NamedTemporaryFile("wb", dir=path.parent, prefix=path.name, delete=False) as draft:
         draft.write(text.encode(errors="replace"))
     try:

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-LONG_PATH = 512  # bytes. With one more name, it is still short enough for any system.
+LONG_PATH = 512  # bytes. A path this long, with one more name, is still short enough for any system.
 
 
 def is_folder(path: Path) -> bool:
-    """A real one, and not a link to one."""
+    """Whether the path is a real folder, and not a link to one."""
     try:
         return stat.S_ISDIR(path.lstat().st_mode)
     except OSError:
         return False
 
 
-def permit(path: Path | str, rights: int) -> None:
+def grant_access(path: Path | str, rights: int) -> None:
     """Gives Forge's user these rights, if it lacks them and may grant them."""
     with suppress(OSError):
         mode = os.lstat(path).st_mode
@@ -28,10 +28,10 @@ def permit(path: Path | str, rights: int) -> None:
 
 
 def walk(root: Path) -> Iterator[os.DirEntry[str]]:
-    """Each entry that a path can name. Closed folders are opened, and no link is followed."""
+    """Each entry under `root` that a path can name. Unreadable folders are made readable. No link is followed."""
     pending = [str(root)] if root.is_dir() else []
     while pending:
-        permit(folder := pending.pop(), stat.S_IRUSR | stat.S_IXUSR)
+        grant_access(folder := pending.pop(), stat.S_IRUSR | stat.S_IXUSR)
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
@@ -43,18 +43,18 @@ def walk(root: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def remove_folder(path: Path) -> None:
-    """Also with sockets inside, read-only folders as Go's module cache has, or a tree deeper than a path can name."""
+    """Removes a folder, even with sockets, read-only folders (Go's module cache) or a tree deeper than any path."""
     if not is_folder(path):
         path.unlink(missing_ok=True)
         return
-    permit(path, stat.S_IRWXU)
+    grant_access(path, stat.S_IRWXU)
     folders = [path]
     for folder in folders:
         for child in list(folder.iterdir()):
             if not is_folder(child):
                 child.unlink(missing_ok=True)
                 continue
-            permit(child, stat.S_IRWXU)
+            grant_access(child, stat.S_IRWXU)
             folders.append(child.rename(path / uuid.uuid4().hex) if len(bytes(child)) > LONG_PATH else child)
     for folder in reversed(folders):
         folder.rmdir()

@@ -38,12 +38,12 @@ class Request(Generic[Reply]):
     prompt: str
     reply_type: type[Reply]
     model: str
-    sandbox: Sandbox  # where it is not writable, the agent gets read-only tools
+    sandbox: Sandbox  # if the sandbox is not writable, the agent gets read-only tools
     state_dir: Path  # private to the agent; conversations are kept here between runs
     total_seconds: float
     silence_seconds: float
     max_usd: float
-    role: str = ""  # where one type of reply serves several
+    role: str = ""  # names the role, where several roles share one type of reply
     session: str = ""  # a UUID under which to keep the conversation; empty keeps none
     resume: bool = False
     on_step: Callable[[AgentStep], None] = lambda step: None
@@ -52,7 +52,7 @@ class Request(Generic[Reply]):
 
 class Ending(StrEnum):
     REPLIED = "replied"
-    NO_REPLY = "no_reply"  # it ended without a valid reply: none given, turns spent, prompt too long, a crash
+    NO_REPLY = "no_reply"  # no valid reply came: none given, turns spent, prompt too long, a crash
     OVER_BUDGET = "over_budget"
     TIMED_OUT = "timed_out"  # total time or silence
     STOPPED = "stopped"  # by `should_stop`, or killed from outside
@@ -68,19 +68,19 @@ class Ending(StrEnum):
 @dataclass(frozen=True)
 class Outcome(Generic[Reply]):
     ending: Ending
-    reply: Reply | None = None  # set exactly when it replied
+    reply: Reply | None = None  # set exactly when the ending is REPLIED
     detail: str = ""  # one line for the owner: the cause, and the remedy where there is one
     cost_usd: float | None = None  # of this run alone; None when unknown
     input_tokens: int = 0
     output_tokens: int = 0
-    resets_at: datetime | None = None  # of a usage limit
+    resets_at: datetime | None = None  # when a usage limit ends
 
 
 @dataclass(frozen=True)
 class Health:
     """What `doctor` shows of an agent."""
 
-    problem: str = ""  # with its remedy; empty when it can run
+    problem: str = ""  # what stops the agent, with the remedy; empty when it can run
     version: str = ""
     payer: str = ""  # which credential pays, in plain words
 

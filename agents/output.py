@@ -15,7 +15,7 @@ MOST_STEPS = 5000
 
 
 def readable(text: str) -> str:
-    """Redacts last, so that a colour code inside a secret cannot hide it. Shorten only afterwards."""
+    """Text without escapes or secrets. Escapes go first, since one could hide a secret. Shorten only afterwards."""
     return redact(CONTROLS.sub("", re.sub(r"\r+\n?", "\n", ESCAPES.sub("", text))))
 
 
@@ -27,8 +27,8 @@ def readable_json(value: Any) -> Any:
     return readable(value) if isinstance(value, str) else value
 
 
-def event_in(line: str) -> Any:
-    """None for a line that is not JSON."""
+def parse_event(line: str) -> Any:
+    """The JSON value of a line of output. None if the line is not JSON."""
     try:
         return json.loads(line)
     except (ValueError, RecursionError):
@@ -36,7 +36,7 @@ def event_in(line: str) -> Any:
 
 
 def shortened(text: str, limit: int) -> str:
-    """Keeps both ends: a command is told by its start, a failure by its end."""
+    """Cuts the middle out of a long text, since a command is known by its start and a failure by its end."""
     half = (limit - 3) // 2
     return text if len(text) <= limit else f"{text[:half]} … {text[-half:]}"
 
@@ -61,7 +61,7 @@ class Tail:
         return text if len(text) <= self._characters else "…" + text[1 - self._characters :]
 
 
-class Lines:
+class LineSplitter:
     """Splits a stream into lines. One that is too long is dropped whole, since a part could hold half a secret."""
 
     def __init__(self, on_line: Callable[[str], None], longest: int = 16 << 20) -> None:

@@ -1,4 +1,4 @@
-"""Runs one program under a keeper, within limits. Nothing that the program started outlives the call."""
+"""Runs one program within time limits. Its parent, `agents.keeper`, sees that nothing it started outlives the call."""
 
 import contextlib
 import json
@@ -22,7 +22,8 @@ import psutil
 
 from agents.keeper import process_tree
 
-FAMILY = "FORGE_RUN_FAMILY"  # an environment variable of the caller's, with which the marks of its runs begin
+# An environment variable that names a group of runs. Each run's `process_tree.MARK` begins with its value.
+FAMILY = "FORGE_RUN_FAMILY"
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 3  # between the interrupt and the kill
 LINGER_SECONDS = 2  # for a program that has given its result to exit
@@ -50,11 +51,11 @@ class Launch:
 
 class Cause(Enum):
     EXITED = auto()
-    LINGERED = auto()  # it was done, and did not exit
+    LINGERED = auto()  # the program gave its result, and did not exit
     TIMED_OUT = auto()
     SILENT = auto()
     STOPPED = auto()  # by `should_stop`
-    KILLED = auto()  # the keeper or the sandbox, from outside
+    KILLED = auto()  # the keeper or the sandbox was killed from outside
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def run(
     """Output goes to the sinks as it arrives, and is not kept. Without `on_stderr`, both streams go to `on_stdout`."""
     if should_stop():
         return Exit(Cause.STOPPED)
-    with _kept(launch, stdin, on_stdout, on_stderr) as keeper:
+    with _running_keeper(launch, stdin, on_stdout, on_stderr) as keeper:
         deadline = time.monotonic() + total_seconds
         cause = None
         while not cause and keeper.listen(POLL_SECONDS, until=is_done):
@@ -98,14 +99,14 @@ def run(
         if cause:
             keeper.interrupt()
             keeper.listen(GRACE_SECONDS)
-            keeper.hang_up()
+            keeper.request_kill()
             keeper.listen(KEEPER_SECONDS)
         keeper.drain()
     return Exit(cause) if cause else _exit_of(keeper, launch)
 
 
 def end_family(family: str) -> None:
-    """Ends what is left of a family's runs. Something can be, when a keeper and its worker were both killed."""
+    """Kills what is left of the runs with this FAMILY. Processes survive if a keeper and its worker are both killed."""
 
     def members() -> list[psutil.Process]:
         found = []
@@ -121,11 +122,13 @@ def end_family(family: str) -> None:
 class _Keeper:
     """The worker's end of a running `agents.keeper`."""
 
-    def __init__(self, process: subprocess.Popen[bytes], line: socket.socket, selector: selectors.BaseSelector) -> None:
-        self.process, self.line, self.selector = process, line, selector
+    def __init__(
+        self, process: subprocess.Popen[bytes], connection: socket.socket, selector: selectors.BaseSelector
+    ) -> None:
+        self.process, self.connection, self.selector = process, connection, selector
         self.report = bytearray()
         self.last_output = time.monotonic()
-        selector.register(line, selectors.EVENT_READ, self.report.extend)
+        selector.register(connection, selectors.EVENT_READ, self.report.extend)
 
     def pipe(self, stream: IO[bytes] | None, sink: Sink | None) -> None:
         if stream and sink:
@@ -134,7 +137,7 @@ class _Keeper:
     def listen(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
         """Passes output on for a while. Returns whether the keeper is still there."""
         deadline = time.monotonic() + seconds
-        while self.line in self.selector.get_map():
+        while self.connection in self.selector.get_map():
             if until() or time.monotonic() >= deadline:
                 return True
             self._read(deadline - time.monotonic())
@@ -147,11 +150,11 @@ class _Keeper:
 
     def interrupt(self) -> None:
         with contextlib.suppress(OSError):
-            self.line.send(b"!")
+            self.connection.send(b"!")
 
-    def hang_up(self) -> None:
+    def request_kill(self) -> None:
         with contextlib.suppress(OSError):
-            self.line.shutdown(socket.SHUT_WR)
+            self.connection.shutdown(socket.SHUT_WR)
 
     def _read(self, seconds: float) -> bool:
         ready = self.selector.select(seconds)
@@ -169,9 +172,9 @@ class _Keeper:
 
 
 @contextlib.contextmanager
-def _kept(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
+def _running_keeper(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
     mark = f"{os.environ.get(FAMILY, '')}/{uuid.uuid4().hex}"
-    order = {
+    request = {
         "argv": list(launch.argv),
         "cwd": str(launch.cwd),
         "env": {**launch.env, process_tree.MARK: mark},
@@ -179,20 +182,20 @@ def _kept(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -
         "mark": mark,
         "worker": os.getpid(),
     }
-    line, keepers_end = socket.socketpair()
-    with line, selectors.DefaultSelector() as selector, _spawn(keepers_end, stdin, bool(on_stderr)) as process:
-        keeper = _Keeper(process, line, selector)
+    connection, keepers_end = socket.socketpair()
+    with connection, selectors.DefaultSelector() as selector, _spawn(keepers_end, stdin, bool(on_stderr)) as process:
+        keeper = _Keeper(process, connection, selector)
         try:
             keeper.pipe(process.stdout, on_stdout)
             keeper.pipe(process.stderr, on_stderr)
             with contextlib.suppress(ConnectionError):
-                line.sendall(json.dumps(order).encode() + b"\n")
+                connection.sendall(json.dumps(request).encode() + b"\n")
             yield keeper
         finally:
-            keeper.hang_up()
-            line.settimeout(KEEPER_SECONDS)
+            keeper.request_kill()
+            connection.settimeout(KEEPER_SECONDS)
             with contextlib.suppress(OSError):
-                keeper.report += line.recv(4096)
+                keeper.report += connection.recv(4096)
             if not keeper.report:
                 # The keeper is not reaped yet, so its pid still names this run's session and no other.
                 process_tree.end(lambda: process_tree.marked(mark, session=process.pid))
@@ -213,7 +216,7 @@ def _spawn(keepers_end: socket.socket, stdin: str, separate_stderr: bool) -> sub
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if separate_stderr else subprocess.STDOUT,
             pass_fds=[keepers_end.fileno()],
-            start_new_session=True,  # it has to survive a kill of the worker's process group
+            start_new_session=True,  # the keeper has to survive a kill of the worker's process group
         )
 
 

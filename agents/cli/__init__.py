@@ -1,0 +1,1 @@
+"""The agent CLIs that Forge can drive: Claude Code, Codex, and any shell command."""

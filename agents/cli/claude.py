@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents import process
-from agents.cli.claude_login import lent_login
-from agents.cli.claude_stream import SIGN_IN, Stream
+from agents.cli.claude_login import shared_login
+from agents.cli.claude_stream import SIGN_IN, ClaudeStream
 from agents.files import find_program
 from agents.interface import Ending, Health, Outcome, Reply, Request
-from agents.output import Lines, Tail, one_line
+from agents.output import LineSplitter, Tail, one_line
 from agents.process import CannotStart, Launch
 from agents.sandbox import SandboxError, launch_in
 from agents.sandbox.environment import agent_environment, command_environment
 
-OLDEST_VERSION = (2, 1, 248)  # older ones expand `@file` and `/command` in a ticket's text
+OLDEST_VERSION = (2, 1, 248)  # older versions expand `@file` and `/command` in a ticket's text
 COMMON_FLAGS = (
     "--print",
     "--verbose",
     "--input-format=stream-json",
     "--output-format=stream-json",
-    "--include-partial-messages",  # a long answer is not silence
+    "--include-partial-messages",  # so that a long answer does not count as silence
     "--strict-mcp-config",
     "--disable-slash-commands",
     "--permission-prompts=none",
@@ -42,7 +42,7 @@ DEFAULT_ENV = {
     "BASH_DEFAULT_TIMEOUT_MS": "600000",
     "BASH_MAX_TIMEOUT_MS": "1800000",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # with one alive, the CLI does not exit after its result
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # while such a task runs, the CLI does not exit after its result
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are waited out by Forge, which holds no worker meanwhile
     "DISABLE_AUTOUPDATER": "1",
@@ -64,7 +64,7 @@ class Claude:
         if request.max_usd <= 0:
             return Outcome(Ending.OVER_BUDGET, detail="No money is left for this run.", cost_usd=0.0)
         try:
-            return _converse(program, request)
+            return _run_cli(program, request)
         except (SandboxError, CannotStart) as error:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
@@ -97,21 +97,21 @@ class Claude:
         return Health(version=version[0], payer=payer)
 
 
-def _converse(program: Path, request: Request[Reply]) -> Outcome[Reply]:
-    # Two folders, so that a developer can leave nothing for its reviewer to load.
+def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
+    # Writers and readers have separate config folders, so that a developer can leave nothing for its reviewer to load.
     config_dir = request.state_dir / ("writer" if request.sandbox.writable else "reader")
     config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     env = {**DEFAULT_ENV, **agent_environment(request.sandbox.env), "CLAUDE_CONFIG_DIR": str(config_dir)}
     # `client_composed` keeps the CLI from expanding `@file` and `/command` in the text.
     message = {"type": "user", "message": {"role": "user", "content": request.prompt}, "client_composed": True}
-    stream, stderr = Stream(request), Tail(300)
-    lines = Lines(stream.read)
+    stream, stderr = ClaudeStream(request), Tail(300)
+    lines = LineSplitter(stream.read)
     system = config_dir / "system-prompt.md"
     system.unlink(missing_ok=True)  # an earlier run may have left a link in its place
     system.write_text(request.system, encoding="utf-8", errors="replace")
     argv = [str(program), *_flags(request), f"--append-system-prompt-file={system}"]
 
-    with lent_login(config_dir, env) as share_login:
+    with shared_login(config_dir, env) as share_login:
 
         def should_stop() -> bool:
             share_login()
@@ -154,7 +154,7 @@ def _ask(program: Path, *arguments: str) -> str:
         home = Path(scratch)
         env = command_environment(home, home, {}) | DEFAULT_ENV | agent_environment({}) | {"CLAUDE_CONFIG_DIR": scratch}
         try:
-            with lent_login(home, env):
+            with shared_login(home, env):
                 launch = Launch([str(program), *arguments], home, env)
                 process.run(launch, on_stdout=stdout.feed, on_stderr=stderr.feed, total_seconds=30)
         except CannotStart as error:

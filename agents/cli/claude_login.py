@@ -1,4 +1,4 @@
-"""Lends the owner's stored `claude` login to a run, which never sees the owner's own Claude folder."""
+"""Shares the owner's stored `claude` login with a run, which never sees the owner's own Claude folder."""
 
 import contextlib
 import json
@@ -16,7 +16,7 @@ CREDENTIAL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_COD
 
 
 @contextlib.contextmanager
-def lent_login(config_dir: Path, env: Mapping[str, str]) -> Iterator[Callable[[], None]]:
+def shared_login(config_dir: Path, env: Mapping[str, str]) -> Iterator[Callable[[], None]]:
     """Keeps a copy of the login in `config_dir`, unless `env` has a credential. Call what it yields often.
 
     A refresh makes the old tokens useless, so whichever side has the newer ones passes them to the other.
@@ -27,33 +27,33 @@ def lent_login(config_dir: Path, env: Mapping[str, str]) -> Iterator[Callable[[]
     def share() -> None:
         _share(owners, copy)
 
-    def take_back() -> None:
+    def remove_copy() -> None:
         share()
         with contextlib.suppress(OSError):
             copy.unlink()
 
     if any(env.get(name) for name in CREDENTIAL_VARIABLES):
-        if copy.exists():  # left by a run that was killed
-            take_back()
+        if copy.exists():  # the copy was left by a run that was killed
+            remove_copy()
         yield lambda: None
         return
     try:
         share()
         yield share
     finally:
-        take_back()
+        remove_copy()
 
 
 def _share(owners: Path, copy: Path) -> None:
     stored = _read(owners)
-    theirs, ours = _login_in(stored), _login_in(_read(copy))
+    owners_login, runs_login = _login_in(stored), _login_in(_read(copy))
     with contextlib.suppress(OSError):  # the next call tries again
-        if not theirs:  # the owner has signed out
+        if not owners_login:  # the owner has signed out
             copy.unlink()
-        elif ours and _expiry(ours) > _expiry(theirs):
-            write_private(owners, json.dumps({**stored, SECTION: {**theirs, **ours}}))
-        elif not ours or _expiry(theirs) > _expiry(ours):
-            write_private(copy, json.dumps({SECTION: theirs}))  # the other sections hold logins to other services
+        elif runs_login and _expiry(runs_login) > _expiry(owners_login):
+            write_private(owners, json.dumps({**stored, SECTION: {**owners_login, **runs_login}}))
+        elif not runs_login or _expiry(owners_login) > _expiry(runs_login):
+            write_private(copy, json.dumps({SECTION: owners_login}))  # the other sections hold logins to other services
 
 
 def _login_in(stored: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def _expiry(login: dict[str, Any]) -> float:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """The agent can put anything in the copy's place: a link, a pipe, a huge file."""
+    """Reads a login file with care, since the agent can replace the copy with a link, a pipe or a huge file."""
     try:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
             stored = json.loads(file.read(1 << 20) or b"")

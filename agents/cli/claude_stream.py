@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Generic
 
-from agents.cli.outcomes import SESSION_GONE, cut_short, replied
+from agents.cli.outcomes import SESSION_GONE, outcome_if_interrupted, outcome_of_reply
 from agents.interface import Ending, Outcome, Reply, Request, StepKind
-from agents.output import Transcript, event_in, one_line
+from agents.output import Transcript, one_line, parse_event
 from agents.process import Cause, Exit
 
 Event = dict[str, Any]
@@ -43,7 +43,7 @@ DETAILS = {
 MAIN_ARGUMENTS = ("command", "pattern", "file_path")
 
 
-class Stream(Generic[Reply]):
+class ClaudeStream(Generic[Reply]):
     def __init__(self, request: Request[Reply]) -> None:
         self._request = request
         self._transcript = Transcript(request.on_step)
@@ -51,18 +51,18 @@ class Stream(Generic[Reply]):
         self._result: Event = {}
         self._limit: Event = {}
         self._error: Event = {}  # the API's failure, unless the model has answered since
-        self._retry: Event = {}  # likewise, the retry under way
-        self._refusals = 0  # of the credential, in a row
+        self._retry: Event = {}  # the retry under way, unless the model has answered since
+        self._refusals = 0  # how often in a row the credential was refused
 
     def is_done(self) -> bool:
         return bool(self._result)
 
     def is_refused(self) -> bool:
-        """The CLI retries a refused credential for long. One retry is let through, since it may refresh a token."""
+        """Whether the credential was refused twice. The CLI would retry for long, but one retry may refresh a token."""
         return bool(self._retry) and self._refusals >= 2
 
     def read(self, line: str) -> None:
-        event = event_in(line)
+        event = parse_event(line)
         match event:
             case {"type": "system", "subtype": "init"}:
                 self._started = True
@@ -122,7 +122,7 @@ class Stream(Generic[Reply]):
     def _ending(self, end: Exit, stderr: str) -> Outcome[Reply]:
         result = self._result
         if not result.get("is_error") and result.get("structured_output") is not None:
-            return replied(result["structured_output"], self._request.reply_type)
+            return outcome_of_reply(result["structured_output"], self._request.reply_type)
         if result.get("startup_failure_reason") == "resume_target_not_found":
             return SESSION_GONE
         if result.get("subtype") == "error_max_budget_usd":
@@ -133,7 +133,7 @@ class Stream(Generic[Reply]):
             )
         if self._error and result.get("terminal_reason") in ("api_error", "prompt_too_long", "completed"):
             return self._api_failure(_ending_of(self._error), _text_of(self._error["message"]["content"]))
-        if outcome := cut_short(end, self._request):
+        if outcome := outcome_if_interrupted(end, self._request):
             return outcome
         if str(result.get("terminal_reason")).startswith("aborted"):  # how the CLI reports a SIGINT
             return Outcome(Ending.STOPPED, detail="The agent was interrupted from outside.")

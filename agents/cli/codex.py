@@ -12,16 +12,16 @@ from pathlib import Path
 from agents import process
 from agents.cli import codex_config, codex_login
 from agents.cli.codex_config import CodexError, Settings
-from agents.cli.codex_stream import SIGN_IN, Stream
+from agents.cli.codex_stream import SIGN_IN, CodexStream
 from agents.cli.outcomes import SESSION_GONE
 from agents.files import find_program, write_private
 from agents.interface import Ending, Health, Outcome, Reply, Request
-from agents.output import Lines, Tail, one_line
+from agents.output import LineSplitter, Tail, one_line
 from agents.process import CannotStart, Launch
 from agents.sandbox import Sandbox, SandboxError, confinement_problem, launch_in
 from agents.sandbox.environment import command_environment
 
-OLDEST_VERSION = (0, 177, 0)  # what keeps a repository's own files out is not known to work on older ones
+OLDEST_VERSION = (0, 177, 0)  # older versions are not known to obey the settings that ignore a repository's files
 FLAGS = ("--json", "--color=never", "--ignore-rules", "--skip-git-repo-check")
 CLAUDE_MODELS = re.compile(r"(sonnet|opus|opusplan|haiku|default)(\[\w+\])?|claude-.*", re.IGNORECASE)
 
@@ -38,7 +38,7 @@ class Codex:
             if not cli.payer:
                 return Outcome(Ending.LOGIN, detail=cli.sign_in_problem())
             with _folder_for(request) as folder:
-                return _converse(cli, request, folder)
+                return _run_cli(cli, request, folder)
         except (CodexError, SandboxError, CannotStart, OSError) as error:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
@@ -90,7 +90,7 @@ class _Cli:
         if login := codex_login.stored_login():
             kind = "subscription" if login.get("tokens") else "API key"
             return cls(program, settings, env, f"the {kind} of your stored `codex` login", uses_login=True)
-        if key := env.get("OPENAI_API_KEY"):  # which Codex itself does not read
+        if key := env.get("OPENAI_API_KEY"):  # Codex itself does not read this variable
             return cls(program, settings, {**env, "CODEX_API_KEY": key}, "the API key in OPENAI_API_KEY, billed by use")
         return cls(program, settings, env, "")
 
@@ -106,7 +106,7 @@ class _Cli:
             yield Path(name)
 
     def ask(self, folder: Path, *arguments: str) -> tuple[bool, str]:
-        """Whether it succeeded, and the end of what it printed."""
+        """Runs Codex. Returns whether it succeeded, and the end of what it printed."""
         output = Tail(300)
         env = command_environment(folder, folder, {}) | self.env | {"CODEX_HOME": str(folder)}
         end = process.run(Launch([str(self.program), *arguments], folder, env), on_stdout=output.feed, total_seconds=60)
@@ -115,7 +115,7 @@ class _Cli:
 
 @contextlib.contextmanager
 def _folder_for(request: Request[Reply]) -> Iterator[Path]:
-    """One for each conversation, so that no run can leave anything for another to load."""
+    """A Codex folder for each conversation, so that no run can leave anything for another to load."""
     request.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not request.session:
         with tempfile.TemporaryDirectory(prefix="codex-", dir=request.state_dir, ignore_cleanup_errors=True) as name:
@@ -126,12 +126,12 @@ def _folder_for(request: Request[Reply]) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        for name in (codex_login.FILE, "config.toml"):  # both can hold credentials
+        for name in (codex_login.FILE, "config.toml"):  # both files can hold credentials
             with contextlib.suppress(OSError):
                 (folder / name).unlink()
 
 
-def _converse(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]:
+def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]:
     schema = folder / "reply-schema.json"
     argv = [str(cli.program), "exec", *FLAGS, f"--output-schema={schema}"]
     if request.model and not CLAUDE_MODELS.fullmatch(request.model):
@@ -154,13 +154,15 @@ def _converse(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply
     write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
     if cli.uses_login:
         _renew_login(cli, request.total_seconds)
-        codex_login.lend_login(folder)
+        codex_login.copy_login(folder)
 
-    stream, stderr = Stream(request), Tail(300)
-    lines = Lines(stream.read)
+    stream, stderr = CodexStream(request), Tail(300)
+    lines = LineSplitter(stream.read)
     env = {**cli.env, "CODEX_HOME": str(folder)}
     end = process.run(
-        launch_in(_narrowed(request.sandbox, folder), [*argv, "-"], env=env, programs=[cli.program], state=folder),
+        launch_in(
+            _restricted_sandbox(request.sandbox, folder), [*argv, "-"], env=env, programs=[cli.program], state=folder
+        ),
         stdin=request.prompt,
         on_stdout=lines.feed,
         on_stderr=stderr.feed,
@@ -174,7 +176,7 @@ def _converse(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply
 
 
 def _renew_login(cli: _Cli, seconds: float) -> None:
-    """No command does only that. Listing the models does it on the way, but only with the built-in provider."""
+    """Codex has no command to renew a login. Listing the models renews it, but only with the built-in provider."""
     settings = {**cli.settings, "model_provider": "openai"}
     if url := codex_config.provider_in(cli.settings).get("base_url"):
         settings["openai_base_url"] = url
@@ -199,7 +201,7 @@ def _sandbox_mode(cli: _Cli, sandbox: Sandbox) -> str:
     return "read-only"
 
 
-def _narrowed(sandbox: Sandbox, folder: Path) -> Sandbox:
+def _restricted_sandbox(sandbox: Sandbox, folder: Path) -> Sandbox:
     """Codex reads through a shell, so a reader must have nothing writable that outlasts it."""
     sandbox = replace(sandbox, hidden=(*sandbox.hidden, codex_config.owners_folder()))
     if sandbox.writable:

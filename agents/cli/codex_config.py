@@ -14,7 +14,7 @@ from agents.secrets.redaction import remember_secret
 Settings = dict[str, Any]
 
 # Of the owner's settings, only those that say which model answers, and where.
-LENT_SETTINGS = (
+INHERITED_SETTINGS = (
     "chatgpt_base_url",
     "model",
     "model_auto_compact_token_limit",
@@ -32,7 +32,7 @@ FEATURES_OFF = (
     "hooks",
     "image_generation",
     "plugins",
-    "shell_snapshot",  # it writes the environment, keys included, to disk
+    "shell_snapshot",  # a snapshot writes the environment, keys included, to disk
     "unbounded_connection_retries",  # longer outages are waited out by Forge, which holds no worker meanwhile
 )
 FIXED_SETTINGS: Settings = {
@@ -44,7 +44,7 @@ FIXED_SETTINGS: Settings = {
     "cli_auth_credentials_store": "file",
     "features": dict.fromkeys(FEATURES_OFF, False),
     "feedback": {"enabled": False},
-    "project_doc_max_bytes": 0,  # the branch's AGENTS.md
+    "project_doc_max_bytes": 0,  # so that the branch's AGENTS.md is not loaded
     "sandbox_mode": "read-only",
     "web_search": "disabled",
 }
@@ -63,7 +63,7 @@ def owners_settings(project: Mapping[str, str]) -> Settings:
     file = owners_folder() / "config.toml"
     try:
         stored = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-        settings = {name: stored[name] for name in LENT_SETTINGS if name in stored}
+        settings = {name: stored[name] for name in INHERITED_SETTINGS if name in stored}
         name = stored.get("model_provider")
         if provider := stored.get("model_providers", {}).get(name):
             settings["model_providers"] = {name: provider}
@@ -83,7 +83,7 @@ def provider_in(settings: Settings) -> Settings:
 
 
 def variables(settings: Settings, project: Mapping[str, str]) -> dict[str, str]:
-    """Codex's own, and those that the provider takes its credentials from."""
+    """Codex's own environment variables, and those that the provider takes its credentials from."""
     env, known, provider = agent_environment(project, CODEX_PREFIXES), {**os.environ, **project}, provider_in(settings)
     for name in (provider.get("env_key"), *provider.get("env_http_headers", {}).values()):
         if name in known and not name.startswith(CLAUDE_PREFIXES):

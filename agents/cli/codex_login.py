@@ -1,4 +1,4 @@
-"""Lends the owner's stored `codex` login to a run. Nothing that the run writes ever comes back.
+"""Copies the owner's stored `codex` login for a run. Nothing that the run writes ever comes back.
 
 A refresh token works once, so a run gets none. Forge has the login renewed beforehand, with no model at work.
 """
@@ -28,13 +28,13 @@ def stored_login() -> Login:
 
 
 def renew_login(seconds: float, scratch: Path, refresh: Callable[[], object]) -> None:
-    """Makes it last that long. `refresh` runs Codex in `scratch`, where it finds a login that has run out."""
-    if _lasts(stored_login(), seconds):
+    """Makes the login valid for `seconds`. `refresh` runs Codex in `scratch`, where it finds an expired login."""
+    if _is_valid_for(stored_login(), seconds):
         return
     file = (owners_folder() / FILE).resolve()
     with FileLock(file.with_name("forge-login.lock")):
         login = stored_login()
-        if _lasts(login, seconds):  # another run has renewed it meanwhile
+        if _is_valid_for(login, seconds):  # another run has renewed it meanwhile
             return
         spent = {**login, "tokens": {**login["tokens"], "access_token": "spent"}}
         write_private(scratch / FILE, json.dumps({**spent, "last_refresh": "2000-01-01T00:00:00Z"}))
@@ -44,7 +44,7 @@ def renew_login(seconds: float, scratch: Path, refresh: Callable[[], object]) ->
             write_private(file, json.dumps(renewed, indent=2))
 
 
-def lend_login(folder: Path) -> None:
+def copy_login(folder: Path) -> None:
     login = stored_login()
     if tokens := _tokens(login):
         login |= {"tokens": {**tokens, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
@@ -52,7 +52,7 @@ def lend_login(folder: Path) -> None:
         write_private(folder / FILE, json.dumps(login))
 
 
-def _lasts(login: Login, seconds: float) -> bool:
+def _is_valid_for(login: Login, seconds: float) -> bool:
     return not _tokens(login).get("refresh_token") or _expiry(login) > time.time() + seconds + SPARE_SECONDS
 
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Generic
 
-from agents.cli.outcomes import SESSION_GONE, cut_short, replied
+from agents.cli.outcomes import SESSION_GONE, outcome_if_interrupted, outcome_of_reply
 from agents.interface import Ending, Outcome, Reply, Request, StepKind
-from agents.output import Transcript, event_in, one_line
+from agents.output import Transcript, one_line, parse_event
 from agents.process import Cause, Exit
 
 SIGN_IN = "Run `codex login`, or set CODEX_API_KEY."
-# The first that matches decides. Any other failure counts as passing.
+# The first pattern that matches a failure's message decides. Any other failure counts as temporary.
 FAILURES = {
     Ending.USAGE_LIMIT: r"hit your usage limit",
     Ending.CREDIT: r"quota exceeded|out of credits|spend cap|upgrade to plus|status:? 402",
@@ -34,12 +34,12 @@ DETAILS = {
 }
 
 
-class Stream(Generic[Reply]):
+class CodexStream(Generic[Reply]):
     def __init__(self, request: Request[Reply]) -> None:
         self._request = request
         self._transcript = Transcript(request.on_step)
         self._started = self._completed = False
-        self._said = ""  # last
+        self._said = ""  # the model's last message
         self._failure = ""
         self._retried = ""  # the error that is being retried, unless the model has answered since
         self._usage: dict[str, Any] = {}
@@ -48,7 +48,7 @@ class Stream(Generic[Reply]):
         return self._completed or bool(self._failure)
 
     def read(self, line: str) -> None:
-        event = event_in(line)
+        event = parse_event(line)
         match event:
             case {"type": "thread.started"}:
                 self._started = True
@@ -90,14 +90,14 @@ class Stream(Generic[Reply]):
     def _ending(self, end: Exit, stderr: str) -> Outcome[Reply]:
         if self._completed:
             try:
-                return replied(json.loads(self._said), self._request.reply_type)
+                return outcome_of_reply(json.loads(self._said), self._request.reply_type)
             except (ValueError, RecursionError):
                 return Outcome(Ending.NO_REPLY, detail="The agent ended without a reply (its last words are not JSON).")
         if self._failure:
             return _api_failure(self._failure)
         if self._retried and end.cause in (Cause.TIMED_OUT, Cause.SILENT):
             return _api_failure(self._retried)
-        if outcome := cut_short(end, self._request):
+        if outcome := outcome_if_interrupted(end, self._request):
             return outcome
         if self._started and end.code == 1:  # with no failure given, this is how the CLI reports a SIGINT
             return Outcome(Ending.STOPPED, detail="The agent was interrupted from outside.")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from agents import process
 from agents.cli.command_protocol import ROLES
-from agents.cli.outcomes import cut_short, replied
+from agents.cli.outcomes import outcome_if_interrupted, outcome_of_reply
 from agents.interface import Ending, Health, Outcome, Reply, Request, StepKind
-from agents.output import Lines, Tail, Transcript, one_line
+from agents.output import LineSplitter, Tail, Transcript, one_line
 from agents.process import CannotStart
 from agents.sandbox import SandboxError, launch_in
 from agents.sandbox.environment import agent_environment
@@ -48,18 +48,18 @@ class Command:
             )
         except (SandboxError, CannotStart) as error:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
-        said, complaint = stdout.finish(), stderr.finish()
+        said, errors = stdout.finish(), stderr.finish()
 
-        if outcome := cut_short(end, request):
+        if outcome := outcome_if_interrupted(end, request):
             return outcome
         if end.code in CANNOT_EXECUTE and not said:
-            detail = f"The agent's command cannot start ({complaint}). Correct it, or add its folder to sandbox_paths."
+            detail = f"The agent's command cannot start ({errors}). Correct it, or add its folder to sandbox_paths."
             return Outcome(Ending.CANNOT_START, detail=one_line(detail))
         if end.code:
-            return Outcome(Ending.NO_REPLY, detail=one_line(f"The agent ended with exit code {end.code}. {complaint}"))
+            return Outcome(Ending.NO_REPLY, detail=one_line(f"The agent ended with exit code {end.code}. {errors}"))
         if (fields := role.parse(said)) is None:
             return Outcome(Ending.NO_REPLY, detail=f"The agent printed no {role.keyword}: line.")
-        return replied(fields, request.reply_type)
+        return outcome_of_reply(fields, request.reply_type)
 
     def missing(self) -> str:
         try:
@@ -91,10 +91,10 @@ class Command:
 
 
 class _Stream:
-    """Shows each line as a step, and keeps the end."""
+    """One output stream of the command. Each line becomes a step of the transcript, and the end is kept."""
 
     def __init__(self, transcript: Transcript, kind: StepKind, characters: int) -> None:
-        self._lines = Lines(lambda line: transcript.add(kind, line))
+        self._lines = LineSplitter(lambda line: transcript.add(kind, line))
         self._tail = Tail(characters)
 
     def feed(self, chunk: bytes) -> None:

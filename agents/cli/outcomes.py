@@ -11,7 +11,7 @@ from agents.process import Cause, Exit
 SESSION_GONE: Outcome[Any] = Outcome(Ending.SESSION_GONE, detail="The conversation to resume is gone.")
 
 
-def cut_short(end: Exit, request: Request[Reply]) -> Outcome[Reply] | None:
+def outcome_if_interrupted(end: Exit, request: Request[Reply]) -> Outcome[Reply] | None:
     """The outcome of a run that a limit or a signal ended."""
     if end.cause is Cause.TIMED_OUT:
         detail = f"The agent was still working after {request.total_seconds:g} seconds (run_timeout_seconds)."
@@ -25,7 +25,7 @@ def cut_short(end: Exit, request: Request[Reply]) -> Outcome[Reply] | None:
     return None
 
 
-def replied(fields: object, reply_type: type[Reply]) -> Outcome[Reply]:
+def outcome_of_reply(fields: object, reply_type: type[Reply]) -> Outcome[Reply]:
     try:
         return Outcome(Ending.REPLIED, reply_type.model_validate(readable_json(fields)))
     except ValidationError as error:

@@ -24,15 +24,15 @@ class Coverage:
 
 
 def report_stamps(worktree: Worktree, names: list[str]) -> dict[Path, int]:
-    """Taken before and after the gates: only a report that they wrote counts, and not one that an agent left."""
+    """When each report last changed. Only a report that the gates wrote counts, and not one that an agent left."""
     root = worktree.path.resolve()
     paths = [(root / name).resolve() for name in names or USUAL_REPORTS]
     return {path: path.stat().st_ctime_ns for path in paths if path.is_relative_to(root) and path.is_file()}
 
 
 def measure(worktree: Worktree, reports: list[Path], fork: str, tree: str) -> Coverage | None:
-    """None if the reports cannot be read, or know none of the new lines."""
-    git = worktree.clone.git.but(GIT_WORK_TREE=str(worktree.path))
+    """The coverage of the new lines. None if the reports cannot be read, or know none of the new lines."""
+    git = worktree.clone.git.with_settings(GIT_WORK_TREE=str(worktree.path))
     same_format = [report for report in reports if (report.suffix == ".xml") == (reports[0].suffix == ".xml")]
     with tempfile.TemporaryDirectory() as folder:
         diff, result = Path(folder, "change.diff"), Path(folder, "result.json")

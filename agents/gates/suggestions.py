@@ -27,7 +27,7 @@ BY_MANIFEST = {
 
 
 def propose_gates(read: Read) -> list[str]:
-    """`read` gives a file's text, or None. A Makefile that runs the tests is taken to know best."""
+    """`read` gives a file's text, or None. If a Makefile runs the tests, only its targets are proposed."""
     make = _make(read)
     if {"make test", "make check"}.intersection(make):
         return make

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from agents.git.objects import FOLDER, LINK, Objects, objects_of, shared_readers
 from agents.git.repo import Repo
-from agents.git.runner import Git, GitError, complaint, printable
+from agents.git.runner import Git, GitError, error_text, printable
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
@@ -45,7 +45,7 @@ class PendingCommit:
 
 @dataclass(frozen=True)
 class Merge:
-    tree: str  # with markers in the text files that conflict
+    tree: str  # has markers in the text files that conflict
     conflicts: list[str]  # files and folders; empty only for a clean merge
 
 
@@ -53,15 +53,15 @@ class Clone:
     def __init__(self, path: Path, url: str, authorization: str, author: str) -> None:
         self.path, self.url, self.author = path, url, author
         self.git = Repo(path, LFS_CONFIG if shutil.which("git-lfs") else {}, {"GIT_DIR": str(path)})
-        self.anonymous = self.git.but({"remote.origin.url": url})
+        self.anonymous = self.git.with_settings({"remote.origin.url": url})
         origin = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
         header = {f"http.{origin}.extraHeader": f"Authorization: {authorization}"} if authorization else {}
-        self.online = self.anonymous.but(header)
+        self.online = self.anonymous.with_settings(header)
         self._lock = FileLock(path.with_suffix(".lock"))
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """For changes to refs and worktrees. On entry the clone exists, with no stale lock and no planted setting."""
+        """The lock for changes to refs and worktrees. It makes the clone, clears stale locks and resets its config."""
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock:
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
@@ -80,20 +80,21 @@ class Clone:
         """A killed `git worktree add` leaves a record that fails every fetch, and that is locked against pruning."""
         for lock in self.path.glob("worktrees/*/locked"):
             if lock.read_bytes().strip() == b"initializing":
-                lock.with_name("gitdir").unlink(missing_ok=True)  # without it, git ignores the rest, and prunes it
+                lock.with_name("gitdir").unlink(missing_ok=True)  # git ignores and prunes a record without this file
                 lock.unlink()
 
     def fetch(self, *branches: str) -> list[str]:
         """Each branch's tip on the remote; empty for one that is not there."""
-        # A pattern, unlike a name, may match nothing.
+        # The refspecs are patterns, because git fails on a plain name that the remote lacks.
         refspecs = [f"+refs/heads/{branch}*:refs/remotes/origin/{branch}*" for branch in branches]
         with self.exclusive(), shared_readers():
             done = self.online.attempt("fetch", "--quiet", "--prune", "--no-tags", "origin", *refspecs)
             if done.returncode:
-                raise RemoteDown(f"Cannot fetch {self.url}: {complaint(done)}")
+                raise RemoteDown(f"Cannot fetch {self.url}: {error_text(done)}")
             return [self.tip(branch) for branch in branches]
 
     def lacks(self, *commits: str) -> list[str]:
+        """Those of the commits that the clone does not have."""
         if not (self.path / "objects").exists():
             return list(commits)
         with objects_of(self.git) as objects:
@@ -106,15 +107,15 @@ class Clone:
                 self.online.attempt("fetch", "--quiet", "--no-tags", "origin", commit)
 
     def tip(self, branch: str) -> str:
-        """As of the last fetch."""
+        """The branch's tip on the remote, as of the last fetch."""
         return self.git.resolve(f"refs/remotes/origin/{branch}")
 
     def push(self, commit: str, branch: str, lease: str) -> None:
-        """Move the branch only if it is still at `lease`, or absent when that is empty. No commit deletes it."""
+        """Move the branch only if it is still at `lease`, or absent if that is empty. An empty `commit` deletes."""
         with self.exclusive():
             has_lfs = bool(commit) and self.uses_lfs(commit)
         if has_lfs and (done := self.online.attempt("lfs", "push", "origin", commit)).returncode:
-            raise RemoteDown(f"Cannot push LFS files to {self.url}: {complaint(done)}")
+            raise RemoteDown(f"Cannot push LFS files to {self.url}: {error_text(done)}")
         ref = f"refs/heads/{branch}"
         # A folder's hooks would run here as the owner, and a merged change can have edited them.
         no_hooks = [] if urlsplit(self.url).netloc else ["--receive-pack=git -c core.hooksPath=/dev/null receive-pack"]
@@ -128,8 +129,8 @@ class Clone:
         if "currently checked out" in refusal:
             raise BranchInUse(f"{branch} is checked out in {self.url}. Switch to another branch there.")
         if refusal or "error: 403" in done.stderr:
-            raise GitError(f"The host refused the push to {branch}: {printable(refusal)} {complaint(done)}")
-        raise RemoteDown(f"Cannot push to {self.url}: {complaint(done)}")
+            raise GitError(f"The host refused the push to {branch}: {printable(refusal)} {error_text(done)}")
+        raise RemoteDown(f"Cannot push to {self.url}: {error_text(done)}")
 
     def uses_lfs(self, tree: str) -> bool:
         with objects_of(self.git) as objects:
@@ -140,7 +141,7 @@ class Clone:
         return True
 
     def tree_of(self, commit: str) -> str:
-        return self.git.resolve(name := f"{commit}^{{tree}}") or self.git("rev-parse", name)  # which says why not
+        return self.git.resolve(name := f"{commit}^{{tree}}") or self.git("rev-parse", name)  # it raises git's error
 
     def read(self, commit: str, path: str) -> str | None:
         """A file's text. A link is followed only inside the repository."""
@@ -171,14 +172,14 @@ class Clone:
         listing, _, messages = done.stdout.partition("\0\0")
         tree, *files = listing.rstrip("\0").split("\0")
         if done.returncode > 1 or not tree:
-            raise GitError(f"git merge-tree failed: {complaint(done)}")
+            raise GitError(f"git merge-tree failed: {error_text(done)}")
         conflicts = dict.fromkeys([*files, *_folders_in_conflict(messages)] or ["."]) if done.returncode else {}
         return Merge(tree, [printable(path).replace("\n", "\\n") for path in conflicts])
 
     @contextmanager
     def index_of(self, tree: str) -> Iterator[Git]:
         with tempfile.TemporaryDirectory() as folder:
-            git = self.git.but(GIT_INDEX_FILE=f"{folder}/index")
+            git = self.git.with_settings(GIT_INDEX_FILE=f"{folder}/index")
             git("read-tree", tree)
             yield git
 

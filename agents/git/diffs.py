@@ -14,7 +14,7 @@ from agents.git.binaries import from_wide_text, is_binary
 from agents.git.clone import Clone
 from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, objects_of
 from agents.git.patches import AS_TEXT, Difference, differences, file_headers, hunks, lines_with, patches
-from agents.git.runner import GitError, complaint, printable
+from agents.git.runner import GitError, error_text, printable
 
 MOST_BYTES = 100_000_000  # of all files together, before and after. Beyond it, the largest get no patch.
 GENERATED = (
@@ -28,16 +28,16 @@ MARKER = re.compile(rb"\n(<{7}|>{7})[ \r\n]")
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    old_path: str  # the same, unless it was renamed
+    old_path: str  # equal to `path`, unless the file was renamed
     deleted: bool
     added: int
     removed: int
-    patch: str | None  # None when it is too large to read
-    generated: bool  # by its name, or marked so
-    identity: str = ""  # the same for the same edit of the same paths, whatever it is made on
+    patch: str | None  # None when the file is too large to read
+    generated: bool  # by its name, or by `marked_generated`
+    identity: str = ""  # a digest that is equal for the same edit of the same paths, on any base
     marked_generated: bool = False  # by the base's .gitattributes
     binary: bool = False
-    link: bool = False  # it is now a symbolic link or a submodule
+    link: bool = False  # the file is now a symbolic link or a submodule
     size: int = 0  # in bytes, after the change
 
     @property
@@ -77,7 +77,7 @@ def same_edits(one: list[FileChange], other: list[FileChange]) -> bool:
 
 
 def changed_paths(clone: Clone, fork: str, head: str) -> list[str]:
-    """A renamed file is there under both names."""
+    """The paths that differ. A renamed file is listed under both names."""
     return [difference.path for difference in differences(clone.git, fork, head)]
 
 
@@ -107,7 +107,7 @@ def _too_large(objects: Objects, found: list[Difference]) -> list[Difference]:
 
 
 def _without(clone: Clone, tree: str, files: list[Difference]) -> str:
-    """A pathspec would not do: leaving out the file `a` would also hide a folder `a/` that replaces it."""
+    """The tree without these files. A pathspec that left out the file `a` would also hide a new folder `a/`."""
     if not files:
         return tree
     with clone.index_of(tree) as git:
@@ -116,10 +116,10 @@ def _without(clone: Clone, tree: str, files: list[Difference]) -> str:
 
 
 def _marked_as_generated(clone: Clone, objects: Objects, base: str, paths: list[str]) -> set[str]:
-    """By the base's .gitattributes: a change cannot mark its own files."""
-    places = {str(folder / ".gitattributes") for path in paths for folder in PurePosixPath(path).parents}
+    """The paths that the base's .gitattributes marks as generated. A change cannot mark its own files."""
+    attribute_files = {str(folder / ".gitattributes") for path in paths for folder in PurePosixPath(path).parents}
     # The reader cannot be asked for a path that is not printable, so git decides for those.
-    if all(place.isprintable() and not objects.find(f"{base}:{place}") for place in places):
+    if all(place.isprintable() and not objects.find(f"{base}:{place}") for place in attribute_files):
         return set()
     with clone.index_of(base) as git:
         answer = git("check-attr", "--cached", "-z", "--stdin", "linguist-generated", stdin="\0".join(paths))
@@ -171,12 +171,12 @@ def _hunks_between(clone: Clone, before: bytes, after: bytes) -> list[str]:
         new.write_bytes(after)
         done = clone.git.attempt("diff", "--no-index", *AS_TEXT, str(old), str(new))
     if done.returncode not in (0, 1):
-        raise GitError(f"git diff failed: {complaint(done)}")
+        raise GitError(f"git diff failed: {error_text(done)}")
     return [line for hunk in hunks(done.stdout) for line in (hunk.heading, *map("".join, hunk.lines))]
 
 
 def _as_binary(patch: str) -> str:
-    """As git prints it without --text."""
+    """The patch as git prints a binary file without --text."""
     *header, old, new = file_headers(patch)[0].lines
     return "\n".join([*header, f"Binary files {old[4:].rstrip()} and {new[4:].rstrip()} differ"])
 
@@ -189,7 +189,7 @@ def _identity(found: Difference, patch: str | None) -> str:
         lines = list(_runs(patch))
         can_slide = any(sign == " " for sign, _ in lines)
         for wanted in "-+":
-            facts.append([_unslid(run) if can_slide else run for sign, run in lines if sign == wanted])
+            facts.append([_least_rotation(run) if can_slide else run for sign, run in lines if sign == wanted])
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
@@ -205,8 +205,8 @@ def _runs(patch: str) -> Iterator[tuple[str, list[str]]]:
         yield from ((sign, list(run)) for sign, run in groupby(lines, key=lambda line: line[0]))
 
 
-def _unslid(run: list[str]) -> list[str]:
-    """Sliding a hunk rotates its lines. This is the rotation that sorts first, found in linear time."""
+def _least_rotation(run: list[str]) -> list[str]:
+    """The rotation of the lines that sorts first. Git may place a hunk higher or lower, which rotates its lines."""
     best, rival, alike, size = 0, 1, 0, len(run)
     while rival < size and alike < size:
         ours, theirs = run[(best + alike) % size], run[(rival + alike) % size]

@@ -43,7 +43,7 @@ class Commit:
 
     @property
     def authorship(self) -> tuple[str, str]:
-        """Who wrote it and when, which an amend and a rebase both keep."""
+        """Who wrote the commit and when, which an amend and a rebase both keep."""
         return self.author, self.signature["GIT_AUTHOR_DATE"]
 
 
@@ -84,12 +84,12 @@ def _line_of_forges(clone: Clone, tip: str, fork: str) -> list[Commit] | None:
 
 
 def by_people(branch: Iterable[Commit]) -> list[Commit]:
-    """Without merges, which are no work of their own."""
+    """The commits that people made. Merges are left out, because they add no work of their own."""
     return [commit for commit in branch if not commit.is_forges and len(commit.parents) == 1]
 
 
 def is_shared(branch: Iterable[Commit]) -> bool:
-    """Whether a person has committed on it."""
+    """Whether a person has committed on the branch."""
     return any(not commit.is_forges for commit in branch)
 
 
@@ -139,19 +139,21 @@ def has_change(clone: Clone, commit: str, fork: str, head: str) -> bool:
 def rebuild(clone: Clone, onto: str, tree: str, message: str, branch: Sequence[Commit]) -> str:
     """A straight line from `onto` to `tree` for `branch`: one commit of Forge's, and people's with their authors.
 
-    Where people's lines and Forge's cannot be told apart, it is a single commit that credits them.
+    Where people's lines and Forge's cannot be told apart, the result is a single commit that credits them.
     """
-    theirs = by_people(branch)
-    if line := _forge_first(clone, tree, theirs) or _people_first(clone, onto, tree, theirs):
+    peoples = by_people(branch)
+    if line := _forge_first(clone, tree, peoples) or _people_first(clone, onto, tree, peoples):
         message = credited(message, [commit for commit in branch if commit.is_forges])
     else:
-        line, message = [(None, tree)], credited(joined(message, theirs), branch)
+        line, message = [(None, tree)], credited(joined(message, peoples), branch)
     tip, tip_tree = onto, clone.tree_of(onto)
     for original, files in line:
         if files == tip_tree:
             continue
         if original:
-            tip = clone.git.but(None, **original.signature)("commit-tree", files, f"-p{tip}", stdin=original.message)
+            tip = clone.git.with_settings(None, **original.signature)(
+                "commit-tree", files, f"-p{tip}", stdin=original.message
+            )
         else:
             tip = clone.commit(PendingCommit(files, (tip,)), message)
         tip_tree = files
@@ -161,17 +163,17 @@ def rebuild(clone: Clone, onto: str, tree: str, message: str, branch: Sequence[C
 def made_again(clone: Clone, commit: Commit) -> str:
     """The same commit under another SHA, also within the second in which it was made."""
     later = max(int(time.time()), int(clone.git("log", "-1", "--format=%ct", commit.sha)) + 1)
-    git = clone.git.but(None, **commit.signature, GIT_COMMITTER_DATE=f"@{later} +0000")
+    git = clone.git.with_settings(None, **commit.signature, GIT_COMMITTER_DATE=f"@{later} +0000")
     return git("commit-tree", f"{commit.sha}^{{tree}}", *(f"-p{p}" for p in commit.parents), stdin=commit.message)
 
 
-Line = list[tuple[Commit | None, str]]  # each new commit's original, or None for Forge's, and its tree
+RebuiltCommits = list[tuple[Commit | None, str]]  # each new commit's original, or None for Forge's, and its tree
 
 
-def _forge_first(clone: Clone, tree: str, theirs: Sequence[Commit]) -> Line:
-    """People's commits are taken off the final tree, newest first. What is left is Forge's."""
-    line: Line = []
-    for commit in reversed(theirs):
+def _forge_first(clone: Clone, tree: str, peoples: Sequence[Commit]) -> RebuiltCommits:
+    """Puts Forge's commit first, by reverting people's commits from the final tree. Empty on a conflict."""
+    line: RebuiltCommits = []
+    for commit in reversed(peoples):
         line.insert(0, (commit, tree))
         undone = clone.merge(commit.sha, tree, commit.parents[0])
         if undone.conflicts:
@@ -180,9 +182,10 @@ def _forge_first(clone: Clone, tree: str, theirs: Sequence[Commit]) -> Line:
     return [(None, tree), *line]
 
 
-def _people_first(clone: Clone, onto: str, tree: str, theirs: Sequence[Commit]) -> Line:
-    line: Line = []
-    for commit in theirs:
+def _people_first(clone: Clone, onto: str, tree: str, peoples: Sequence[Commit]) -> RebuiltCommits:
+    """Puts Forge's commit last, by applying people's commits to `onto`. Empty on a conflict."""
+    line: RebuiltCommits = []
+    for commit in peoples:
         applied = clone.merge(commit.parents[0], line[-1][1] if line else onto, commit.sha)
         if applied.conflicts:
             return []
@@ -198,7 +201,7 @@ def joined(message: str, others: Sequence[Commit]) -> str:
 
 
 def credited(message: str, replaced: Sequence[Commit]) -> str:
-    """Names the people in these commits, also those whom an earlier commit of Forge's took in, and what they broke."""
+    """Adds trailers for the authors and breaking changes of these commits, and of any that Forge squashed before."""
     folded = [commit.message for commit in replaced if commit.is_forges and CREDIT.search(commit.message)]
     breaks = [found[0] for text in folded for found in BREAKING.finditer(text) if found.start()]
     credits = [credit for text in folded for credit in CREDIT.findall(text)]

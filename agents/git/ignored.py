@@ -7,8 +7,8 @@ from agents.git.objects import objects_of
 from agents.git.runner import COMMITTER
 
 
-def of_the_base(clone: Clone, base: str, work: PendingCommit) -> set[str]:
-    """What the base tracks now, or did where the work left it."""
+def tracked_by_base(clone: Clone, base: str, work: PendingCommit) -> set[str]:
+    """The paths that the base tracks now, or tracked where the work left it."""
     forks = clone.git.attempt("merge-base", "--all", base, *work.parents).stdout.split()
     with objects_of(clone.git) as objects:
         return {path for commit in {base, *forks} for path in objects.files(commit)}
@@ -26,7 +26,7 @@ def added_by_people(clone: Clone, tips: tuple[str, ...], since: tuple[str, ...])
 
 
 def forced_ref(work_ref: str) -> str:
-    """Lists the ignored files that were committed in a takeover, since Forge's own commit replaces those commits."""
+    """The ref that lists ignored files which the owner committed. Forge's own commit replaces the owner's commits."""
     folder, _, name = work_ref.rpartition("/")
     return f"{folder}-forced/{name}"
 
@@ -37,7 +37,7 @@ def read_forced(clone: Clone, work_ref: str) -> set[str]:
         return set(json.loads(b"".join(objects.chunks(listed)))) if listed else set()
 
 
-def note_forced(clone: Clone, work_ref: str, paths: set[str]) -> None:
+def add_forced(clone: Clone, work_ref: str, paths: set[str]) -> None:
     with clone.exclusive():
         listed = json.dumps(sorted(read_forced(clone, work_ref) | paths))
         clone.git("update-ref", forced_ref(work_ref), clone.git("hash-object", "-w", "--stdin", stdin=listed))

@@ -25,23 +25,25 @@ class Leak:
 
 
 def find_leaks(clone: Clone, fork: str, head: str, unscanned: Container[str], commits: Sequence[str] = ()) -> list[str]:
-    """Their places. `head` may be a tree. What one of `commits` adds counts even if a later one removes it."""
+    """Where each credential is. `head` may be a tree. One that any of `commits` adds counts, even if removed later."""
     by_commit = defaultdict(list)
     for difference in differences_in(clone.git, commits):
         by_commit[difference.commit].append(difference)
     with objects_of(clone.git) as objects:
         scanner = _Scanner(objects, unscanned)
         net = list(scanner.added_by(differences(clone.git, fork, head)))
-        places = [f"{leak.kind} in {path}, line {leak.line}" for path, leak in net]
-        told = {(path, leak.value) for path, leak in net}
+        locations = [f"{leak.kind} in {path}, line {leak.line}" for path, leak in net]
+        reported = {(path, leak.value) for path, leak in net}
         for commit, found in by_commit.items():
             for path, leak in scanner.added_by(found):
-                if (path, leak.value) not in told:
-                    told.add((path, leak.value))
-                    places.append(f"{leak.kind} in {path}, line {leak.line}, in commit {commit[:8]}")
+                if (path, leak.value) not in reported:
+                    reported.add((path, leak.value))
+                    locations.append(f"{leak.kind} in {path}, line {leak.line}, in commit {commit[:8]}")
         for commit in commits:
-            places += [f"{leak.kind} in the message in commit {commit[:8]}" for leak in _scan(objects.chunks(commit))]
-    return list(dict.fromkeys(places))
+            locations += [
+                f"{leak.kind} in the message in commit {commit[:8]}" for leak in _scan(objects.chunks(commit))
+            ]
+    return list(dict.fromkeys(locations))
 
 
 def too_large_to_scan(files: Iterable[FileChange]) -> list[str]:

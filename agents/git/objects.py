@@ -42,7 +42,7 @@ class Objects:
     """
 
     def __init__(self, git: Git) -> None:
-        self._git = git.but({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)})  # git streams what is larger
+        self._git = git.with_settings({"core.bigFileThreshold": str(LARGEST_FILE_BYTES)})  # git streams what is larger
         self._cat_file: CatFile | None = None
         self._stream: Stream | None = None
         self._unread = 0

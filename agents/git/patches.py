@@ -53,7 +53,7 @@ class Hunk:
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
-    """Opens no file, and so sees a rename as a deletion and an addition."""
+    """The files that differ between two trees. No file is opened, so a rename is a deletion and an addition."""
     found, pending = [], [("", [old], [new])]
     with objects_of(git) as objects:
         while pending:
@@ -80,7 +80,7 @@ def differences_in(git: Git, commits: Sequence[str]) -> list[Difference]:
 
 
 def patches(git: Git, old: str, new: str) -> Iterator[tuple[Difference, str]]:
-    """Git loads every file that differs, so leave the large ones out of the trees first."""
+    """Each file's patch. Git loads every file that differs, so leave the large ones out of the trees first."""
     found, rest = _parse(git(*DIFF_TREE, "--find-renames", *AS_TEXT, old, new))
     sections = iter(re.split(r"\n(?=diff --git )", rest.removeprefix("\0")))
     for difference in found:
@@ -89,7 +89,7 @@ def patches(git: Git, old: str, new: str) -> Iterator[tuple[Difference, str]]:
 
 
 def _parse(output: str) -> tuple[list[Difference], str]:
-    """The records at the start, and what follows them."""
+    """The records at the start of `diff-tree --raw` output, and the text that follows them."""
     found, position, commit = [], 0, ""
     while record := RECORD.match(output, position):
         position, commit, facts = record.end(), record[1] or commit, record[2].split()

@@ -45,10 +45,11 @@ class Git:
     def __call__(self, *args: str, stdin: str = "") -> str:
         done = self.attempt(*args, stdin=stdin)
         if done.returncode:
-            raise GitError(f"git {args[0]} failed: {complaint(done)}")
+            raise GitError(f"git {args[0]} failed: {error_text(done)}")
         return done.stdout.removesuffix("\n")
 
     def attempt(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        """Runs git, and leaves its exit code for the caller to judge."""
         try:
             done = subprocess.run(
                 ["git", "-C", self.folder, *args],
@@ -84,7 +85,8 @@ class Git:
             **self.env,
         }
 
-    def but(self, config: Mapping[str, str] | None = None, **env: str) -> Self:
+    def with_settings(self, config: Mapping[str, str] | None = None, **env: str) -> Self:
+        """A copy with more git settings or environment variables."""
         return replace(self, config={**self.config, **(config or {})}, env={**self.env, **env})
 
     def names(self, command: str, *args: str) -> list[str]:
@@ -93,7 +95,7 @@ class Git:
 
     def commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
         name, _, email = author.removesuffix(">").partition("<")
-        git = self.but(
+        git = self.with_settings(
             GIT_AUTHOR_NAME=name.strip(),
             GIT_AUTHOR_EMAIL=email,
             GIT_COMMITTER_NAME=COMMITTER,
@@ -102,7 +104,8 @@ class Git:
         return git("commit-tree", tree, *(f"-p{parent}" for parent in parents), stdin=f"{message}\n")
 
 
-def complaint(done: subprocess.CompletedProcess[str]) -> str:
+def error_text(done: subprocess.CompletedProcess[str]) -> str:
+    """The end of git's error output, as one redacted line."""
     lines = [line.strip() for line in done.stderr.splitlines() if not line.startswith("hint:")]
     return redact(printable(" ".join(filter(None, lines))[-600:]))
 
@@ -113,6 +116,7 @@ def printable(output: str) -> str:
 
 
 def git_problem() -> str:
+    """Why the installed git will not do, with the remedy. Empty if it will."""
     try:
         version = Git(Path(os.sep))("version")
     except GitError as error:

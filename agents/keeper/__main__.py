@@ -1,6 +1,6 @@
 """The small parent of each run, which ends the run's whole process tree when the run or the worker ends.
 
-It talks to the worker over one socket. The worker sends an order (a line of JSON), and later a byte to interrupt the
+It talks to the worker over one socket. The worker sends a request (a line of JSON), and later a byte to interrupt the
 program. The socket's end, which even a SIGKILL of the worker causes, means "end everything". Once nothing is left, the
 keeper answers with a report: the exit `code`, the `error` that kept the program from starting, or neither.
 """
@@ -24,38 +24,38 @@ LINUX = sys.platform == "linux"
 
 def main() -> None:
     with socket.socket(fileno=int(sys.argv[1])) as worker, contextlib.suppress(ConnectionError):
-        with worker.makefile("rb") as orders:
-            order = orders.readline()
-        if order.endswith(b"\n"):
-            worker.sendall(json.dumps(keep(json.loads(order), worker)).encode())
+        with worker.makefile("rb") as requests:
+            request = requests.readline()
+        if request.endswith(b"\n"):
+            worker.sendall(json.dumps(supervise(json.loads(request), worker)).encode())
 
 
-def keep(order: dict[str, Any], worker: socket.socket) -> dict[str, int | str]:
+def supervise(request: dict[str, Any], worker: socket.socket) -> dict[str, int | str]:
     signals = catch_signals()
     prctl(PR_SET_CHILD_SUBREAPER, 1)  # daemons that leave their parent become the keeper's children
     try:
         program = subprocess.Popen(
-            order["argv"],
-            cwd=order["cwd"],
-            env=order["env"],
+            request["argv"],
+            cwd=request["cwd"],
+            env=request["env"],
             process_group=0,  # a script's `kill 0` must not reach the keeper
             preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
         )
     except (OSError, ValueError) as error:
         return {"error": str(error)}
     try:
-        return watch(program.pid, order, worker, signals)
+        return watch(program.pid, request, worker, signals)
     finally:
         if not LINUX or has_children():
             from agents.keeper import process_tree  # psutil takes longer to import than a quick gate takes to run
 
-            process_tree.end(process_tree.descendants if LINUX else lambda: process_tree.marked(order["mark"]))
+            process_tree.end(process_tree.descendants if LINUX else lambda: process_tree.marked(request["mark"]))
             reap()
 
 
-def watch(program: int, order: dict[str, Any], worker: socket.socket, signals: int) -> dict[str, int | str]:
-    # The parent is checked too, since a fork of the worker could hold the socket open.
-    while os.getppid() == order["worker"]:
+def watch(program: int, request: dict[str, Any], worker: socket.socket, signals: int) -> dict[str, int | str]:
+    # The worker's pid is checked too, since a fork of the worker could hold the socket open.
+    while os.getppid() == request["worker"]:
         ready = select.select([worker.fileno(), signals], [], [], 0.5)[0]
         if signals in ready and ENDING_SIGNALS.intersection(os.read(signals, 4096)):
             break
@@ -66,7 +66,7 @@ def watch(program: int, order: dict[str, Any], worker: socket.socket, signals: i
                 break
             from agents.keeper import process_tree
 
-            process_tree.interrupt(program, order["wrappers"])
+            process_tree.interrupt(program, request["wrappers"])
     return {}
 
 

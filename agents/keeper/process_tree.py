@@ -9,7 +9,7 @@ from collections.abc import Callable
 import psutil
 
 MARK = "FORGE_RUN"  # an environment variable whose value is unique to the run
-PATIENCE_SECONDS = 3  # a process stuck in the kernel cannot be killed
+KILL_TIMEOUT_SECONDS = 3  # `end` gives up then, since a process stuck in the kernel cannot be killed
 
 
 def descendants() -> list[psutil.Process]:
@@ -30,15 +30,15 @@ def marked(mark: str, session: int | None = None) -> list[psutil.Process]:
 
 def end(find: Callable[[], list[psutil.Process]]) -> None:
     """Kills until `find` shows nothing alive, since a process may fork between the look and the kill."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    quiet_looks = 0
-    while quiet_looks < 2 and time.monotonic() < deadline:
-        quiet_looks += 1
+    deadline = time.monotonic() + KILL_TIMEOUT_SECONDS
+    empty_scans = 0
+    while empty_scans < 2 and time.monotonic() < deadline:
+        empty_scans += 1
         for process in find():
             with contextlib.suppress(psutil.Error):
                 process.kill()  # psutil checks the start time first, so a reused pid is safe
                 if process.status() != psutil.STATUS_ZOMBIE:
-                    quiet_looks = 0
+                    empty_scans = 0
         time.sleep(0.005)
 
 

@@ -1,4 +1,4 @@
-"""Where untrusted commands run: agents, gates and setup."""
+"""The sandbox in which untrusted commands run (agents, gates and setup): its mounts, environment and toolchains."""
 
 import contextlib
 import functools
@@ -33,7 +33,7 @@ class Sandbox:
     git_dir: Path  # the bare clone that `workdir` is a worktree of; always read-only
     home: Path  # a private, writable HOME, made on first use
     cache: Path  # package caches, which persist across tickets
-    hidden: tuple[Path, ...] = ()  # besides the owner's HOME and /run; the paths above may lie inside them
+    hidden: tuple[Path, ...] = ()  # folders to hide besides HOME and /run; the paths above may lie inside them
     extra_paths: tuple[str, ...] = ()  # shown read-only, or writable when written "PATH:rw"
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -57,8 +57,8 @@ def launch_in(
 
     # bubblewrap itself runs unconfined, so it must not load libraries from where a project points the loader.
     loader = [word for name in list(env) if name.startswith("LD_") for word in ("--setenv", name, env.pop(name))]
-    view = _view(sandbox, programs, state).arguments()
-    bwrap = [shutil.which("bwrap") or "bwrap", *ISOLATION, *view, *loader, "--chdir", str(sandbox.workdir.resolve())]
+    mounts = _mounts_for(sandbox, programs, state).arguments()
+    bwrap = [shutil.which("bwrap") or "bwrap", *ISOLATION, *mounts, *loader, "--chdir", str(sandbox.workdir.resolve())]
     return Launch([*bwrap, "--", *argv], sandbox.workdir, env, wrappers=2)  # bubblewrap, and its init process
 
 
@@ -78,7 +78,7 @@ def confinement_problem() -> str:
     return ""
 
 
-def _view(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) -> Mounts:
+def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) -> Mounts:
     mounts, homes = Mounts(), _owners_homes()
     for folder in (*SHARED_FOLDERS, *homes):
         mounts.hide(folder)
@@ -90,7 +90,7 @@ def _view(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) -> Mou
         mounts.hide(folder)
 
     needed = [path for program in programs for path in toolchains.needed_by(program)]
-    for path in (*needed, *certificate_paths(), Path("/etc/resolv.conf")):  # the last often links into /run
+    for path in (*needed, *certificate_paths(), Path("/etc/resolv.conf")):  # resolv.conf often links into /run
         mounts.reveal(path)
     for entry in sandbox.extra_paths:
         mounts.show(Path(entry.removesuffix(":rw").removesuffix(":ro")).expanduser(), writable=entry.endswith(":rw"))

@@ -1,7 +1,7 @@
-"""Litter is what setup or a gate wrote in a worktree. It is not the agent's work, until somebody changes it.
+"""Tracks generated files: those that setup or a gate wrote in a worktree. They stay out of the change until edited.
 
-A mark on disk says that those commands have begun, and a heartbeat how long they ran. So after a crash their files
-can still be told from those that the owner wrote later.
+A marker file says that those commands have begun, and a heartbeat file how long they ran. So after a crash their
+files can still be told from those that the owner wrote later.
 """
 
 import hashlib
@@ -18,55 +18,55 @@ from pathlib import Path
 
 from agents.files import write_private
 
-BEAT_SECONDS = 0.1
+HEARTBEAT_SECONDS = 0.1
 GRACE_NS = 1_000_000_000  # a command outlives the last heartbeat by a moment
 
 
-class Commands(StrEnum):
-    """Each value names its mark."""
+class CommandKind(StrEnum):
+    """What is running in the worktree. Each value is the name of its marker file."""
 
-    SETUP = "setting-up"  # its changes to tracked files are litter too
+    SETUP = "setting-up"  # setup's changes to tracked files count as generated too
     GATES = "running-gates"  # a gate that reformats a tracked file adds to the change
 
 
-class Litter:
-    def __init__(self, root: Path, notes: Path) -> None:
-        self._root, self._notes = root, notes
-        self._list, self._heartbeat = notes / "litter.json", notes / "heartbeat"
+class GeneratedFiles:
+    def __init__(self, root: Path, state_dir: Path) -> None:
+        self._root, self._state_dir = root, state_dir
+        self._list, self._heartbeat = state_dir / "litter.json", state_dir / "heartbeat"
 
     @property
-    def unfinished(self) -> Commands | None:
+    def unfinished(self) -> CommandKind | None:
         """The commands that are running, or that a crash cut short."""
-        return next((commands for commands in Commands if (self._notes / commands).exists()), None)
+        return next((commands for commands in CommandKind if (self._state_dir / commands).exists()), None)
 
-    def begin(self, commands: Commands) -> None:
-        """The caller has just saved the worktree."""
+    def begin(self, commands: CommandKind) -> None:
+        """Writes the marker and starts the heartbeat. The caller has just saved the worktree."""
         self._write({path: entry for path, entry in self._read().items() if self._is_untouched(path, entry)})
         write_private(self._heartbeat, "")
-        write_private(self._notes / commands, str(self._heartbeat.stat().st_ctime_ns))
-        threading.Thread(target=_beat, args=[os.open(self._heartbeat, os.O_WRONLY)], daemon=True).start()
+        write_private(self._state_dir / commands, str(self._heartbeat.stat().st_ctime_ns))
+        threading.Thread(target=_run_heartbeat, args=[os.open(self._heartbeat, os.O_WRONLY)], daemon=True).start()
 
     def end(self) -> None:
-        for name in (*Commands, self._heartbeat.name):
-            (self._notes / name).unlink(missing_ok=True)
+        for name in (*CommandKind, self._heartbeat.name):
+            (self._state_dir / name).unlink(missing_ok=True)
 
-    def among(self, new: set[str], tracked: set[str]) -> set[str]:
-        """Which of these unsaved paths are litter."""
+    def select(self, new: set[str], tracked: set[str]) -> set[str]:
+        """Which of these unsaved paths are generated."""
         known = self._read()
         untouched = {path for path in (new | tracked) & known.keys() if self._is_untouched(path, known[path])}
         if not (commands := self.unfinished):
             return untouched
-        return untouched | self.written_meanwhile(self.claimed_by(commands, new, tracked))
+        return untouched | self.written_during_commands(self.attributable_to(commands, new, tracked))
 
-    def claimed_by(self, commands: Commands, new: set[str], tracked: set[str]) -> set[str]:
-        """Which of these paths are litter if the commands wrote them."""
-        return new | (tracked if commands is Commands.SETUP else tracked & self._read().keys())
+    def attributable_to(self, commands: CommandKind, new: set[str], tracked: set[str]) -> set[str]:
+        """Which of these paths count as generated if the commands wrote them."""
+        return new | (tracked if commands is CommandKind.SETUP else tracked & self._read().keys())
 
-    def written_meanwhile(self, paths: Iterable[str]) -> set[str]:
-        """Those that last changed while the unfinished commands ran."""
+    def written_during_commands(self, paths: Iterable[str]) -> set[str]:
+        """The paths that last changed while the unfinished commands ran."""
         if not (commands := self.unfinished):
             return set()
-        first = int((self._notes / commands).read_text() or 0)
+        first = int((self._state_dir / commands).read_text() or 0)
         last = self._heartbeat.stat().st_ctime_ns + GRACE_NS if self._heartbeat.exists() else math.inf
         return {path for path in paths if first <= self._changed_at(path) <= last}
 
@@ -100,7 +100,7 @@ class Litter:
         return ""
 
     def _changed_at(self, path: str) -> int:
-        """For a file that is gone, when its folder changed."""
+        """When the file last changed, or its folder if the file is gone."""
         for place in (Path(path), *Path(path).parents):
             with suppress(OSError):
                 return (self._root / place).lstat().st_ctime_ns
@@ -116,9 +116,9 @@ class Litter:
         write_private(self._list, json.dumps(entries))
 
 
-def _beat(heartbeat: int) -> None:
-    """Until the file is deleted, or this process dies."""
+def _run_heartbeat(heartbeat: int) -> None:
+    """Touches the heartbeat file until it is deleted, or this process dies."""
     with os.fdopen(heartbeat, "wb"), suppress(OSError):
         while os.fstat(heartbeat).st_nlink:
             os.utime(heartbeat)
-            time.sleep(BEAT_SECONDS)
+            time.sleep(HEARTBEAT_SECONDS)

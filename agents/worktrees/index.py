@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agents.folders import is_folder, permit, walk
+from agents.folders import grant_access, is_folder, walk
 from agents.git.runner import Git
 
 SUBMODULE = "160000"
@@ -26,7 +26,7 @@ class Changes:
     new: set[str] = field(default_factory=set)
     edited: set[str] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)
-    submodules: set[str] = field(default_factory=set)  # that are at another commit
+    submodules: set[str] = field(default_factory=set)  # those submodules that are at another commit
     repositories: set[str] = field(default_factory=set)  # new folders with a `.git`. Their files are among `new`.
 
     @property
@@ -34,7 +34,7 @@ class Changes:
         return self.edited | self.deleted | self.submodules
 
 
-class Files:
+class WorktreeIndex:
     def __init__(self, clone_git: Git, root: Path, index: Path) -> None:
         self._root, self._index = root, index
         self._ignore_files: set[tuple[str, int, int]] = set()  # each one's path, size and time of change
@@ -52,7 +52,7 @@ class Files:
                 changes.submodules.add(path)
             elif self._is_storable(path):
                 changes.edited.add(path)
-            elif not self._is_too_long(path):  # a folder, a socket or the like has taken its place
+            elif not self._is_too_long(path):  # a folder, a socket or the like has replaced the file
                 changes.deleted.add(path)
         self._find_new(changes)
         return changes
@@ -64,13 +64,13 @@ class Files:
 
     def add(self, paths: set[str]) -> None:
         for path in paths:
-            permit(self._root / path, stat.S_IRUSR)
+            grant_access(self._root / path, stat.S_IRUSR)
         _update(self.git, ["--add", "--remove", "--replace"], paths)
 
     def drop(self, paths: set[str]) -> None:
         _update(self.git, ["--force-remove"], paths)
 
-    def point(self, submodule: str, commit: str) -> None:
+    def set_submodule(self, submodule: str, commit: str) -> None:
         self.git("update-index", "--cacheinfo", SUBMODULE, commit, submodule)
 
     def tracked(self) -> set[str]:
@@ -80,13 +80,13 @@ class Files:
         return set(self.git.names("ls-files", "--cached", "--ignored", "--exclude-per-directory=.gitignore"))
 
     def ignored_among(self, paths: set[str]) -> set[str]:
-        """Those that are on disk, and that the index lacks because they are ignored."""
+        """The paths that are on disk, and that the index lacks because they are ignored."""
         if not (paths := set(filter(self._is_storable, paths))):
             return set()
         return paths & set(self.git.names("ls-files", "--others", "--ignored", "--exclude-standard"))
 
     def _is_storable(self, path: str) -> bool:
-        """Git holds only files and links."""
+        """Whether the path is a file or a link. Git can hold nothing else."""
         try:
             mode = (self._root / path).lstat().st_mode
         except OSError:
@@ -103,7 +103,7 @@ class Files:
     def _find_new(self, changes: Changes) -> None:
         """Git looks into a nested repository only if the index has a file there, so a scratch index is given one."""
         with tempfile.TemporaryDirectory() as folder:
-            git = self.git.but(GIT_INDEX_FILE=shutil.copy(self._index, f"{folder}/index"))
+            git = self.git.with_settings(GIT_INDEX_FILE=shutil.copy(self._index, f"{folder}/index"))
             _update(git, ["--force-remove"], changes.deleted)
             while True:
                 paths = git.names("ls-files", "--others", "--exclude-standard")
@@ -128,7 +128,7 @@ class Files:
     def _clear_pipes(self, pipes: list[Path]) -> None:
         """Git would wait for ever on a pipe that has the name of a file that it reads."""
         for pipe in pipes:
-            permit(pipe.parent, stat.S_IRWXU)
+            grant_access(pipe.parent, stat.S_IRWXU)
             pipe.unlink(missing_ok=True)
         for pipe in pipes:  # without its .gitignore, all that was ignored would join the change
             if pipe.name in RULE_FILES:

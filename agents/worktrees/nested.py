@@ -1,6 +1,6 @@
 """Repositories inside a worktree, submodules included: what they hold that exists nowhere else.
 
-An agent can write their settings, so git reads them only through a stand-in folder that has no settings or hooks.
+An agent can write their settings, so git reads them only through a temporary git folder that has no settings or hooks.
 """
 
 import os
@@ -14,18 +14,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.folders import is_folder, permit, walk
+from agents.folders import grant_access, is_folder, walk
 from agents.git.runner import Git
 
 LONGEST_SECONDS = 60
 UNREADABLE = (OSError, subprocess.SubprocessError)
-MADE_HERE = re.compile(r"\t(?!clone:|checkout:|reset:|.*: Fast-forward$)", re.MULTILINE)  # in a reflog
+LOCAL_REFLOG_ENTRY = re.compile(
+    r"\t(?!clone:|checkout:|reset:|.*: Fast-forward$)", re.MULTILINE
+)  # a reflog entry of local work
 
 
 @dataclass(frozen=True)
-class Repository:
+class NestedRepository:
     git_dir: Path
-    folder: Path | None = None  # its checked-out files
+    folder: Path | None = None  # where its files are checked out
 
     def has_commits(self) -> bool:
         return self._lists_any(["--all", "--reflog"])
@@ -48,7 +50,7 @@ class Repository:
             return ""
 
     def edits(self) -> list[str]:
-        """Its uncommitted files. If that cannot be told, the folder itself."""
+        """The repository's uncommitted files. If git cannot list them, the folder itself."""
         if not self.folder:
             return []
         try:
@@ -58,10 +60,10 @@ class Repository:
         return [entry[3:] for entry in status.split("\0") if entry]
 
     def move_to(self, target: Path) -> None:
-        """It becomes an ordinary repository there, with its files if it has a folder."""
+        """Makes it an ordinary repository at `target`, with its checked-out files if it has any."""
         target.parent.mkdir(parents=True, exist_ok=True)
         for part in filter(None, (self.folder, self.git_dir, self.git_dir.parent)):
-            permit(part, stat.S_IRWXU)
+            grant_access(part, stat.S_IRWXU)
         if not self.folder:
             target.mkdir()
             shutil.move(self.git_dir, target / ".git")
@@ -80,11 +82,11 @@ class Repository:
         for line in self._text("FETCH_HEAD").splitlines():
             if "[remote " not in config or re.search(rf"url = {re.escape(line.rpartition(' of ')[2])}", config):
                 commits.append(line.partition("\t")[0])
-        tags = ["--tags"] if "\tclone:" in reflog and not MADE_HERE.search(reflog) else []
+        tags = ["--tags"] if "\tclone:" in reflog and not LOCAL_REFLOG_ENTRY.search(reflog) else []
         return [*tags, *(commit for commit in commits if re.fullmatch(r"[0-9a-f]{40}", commit))]
 
     def _lists_any(self, revisions: list[str]) -> bool:
-        """What cannot be read counts as holding something."""
+        """Whether `rev-list` finds a commit. A repository that cannot be read counts as having one, so it is kept."""
         if is_folder(self.git_dir / "reftable"):
             return True
         try:
@@ -93,13 +95,13 @@ class Repository:
             return True
 
     def _git(self, *args: str) -> str:
-        with self._stand_in() as git:
+        with self._temporary_git_dir() as git:
             command, env = ["git", "-C", str(git.folder), *args], git.environment()
             done = subprocess.run(command, env=env, capture_output=True, check=True, timeout=LONGEST_SECONDS)
         return os.fsdecode(done.stdout)
 
     @contextmanager
-    def _stand_in(self) -> Iterator[Git]:
+    def _temporary_git_dir(self) -> Iterator[Git]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "HEAD").write_text(self._text("HEAD"))
             for name in ("objects", "refs", "packed-refs", "shallow", "index"):
@@ -114,41 +116,41 @@ class Repository:
         return _read(self.git_dir / name)
 
 
-class Nested:
+class NestedRepositories:
     def __init__(self, root: Path, stores: list[Path]) -> None:
         """`stores` are the folders in which git keeps the submodules of the worktree at `root`."""
         self._root, self.stores = root, list(filter(is_folder, stores))
 
-    def at(self, place: str | Path) -> Repository | None:
-        """The one that is checked out there. A `.git` that leads anywhere else is somebody else's."""
+    def at(self, place: str | Path) -> NestedRepository | None:
+        """The repository that is checked out at that path. None if its `.git` leads out of the worktree."""
         folder = self._root / place
         if not is_folder(git_dir := folder / ".git"):
             if not (pointer := _read(git_dir)).startswith("gitdir:") or "\0" in pointer:
                 return None
             git_dir = Path(os.path.realpath(folder / pointer.removeprefix("gitdir:").strip()))
         is_ours = any(bound in git_dir.parents for bound in (self._root, *self.stores))
-        return Repository(git_dir, folder) if is_ours and is_folder(git_dir / "objects") else None
+        return NestedRepository(git_dir, folder) if is_ours and is_folder(git_dir / "objects") else None
 
-    def repositories(self) -> list[Repository]:
-        """All of them, inner ones first."""
-        found: dict[Path, Repository] = {}
+    def repositories(self) -> list[NestedRepository]:
+        """Every nested repository, inner ones first."""
+        found: dict[Path, NestedRepository] = {}
         for entry in (entry for bound in (self._root, *self.stores) for entry in walk(bound)):
             if entry.name not in (".git", "HEAD") or (folder := Path(entry.path).parent) == self._root:
                 continue
             if entry.name == ".git" and (repository := self.at(folder)):
                 found[repository.git_dir] = repository
             elif entry.name == "HEAD" and is_folder(folder / "objects") and is_folder(folder / "refs"):
-                found.setdefault(folder, Repository(folder))
+                found.setdefault(folder, NestedRepository(folder))
         return sorted(found.values(), key=lambda each: len((each.folder or each.git_dir).parts), reverse=True)
 
     def edits_in_submodules(self) -> set[str]:
         if not self.stores:
             return set()
         submodules = [each for each in self.repositories() if not each.git_dir.is_relative_to(self._root)]
-        return {f"{self.place_of(submodule)}/{path}" for submodule in submodules for path in submodule.edits()}
+        return {f"{self.path_of(submodule)}/{path}" for submodule in submodules for path in submodule.edits()}
 
-    def place_of(self, repository: Repository) -> str:
-        """Its path in the worktree. A submodule that is not checked out has only a name."""
+    def path_of(self, repository: NestedRepository) -> str:
+        """The repository's path in the worktree. A submodule that is not checked out has only a name."""
         git_dir = repository.git_dir
         folder = repository.folder or (git_dir.parent if git_dir.name == ".git" else git_dir)
         return str(folder.relative_to(self._root)) if folder.is_relative_to(self._root) else folder.name

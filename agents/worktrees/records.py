@@ -1,4 +1,4 @@
-"""Git's record of each worktree, in the clone. Both name the other by a full path, which a copy makes wrong."""
+"""Git's record of each worktree, in the clone. Each names the other by a full path, which a copy breaks."""
 
 import os
 from pathlib import Path
@@ -22,7 +22,7 @@ def records_of(clone: Path, worktree: Path) -> list[Path]:
 
 
 def drop(clone: Path, worktree: Path) -> None:
-    """Its records, and any that is half made. `git worktree prune` would also take those of folders that have moved."""
+    """Deletes the worktree's records and any half-made one. `git worktree prune` would take moved folders' too."""
     for record in records_of(clone, worktree):
         (record / "gitdir").unlink()
     for record in clone.glob("worktrees/*"):
@@ -39,7 +39,7 @@ def is_on_branch(record: Path, branch: str) -> bool:
 
 
 def link(record: Path, worktree: Path) -> None:
-    """Files are replaced and never written to, since a copy may share them with its original as hard links."""
+    """Points the record and the worktree at each other. Both files are replaced, as a copy may hard-link them."""
     if not is_folder(dot_git := worktree.resolve() / ".git"):
         dot_git.unlink(missing_ok=True)
         dot_git.write_text(f"gitdir: {record.resolve()}\n")

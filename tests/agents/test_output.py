@@ -1,11 +1,11 @@
 from agents.interface import StepKind
-from agents.output import LONGEST_STEP, MOST_STEPS, Lines, Transcript
+from agents.output import LONGEST_STEP, MOST_STEPS, LineSplitter, Transcript
 from agents.secrets.redaction import remember_secret
 
 
 def test_lines_are_joined_across_chunks_and_an_overlong_one_is_dropped():
     seen = []
-    lines = Lines(seen.append, longest=5)
+    lines = LineSplitter(seen.append, longest=5)
     for chunk in (b"on", b"e\nmuch too", b" long\ntw", b"o"):
         lines.feed(chunk)
     lines.close()

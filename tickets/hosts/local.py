@@ -12,7 +12,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from agents.git.repo import Repo
-from agents.git.runner import Git, complaint
+from agents.git.runner import Git, error_text
 from tickets.core.checks import Check
 from tickets.hosts import base, common
 from tickets.hosts.base import HostError, NotFound, PullState, Unavailable
@@ -86,11 +86,11 @@ class Local(base.Host):
     def create_release(self, tag: str, sha: str, notes: str) -> str:
         if not self.git.resolve(f"refs/tags/{tag}"):
             name, _, email = self.repository().commit_author.removesuffix(">").partition(" <")
-            git = self.git.but(GIT_COMMITTER_NAME=name, GIT_COMMITTER_EMAIL=email)
+            git = self.git.with_settings(GIT_COMMITTER_NAME=name, GIT_COMMITTER_EMAIL=email)
             # By default git would drop the notes' headings, as comments.
             flags = ("--annotate", "--no-sign", "--cleanup=whitespace", "--file=-")
             if (done := git.attempt("tag", *flags, "--", tag, sha, stdin=notes)).returncode:
-                raise HostError(f"git could not make the tag {tag} ({complaint(done)}).")
+                raise HostError(f"git could not make the tag {tag} ({error_text(done)}).")
         common.require_tag_at(tag, self.git.resolve(f"refs/tags/{tag}^{{commit}}"), sha)
         return ""
 

@@ -110,7 +110,7 @@ class Checkout:
     def _index_of(self, tree: str) -> Iterator[Git]:
         plain = dict.fromkeys(("core.splitIndex", "core.sparseCheckout", "core.ignoreStat"), "false")
         with tempfile.TemporaryDirectory() as folder:
-            git = self.git.but(plain, GIT_INDEX_FILE=f"{folder}/index")
+            git = self.git.with_settings(plain, GIT_INDEX_FILE=f"{folder}/index")
             git("read-tree", tree)
             yield git
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agents.cli.claude_login import FILE, lent_login
+from agents.cli.claude_login import FILE, shared_login
 
 
 def store(folder, token, expiry, **others):
@@ -29,7 +29,7 @@ def run(tmp_path):
 
 
 def test_a_refresh_reaches_the_owner_and_a_parallel_run(owners, run, tmp_path):
-    with lent_login(run, {}) as share, lent_login(tmp_path, {}) as share_parallel:
+    with shared_login(run, {}) as share, shared_login(tmp_path, {}) as share_parallel:
         assert "other-service" not in (run / FILE).read_text()
         store(run, "new", 2)
         share()
@@ -41,25 +41,25 @@ def test_a_refresh_reaches_the_owner_and_a_parallel_run(owners, run, tmp_path):
 
 def test_a_refresh_left_by_a_killed_run_is_recovered(owners, run):
     store(run, "new", 2)
-    with lent_login(run, {}):
+    with shared_login(run, {}):
         assert token_in(owners) == "new"
 
 
 def test_a_sign_out_is_not_undone(owners, run):
-    with lent_login(run, {}):
+    with shared_login(run, {}):
         store(run, "new", 2)
         (owners / FILE).unlink()
     assert not (owners / FILE).exists()
 
 
 def test_the_login_is_not_lent_where_a_key_is_set(owners, run):
-    with lent_login(run, {"ANTHROPIC_API_KEY": "dummy"}):
+    with shared_login(run, {"ANTHROPIC_API_KEY": "dummy"}):
         assert not (run / FILE).exists()
 
 
 @pytest.mark.parametrize("spoil", [os.mkfifo, os.mkdir, lambda path: path.write_text("[")])
 def test_a_spoilt_copy_does_not_reach_the_owner(owners, run, spoil):
-    with lent_login(run, {}):
+    with shared_login(run, {}):
         (run / FILE).unlink()
         spoil(run / FILE)
     assert token_in(owners) == "old"

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from agents.secrets.detection import TAMED, find_secrets, patterns, scrub
+from agents.secrets.detection import FASTER_PATTERNS, find_secrets, patterns, scrub
 
 KEY_BODY = "MIIEvQIBADANBgkq" * 4
 
@@ -60,6 +60,6 @@ def test_a_credential_is_found_once_and_whole_wherever_a_window_ends():
 
 
 def test_hostile_text_is_read_like_any_other():
-    assert all(any(quick in pattern.pattern for _, pattern in patterns()) for quick in TAMED.values())
+    assert all(any(quick in pattern.pattern for _, pattern in patterns()) for quick in FASTER_PATTERNS.values())
     text = f"key={'a' * 30}\n" + f"key{' ' * 3000}" * 20 + "sk-" * 9000 + "eyJ" * 9000 + "/" * 30_000
     assert scrub(text) == text

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.git.clone import Clone, PendingCommit
-from agents.worktrees.worktree import Keeping, Worktree
+from agents.worktrees.worktree import SaveOptions, Worktree
 from tests.support.git import commit, git, sample_checkout
 from tests.support.odd_files import make_deep_tree, make_socket
 
@@ -23,8 +23,8 @@ class Home:
     def worktree(self):
         """A new object each time, as another process would have."""
         clone = Clone(self.path / "clones/app.git", str(self.origin), "", "Owner <owner@example.invalid>")
-        keeping = Keeping("main", self.path / "locks/1.lock", self.path / "rescued", self.rescued.__setitem__)
-        return Worktree(clone, self.folder, {}, "feat/1", "refs/forge/work/1", keeping)
+        save_options = SaveOptions("main", self.path / "locks/1.lock", self.path / "rescued", self.rescued.__setitem__)
+        return Worktree(clone, self.folder, {}, "feat/1", "refs/forge/work/1", save_options)
 
     def start(self, branch="main"):
         worktree = self.worktree
