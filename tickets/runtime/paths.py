@@ -12,7 +12,7 @@ from agents.git.clone import Clone
 from agents.git.runner import printable
 from agents.sandbox import Sandbox
 from agents.secrets.redaction import remember_secrets_in
-from agents.worktrees.worktree import Keeping, Worktree
+from agents.worktrees.worktree import SaveOptions, Worktree
 from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
@@ -58,9 +58,9 @@ def whereabouts(ticket: Ticket) -> str:
 def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
     project, name = ticket.project, worktree_name(ticket)
     lock, rescued = folder("locks", f"{name}.lock"), folder("rescued", project.name)
-    keeping = Keeping(project.base, lock, rescued, partial(_tell_of_rescue, ticket))
+    save_options = SaveOptions(project.base, lock, rescued, partial(_tell_of_rescue, ticket))
     ref = f"{WORK_REFS}/{ticket.number}"
-    return Worktree(clone, folder("worktrees", name), project.files_to_copy, ticket.branch, ref, keeping)
+    return Worktree(clone, folder("worktrees", name), project.files_to_copy, ticket.branch, ref, save_options)
 
 
 def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:

@@ -138,5 +138,7 @@ def _tidy_clone(project: Project) -> None:
             worktree.forget()
     with clone.exclusive():
         clone.git("worktree", "prune")
-        git = clone.git.but({"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS})
+        git = clone.git.with_settings(
+            {"gc.auto": "6700", "gc.autoDetach": "false", "gc.pruneExpire": KEEP_MERGED_HEADS}
+        )
         git("gc", "--auto", "--quiet")
