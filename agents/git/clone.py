@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from agents.git.objects import FOLDER, LINK, Objects, objects_of, shared_readers
+from agents.git.objects import LINK, Objects, objects_of, shared_readers
 from agents.git.repo import Repo
 from agents.git.runner import Git, GitError, error_text, printable
 
@@ -201,16 +201,12 @@ class Clone:
 
 def _has_lfs_rule(objects: Objects, tree: str) -> bool:
     """Whether any .gitattributes under the tree sends files through Git LFS."""
-    pending = [tree]
-    while pending:
-        for name, entry in objects.entries(pending.pop()):
-            if entry.mode == FOLDER:
-                pending.append(entry.id)
-            elif name == ".gitattributes" and entry.is_blob and entry.mode != LINK:
-                seen = b""
-                for chunk in objects.chunks(entry.id):
-                    if LFS_RULE.search(seen := seen[-LONGEST_RULE:].rpartition(b"\n")[2] + chunk):
-                        return True
+    for path, entry in objects.files(tree).items():
+        if path.rpartition("/")[2] == ".gitattributes" and entry.is_blob and entry.mode != LINK:
+            seen = b""
+            for chunk in objects.chunks(entry.id):
+                if LFS_RULE.search(seen := seen[-LONGEST_RULE:].rpartition(b"\n")[2] + chunk):
+                    return True
     return False
 
 

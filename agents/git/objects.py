@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from agents.git.cat_file import CatFile, Header, Stream
 
 LARGEST_FILE_BYTES = 2_000_000
+MOST_PATHS_WALKED = 2000  # GitPython parses about 60 paths a millisecond, so `git ls-tree` lists a larger tree
 ABSENT, FOLDER, LINK, SUBMODULE = "000000", "040000", "120000", "160000"
 ENDED_EARLY = "git cat-file ended early. Check the disk that holds Forge's clone, then retry."
 
@@ -47,6 +48,7 @@ class Objects:
         self._stream: Stream | None = None
         self._unread = 0
         self._trees: dict[str, list[tuple[str, Entry]]] = {}
+        self._listed: dict[str, list[tuple[str, Entry]]] = {}  # as `_trees`, but from `ls-tree -r`
         self._config_stamp = _config_stamp(git.folder)
         self.folders: dict[str, Path] = {}  # where git keeps the repository, by the option of `rev-parse` that says so
 
@@ -83,9 +85,12 @@ class Objects:
         """Every file, link and submodule under a tree, by path."""
         found, pending = {}, self.entries(tree)[::-1]
         while pending:
+            if len(found) > MOST_PATHS_WALKED and not self._listed:
+                self._list_folders(tree)
             path, entry = pending.pop()
             if entry.mode == FOLDER:
-                pending += [(f"{path}/{name}", inner) for name, inner in reversed(self.entries(entry.id))]
+                inside = self._listed.get(entry.id) or self.entries(entry.id)
+                pending += [(f"{path}/{name}", inner) for name, inner in reversed(inside)]
             else:
                 found[path] = entry
         return found
@@ -113,7 +118,7 @@ class Objects:
         """A running git would not notice that its repository was deleted, made again or given other settings."""
         if (stamp := _config_stamp(self._git.folder)) != self._config_stamp:
             self.close()
-            self._config_stamp, self._trees, self.folders = stamp, {}, {}
+            self._config_stamp, self._trees, self._listed, self.folders = stamp, {}, {}, {}
 
     def close(self) -> None:
         if cat_file := self._cat_file:
@@ -136,9 +141,24 @@ class Objects:
         try:
             rows = tree_entries_from_data(b"".join(self.chunks(tree)))
         except ValueError:  # GitPython refuses names that git can store, such as `.GIT`
-            listed = (row.partition("\t") for row in self._git.names("ls-tree", "--full-tree", tree))
-            return [(name, Entry(*facts.split()[::2])) for facts, _, name in listed]
+            return self._ls_tree(tree)
         return [(name, Entry(_canonical(mode), sha.hex())) for sha, mode, name in rows]
+
+    def _list_folders(self, tree: str) -> None:
+        """Reads every folder under a tree with one process. Other trees of the repository share most of them."""
+        self._listed[tree] = []
+        parents = [("", self._listed[tree])]
+        for path, entry in self._ls_tree("-r", "-t", tree):
+            while not path.startswith(parents[-1][0]):
+                parents.pop()
+            parents[-1][1].append((path.removeprefix(parents[-1][0]), entry))
+            if entry.mode == FOLDER:
+                self._listed[entry.id] = []
+                parents.append((f"{path}/", self._listed[entry.id]))
+
+    def _ls_tree(self, *args: str) -> list[tuple[str, Entry]]:
+        rows = (row.partition("\t") for row in self._git.names("ls-tree", "--full-tree", *args))
+        return [(path, Entry(*facts.split()[::2])) for facts, _, path in rows]
 
     def _header(self, name: str) -> "Header | None":
         try:

@@ -9,7 +9,7 @@ from agents.git import history
 from agents.git.objects import objects_of, shared_readers
 from agents.git.patches import differences, differences_in
 from agents.git.repo import NEARBY_COMMITS
-from agents.git.runner import GitError
+from agents.git.runner import Git, GitError
 from tests.support.changes import Link, Repository
 from tests.support.git import git
 
@@ -52,6 +52,17 @@ def test_trees_are_listed_and_compared_as_git_does(repo):
         assert list(objects.files(new)) == repo.clone.git.names("ls-tree", "-r", "--name-only", new)
     assert repo.clone.git.resolve(f"{new}:sub") == MISSING
     assert all(repo.clone.git.resolve(f"{new}:{os.fsdecode(name)}") for name in ("new\nline", b"caf\xe9"))
+
+
+def test_large_trees_are_listed_alike_with_one_more_process(repo, monkeypatch):
+    monkeypatch.setattr("agents.git.objects.MOST_PATHS_WALKED", 1)
+    old = repo.commit(dict.fromkeys(["a", "b", "c/x/1", "c/y/1", "c/z", "c.d", "d/1", "e/f/g/h"], "1"))
+    new = repo.commit({"c/x/2": "2", "e": None})
+    expected = [repo.clone.git.names("ls-tree", "-r", "--name-only", commit) for commit in (old, new)]
+    commands, attempt = [], Git.attempt
+    monkeypatch.setattr(Git, "attempt", lambda git, *args, **more: commands.append(args[0]) or attempt(git, *args))
+    with objects_of(repo.clone.git) as objects:
+        assert [list(objects.files(commit)) for commit in (old, new)] == expected and commands == ["ls-tree"]
 
 
 @pytest.mark.parametrize("name", [b"twice", b".GIT", b"a/b"])
