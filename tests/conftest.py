@@ -1,5 +1,6 @@
 """The `site` fixture: a test that takes it runs once for each host. And which tests run when."""
 
+import gc
 import os
 import shutil
 
@@ -11,6 +12,7 @@ from tests.support.gitea_site import GiteaSite
 from tests.support.github_site import GitHubSite
 from tests.support.gitlab_site import GitLabSite
 from tests.support.local_site import LocalSite
+from tests.support.prepared import OPENINGS
 from tests.support.sites import FEATURES
 
 SITES = {site.kind: site for site in [LocalSite, GiteaSite, GitHubSite, GitLabSite]}
@@ -22,6 +24,14 @@ MERGE_SAFETY = {f"test_{name}.py" for name in ("landing", "merging", "merged", "
 def pytest_configure(config):
     config.addinivalue_line("markers", "hosts(*kinds): give `site` for these hosts only")
     config.addinivalue_line("markers", f"needs(*features): give `site` for hosts that have them, of {sorted(FEATURES)}")
+    config.addinivalue_line("markers", "sandboxed: the scenario's agents and gates run under the keeper and bubblewrap")
+    config.addinivalue_line("markers", f"prepared(opening): give `n`, a ticket after one of {sorted(OPENINGS)}")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector its walks over all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_generate_tests(metafunc):

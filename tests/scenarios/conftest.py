@@ -2,13 +2,15 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support import direct_launch
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude
 from tests.support.model_api import ModelApi
+from tests.support.prepared import Openings
 from tests.support.world import Clock, World
 
 
 @pytest.fixture
-def world(transactional_db, site, tmp_path, settings, monkeypatch):
+def world(transactional_db, site, tmp_path, settings, monkeypatch, request):
     settings.FORGE_HOME = tmp_path / "data"
     settings.FORGE_HOME.mkdir()
     settings.FORGE_MIN_FREE_GB = 0
@@ -16,7 +18,21 @@ def world(transactional_db, site, tmp_path, settings, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setattr("django.utils.timezone.datetime", Clock)
     monkeypatch.setattr(Clock, "ahead", timedelta())
+    if not (request.node.get_closest_marker("sandboxed") or "model" in request.fixturenames):
+        settings.FORGE_SANDBOX = "off"
+        monkeypatch.setattr("agents.process.run", direct_launch.run)
     return World(site, tmp_path / "agent")
+
+
+@pytest.fixture(scope="session")
+def openings(tmp_path_factory):
+    return Openings(tmp_path_factory.mktemp("openings"))
+
+
+@pytest.fixture
+def n(world, openings, tmp_path, request):
+    """The number of a ticket that has come as far as the test's `prepared` mark says."""
+    return openings.play(*request.node.get_closest_marker("prepared").args, world, tmp_path)
 
 
 @pytest.fixture

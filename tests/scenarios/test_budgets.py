@@ -68,6 +68,7 @@ def test_runs_are_capped(world):
     assert len(world.roles(n)) == 3
 
 
+@pytest.mark.sandboxed
 def test_a_silent_agent_is_resumed_until_that_budget_is_spent(world):
     n = world.start(silence_seconds=0.5, resumes=1).issue(develop=["echo kept >> src/half; sleep 60"])
     ticket = world.settles(n, "blocked")
@@ -77,6 +78,7 @@ def test_a_silent_agent_is_resumed_until_that_budget_is_spent(world):
     assert "interrupted" in world.prompts("develop", n)[1]
 
 
+@pytest.mark.sandboxed
 def test_a_gate_that_hangs_is_red(world):
     world.start(gate_timeout_seconds=1)
     n = world.issue(develop=[does(f"{FEATURE}; echo 'sleep 60' > tests/test_z.sh"), does("rm tests/test_z.sh")])

@@ -102,9 +102,9 @@ def test_another_message_is_no_answer_to_the_reviewer(world):
     assert "changed nothing" in world.prompts("develop", n)[2] and world.roles(n).count("review") == 1
 
 
-def test_a_send_back_that_changes_nothing_returns_with_the_agents_reply(world, client):
-    n = world.start(merge="ask").issue(develop=[does(), does("true", body="Zero is handled already, in line 1.")])
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_send_back_that_changes_nothing_returns_with_the_agents_reply(world, n, client):
+    world.script(n, develop=[does(), does("true", body="Zero is handled already, in line 1.")])
     world.set(merge="auto")
     world.owner(actions.reject, n, "What about zero?")
     assert "Zero is handled already" in world.settles(n, "awaiting_approval").reason
@@ -140,9 +140,9 @@ def test_a_send_back_that_changes_nothing_returns_though_the_base_was_rewritten(
     assert world.roles(n) == ["develop", "review", "develop"]
 
 
-def test_a_send_back_that_changes_nothing_returns_after_a_cancel_and_a_start(world):
-    n = world.start().issue(develop=[does(), does("true", body="Zero is handled already.")])
-    world.until_due("merge", n)
+@pytest.mark.prepared("merge_due")
+def test_a_send_back_that_changes_nothing_returns_after_a_cancel_and_a_start(world, n):
+    world.script(n, develop=[does(), does("true", body="Zero is handled already.")])
     world.owner(actions.reject, n, "What about zero?")
     world.owner(actions.cancel, n)
     world.until(lambda: not world.ticket(n).open_pull())

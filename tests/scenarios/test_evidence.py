@@ -55,6 +55,7 @@ def test_what_a_person_pushed_is_proved_again(world):
     world.until(lambda: "Tests: not proven" in world.pull(n).body)
 
 
+@pytest.mark.sandboxed
 def test_proof_and_coverage_work_on_a_pytest_project(world):
     test = "from calc import {0}\n\ndef test_it():\n    assert {0}(2, 2) == 4\n"
     world.site.push("main", {"calc.py": "def add(a, b):\n    return a + b\n", "test_add.py": test.format("add")})
@@ -72,6 +73,7 @@ def test_proof_and_coverage_work_on_a_pytest_project(world):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+@pytest.mark.sandboxed
 def test_the_proof_works_on_a_node_project(world):
     test = 'require("node:test")("it", () => require("node:assert").equal(require("./calc").{}(2, 2), 4));'
     world.site.push("main", {"calc.js": "exports.add = (a, b) => a + b;\n", "add.test.js": test.format("add")})

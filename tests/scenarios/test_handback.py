@@ -83,6 +83,7 @@ def test_a_commit_of_the_owners_with_a_secret_is_never_pushed(world):
     assert "ghp_" not in world.site.git("log", "-p", "--all")
 
 
+@pytest.mark.sandboxed
 def test_an_agents_own_commit_does_not_pass_for_the_owners(world, settings):
     settings.FORGE_SANDBOX = "off"
     commits = f"{FEATURE}; git add -A; git -c user.name=A -c user.email=a@a commit -qm wip"

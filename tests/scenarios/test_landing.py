@@ -71,9 +71,8 @@ def test_it_is_never_pushed_again_with_unpublished_work(world, while_it_is):
     assert oops not in world.site.git("rev-list", f"feat/{n}") and "oops" not in world.site.files(f"feat/{n}")
 
 
-def test_a_base_with_a_new_history_gets_the_change_alone(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_base_with_a_new_history_gets_the_change_alone(world, n):
     git(world.site.folder, "commit", "-q", "--amend", "-m", "chore: a new root")
     approve_and_land(world, n)
     assert world.site.git("log", "--format=%s", "main").splitlines() == [f"feat: add f{n}", "chore: a new root"]
@@ -108,9 +107,8 @@ def test_an_update_that_only_shifts_its_lines_keeps_the_verdict(world):
 
 
 @pytest.mark.parametrize("setting", [{"protected_paths": "src/"}, {"max_diff_lines": 1}])
-def test_a_setting_that_came_after_the_review_counts(world, setting):
-    n = world.start().issue()
-    world.until_due("merge", n)
+@pytest.mark.prepared("merge_due")
+def test_a_setting_that_came_after_the_review_counts(world, n, setting):
     world.set(**setting)
     assert "f1.sh" in world.settles(n, "awaiting_approval").reason
     approve_and_land(world, n)
@@ -125,8 +123,9 @@ def test_a_proof_that_was_required_after_the_review_is_run(world):
 
 
 @pytest.mark.hosts("local", "gitea")
-def test_a_criterion_that_came_after_the_review_is_reviewed(world):
-    n = world.start().issue(develop=[does(), asks("How?")], review=[APPROVE, rejects("No French")])
+@pytest.mark.prepared("merge_due")
+def test_a_criterion_that_came_after_the_review_is_reviewed(world, n):
+    world.script(n, develop=[does(), asks("How?")], review=[APPROVE, rejects("No French")])
     job = world.until_due("merge", n)
     world.site.edit(n, "Goal: add a feature.\n\n- [ ] It speaks French")
     runner.run(job.pk)
@@ -213,8 +212,8 @@ def test_a_change_that_weakens_its_own_checks_needs_the_owner(world, shell, name
 
 
 @pytest.mark.parametrize("is_removed", [False, True])
-def test_a_persons_commits_are_scanned_for_secrets(world, is_removed):
-    n = world.start(merge="ask").issue()
+@pytest.mark.prepared("awaiting_approval")
+def test_a_persons_commits_are_scanned_for_secrets(world, n, is_removed):
     assert world.settles(n, "awaiting_approval").pulls.get().scan == "clean"
     world.site.push(f"feat/{n}", {"config": f"key = {TOKEN}\n"})
     if is_removed:
@@ -235,8 +234,8 @@ def then_fails(method, error):
     return call
 
 
-def test_a_dropped_commit_stays_out_when_the_reply_to_an_update_was_lost(world, monkeypatch):
-    n = world.start().issue()
+@pytest.mark.prepared("merge_due")
+def test_a_dropped_commit_stays_out_when_the_reply_to_an_update_was_lost(world, n, monkeypatch):
     job = world.until_due("merge", n)
     world.site.push("main", {"oops": "must not ship\n"})
     with monkeypatch.context() as patch:
@@ -293,9 +292,8 @@ def test_the_bases_next_edit_does_not_pass_for_the_resolution_of_a_binary_confli
     assert "could not merge logo" in world.settles(n, "awaiting_approval").reason
 
 
-def test_an_approval_does_not_cover_a_secret_that_format_1_never_scanned_for(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_approval_does_not_cover_a_secret_that_format_1_never_scanned_for(world, n):
     world.site.push(f"feat/{n}", {"config": f"key = {TOKEN}\n"})
     world.until(lambda: world.roles(n).count("review") == 2)
     world.settles(n, "awaiting_approval")

@@ -8,6 +8,7 @@ from tickets.owner import actions
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+@pytest.mark.sandboxed
 def test_a_ready_issue_is_merged_and_cleaned_up(world):
     n = world.start().issue(develop=[does(commit="Added the feature.")])
     unlabelled = world.site.issue("Not yet")
@@ -68,6 +69,7 @@ def test_approvals_carry_over_a_clean_update_and_merges_are_serial(world):
     assert "Brought up to date" in world.events(tickets[1])
 
 
+@pytest.mark.sandboxed
 def test_a_conflict_is_resolved_by_an_agent_and_judged_again(world):
     runs = [does(f"{FEATURE}; echo ours > NOTES"), does("true"), does("printf 'theirs\\nours\\n' > NOTES")]
     n = world.start(merge="ask").issue(develop=runs)

@@ -42,9 +42,8 @@ def test_a_hosts_word_is_not_enough(world, monkeypatch):
     world.lands(n)
 
 
-def test_a_branch_that_is_reset_to_its_base_has_not_merged(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_branch_that_is_reset_to_its_base_has_not_merged(world, n):
     git(world.site.folder, "branch", "-f", f"feat/{n}", "main")
     assert "does not have its change" in world.settles(n, "blocked").reason
 
@@ -62,16 +61,15 @@ def test_a_merge_behind_an_error_is_found_under_later_commits(world, monkeypatch
     assert world.ticket(n).pulls.get().merge_sha == world.site.git("rev-parse", "main~1")
 
 
-def test_a_change_that_the_owner_squashed_by_hand_has_merged(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_change_that_the_owner_squashed_by_hand_has_merged(world, n):
     squash_by_hand(world, n)
     git(world.site.folder, "branch", "-qD", f"feat/{n}")
     world.settles(n, "merged")
 
 
-def test_the_branch_stays_if_the_merge_has_left_the_base_again(world):
-    n = world.start().issue()
+@pytest.mark.prepared("merge_due")
+def test_the_branch_stays_if_the_merge_has_left_the_base_again(world, n):
     runner.run(world.until_due("merge", n).pk)
     git(world.site.folder, "reset", "-q", "--hard", "HEAD~1")
     world.settles(n, "merged")
@@ -79,9 +77,8 @@ def test_the_branch_stays_if_the_merge_has_left_the_base_again(world):
 
 
 @pytest.mark.hosts("local", "gitea", "github", "gitlab")
-def test_an_undo_takes_out_a_commit_that_was_pushed_and_merged_unseen(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_undo_takes_out_a_commit_that_was_pushed_and_merged_unseen(world, n):
     world.site.push(f"feat/{n}", {"late": "late\n"})
     world.site.merge_by_hand(world.pull(n).number)
     world.site.close(n)
@@ -91,9 +88,8 @@ def test_an_undo_takes_out_a_commit_that_was_pushed_and_merged_unseen(world):
     assert world.site.files() == SAMPLE
 
 
-def test_an_undo_is_refused_when_what_was_merged_was_rewritten_unseen(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_undo_is_refused_when_what_was_merged_was_rewritten_unseen(world, n):
     rewritten = {"src/f1.sh": "echo one\n", "tests/test_f1.sh": "true\n", "late": "late\n"}
     world.site.push(f"feat/{n}", rewritten, start="main", force=True)
     world.site.merge_by_hand(world.pull(n).number)
@@ -103,9 +99,8 @@ def test_an_undo_is_refused_when_what_was_merged_was_rewritten_unseen(world):
 
 
 @pytest.mark.hosts("local", "gitea")
-def test_an_undo_that_was_cancelled_never_merges(world):
-    n = world.start().issue()
-    world.lands(n)
+@pytest.mark.prepared("merged")
+def test_an_undo_that_was_cancelled_never_merges(world, n):
     world.owner(revert, n, "First.")
     world.owner(actions.cancel, n)
     world.owner(revert, n, "Second.")
@@ -116,9 +111,9 @@ def test_an_undo_that_was_cancelled_never_merges(world):
     assert world.ticket(n).status == "backlog" and not world.ticket(n).pulls.filter(state="open")
 
 
-def test_an_approval_does_not_outlast_a_cancel(world):
-    n = world.start(merge="ask").issue(develop=[does(), does("true")])
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_approval_does_not_outlast_a_cancel(world, n):
+    world.script(n, develop=[does(), does("true")])
     for action in (actions.approve, actions.cancel, actions.start):
         world.owner(action, n)
     world.until(lambda: world.roles(n).count("develop") == 2)
@@ -140,9 +135,8 @@ def test_the_owners_own_edit_of_the_same_file_is_not_the_change(world, move):
     assert "does not have its change" in world.settles(n, "blocked").reason
 
 
-def test_a_change_that_the_owner_amended_and_merged_unseen_has_merged(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_change_that_the_owner_amended_and_merged_unseen_has_merged(world, n):
     git(world.site.folder, "merge", "-q", "--ff-only", f"feat/{n}")
     (world.site.folder / "src/f1.sh").write_text("echo 1 # reworded\n")
     git(world.site.folder, "commit", "-qa", "--amend", "--no-edit")
@@ -150,9 +144,8 @@ def test_a_change_that_the_owner_amended_and_merged_unseen_has_merged(world):
     world.settles(n, "merged")
 
 
-def test_a_change_that_was_tried_on_the_base_and_taken_off_again_still_lands(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_change_that_was_tried_on_the_base_and_taken_off_again_still_lands(world, n):
     squash_by_hand(world, n)
     git(world.site.folder, "revert", "--no-edit", "HEAD")
     world.owner(actions.approve, n)
@@ -160,9 +153,8 @@ def test_a_change_that_was_tried_on_the_base_and_taken_off_again_still_lands(wor
     assert "src/f1.sh" in world.site.files()
 
 
-def test_an_undo_takes_out_a_commit_that_was_pushed_and_squashed_unseen(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_undo_takes_out_a_commit_that_was_pushed_and_squashed_unseen(world, n):
     world.site.push(f"feat/{n}", {"late": "late\n"})
     squash_by_hand(world, n)
     world.site.close_pull(world.pull(n).number)
@@ -172,9 +164,8 @@ def test_an_undo_takes_out_a_commit_that_was_pushed_and_squashed_unseen(world):
     assert world.site.files() == SAMPLE
 
 
-def test_an_undo_is_refused_when_a_squash_holds_commits_that_forge_never_saw(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_an_undo_is_refused_when_a_squash_holds_commits_that_forge_never_saw(world, n):
     world.site.push(f"feat/{n}", {"late": "late\n"})
     squash_by_hand(world, n)
     git(world.site.folder, "branch", "-qD", f"feat/{n}")

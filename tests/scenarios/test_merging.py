@@ -64,8 +64,8 @@ def test_the_owners_hooks_never_run(world, tmp_path):
 
 
 @pytest.mark.parametrize("meanwhile", ["closed", "pushed", "cancelled", "sent back", "paused"])
-def test_the_merge_step_checks_everything_again(world, meanwhile):
-    n = world.start().issue()
+@pytest.mark.prepared("merge_due")
+def test_the_merge_step_checks_everything_again(world, n, meanwhile):
     job = world.until_due("merge", n)
     match meanwhile:
         case "closed":
@@ -82,8 +82,8 @@ def test_the_merge_step_checks_everything_again(world, meanwhile):
     assert f"src/f{n}.sh" not in world.site.files() and world.ticket(n).status != "merged"
 
 
-def test_an_approval_names_its_content_and_a_double_tap_acts_once(world):
-    n = world.start(merge="ask").issue()
+@pytest.mark.prepared("awaiting_approval")
+def test_an_approval_names_its_content_and_a_double_tap_acts_once(world, n):
     seen = world.settles(n, "awaiting_approval").pulls.get().content
     newer = world.site.push(f"feat/{n}", {"late": "late\n"})
     world.until(lambda: world.roles(n).count("review") == 2)
@@ -96,9 +96,9 @@ def test_an_approval_names_its_content_and_a_double_tap_acts_once(world):
     assert world.events(n).count("Approved") == 1
 
 
-def test_the_owners_note_goes_to_the_developer_and_the_reviewer(world):
-    n = world.start(merge="ask").issue(develop=[does(), does("echo x > src/x")])
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_the_owners_note_goes_to_the_developer_and_the_reviewer(world, n):
+    world.script(n, develop=[does(), does("echo x > src/x")])
     world.owner(actions.reject, n, "Add x too.")
     world.settles(n, "awaiting_approval")
     assert "Add x too." in world.prompts("develop", n)[1] and "Add x too." in world.prompts("review", n)[1]
@@ -132,9 +132,9 @@ def test_a_conflict_on_a_shared_branch_lands_in_a_straight_line(world):
     assert not world.site.git("rev-list", "--merges", "main")
 
 
-def test_a_cancelled_ticket_can_be_started_again_from_its_work(world):
-    n = world.start(merge="ask").issue(develop=[does(), does("echo x > src/x")])
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_cancelled_ticket_can_be_started_again_from_its_work(world, n):
+    world.script(n, develop=[does(), does("echo x > src/x")])
     world.owner(actions.cancel, n)
     world.settles(n, "closed")
     world.owner(actions.start, n)
@@ -237,9 +237,8 @@ def test_a_merge_waits_for_the_owners_rebase(world):
     assert "src/f1.sh" in world.site.files()
 
 
-def test_a_branch_that_the_owner_is_trying_out_is_waited_for(world):
-    n = world.start(merge="ask").issue()
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_a_branch_that_the_owner_is_trying_out_is_waited_for(world, n):
     world.site.push("main", {"OTHER": "other\n"})
     git(world.site.folder, "checkout", "-q", "feat/1")
     world.owner(actions.approve, n)

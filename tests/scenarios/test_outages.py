@@ -156,6 +156,7 @@ def test_an_account_problem_pauses_with_one_event_and_spends_nothing(world, mode
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.sandboxed
 def test_a_missing_cli_pauses_with_its_remedy(world):
     n = world.start(dev_agent="claude").issue()
     world.until(Pause.objects.exists)

@@ -83,8 +83,8 @@ def test_the_reviewer_is_shown_a_comment_but_only_the_developer_settles_it(world
 
 
 @pytest.mark.hosts("local")
-def test_an_approval_covers_only_what_had_been_said(world, capsys):
-    n = world.start(merge="ask").issue()
+@pytest.mark.prepared("awaiting_approval")
+def test_an_approval_covers_only_what_had_been_said(world, n, capsys):
     card = world.settles(n, "awaiting_approval").pulls.get().card_digest
     says(world, n, "issue", words="Looks fine.")
     world.until(lambda: "Looks fine." in world.ticket(n).reason)
@@ -102,9 +102,8 @@ def test_an_approval_covers_only_what_had_been_said(world, capsys):
 
 
 @pytest.mark.hosts("local")
-def test_an_undo_covers_earlier_comments_and_stops_for_later_ones(world, client):
-    n = world.start().issue()
-    world.lands(n)
+@pytest.mark.prepared("merged")
+def test_an_undo_covers_earlier_comments_and_stops_for_later_ones(world, n, client):
     world.site.comment(n, "This broke the printer.")
     world.owner(revert, n, "")
     world.site.comment(n, "Wait, it was the cable.")
@@ -132,8 +131,8 @@ def test_a_hold_label_frees_the_slot_and_the_queue(world):
 
 
 @pytest.mark.needs("reviews")
-def test_a_label_on_the_pull_request_and_a_draft_each_hold_it(world):
-    n = world.start().issue()
+@pytest.mark.prepared("merge_due")
+def test_a_label_on_the_pull_request_and_a_draft_each_hold_it(world, n):
     job, number = world.until_due("merge", n), world.pull(n).number
     world.site.label_pull(number, "HOLD")
     runner.run(job.pk)
@@ -170,9 +169,9 @@ def test_a_hold_word_that_a_person_adds_to_the_title_holds_it(world):
 
 
 @pytest.mark.hosts("local", "gitea")
-def test_comments_on_a_pull_request_that_was_closed_reach_the_next_start(world):
-    n = world.start(merge="ask").issue(develop=[does(), does("true")])
-    world.settles(n, "awaiting_approval")
+@pytest.mark.prepared("awaiting_approval")
+def test_comments_on_a_pull_request_that_was_closed_reach_the_next_start(world, n):
+    world.script(n, develop=[does(), does("true")])
     number = world.pull(n).number
     world.site.close_pull(number)
     world.settles(n, "closed")
@@ -194,9 +193,9 @@ def test_a_card_from_before_a_change_request_approves_nothing(world):
 
 
 @pytest.mark.hosts("local")
-def test_a_repair_does_not_settle_a_comment_that_was_put_to_the_owner(world):
-    n = world.start().issue(develop=[does(), does("rm tests/test_red.sh")])
-    world.until_due("merge", n)
+@pytest.mark.prepared("merge_due")
+def test_a_repair_does_not_settle_a_comment_that_was_put_to_the_owner(world, n):
+    world.script(n, develop=[does(), does("rm tests/test_red.sh")])
     world.site.comment(n, "Do NOT merge.")
     world.settles(n, "awaiting_approval")
     world.site.push(f"feat/{n}", {"tests/test_red.sh": "false\n"})

@@ -12,9 +12,8 @@ from tickets.owner.reverts import revert
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def test_a_merge_is_undone_and_its_issue_reopens_in_the_backlog(world):
-    n = world.start().issue()
-    world.lands(n)
+@pytest.mark.prepared("merged")
+def test_a_merge_is_undone_and_its_issue_reopens_in_the_backlog(world, n):
     world.site.push("main", {"LATER": "later\n"})
     world.set(merge="ask")
     world.owner(revert, n, "It broke the printer.")
@@ -50,9 +49,8 @@ def test_all_of_a_change_is_undone_however_it_was_merged(world, client, method):
 
 
 @pytest.mark.hosts("local")
-def test_a_revert_that_conflicts_says_so_and_changes_nothing(world):
-    n = world.start().issue()
-    world.lands(n)
+@pytest.mark.prepared("merged")
+def test_a_revert_that_conflicts_says_so_and_changes_nothing(world, n):
     world.site.push("main", {"src/f1.sh": "echo 1 # changed\n"})
     with pytest.raises(Refused, match=r"conflicts .* src/f1\.sh"):
         world.owner(revert, n, "")
@@ -60,9 +58,8 @@ def test_a_revert_that_conflicts_says_so_and_changes_nothing(world):
 
 
 @pytest.mark.hosts("local")
-def test_a_red_revert_is_given_up_and_can_be_asked_for_again(world):
-    n = world.start().issue()
-    world.lands(n)
+@pytest.mark.prepared("merged")
+def test_a_red_revert_is_given_up_and_can_be_asked_for_again(world, n):
     world.site.push("main", {"tests/test_needs.sh": "sh src/f1.sh\n"})
     world.owner(revert, n, "")
     assert "given up" in world.settles(n, "merged").reason

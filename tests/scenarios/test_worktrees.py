@@ -13,7 +13,7 @@ from tickets.models import Event, Job, TranscriptStep
 from tickets.owner import actions
 from tickets.runtime import paths
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local"), pytest.mark.sandboxed]
 HALF_WAY = "echo half > src/half; sleep 60"
 
 

@@ -1,6 +1,7 @@
 """Forge in the test's own process, stepped by hand on a clock that the test moves.
 
-Git, the host, the sandbox and the agent's process are real. Each run of the agent is a shell script.
+Git and the host are real, and each run of the agent is a shell script. In a test that is marked `sandboxed`, agents and
+gates also run under the keeper and bubblewrap.
 """
 
 import subprocess
