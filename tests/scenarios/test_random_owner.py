@@ -9,6 +9,7 @@ import random
 import re
 import subprocess
 from collections import defaultdict
+from functools import cache
 
 import pytest
 
@@ -46,6 +47,7 @@ class Owner:
         self.unapproved = defaultdict(list)  # what was said since the last approval
         self.approved, self.criteria = defaultdict(list), defaultdict(list)
         self.own_tip, self.log = [], []  # the owner's commits since Forge last merged; the moves
+        self._commit_has = cache(self._look_for)
 
     def write_tickets(self):
         for _ in range(TICKETS):
@@ -150,7 +152,7 @@ class Owner:
         """`before` was the base's tip, and `unmerged` the tickets, as the step began."""
         after, merged = self.site.git("rev-parse", "main"), [n for n in unmerged if n not in self.unmerged()]
         for n in unmerged:
-            assert self._base_has(n) == (n in merged)
+            assert self._commit_has(after, n) == (n in merged)
         if after != before:
             assert self.site.git("merge-base", before, after) == before
             (n,) = merged
@@ -169,11 +171,11 @@ class Owner:
         )
         assert n not in self.held and not re.search(r"(?m)^\+(<{7}|>{7})", diff)
 
-    def _base_has(self, n):
-        files = self.site.files()
+    def _look_for(self, commit, n):
+        files = self.site.files(commit)
         if self.edits[n] == "delete":
             return not any(path.endswith(f"only-{n}.txt") for path in files)
-        return any(f"ticket-{n}" in path + self.site.git("show", f"main:{path}") for path in files)
+        return any(f"ticket-{n}" in path + self.site.git("show", f"{commit}:{path}") for path in files)
 
 
 def essence(diff):

@@ -50,8 +50,18 @@ TYPE = channel
 ; A channel can mark a pull request as queued after it was taken, and then it is "checking" for good.
 [queue.pr_patch_checker]
 TYPE = level
+[git.config]
+core.hooksPath = {root}/hooks
 [log]
 LEVEL = Warn
+"""
+# Gitea's own hooks start its large binary three times for each push. These leave out the starts in which it would
+# return at once: for a push that it makes to itself, and in `update`, which only guards the refs of pull requests.
+HOOK = """\
+#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] && exit 0
+case "{name} $1" in "update refs/heads/"*) exit 0 ;; esac
+GOGC=off GOMAXPROCS=1 exec {binary} hook --config={config} {name} "$@"
 """
 
 
@@ -134,8 +144,14 @@ def _prepare(binary, server, port):
     config.write_text(
         CONFIG.format(user=user.pw_name, root=root, port=port, public_url=server.proxy.url, page_size=server.page_size)
     )
-    path = os.pathsep.join([str(binary.parent), os.defpath if as_root else os.environ["PATH"]])
-    options = {"cwd": root, "stdin": subprocess.DEVNULL, "env": {"PATH": path, "HOME": str(root), "USER": user.pw_name}}
+    (root / "hooks").mkdir()
+    for name in ("pre-receive", "update", "post-receive", "proc-receive"):
+        (root / "hooks" / name).write_text(HOOK.format(name=name, binary=binary, config=config))
+        (root / "hooks" / name).chmod(0o755)
+    # The system's git comes first, as it starts in half the time of the one that conda puts beside Gitea.
+    path = os.pathsep.join([os.defpath if as_root else os.environ["PATH"], str(binary.parent)])
+    env = {"PATH": path, "HOME": str(root), "USER": user.pw_name}
+    options = {"cwd": root, "stdin": subprocess.DEVNULL, "env": env}
     if as_root:
         for owned in (root, config):
             os.chown(owned, user.pw_uid, user.pw_gid)

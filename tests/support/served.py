@@ -116,7 +116,8 @@ class Served:
 
     def health(self):
         with contextlib.suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/healthz", trust_env=False).status_code
+            # With `verify`, each of these polls would load all the system's certificates.
+            return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).status_code
         return None
 
     def ticket(self, n):
