@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -26,6 +27,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", f"needs(*features): give `site` for hosts that have them, of {sorted(FEATURES)}")
     config.addinivalue_line("markers", "sandboxed: the scenario's agents and gates run under the keeper and bubblewrap")
     config.addinivalue_line("markers", f"prepared(opening): give `n`, a ticket after one of {sorted(OPENINGS)}")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a process or a server."""
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) + 1
 
 
 def pytest_collection_finish():
@@ -72,7 +78,10 @@ def _is_slow(item):
 
 
 @pytest.fixture
-def site(request, tmp_path):
+def site(request, tmp_path, monkeypatch):
+    # No site needs a public certificate, and each client takes longer to load those than most tests of a host take.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     return SITES[request.param].create(request, tmp_path / "site")
 
 

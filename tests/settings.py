@@ -26,7 +26,6 @@ from forgeweb.settings import *  # noqa: E402, F403
 from forgeweb.settings import DATABASES, FORGE_HOME  # noqa: E402
 
 FORGE_CLAUDE_BIN = str(FORGE_HOME / "no-claude")
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
 if os.environ.pop("DATABASE_URL", None):
     del DATABASES["default"]["OPTIONS"]["options"]  # a whole test can run in one transaction
     DATABASES["default"]["TEST"] = {"NAME": "forge_tests"}

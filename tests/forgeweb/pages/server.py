@@ -35,7 +35,7 @@ class Server:
 
     def is_healthy(self):
         with suppress(httpx.HTTPError):
-            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+            return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
         return False
 
 
