@@ -1,4 +1,4 @@
-"""The `site` fixture: a test that takes it runs once for each host. And which tests run when."""
+"""The marks, and the `site` fixture: a test that takes it runs once for each host."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import postgresql
+from tests.support import postgresql, selection
 from tests.support.gitea import running_gitea
 from tests.support.gitea_site import GiteaSite
 from tests.support.github_site import GitHubSite
@@ -17,16 +17,19 @@ from tests.support.prepared import OPENINGS
 from tests.support.sites import FEATURES
 
 SITES = {site.kind: site for site in [LocalSite, GiteaSite, GitHubSite, GitLabSite]}
-DATABASE = {"db", "transactional_db", "django_db"}
-QUICK_SCENARIOS = {"test_loop.py"}
-MERGE_SAFETY = {f"test_{name}.py" for name in ("landing", "merging", "merged", "people", "undo", "random_owner")}
+MARKERS = (
+    "hosts(*kinds): give `site` for these hosts only",
+    f"needs(*features): give `site` for hosts that have them, of {sorted(FEATURES)}",
+    f"prepared(opening): give `n`, the ticket of a scenario that starts from one of {sorted(OPENINGS)}",
+    "sandboxed: the scenario's agents and gates run under the keeper and bubblewrap",
+    "quick_on(*kinds): `make test` runs this scenario on these hosts too",
+    "postgresql: the database matters to this scenario, `serve` or browser test, so it also runs on PostgreSQL",
+)
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "hosts(*kinds): give `site` for these hosts only")
-    config.addinivalue_line("markers", f"needs(*features): give `site` for hosts that have them, of {sorted(FEATURES)}")
-    config.addinivalue_line("markers", "sandboxed: the scenario's agents and gates run under the keeper and bubblewrap")
-    config.addinivalue_line("markers", f"prepared(opening): give `n`, a ticket after one of {sorted(OPENINGS)}")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_xdist_auto_num_workers():
@@ -55,26 +58,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """On PostgreSQL, a test runs if it uses the database, and on its first host: the others only repeat it."""
-    for item in filter(_is_slow, items):
+    for item in filter(selection.is_slow, items):
         item.add_marker(pytest.mark.slow)
     if os.environ["FORGE_TEST_DATABASE"] == "postgresql":
-        first_hosts = {}
-        uses_database = [item for item in items if DATABASE & {*item.fixturenames, *item.keywords}]
-        items[:] = [i for i in uses_database if first_hosts.setdefault(i.function, _host(i)) == _host(i)]
-
-
-def _host(item):
-    return item.callspec.params.get("site") if hasattr(item, "callspec") else None
-
-
-def _is_slow(item):
-    """A real `serve`, a browser, or a scenario: but the main ones without Gitea, and merge safety on a folder."""
-    file, host = item.path.name, _host(item)
-    is_quick_scenario = (file in QUICK_SCENARIOS and host != "gitea") or (file in MERGE_SAFETY and host == "local")
-    return bool({"served", "browser"} & {*item.fixturenames}) or (
-        "world" in item.fixturenames and not is_quick_scenario
-    )
+        items[:] = selection.for_postgresql(items)
 
 
 @pytest.fixture

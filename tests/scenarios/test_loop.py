@@ -9,6 +9,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.mark.sandboxed
+@pytest.mark.quick_on("github", "gitlab")
 def test_a_ready_issue_is_merged_and_cleaned_up(world):
     n = world.start().issue(develop=[does(commit="Added the feature.")])
     unlabelled = world.site.issue("Not yet")
@@ -25,6 +26,7 @@ def test_a_ready_issue_is_merged_and_cleaned_up(world):
 
 
 @pytest.mark.needs("ci")
+@pytest.mark.quick_on("github")
 def test_red_ci_and_a_rejection_are_each_repaired(world):
     runs = [does(f"{FEATURE}; touch src/ci-only-fault"), does("rm src/ci-only-fault"), does("echo '#' >> src/f$n.sh")]
     n = world.start(review_rounds=2).issue(develop=runs, review=[rejects("Zero is not handled"), APPROVE])
@@ -122,6 +124,7 @@ def test_a_pull_request_ends_its_ticket_as_people_end_it(world):
 
 
 @pytest.mark.needs("reviews")
+@pytest.mark.quick_on("github")
 def test_a_trusted_persons_change_request_arms_one_repair(world):
     n = world.start(merge="ask").issue(develop=[does(), does("echo '# named' >> src/f$n.sh")])
     world.settles(n, "awaiting_approval")
@@ -135,6 +138,7 @@ def test_a_trusted_persons_change_request_arms_one_repair(world):
 
 
 @pytest.mark.needs("protection", "reviews")
+@pytest.mark.quick_on("github")
 def test_a_required_human_review_is_waited_for_without_a_worktree(world):
     world.site.protect(checks=["ci/build"], approvals=1)
     n = world.start().issue()
