@@ -4,10 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.forgeweb.pages import sprint_scene
-from tests.forgeweb.pages.rows import a_project, a_question, a_run, a_ticket, an_approval
+from tests.forgeweb.pages.rows import a_project, a_pull, a_question, a_run, a_ticket, an_approval
 from tickets.models import Plan, Ticket
 
 # Safari has neither moveBefore, which moves an element with its state, nor scroll anchoring.
+# Without them live.js has the most to restore.
 AS_SAFARI = """() => {
     delete Element.prototype.moveBefore;
     document.documentElement.style.overflowAnchor = "none";
@@ -15,14 +16,9 @@ AS_SAFARI = """() => {
 LONG_OUTPUT = "A gate failed.\n" + "A line of its output\n" * 100
 
 
-@pytest.fixture(params=["chromium", "like safari"])
-def visit(request, phone):
-    def open_page(address):
-        phone.goto(address)
-        if request.param == "like safari":
-            phone.evaluate(AS_SAFARI)
-
-    return open_page
+def open_as_safari(phone, address):
+    phone.goto(address)
+    phone.evaluate(AS_SAFARI)
 
 
 def update_until(phone, text):
@@ -30,11 +26,11 @@ def update_until(phone, text):
     expect(phone.get_by_text(text).first).to_be_attached()
 
 
-def test_a_card_that_arrives_above_disturbs_nothing_below_it(phone, visit):
+def test_a_card_that_arrives_above_disturbs_nothing_below_it(phone):
     late = a_ticket("backlog", title="A late question", reason="Which?", cause="question", stage="agent")
     a_question(), a_question(), a_question(cause="attempts", reason=LONG_OUTPUT)
     approval, _ = an_approval(), a_question()
-    visit("/")
+    open_as_safari(phone, "/")
     answer = phone.get_by_label("Your answer").first
     answer.fill("Half to even")
     phone.get_by_text("Details").click()
@@ -57,20 +53,35 @@ def test_a_card_that_arrives_above_disturbs_nothing_below_it(phone, visit):
     assert note.input_value() == "Rename all of it"
 
 
-def test_the_transcript_keeps_its_scroll_position_focus_and_selected_text(phone, visit):
+def test_the_transcript_keeps_its_scroll_position_and_selected_text(phone):
     ticket = a_ticket("in_progress")
     a_run(ticket, *[("tool", f"Bash: make {n}") for n in range(30)])
-    visit(ticket.get_absolute_url())
+    open_as_safari(phone, ticket.get_absolute_url())
     tail = phone.get_by_role("log")
-    tail.focus()
     tail.evaluate("(tail) => (tail.scrollTop = -100)")
     phone.get_by_text("Bash: make 20").evaluate("(line) => getSelection().selectAllChildren(line)")
 
     Ticket.objects.update(status="in_review", reason="Waiting for CI.")  # the transcript moves down the page
     update_until(phone, "Waiting for CI.")
 
-    assert tail.evaluate("(tail) => [tail.scrollTop, tail === document.activeElement]") == [-100, True]
+    assert tail.evaluate("(tail) => tail.scrollTop") == -100
     assert phone.evaluate("String(getSelection())") == "Bash: make 20"
+
+
+def test_a_note_that_moves_to_another_section_keeps_its_focus_and_caret(phone):
+    ticket = a_ticket("in_review")
+    a_pull(ticket)
+    open_as_safari(phone, ticket.get_absolute_url())
+    phone.get_by_text("Send back with a note").click()
+    note = phone.get_by_label("What should change")
+    note.fill("Rename it")
+    note.evaluate("(field) => field.setSelectionRange(6, 6)")
+
+    Ticket.objects.update(status="awaiting_approval")
+    update_until(phone, "See the diff")
+
+    phone.keyboard.type(" all of")
+    assert note.input_value() == "Rename all of it"
 
 
 def test_an_edited_input_keeps_its_text_and_an_untouched_one_follows_the_server(phone):
