@@ -13,7 +13,7 @@ from django.utils import timezone
 from filelock import FileLock
 
 from agents.folders import remove_folder, walk
-from forgeweb.backup import database, work
+from forgeweb.backup import clones, database
 from tickets.errors import Refused
 from tickets.runtime import paths
 
@@ -43,9 +43,9 @@ def destination(written: str | None) -> Path:
 def write(file: Path) -> None:
     with _staging_folder() as staged:
         # Both under the clones' locks, so that the tickets and their refs are of the same moment.
-        with work.held_still():
+        with clones.held_still():
             database.copy_into(staged)
-            work.copy_into(staged)
+            clones.copy_into(staged)
         with _whole_or_not_at_all(file) as archive:
             for path in [*sorted(staged.iterdir()), *map(paths.folder, KEPT_AS_THEY_ARE)]:
                 _add(archive, path.resolve(), path.name)

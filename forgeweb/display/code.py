@@ -13,7 +13,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
 from agents.git.patches import Hunk, parse_patch
-from forgeweb.display import bounded
+from forgeweb.display import render_timeout
 
 LONGEST_HIGHLIGHTED_PATCH, LONGEST_HIGHLIGHTED_LINE = 100_000, 1000
 CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f", Name.Tag: "k"}
@@ -52,7 +52,7 @@ def _exposed(line: str) -> str:
 
 
 def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
-    """With any lexer but PLAIN this may never end, so call it through `bounded.render`."""
+    """With any lexer but PLAIN this may never end, so call it through `render_timeout.render`."""
     lines = [_exposed(line.removesuffix("\r")) for line in lines]
     source = "".join(f"{line}\n" for line in lines)
     tokens = list(lexer.get_tokens(source)) if max(map(len, lines), default=0) <= LONGEST_HIGHLIGHTED_LINE else []
@@ -67,7 +67,7 @@ def highlighted(lines: list[str], lexer: Lexer) -> list[SafeString]:
 
 
 def diff_rows(path: str, patch: str) -> list[Row]:
-    rows = bounded.render(_highlighted_rows, path, patch) if len(patch) <= LONGEST_HIGHLIGHTED_PATCH else None
+    rows = render_timeout.render(_highlighted_rows, path, patch) if len(patch) <= LONGEST_HIGHLIGHTED_PATCH else None
     return _rows(patch, PLAIN) if rows is None else rows
 
 

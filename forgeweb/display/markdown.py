@@ -11,7 +11,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from forgeweb.display import bounded
+from forgeweb.display import render_timeout
 from forgeweb.display.code import PLAIN, highlighted, lexer_named
 
 LONGEST = 100_000
@@ -68,9 +68,9 @@ def markdown(text: str) -> SafeString:
         has_code = bool(FENCE.search(text))
         is_simple = len(text) <= LONGEST_SIMPLE and "|" not in text  # neither long nor a table
         if has_code:
-            html = bounded.render(_html, text, True)
+            html = render_timeout.render(_html, text, True)
         if html is None:
-            html = bounded.render(_html, text, False, in_helper=not is_simple)
+            html = render_timeout.render(_html, text, False, in_helper=not is_simple)
     return format_html("<pre>{}</pre>", text) if html is None else mark_safe(html)
 
 

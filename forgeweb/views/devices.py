@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from forgeweb import checkup, signin
+from forgeweb import health_checks, signin
 from forgeweb.forms.preferences import PasswordForm
 from forgeweb.models import SignInLink
 from forgeweb.views.notifications import THIS_DEVICE
@@ -55,7 +55,7 @@ def devices(request: HttpRequest) -> HttpResponse:
 def invite(request: HttpRequest) -> HttpResponse:
     link = signin.new_link()
     code = segno.make(link).svg_inline(omitsize=True, light="#fff", border=3, title="The link as a QR code")
-    context = {"link": link, "code": code, "minutes": signin.LINK_MINUTES, "link_problem": checkup.link_problem()}
+    context = {"link": link, "code": code, "minutes": signin.LINK_MINUTES, "link_problem": health_checks.link_problem()}
     return render(request, "settings/invite.html", context)
 
 

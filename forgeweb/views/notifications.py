@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from forgeweb import checkup
+from forgeweb import health_checks
 from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
 from forgeweb.views.common import live_page, reporting
 from tickets.channel_urls.text import masked
@@ -48,7 +48,7 @@ def notifications(request: HttpRequest) -> HttpResponse:
         "heartbeat_error": preferences.heartbeat_error,
         "push_key": webpush.public_key(),
         "is_subscribed": PushSubscription.objects.filter(pk=request.session.get(THIS_DEVICE, 0)).exists(),
-        "link_problem": checkup.link_problem(),
+        "link_problem": health_checks.link_problem(),
     }
     return live_page(request, "settings/notifications.html", context)
 

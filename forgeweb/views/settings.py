@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from forgeweb import checkup
+from forgeweb import health_checks
 from forgeweb.display.notices import Notices
 from forgeweb.models import Finding
 from forgeweb.views.common import back, live_page, once
@@ -45,6 +45,6 @@ def health(request: HttpRequest) -> HttpResponse:
 @require_POST
 @once
 def check(request: HttpRequest) -> HttpResponse:
-    checkup.examine_and_keep()
+    health_checks.examine_and_keep()
     messages.success(request, "Checked.")
     return back(request, reverse("health"))

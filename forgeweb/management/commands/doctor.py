@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from forgeweb.checkup import examine
+from forgeweb.health_checks import examine
 from forgeweb.management.base import ForgeCommand
 from tickets.owner.doctor import Level
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
-from forgeweb import checkup, signin, worker_registration
+from forgeweb import health_checks, signin, worker_registration
 from forgeweb.management.base import ForgeCommand
 from forgeweb.supervisor import Supervisor
 from tickets.errors import Refused
@@ -54,7 +54,7 @@ class Command(ForgeCommand):
             worker_registration.publish_terms()
             self.listen(bind, port)
             self.stdout.write(f"Forge is running. Sign in:\n\n{signin.invitation()}")
-            for warning in filter(None, [*doctor.start_up_warnings(worker), checkup.link_problem()]):
+            for warning in filter(None, [*doctor.start_up_warnings(worker), health_checks.link_problem()]):
                 self.stderr.write(warning)
             self.stdout.flush()
             Supervisor(worker).run()

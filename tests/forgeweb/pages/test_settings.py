@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils.http import urlsafe_base64_encode
 
-from forgeweb import checkup, signin
+from forgeweb import health_checks, signin
 from tests.forgeweb.pages.server import running
 from tests.forgeweb.pages.test_signin import is_signed_in
 from tickets.models import Notification, Preferences, PushSubscription
@@ -40,7 +40,7 @@ def test_doctor_warns_of_links_to_loopback(db, settings, capsys, url, warns):
     settings.FORGE_PUBLIC_URL = url
     with pytest.raises(CommandError):  # there is no claude
         call_command("doctor")
-    assert ("warning links" in capsys.readouterr().out) == bool(checkup.link_problem()) == warns
+    assert ("warning links" in capsys.readouterr().out) == bool(health_checks.link_problem()) == warns
 
 
 def test_a_channel_is_added_masked_tested_and_removed(owner):

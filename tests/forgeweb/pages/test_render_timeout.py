@@ -1,6 +1,6 @@
 import pytest
 
-from forgeweb.display import bounded
+from forgeweb.display import render_timeout
 from forgeweb.display.code import diff_rows
 from forgeweb.display.markdown import markdown
 from tests.forgeweb.pages.rows import a_ticket
@@ -14,7 +14,7 @@ def test_a_fence_that_no_lexer_can_finish_loses_only_its_colours_and_is_tried_on
     rendered = markdown(text)
     assert "<strong>Look</strong>" in rendered and "&lt;y&gt;" in rendered and "<span" not in rendered
     assert "<span" in markdown("```c\nreturn 2;\n```")
-    monkeypatch.setattr(bounded, "_helper", None)
+    monkeypatch.setattr(render_timeout, "_helper", None)
     assert markdown(text) == rendered
 
 
@@ -32,18 +32,18 @@ def test_a_page_that_has_had_its_time_shows_the_rest_plain_until_its_next_update
     run = ticket.runs.create(role="develop")
     for number in range(2):
         run.steps.create(kind="said", text=f"**Thought {number}**")
-    monkeypatch.setattr(bounded, "PAGE_SECONDS", 1e-9)
+    monkeypatch.setattr(render_timeout, "PAGE_SECONDS", 1e-9)
     pages = [owner.get(f"{ticket.get_absolute_url()}runs/{run.pk}/").text for _ in range(2)]
     assert [page.count("<strong>Thought") for page in pages] == [1, 2]
     assert "<pre>**Thought 1**</pre>" in pages[0]
 
 
 def test_the_helper_leaves_when_idle_and_its_death_is_not_held_against_a_text(monkeypatch):
-    helper = bounded.Helper()
+    helper = render_timeout.Helper()
     assert helper.call(len, ("a",), 1) == 1
     helper.running[0].kill()
-    with pytest.raises(bounded.NotNow):
+    with pytest.raises(render_timeout.NotNow):
         helper.call(len, ("a",), 1)
     assert helper.call(int, ("a",), 1) is None
-    monkeypatch.setattr(bounded, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(render_timeout, "IDLE_SECONDS", 0)
     until("it has left", lambda: not helper.running)
