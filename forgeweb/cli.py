@@ -21,13 +21,16 @@ def main() -> None:
 
 
 def set_up_django() -> None:
-    """Imports make little garbage, so the collector is kept from going through them, now and at exit."""
+    """Sets Django up with the garbage collector off.
+
+    Imports make little garbage, so scanning their objects would only slow down each command's start and exit.
+    """
     gc.disable()
     import django
     from django.core.exceptions import ImproperlyConfigured
 
     try:
-        django.setup()  # left to itself, Django would hide the error behind "Unknown command"
+        django.setup()  # execute_from_command_line would hide a bad setting behind "Unknown command"
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     gc.freeze()

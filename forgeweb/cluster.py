@@ -1,4 +1,8 @@
-"""Runs django-q's workers for `serve` or `worker`, which holds the other end of standard input."""
+"""Runs django-q's workers for the supervisor, which holds the other end of standard input.
+
+It subclasses internals of django-q2 1.11, so check it before raising that pin. docs/performance.md has the memory and
+CPU that the subclasses save.
+"""
 
 import contextlib
 import gc
@@ -29,15 +33,16 @@ from agents.keeper import process_tree
 from agents.secrets import detection
 
 LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
-SPARE_WORKERS, SPARE_SECONDS = 2, 5  # more idle workers than these, for this long, are let go
-TAKING_SECONDS = 0.01  # for an idle worker to take what waits
-IDLE = -1  # django-q's timer between tasks
+SPARE_WORKERS, SPARE_SECONDS = 2, 5  # idle workers beyond this many are stopped after this long
+PICKUP_SECONDS = 0.01  # the time that an idle worker gets to take a waiting task
+IDLE = -1  # the value of a django-q worker's timer between tasks
 
 
-class Mailbox:
-    """A queue between processes that has no lock, since the kernel hands each datagram whole to one reader.
+class SocketQueue:
+    """A queue between processes that needs no lock, since the kernel hands each datagram whole to one reader.
 
-    With django-q's own queue, a worker that is killed while it waits takes the lock along, and no task runs again.
+    django-q's own queue has a read lock. A worker that is killed while it waits for a task never releases that lock,
+    and no task runs again.
     """
 
     def __init__(self) -> None:
@@ -55,7 +60,7 @@ class Mailbox:
         return not self.wait(0)
 
     def wait(self, seconds: float) -> bool:
-        """Until there is a message, which it leaves there."""
+        """Waits for a message without taking it, and says whether there is one."""
         return bool(select.select([self.reader], [], [], seconds)[0])
 
     def qsize(self) -> int:
@@ -63,8 +68,11 @@ class Mailbox:
         return 0 if self.empty() else 1
 
 
-class Broker(ORM):  # type: ignore[misc]
-    """Waits for a task in plain SQL. Building django-q's query twenty times a second is most of an idle Forge's CPU."""
+class LightPollingBroker(ORM):  # type: ignore[misc]
+    """Polls for a task in plain SQL.
+
+    Building django-q's ORM query twenty times a second would be most of an idle Forge's CPU.
+    """
 
     def dequeue(self) -> Any:
         due = "SELECT 1 FROM django_q_ormq WHERE key = %s AND lock < %s LIMIT 1"
@@ -77,32 +85,34 @@ class Broker(ORM):  # type: ignore[misc]
         return super().dequeue()
 
 
-class Pool(Sentinel):  # type: ignore[misc]
-    """Any of its workers can be killed at any moment, and the others carry on.
+class OnDemandPool(Sentinel):  # type: ignore[misc]
+    """Starts workers while tasks wait, and stops the spare ones when idle.
 
-    It grows while tasks wait and shrinks at rest, since a worker that has run a step holds 30 MB of its own.
+    A worker that has run a step holds about 30 MB of its own, so django-q's fixed pool would triple Forge's idle
+    memory.
     """
 
     def __init__(self) -> None:
-        super().__init__(Event(), Event(), uuid.uuid4(), Broker(Conf.CLUSTER_NAME), start=False)
-        self.task_queue, self.result_queue = Mailbox(), Mailbox()
+        super().__init__(Event(), Event(), uuid.uuid4(), LightPollingBroker(Conf.CLUSTER_NAME), start=False)
+        self.task_queue, self.result_queue = SocketQueue(), SocketQueue()
         self.pool_size = SPARE_WORKERS
 
     def guard(self) -> None:
         needed_at = time.monotonic()
         while True:
-            self.clear_away_the_dead()
-            idle = sum(worker.timer.get_obj().value == IDLE for worker in self.pool)  # a killed one may hold the lock
+            self.reap_dead_processes()
+            # get_obj() skips the timer's lock, which a killed worker may still hold.
+            idle = sum(worker.timer.get_obj().value == IDLE for worker in self.pool)
             if not idle and not self.task_queue.empty() and len(self.pool) < Conf.WORKERS:
                 self.spawn_worker()
             if idle <= SPARE_WORKERS:
                 needed_at = time.monotonic()
             elif time.monotonic() - needed_at > SPARE_SECONDS:
                 self.task_queue.put("STOP")
-            time.sleep(TAKING_SECONDS)
+            time.sleep(PICKUP_SECONDS)
             self.task_queue.wait(Conf.GUARD_CYCLE)
 
-    def clear_away_the_dead(self) -> None:
+    def reap_dead_processes(self) -> None:
         for process in [*self.pool, self.monitor, self.pusher]:
             if process.exitcode == 0 and process in self.pool:
                 self.pool.remove(process)
@@ -112,7 +122,10 @@ class Pool(Sentinel):  # type: ignore[misc]
 
 
 def orphans() -> list[psutil.Process]:
-    """What a dead worker left in the cluster's session, such as git. A keeper has its own, and cleans up by itself."""
+    """The processes that a dead worker left in the cluster's session, such as git.
+
+    Agents and gates are not among them: agents.keeper runs each in a session of its own, and ends it.
+    """
     members = []
     for process in psutil.process_iter():
         with contextlib.suppress(OSError):
@@ -121,34 +134,38 @@ def orphans() -> list[psutil.Process]:
     return list(set(members) - set(process_tree.descendants()))
 
 
-def die_with_serve(lifeline: int) -> None:
-    """Every process of the cluster watches the pipe, so it does not matter which of them are left."""
+def exit_with_supervisor(supervisor_pipe: int) -> None:
+    """Kills the cluster's process group when the supervisor's pipe closes.
+
+    Every process of the cluster watches the pipe, so this works whichever of them are still alive.
+    """
 
     def watch() -> None:
-        os.read(lifeline, 1)
+        os.read(supervisor_pipe, 1)
         os.killpg(0, signal.SIGKILL)
 
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="watch-supervisor", daemon=True).start()
 
 
-def hang_up(**signal: object) -> None:
-    """PostgreSQL allows only so many connections, and most of a machine's processes are idle."""
+def close_connection(**signal: object) -> None:
+    """Closes a worker's connection after each task, since PostgreSQL limits connections and most workers are idle."""
     connection.close()
 
 
 def main() -> None:
-    lifeline = os.dup(0)  # multiprocessing closes standard input in its children
-    die_with_serve(lifeline)
-    os.register_at_fork(after_in_child=lambda: die_with_serve(lifeline))
+    supervisor_pipe = os.dup(0)  # multiprocessing closes standard input in its children
+    exit_with_supervisor(supervisor_pipe)
+    os.register_at_fork(after_in_child=lambda: exit_with_supervisor(supervisor_pipe))
     logging.getLogger("tickets").setLevel(logging.INFO)
     if connection.vendor == "postgresql":
-        post_execute_in_worker.connect(hang_up)
-    # Loaded before the workers are forked, and then left alone by the collector, so that they share the memory.
+        post_execute_in_worker.connect(close_connection)
+    # The tasks and the secret patterns are loaded before the fork, and gc.freeze() keeps the collector from writing to
+    # them, so that the workers share that memory.
     importlib.import_module("tickets.tasks")
     importlib.import_module("agents.git.cat_file")
     detection.patterns()
     gc.freeze()
-    Pool().start()
+    OnDemandPool().start()
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 from agents.files import write_private
 from tickets.channel_urls.text import is_url, split_urls
 
-MOST_WORKTREES = 64
-SHARED = ("FORGE_PUBLIC_URL", "FORGE_DAILY_USD", "FORGE_KEEP_DAYS", "FORGE_NOTIFY_URLS")  # `serve` sets these for all
+MAX_WORKTREES = 64
+# Workers take these variables from `serve`, whatever their own environment says.
+SHARED_VARIABLES = ("FORGE_PUBLIC_URL", "FORGE_DAILY_USD", "FORGE_KEEP_DAYS", "FORGE_NOTIFY_URLS")
 POSTGRESQL_OPTIONS = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
@@ -28,18 +29,18 @@ POSTGRESQL_OPTIONS = {
 }
 
 
-class Membership(BaseModel):
-    """What a worker was told when it joined. Every command in its FORGE_HOME then acts as that worker."""
+class WorkerConfig(BaseModel):
+    """worker.json, which a worker writes when it joins. Every command in that FORGE_HOME then acts as that worker."""
 
     name: str
     secret_key: str
     environment: dict[str, str]
 
     @classmethod
-    def read(cls, home: Path) -> "Membership | None":
+    def read(cls, home: Path) -> "WorkerConfig | None":
         try:
             return cls.model_validate_json((home / "worker.json").read_bytes())
-        except (OSError, ValidationError):  # joining writes it again
+        except (OSError, ValidationError):  # `forgeweb worker` writes a missing or damaged file again
             return None
 
     def write(self, home: Path) -> None:
@@ -49,7 +50,7 @@ class Membership(BaseModel):
 class Environment(BaseModel, allow_inf_nan=False):
     FORGE_HOME: Path = Path(platformdirs.user_data_dir("forge"))
     FORGE_PUBLIC_URL: str = ""
-    FORGE_WORKTREES: int = Field(6, ge=0, le=MOST_WORKTREES)
+    FORGE_WORKTREES: int = Field(6, ge=0, le=MAX_WORKTREES)
     FORGE_CLAUDE_BIN: str = "claude"
     FORGE_SANDBOX: Annotated[Literal["auto", "on", "off"], BeforeValidator(str.lower)] = "auto"
     FORGE_DAILY_USD: float | None = Field(None, gt=0)
@@ -80,9 +81,9 @@ class Environment(BaseModel, allow_inf_nan=False):
     @field_validator("FORGE_NOTIFY_URLS")
     @classmethod
     def only_urls(cls, urls: list[str]) -> list[str]:
-        for place, url in enumerate(urls, 1):
+        for position, url in enumerate(urls, 1):
             if not is_url(url):
-                raise ValueError(f"entry {place} is no URL; give Apprise URLs, such as ntfys://ntfy.sh/TOPIC")
+                raise ValueError(f"entry {position} is no URL; give Apprise URLs, such as ntfys://ntfy.sh/TOPIC")
         return urls
 
     @field_validator("DATABASE_URL")
@@ -98,8 +99,8 @@ class Environment(BaseModel, allow_inf_nan=False):
     def is_on_postgresql(self) -> bool:
         return self.DATABASE_URL.startswith("postgres")
 
-    def membership(self) -> Membership | None:
-        return Membership.read(self.FORGE_HOME) if self.is_on_postgresql else None
+    def worker_config(self) -> WorkerConfig | None:
+        return WorkerConfig.read(self.FORGE_HOME) if self.is_on_postgresql else None
 
     def database(self) -> dict[str, object]:
         sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": self.FORGE_HOME / "forge.sqlite3"}
@@ -116,8 +117,8 @@ def read_environment() -> Environment:
     own = _validate(os.environ)
     if not (own.FORGE_WORKTREES or own.is_on_postgresql):
         raise ImproperlyConfigured("FORGE_WORKTREES is not valid: with 0, nothing would run. Give 1 or more.")
-    membership = own.membership()
-    return _validate({**os.environ, **membership.environment}) if membership else own
+    worker_config = own.worker_config()
+    return _validate({**os.environ, **worker_config.environment}) if worker_config else own
 
 
 def _validate(variables: Mapping[str, str]) -> Environment:
@@ -129,7 +130,7 @@ def _validate(variables: Mapping[str, str]) -> Environment:
         raise ImproperlyConfigured(f"{problem['loc'][0]} is not valid: {remedy}.") from None
 
 
-def open_home(home: Path) -> str:
+def prepare_home(home: Path) -> str:
     """Make the data folder private to its owner, and return the secret key that it keeps."""
     key_file = home / "secret_key"
     try:

@@ -1,4 +1,4 @@
-"""`doctor`'s findings, with those about reaching the owner."""
+"""The checks behind `doctor` and the Health page: those of tickets.owner.doctor, plus links and notifications."""
 
 from collections.abc import Iterator
 from ipaddress import ip_address
@@ -15,7 +15,7 @@ from tickets.owner.doctor import Finding, Level
 
 
 def link_problem() -> str:
-    """Why a phone could not open Forge's links, with the remedy, or nothing."""
+    """Why a phone could not open Forge's links, with the remedy. Empty if it could."""
     url = Installation.public_url()
     if not _is_loopback(urlsplit(url).hostname or ""):
         return ""
@@ -30,7 +30,7 @@ def _is_loopback(host: str) -> bool:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
-def examine() -> Iterator[Finding]:
+def run_checks() -> Iterator[Finding]:
     yield from doctor.examine()
     problem = link_problem()
     yield Finding(
@@ -45,8 +45,8 @@ def examine() -> Iterator[Finding]:
         yield Finding(Level.WARNING, "heartbeat", error)
 
 
-def examine_and_keep() -> None:
-    found, now = list(examine()), timezone.now()
+def run_checks_and_save() -> None:
+    found, now = list(run_checks()), timezone.now()
     with transaction.atomic():
         models.Finding.objects.all().delete()
         models.Finding.objects.bulk_create(models.Finding(**vars(finding), checked_at=now) for finding in found)

@@ -32,10 +32,10 @@ def metrics(request: HttpRequest) -> HttpResponse:
     if scheme.lower() != "bearer" or not constant_time_compare(given, settings.FORGE_METRICS_TOKEN.encode()):
         remedy = "Send FORGE_METRICS_TOKEN as a Bearer token.\n"
         return HttpResponse(remedy, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
-    return HttpResponse(generate_latest(Figures()), CONTENT_TYPE)
+    return HttpResponse(generate_latest(DatabaseCollector()), CONTENT_TYPE)
 
 
-class Figures(Collector):
+class DatabaseCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _projects()
         yield from _runs()
@@ -44,7 +44,7 @@ class Figures(Collector):
 
 
 def _projects() -> Iterator[Metric]:
-    """Every status is there, at zero too, so that an alert has something to compare."""
+    """Reports every status, even with no tickets, so that an alert always has a value to compare."""
     projects = list(Project.objects.only("name", "problem"))
     counts = {(p, s): n for p, s, n in Ticket.objects.values_list("project", "status").annotate(Count("pk"))}
     tickets = (((p.name, status.value), counts.get((p.pk, status), 0)) for p in projects for status in Status)

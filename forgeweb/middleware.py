@@ -11,14 +11,16 @@ from tickets.models import Preferences
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
 
 
-def protective_headers(get_response: Handler) -> Handler:
+def security_headers(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.headers["Content-Security-Policy"] = POLICY
-        # A fragment shares its page's address, and must not be what the back button finds there.
+        response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        # An htmx fragment has the same URL as its page. If it were cached, the back button would show it.
         response.headers.setdefault(
             "Cache-Control", "no-store" if "HX-Request" in request.headers else "private, no-cache"
         )
@@ -29,14 +31,24 @@ def protective_headers(get_response: Handler) -> Handler:
     return middleware
 
 
-def owners_habits(get_response: Handler) -> Handler:
-    """Times are in the owner's zone, and a session runs from the last day on which it was used."""
+def sliding_session_expiry(get_response: Handler) -> Handler:
+    """Saves a session once on each day that it is used, so that it expires counting from its last use."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        today = timezone.now().date().isoformat()
+        if request.user.is_authenticated and request.session.get("used_on") != today:
+            request.session["used_on"] = today
+        return get_response(request)
+
+    return middleware
+
+
+def owner_timezone(get_response: Handler) -> Handler:
+    """Shows times in the zone that the owner chose, or else in the machine's."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.user.is_authenticated:
             return get_response(request)
-        if request.session.get("used_on") != (today := timezone.now().date().isoformat()):
-            request.session["used_on"] = today
         with timezone.override(Preferences.load().zone or timezone.now().astimezone().tzinfo):
             return get_response(request)
 
@@ -47,9 +59,9 @@ class SignInRequired(LoginRequiredMiddleware):
     """After signing in, the owner returns to the page that was open, and not to its fragment or its form's target."""
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> HttpResponse:  # type: ignore[override]
-        is_update = "HX-Request" in request.headers
-        if request.method in ("GET", "HEAD") and not is_update:
+        is_htmx = "HX-Request" in request.headers
+        if request.method in ("GET", "HEAD") and not is_htmx:
             return redirect_to_login(request.get_full_path())
         page = urlsplit(request.headers.get("HX-Current-URL") or request.headers.get("Referer") or "/")
         redirect = redirect_to_login(page._replace(scheme="", netloc="").geturl())
-        return HttpResponseClientRedirect(redirect.url) if is_update else redirect
+        return HttpResponseClientRedirect(redirect.url) if is_htmx else redirect

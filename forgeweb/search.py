@@ -20,7 +20,7 @@ class Bytes(Func):
 
 
 def matching(search: str) -> Q:
-    """Every word is in the title, whatever its accents and letter case, or is the ticket's number."""
+    """Matches tickets where each word is in the title, whatever its accents and letter case, or is the number."""
     query = Q()
     for word in unicodedata.normalize("NFC", search).split():
         number = Q(number=int(found[1])) if (found := re.fullmatch(r"#?(\d{1,9})", word)) else Q()

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from django.http.request import split_domain_port
 
-from forgeweb.environment import open_home, read_environment
+from forgeweb.environment import prepare_home, read_environment
 from tickets.runtime.logs import name_subject
 
 _env = read_environment()
-_membership = _env.membership()
+_worker_config = _env.worker_config()
 _package = Path(__file__).resolve().parent
 
 FORGE_HOME = _env.FORGE_HOME
@@ -24,23 +24,24 @@ FORGE_MIN_FREE_GB = _env.FORGE_MIN_FREE_GB
 FORGE_KEEP_DAYS = _env.FORGE_KEEP_DAYS
 FORGE_NOTIFY_URLS = _env.FORGE_NOTIFY_URLS
 FORGE_METRICS_TOKEN = _env.FORGE_METRICS_TOKEN
-FORGE_WORKER = _membership.name if _membership else "main"
+FORGE_WORKER = _worker_config.name if _worker_config else "main"
 FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
 FORGE_ERRANDS = 6  # short steps at once: calls to a host, and clean-up
 
-_own_key = open_home(FORGE_HOME)
-SECRET_KEY = _membership.secret_key if _membership else _own_key
+_own_key = prepare_home(FORGE_HOME)
+SECRET_KEY = _worker_config.secret_key if _worker_config else _own_key
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if FORGE_PUBLIC_URL:
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(FORGE_PUBLIC_URL).netloc)[0])
-    # With the origin known, no X-Forwarded header is needed, and none is believed.
+    # The public origin is configured, so Forge needs no X-Forwarded header and trusts none.
     CSRF_TRUSTED_ORIGINS = [FORGE_PUBLIC_URL, FORGE_PUBLIC_URL.removesuffix(":443").removesuffix(":80")]
 
 INSTALLED_APPS = [
     "forgeweb",
     "tickets",
-    "django.contrib.admin.apps.SimpleAdminConfig",  # the URLs load the admin, so commands do not
+    # urls.py registers the admin, so that commands start without loading it
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -52,7 +53,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "forgeweb.middleware.protective_headers",
+    "forgeweb.middleware.security_headers",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -60,7 +61,8 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "forgeweb.middleware.SignInRequired",
-    "forgeweb.middleware.owners_habits",
+    "forgeweb.middleware.sliding_session_expiry",
+    "forgeweb.middleware.owner_timezone",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -70,7 +72,7 @@ ROOT_URLCONF = "forgeweb.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_package.parent / "templates"],  # in a wheel they are in the app's own folder
+        "DIRS": [_package.parent / "templates"],  # a wheel has the templates in forgeweb/, where APP_DIRS finds them
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -103,7 +105,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-# The password is locked for every address at once. That cannot shut the owner out, as links go on working.
+# Wrong passwords lock the password for all IP addresses at once. The owner can still sign in with a link.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 AXES_FAILURE_LIMIT = 5
@@ -114,13 +116,14 @@ AXES_LOCKOUT_CALLABLE = "forgeweb.views.signin.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 
 Q_CLUSTER = {
-    "name": "forge",  # the same everywhere, as it salts the signature of each task
+    "name": "forge",  # the same on every machine, since django-q salts each task's signature with it
     "cluster_name": FORGE_WORKER,
     "orm": "default",
     # The planner caps every kind of step, so two workers are always free for ticks.
     "workers": FORGE_WORKTREES + FORGE_CHECKOUTS + FORGE_ERRANDS + 2,
     "poll": 0.05,
-    # Steps keep their own deadlines, and recovery is Forge's: redelivery would only make duplicates.
+    # django-q's timeout and retry are set out of reach. Steps have their own deadlines and Forge recovers lost ones
+    # itself, so a redelivery would only run a step twice.
     "timeout": 30 * 86400,
     "retry": 31 * 86400,
     "max_attempts": 1,

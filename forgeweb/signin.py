@@ -39,13 +39,13 @@ def new_link() -> str:
 
 
 def redeem(key: str) -> bool:
-    """True for one caller only, however many present the key at once."""
+    """Uses a link up. It returns True to only one caller, however many present the key at once."""
     deleted, _ = SignInLink.objects.filter(digest=_digest(key), expires_at__gt=timezone.now()).delete()
     return bool(deleted)
 
 
-def invitation() -> str:
-    """For a terminal: the link, then its QR code."""
+def link_for_terminal() -> str:
+    """Makes a new link, and returns it as text with its QR code."""
     link, code = new_link(), io.StringIO()
     segno.make(link).terminal(code, compact=True, border=2)
     return f"{link}\n\n{code.getvalue()}It works once, for {LINK_MINUTES} minutes."

@@ -25,7 +25,8 @@ def webhook(request: HttpRequest, name: str) -> HttpResponse:
     project = Project.objects.filter(name__iexact=name).first()
     secret = project.webhook_secret if project else ""
     if not (project and secret and host_of(project).is_signed(secret, request.headers, request.body)):
-        # One answer for all three, so that a stranger learns no project's name.
+        # An unknown project, a missing secret and a wrong signature get one answer, so that a stranger learns no
+        # project's name.
         return _reply(HTTPStatus.FORBIDDEN, "Check the project's name in the URL, and its webhook_secret.")
     with locked():
         now = timezone.now()

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from agents.files import write_private
 from agents.git.runner import git_problem
-from forgeweb.environment import SHARED, Membership
+from forgeweb.environment import SHARED_VARIABLES, WorkerConfig
 from forgeweb.management.schema import applied_migrations
 from tickets.errors import Refused
 from tickets.models import Event, Installation, Worker, locked
@@ -25,12 +25,12 @@ from tickets.models.scheduling import MAIN
 from tickets.owner import doctor
 from tickets.runtime import jobs, key_exchange, workers
 
-LOOK_EVERY = 0.2
+POLL_SECONDS = 0.2
 Say = Callable[[str], object]
 
 
 @contextmanager
-def sole_use_of_home() -> Iterator[None]:
+def locking_home() -> Iterator[None]:
     if problem := git_problem():
         raise Refused(problem)
     try:
@@ -41,8 +41,11 @@ def sole_use_of_home() -> Iterator[None]:
         yield
 
 
-def enrol(name: str, slots: int) -> Worker:
-    """Takes the name for this FORGE_HOME. A name that another folder has left comes without that folder's work."""
+def register(name: str, slots: int) -> Worker:
+    """Registers this FORGE_HOME as the named worker.
+
+    If another FORGE_HOME had the name, its tickets are released, since their worktrees are not here.
+    """
     home_id = _home_id()
     _refuse_if_in_use(name, home_id)
     facts = {"slots": slots, "host": socket.gethostname(), "home": str(settings.FORGE_HOME), "home_id": home_id}
@@ -50,7 +53,7 @@ def enrol(name: str, slots: int) -> Worker:
     with locked():
         worker, is_new = Worker.objects.get_or_create(name=name)
         if not worker.is_main and worker.home_id != home_id:
-            _disown(worker)
+            _release_old_work(worker)
             Event.objects.create(
                 text=f"The worker {name} has joined from {'' if is_new else 'a new folder on '}{facts['host']}."
             )
@@ -66,19 +69,22 @@ def _home_id() -> str:
 
 
 def _refuse_if_in_use(name: str, home_id: str) -> None:
-    """A heartbeat that is recent may be a dead machine's last, so it is watched for the next."""
+    """Refuses a name that a running machine has.
+
+    A recent heartbeat may be a dead machine's last, so it waits to see whether another follows.
+    """
     if name != MAIN and Worker.objects.filter(name=MAIN, home_id=home_id).exists():
         raise Refused(f"{settings.FORGE_HOME} belongs to `forgeweb serve`. Give the worker a FORGE_HOME of its own.")
-    rival = Worker.objects.filter(name=name, beat_at__gt=Now() - workers.GAP).exclude(home_id=home_id)
-    first = rival.first() if connection.vendor == "postgresql" else None
-    while first and (latest := rival.first()):
+    same_name = Worker.objects.filter(name=name, beat_at__gt=Now() - workers.GAP).exclude(home_id=home_id)
+    first = same_name.first() if connection.vendor == "postgresql" else None
+    while first and (latest := same_name.first()):
         if latest.beat_at != first.beat_at:
             remedy = "Stop it, or run `forgeweb worker` here." if name == MAIN else "Stop it, or pick another --name."
             raise Refused(f"The worker {name} is already running, in {latest.home} on {latest.host}. {remedy}")
-        time.sleep(LOOK_EVERY)
+        time.sleep(POLL_SECONDS)
 
 
-def _disown(worker: Worker) -> None:
+def _release_old_work(worker: Worker) -> None:
     jobs.end(worker.jobs.all())
     worker.preflights.all().delete()
     worker.pauses.all().delete()
@@ -87,20 +93,23 @@ def _disown(worker: Worker) -> None:
         workers.let_go(ticket, f"The worker {worker} now has another folder. It goes on from what was pushed.")
 
 
-def publish_terms() -> None:
-    """What `serve` tells the workers."""
-    environment = json.dumps({name: os.environ.get(name, "") for name in SHARED})
+def publish_shared_settings() -> None:
+    """Stores the shared variables and the secret key's digest in the database, where the workers read them."""
+    environment = json.dumps({name: os.environ.get(name, "") for name in SHARED_VARIABLES})
     Installation.objects.update_or_create(
         pk=1, defaults={"key_digest": key_exchange.key_digest(), "environment": environment}
     )
 
 
 def wait_for_serve(say: Say) -> None:
-    """It makes the tables. A worker never migrates, since the other machines may run other code."""
+    """Waits until `serve` has migrated the database.
+
+    A worker never migrates, since the other machines may run another version.
+    """
     if not (applied_migrations() and _has_run()):
         say("Waiting for `forgeweb serve` to be started on this database.")
     while not (applied_migrations() and _has_run()):
-        time.sleep(LOOK_EVERY)
+        time.sleep(POLL_SECONDS)
     ours, applied = set(MigrationLoader(None).disk_migrations), applied_migrations()
     if ours != applied:
         remedy = "Upgrade Forge here." if applied - ours else "Upgrade and restart `forgeweb serve` first."
@@ -112,19 +121,19 @@ def _has_run() -> bool:
     return has_table and Installation.objects.exclude(url="").exists()
 
 
-def membership_of(worker: Worker, say: Say) -> Membership:
+def fetch_worker_config(worker: Worker, say: Say) -> WorkerConfig:
     if Installation.objects.get().key_digest != key_exchange.key_digest():
         request = key_exchange.Request(worker)
         say("Waiting for `forgeweb serve` to hand over the secret key.")
         while not (key := request.answer()):
             workers.beat(worker)
-            time.sleep(LOOK_EVERY)
+            time.sleep(POLL_SECONDS)
         settings.SECRET_KEY = key
     environment = json.loads(Installation.objects.get().environment or "{}")
-    return Membership(name=worker.name, secret_key=settings.SECRET_KEY, environment=environment)
+    return WorkerConfig(name=worker.name, secret_key=settings.SECRET_KEY, environment=environment)
 
 
-def terms() -> object:
-    """When these change, a worker must join again."""
-    told = Installation.objects.values_list("key_digest", "environment").get()
-    return told, MigrationRecorder.Migration.objects.count()
+def shared_settings_version() -> object:
+    """A value that changes with the secret key, the shared variables or the schema. A worker restarts when it does."""
+    published = Installation.objects.values_list("key_digest", "environment").get()
+    return published, MigrationRecorder.Migration.objects.count()

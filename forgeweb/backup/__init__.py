@@ -1,1 +1,1 @@
-"""Copies of what cannot be made again. docs/operating.md gives the restore."""
+"""Backs up the database, the keys and unmerged work. docs/operating.md explains how to restore them."""

@@ -19,20 +19,20 @@ from tickets.runtime import paths
 
 log = logging.getLogger(__name__)
 
-KEPT_AS_THEY_ARE = ("secret_key", "home_id", "worker.json", "rescued", "vault", "samples")
+COPIED_UNCHANGED = ("secret_key", "home_id", "worker.json", "rescued", "vault", "samples")
 WORKING_FOLDERS = ("clones", "worktrees", "checkouts", "state", "caches")
 
 
-def destination(written: str | None) -> Path:
-    """Nothing, or a folder, gets a file named for the time."""
-    if not written:
+def destination(argument: str | None) -> Path:
+    """The file to write. With no argument, or with a folder, it is named for the current time."""
+    if not argument:
         paths.folder("backups").mkdir(mode=0o700, exist_ok=True)
-    file = Path(written or paths.folder("backups")).expanduser().resolve()
-    if file.is_dir() or (written or "").endswith(os.sep):
+    file = Path(argument or paths.folder("backups")).expanduser().resolve()
+    if file.is_dir() or (argument or "").endswith(os.sep):
         file /= f"forge-{timezone.now():%Y%m%d-%H%M%S}.tar.gz"
     if not file.parent.is_dir():
         raise Refused(f"There is no folder {file.parent}. Make it, or name another file.")
-    for name in (*KEPT_AS_THEY_ARE, *WORKING_FOLDERS):
+    for name in (*COPIED_UNCHANGED, *WORKING_FOLDERS):
         if file.is_relative_to(paths.folder(name).resolve()):
             raise Refused(f"{file} is among Forge's own data. Name a file elsewhere.")
     if file.exists() and not (file.is_file() and (not file.stat().st_size or tarfile.is_tarfile(file))):
@@ -42,18 +42,18 @@ def destination(written: str | None) -> Path:
 
 def write(file: Path) -> None:
     with _staging_folder() as staged:
-        # Both under the clones' locks, so that the tickets and their refs are of the same moment.
-        with clones.held_still():
+        # The database is copied under the clones' locks too, so that tickets and their refs are of the same moment.
+        with clones.locking_clones():
             database.copy_into(staged)
             clones.copy_into(staged)
-        with _whole_or_not_at_all(file) as archive:
-            for path in [*sorted(staged.iterdir()), *map(paths.folder, KEPT_AS_THEY_ARE)]:
+        with _atomic_archive(file) as archive:
+            for path in [*sorted(staged.iterdir()), *map(paths.folder, COPIED_UNCHANGED)]:
                 _add(archive, path.resolve(), path.name)
 
 
 @contextmanager
 def _staging_folder() -> Iterator[Path]:
-    """Always the same one, so that a backup clears what a killed one left."""
+    """The staging folder has a fixed path, so that a backup clears what a killed one left."""
     folder = paths.folder("backups", ".staging")
     with FileLock(paths.folder("backup.lock")):
         remove_folder(folder)
@@ -65,21 +65,22 @@ def _staging_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def _whole_or_not_at_all(file: Path) -> Iterator[tarfile.TarFile]:
-    descriptor, draft = tempfile.mkstemp(prefix=".forge-backup-", dir=file.parent)  # readable by its owner alone
+def _atomic_archive(file: Path) -> Iterator[tarfile.TarFile]:
+    # only its owner can read the file
+    descriptor, temporary = tempfile.mkstemp(prefix=".forge-backup-", dir=file.parent)
     try:
         with os.fdopen(descriptor, "wb") as stream:
             with tarfile.open(file.name, "w:gz", stream, compresslevel=3) as archive:
                 yield archive
             stream.flush()
             os.fsync(descriptor)
-        Path(draft).replace(file)
+        Path(temporary).replace(file)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
 
 
 def _add(archive: tarfile.TarFile, root: Path, name: str) -> None:
-    """Left out is what goes meanwhile, and what an agent left that no archive can hold, such as a socket."""
+    """Adds a tree. It skips files that vanish meanwhile, and those that tar cannot hold, such as an agent's socket."""
     for path in [root, *map(Path, sorted(entry.path for entry in walk(root)))]:
         try:
             if path.is_symlink() or path.is_file() or path.is_dir():

@@ -1,3 +1,3 @@
 """Sample projects, worked by a scripted agent, to show Forge without an account."""
 
-SCRIPTED = "scripted"  # their model's name, by which the pages label them
+SCRIPTED = "scripted"  # the sample projects' model name, by which the pages recognise them

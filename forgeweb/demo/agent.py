@@ -8,14 +8,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-SECONDS_A_LINE = 0.6  # slow enough to watch
+SECONDS_PER_LINE = 0.6  # slow enough for the owner to watch the transcript grow
 DRAFT = "GOAL: A script cannot read a specification.\nCRITERION: A note exists\nDONE: The gates pass"
 PLAN = f"PLAN: A scripted plan\nTICKET: Outline it\n{DRAFT}\nDEPENDS: none\nTICKET: Build it\n{DRAFT}\nDEPENDS: 1"
 
 
 def say(line: str) -> None:
     print(line)
-    time.sleep(SECONDS_A_LINE)
+    time.sleep(SECONDS_PER_LINE)
 
 
 def write(path: str, text: str) -> None:
@@ -45,8 +45,8 @@ def review(ticket: dict[str, Any]) -> None:
     print("VERDICT: approve" if repaired else f"VERDICT: request-changes\n{ticket['finding']}")
 
 
-def improvised(number: str, title: str) -> dict[str, Any]:
-    """For a ticket that the script does not know."""
+def fallback_ticket(number: str, title: str) -> dict[str, Any]:
+    """The script for a ticket that script.toml does not have."""
     summary = "A script cannot develop a ticket of yours, so it made a note of it. Add your own project for real work."
     return {"commit": f"docs: note ticket {number}", "summary": summary, "files": {f"notes/{number}.md": f"{title}\n"}}
 
@@ -63,7 +63,9 @@ def main() -> None:
         return
     number, title = found.groups()
     tickets = tomllib.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))["tickets"]
-    ticket = next((each for each in tickets if each["title"] == title), improvised(number, title)) | {"number": number}
+    ticket = next((each for each in tickets if each["title"] == title), fallback_ticket(number, title)) | {
+        "number": number
+    }
     if os.environ["FORGE_ROLE"] == "review":
         review(ticket)
     else:

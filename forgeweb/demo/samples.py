@@ -43,7 +43,8 @@ def _repository(name: str, files: dict[str, str]) -> Path:
 
 
 def _settings(merge: str) -> dict[str, str]:
-    python = str(Path(sys.executable).resolve())  # the interpreter itself: the sandbox may hide a virtual environment
+    # The link is resolved because the sandbox may hide a virtual environment.
+    python = str(Path(sys.executable).resolve())
     return {
         "merge": merge,
         "gates": f"{shlex.quote(python)} -B -m unittest -q",

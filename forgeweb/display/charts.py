@@ -19,8 +19,8 @@ WIDTH, HEIGHT, BAR_SHARE, LOWEST_BAR = 300, 60, 0.7, 1.5
 @dataclass(frozen=True)
 class Bar:
     day: date
-    label: str  # empty on a day with nothing to measure
-    is_nil: bool
+    label: str  # the value as text; empty on a day with nothing to measure
+    is_zero: bool
     x: float
     y: float
     width: float
@@ -38,11 +38,11 @@ class Chart:
 @dataclass(frozen=True)
 class Figures:
     charts: list[Chart]
-    blocks: list[tuple[str, int]]  # by cause, commonest first
+    blocks: list[tuple[str, int]]  # counts of blocked tickets by cause, commonest first
     is_empty: bool
 
     def by_day(self) -> list[tuple[Bar, ...]]:
-        """Newest first."""
+        """The table's rows: each day's bar from every chart, newest day first."""
         return list(zip(*(chart.bars for chart in self.charts), strict=True))[::-1]
 
 
@@ -54,7 +54,7 @@ def figures(day_count: int) -> Figures:
     first_passes: list[list[float]] = [[] for _ in days]
     for day, waited, runs in _merges(starts):
         merges[day] += 1
-        if runs:  # Forge developed it
+        if runs:  # a merge with no developer run is neither a first pass nor rework
             first_passes[day].append(runs == 1)
         if waited and waited.total_seconds() >= 0:
             waits[day].append(waited.total_seconds())
@@ -76,7 +76,10 @@ def _or_none(average: Callable[[list[float]], float], values: list[float]) -> fl
 
 
 def _day_of(field: str, starts: list[datetime]) -> Case:
-    """The day's place in the chart. SQLite would call Python for each row to convert its time zone."""
+    """The index of the day that a row falls on.
+
+    TruncDate would make SQLite call Python for each row, to convert its time zone.
+    """
     return Case(*(When(**{f"{field}__gte": start}, then=day) for day, start in reversed(list(enumerate(starts)))))
 
 
@@ -103,15 +106,17 @@ def _blocks(start: datetime) -> list[tuple[str, int]]:
 
 def _chart(
     name: str,
-    whole: float | None,
+    overall: float | None,
     caption: str,
     days: list[date],
     values: Sequence[float | None],
-    word: Callable[[float], str],
+    format_value: Callable[[float], str],
 ) -> Chart:
     top, pitch, bars = max((value or 0 for value in values), default=0), WIDTH / len(days), []
-    for place, (day, value) in enumerate(zip(days, values, strict=True)):
+    for index, (day, value) in enumerate(zip(days, values, strict=True)):
         height = max(value / top * HEIGHT, LOWEST_BAR) if value else LOWEST_BAR
-        box = ((place + (1 - BAR_SHARE) / 2) * pitch, HEIGHT - height, pitch * BAR_SHARE, height)
-        bars.append(Bar(day, "" if value is None else word(value), not value, *(round(length, 2) for length in box)))
-    return Chart(name, "None" if whole is None else word(whole), caption, bars)
+        box = ((index + (1 - BAR_SHARE) / 2) * pitch, HEIGHT - height, pitch * BAR_SHARE, height)
+        bars.append(
+            Bar(day, "" if value is None else format_value(value), not value, *(round(length, 2) for length in box))
+        )
+    return Chart(name, "None" if overall is None else format_value(overall), caption, bars)

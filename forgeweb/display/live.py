@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.utils.html import format_html
 
-# A CSRF token is masked anew each time, and the browser keeps the clocks running.
-EVER_CHANGING = re.compile(r'name="csrfmiddlewaretoken" value="\w+"|(?<=data-clock>)[^<]*')
+# The digest ignores CSRF tokens, which are masked anew in each response, and elapsed times, which app.js updates.
+IGNORED_IN_DIGEST = re.compile(r'name="csrfmiddlewaretoken" value="\w+"|(?<=data-clock>)[^<]*')
 
 
 @dataclass
@@ -17,6 +17,6 @@ class Live:
     html: str = ""
 
     def wrap(self, content: str) -> str:
-        self.digest = hashlib.sha256(EVER_CHANGING.sub("", content).encode()).hexdigest()[:16]
+        self.digest = hashlib.sha256(IGNORED_IN_DIGEST.sub("", content).encode()).hexdigest()[:16]
         self.html = format_html('<div id="live" data-digest="{}">{}</div>', self.digest, content)
         return self.html

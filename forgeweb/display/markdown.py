@@ -14,9 +14,9 @@ from markdown_it.token import Token
 from forgeweb.display import render_timeout
 from forgeweb.display.code import PLAIN, highlighted, lexer_named
 
-LONGEST = 100_000
-LONGEST_SIMPLE = 2000
-MOST_GROWTH = 40  # a short table can spell a great many empty cells
+MAX_LENGTH = 100_000
+MAX_SIMPLE_LENGTH = 2000
+MAX_HTML_GROWTH = 40  # HTML may be this many times its source: a short table can expand to a great many empty cells
 FENCE = re.compile("```|~~~")
 TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
@@ -55,30 +55,30 @@ def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, _: Any, e
 
 
 # Link definitions stay in view: an agent reads them, so the owner must see them.
-_blocks = Markdown("js-default", {"breaks": True, "maxNesting": 20}).disable("reference")
-_blocks.core.ruler.push("fit_to_page", _fit_to_page)
-_blocks.add_render_rule("image", _image)
-_blocks.add_render_rule("fence", _code)
+_parser = Markdown("js-default", {"breaks": True, "maxNesting": 20}).disable("reference")
+_parser.core.ruler.push("fit_to_page", _fit_to_page)
+_parser.add_render_rule("image", _image)
+_parser.add_render_rule("fence", _code)
 
 
 def markdown(text: str) -> SafeString:
-    """A text that takes too long loses its colours first, and then its markup."""
+    """Renders Markdown. A text that takes too long is shown without highlighting, or failing that as plain text."""
     html = None
-    if len(text) <= LONGEST:
+    if len(text) <= MAX_LENGTH:
         has_code = bool(FENCE.search(text))
-        is_simple = len(text) <= LONGEST_SIMPLE and "|" not in text  # neither long nor a table
+        is_simple = len(text) <= MAX_SIMPLE_LENGTH and "|" not in text  # neither long nor a table
         if has_code:
             html = render_timeout.render(_html, text, True)
         if html is None:
-            html = render_timeout.render(_html, text, False, in_helper=not is_simple)
+            html = render_timeout.render(_html, text, False, in_subprocess=not is_simple)
     return format_html("<pre>{}</pre>", text) if html is None else mark_safe(html)
 
 
 def _html(text: str, highlight: bool) -> str | None:
-    html: str = _blocks.render(text, {"highlight": highlight})
-    return html if len(html) <= MOST_GROWTH * len(text) + 1000 else None
+    html: str = _parser.render(text, {"highlight": highlight})
+    return html if len(html) <= MAX_HTML_GROWTH * len(text) + 1000 else None
 
 
 def sentence(text: str) -> SafeString:
-    """One of Forge's own lines, in which only backticks are markup: `__init__.py` is not bold."""
+    """Renders one of Forge's own messages, in which only backticks are markup: `__init__.py` is not bold."""
     return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))

@@ -1,4 +1,4 @@
-"""What the owner should know of Forge as a whole."""
+"""The pauses, outages and warnings that the pages show about Forge as a whole."""
 
 from forgeweb.demo import SCRIPTED
 from tickets.models import Pause, Preflight, Project, Worker

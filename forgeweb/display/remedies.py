@@ -1,4 +1,4 @@
-"""Forge words its remedies for the command line. A page says the same with its own controls."""
+"""Rewords error messages for the pages. Their remedies name commands, where a page has its own controls."""
 
 import re
 

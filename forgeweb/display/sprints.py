@@ -6,7 +6,7 @@ from tickets.core.lifecycle import Status
 from tickets.models import Lesson, Plan, Sprint
 from tickets.state import sprint_progress
 
-PLAN_STATES: dict[str, tuple[str, str, str]] = {  # its name, tone and icon
+PLAN_STATES: dict[str, tuple[str, str, str]] = {  # each state's label, CSS class and icon
     Plan.State.PLANNING: ("Planning", "in_progress", "in_progress"),
     Plan.State.FAILED: ("Planning failed", "blocked", "blocked"),
     Plan.State.DRAFTED: ("Drafts to accept", "warn", "plan"),
@@ -27,7 +27,7 @@ def plans_waiting() -> QuerySet[Plan]:
 
 
 def sprints_waiting() -> QuerySet[Sprint]:
-    """At their cap, or with suggestions that the owner has not decided on."""
+    """The sprints that need the owner: those at their spend cap, or with suggestions still to decide on."""
     advised = Lesson.objects.filter(state=Lesson.State.SUGGESTED).values("sprint")
     return Sprint.objects.filter(Q(capped_at__isnull=False) | Q(pk__in=advised))
 
@@ -36,5 +36,5 @@ def count_waiting() -> int:
     return plans_waiting().count() + sprints_waiting().count()
 
 
-def under_way() -> QuerySet[Sprint]:
+def running() -> QuerySet[Sprint]:
     return with_progress(sprint_progress.running())

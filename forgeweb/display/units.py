@@ -3,7 +3,7 @@ def usd(amount: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    """app.js words it the same way."""
+    """Formats seconds as `45s`, `3m`, `2h 5m` or `4d`. app.js has a copy, which must match."""
     whole = max(int(seconds), 0)
     minutes, hours = whole // 60, whole // 3600
     if not hours:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from forgeweb.forms.tickets import prose
+from forgeweb.forms.tickets import draft_textarea
 from tickets.core.lifecycle import FINISHED
 from tickets.core.text import LONGEST_TITLE
 from tickets.errors import Refused
@@ -10,11 +10,11 @@ from tickets.models import Draft, Project, Ticket
 from tickets.owner.sprints import LONGEST_NAME, check_cap
 from tickets.state import sprint_progress
 
-MOST_OFFERED = 60  # the newest; a milestone or the command line takes more
+MAX_TICKET_CHOICES = 60  # the form lists the newest tickets; a milestone or the command line can take more
 
 
-def dollars(written: str) -> float | None:
-    """Empty is no cap. A phone's decimal key may be a comma."""
+def parse_cap(written: str) -> float | None:
+    """Reads a spend cap in dollars, or None if empty. A comma may be the decimal mark, as on some phones' keypads."""
     if not (text := written.strip().removeprefix("$")):
         return None
     whole, comma, cents = text.rpartition(",")
@@ -30,7 +30,7 @@ class PlanForm(forms.Form):
     project = forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None)
     specification = forms.CharField(
         help_text="An agent reads it beside the code, and drafts small tickets. Nothing starts until you accept them.",
-        widget=prose("Paste or write what should be built", rows=12),
+        widget=draft_textarea("Paste or write what should be built", rows=12),
     )
 
 
@@ -45,7 +45,7 @@ class DraftForm(forms.Form):
         initial = {part: getattr(draft, part) for part in ("title", "goal", "criteria", "done")}
         super().__init__(data, initial=initial | {"depends_on": [other.number for other in draft.depends_on.all()]})
         others = [(other.number, f"{other.number}. {other.title}") for other in draft.plan.drafts.exclude(pk=draft.pk)]
-        _offer(self, "depends_on", others)
+        _set_choices_or_remove(self, "depends_on", others)
 
 
 class SprintForm(forms.Form):
@@ -69,7 +69,9 @@ class SprintForm(forms.Form):
         super().__init__(data)
         free = project.issues.filter(issue_open=True, opened_for_sprint=None).exclude(status__in=FINISHED)
         free = free.exclude(sprints__in=sprint_progress.running()).defer("body", "pr_body").order_by("-number")
-        _offer(self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MOST_OFFERED]])
+        _set_choices_or_remove(
+            self, "numbers", [(ticket.number, _label(ticket)) for ticket in free[:MAX_TICKET_CHOICES]]
+        )
         if project.host == "local":
             del self.fields["milestone"]
         if not project.board:
@@ -80,7 +82,7 @@ def _label(ticket: Ticket) -> str:
     return f"{ticket.name} {ticket.title}"
 
 
-def _offer(form: forms.Form, name: str, choices: list[tuple[int, str]]) -> None:
+def _set_choices_or_remove(form: forms.Form, name: str, choices: list[tuple[int, str]]) -> None:
     field = form.fields[name]
     if choices and isinstance(field, forms.ChoiceField):
         field.choices = choices

@@ -6,7 +6,7 @@ from tickets.core.text import LONGEST_TITLE, under_headings, without_bullet
 from tickets.models import Project
 
 
-def prose(placeholder: str, rows: int = 3) -> forms.Textarea:
+def draft_textarea(placeholder: str, rows: int = 3) -> forms.Textarea:
     return forms.Textarea({"rows": rows, "placeholder": placeholder, "data-draft": True})
 
 
@@ -16,14 +16,14 @@ class TicketForm(forms.Form):
         max_length=LONGEST_TITLE,
         widget=forms.TextInput({"placeholder": "Export orders as CSV", "autocomplete": "off", "data-draft": True}),
     )
-    goal = forms.CharField(required=False, widget=prose("What should change, and why", rows=4))
+    goal = forms.CharField(required=False, widget=draft_textarea("What should change, and why", rows=4))
     criteria = forms.CharField(
         label="Acceptance criteria",
         required=False,
         help_text="One a line. The reviewer judges each.",
-        widget=prose("Each order is one row\nDates are in ISO 8601"),
+        widget=draft_textarea("Each order is one row\nDates are in ISO 8601"),
     )
-    done = forms.CharField(label="Definition of done", required=False, widget=prose("Tests cover it", rows=2))
+    done = forms.CharField(label="Definition of done", required=False, widget=draft_textarea("Tests cover it", rows=2))
 
     def body(self) -> str:
         written: dict[str, Any] = self.cleaned_data

@@ -1,6 +1,6 @@
 from django import forms
 
-# For addresses, commands and names, which a phone must not correct.
+# Attributes that keep a phone from correcting addresses, commands and names.
 VERBATIM = {"autocapitalize": "none", "autocorrect": "off", "autocomplete": "off", "spellcheck": "false"}
 
 

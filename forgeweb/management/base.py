@@ -35,7 +35,7 @@ class ForgeCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
-        parser.__class__ = OneLineParser  # Django offers no other way to choose it
+        parser.__class__ = OneLineParser  # Django has no hook for choosing the parser's class
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
@@ -51,11 +51,11 @@ class ForgeCommand(BaseCommand):
             sys.exit(1)
 
     def prepare(self) -> None:
-        schema.bring_up_to_date()
+        schema.migrate_if_needed()
 
 
 def read_text(name: str | None) -> str:
-    """A UTF-8 file, or standard input for `-`. No name gives no text."""
+    """Reads a UTF-8 file, or standard input for `-`. With no name, it returns an empty string."""
     if not name:
         return ""
     try:

@@ -3,7 +3,7 @@
 import textwrap
 from argparse import ArgumentTypeError
 
-from forgeweb.forms.sprints import dollars
+from forgeweb.forms.sprints import parse_cap
 from tickets.core.steps import Step
 from tickets.engine import run_inline
 from tickets.errors import Refused
@@ -18,7 +18,7 @@ def number(written: str) -> int:
 
 def cap(written: str) -> float | None:
     try:
-        return None if written.strip().casefold() == "none" else dollars(written)
+        return None if written.strip().casefold() == "none" else parse_cap(written)
     except Refused as refusal:
         raise ArgumentTypeError(str(refusal).rstrip(".")) from None
 
@@ -34,15 +34,15 @@ def wait_for_drafts(plan: Plan) -> str:
     plan.refresh_from_db()
     if plan.state == Plan.State.FAILED:
         raise Refused(f"The agent made no usable plan. {plan.problem} Try again with `{again}`.")
-    return described(plan)
+    return describe_plan(plan)
 
 
-def described(plan: Plan) -> str:
+def describe_plan(plan: Plan) -> str:
     drafts = plan.drafts.select_related("issue").prefetch_related("depends_on")
-    return "\n\n".join([f"{plan} for {plan.project}: {plan.title}", *map(_described, drafts), _next_step(plan)])
+    return "\n\n".join([f"{plan} for {plan.project}: {plan.title}", *map(_describe_draft, drafts), _next_step(plan)])
 
 
-def _described(draft: Draft) -> str:
+def _describe_draft(draft: Draft) -> str:
     needs = ", ".join(str(other.number) for other in draft.depends_on.all())
     lines = [
         f"Goal: {draft.goal}",

@@ -1,4 +1,4 @@
-"""Brings the database up to this Forge's format, and keeps a way back."""
+"""Migrates the database before a command runs. A SQLite file is copied first, so that an upgrade can be undone."""
 
 import hashlib
 import pkgutil
@@ -21,14 +21,14 @@ COPIES_KEPT = 5
 Names = set[tuple[str, str]]
 
 
-def bring_up_to_date() -> None:
-    if applied_migrations() != _shipped():
+def migrate_if_needed() -> None:
+    if applied_migrations() != _migration_file_names():
         with FileLock(settings.FORGE_HOME / "migrate.lock"):
-            if _clear_the_way():
+            if _prepare_to_migrate():
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def _clear_the_way() -> bool:
+def _prepare_to_migrate() -> bool:
     """Refuses a newer database, and copies an older one. Says whether there is anything to migrate."""
     applied, migrations = applied_migrations(), MigrationLoader(None).disk_migrations
     known = {*migrations, *(name for migration in migrations.values() for name in migration.replaces)}
@@ -37,7 +37,7 @@ def _clear_the_way() -> bool:
         raise Refused(f"The database is from a newer Forge (it has {app}.{name}). Upgrade Forge, or restore a backup.")
     pending = migrations.keys() - applied
     if pending and applied and connection.vendor == "sqlite":
-        _keep_copy(applied)
+        _back_up_sqlite(applied)
     return bool(pending)
 
 
@@ -45,8 +45,11 @@ def applied_migrations() -> Names:
     return set(MigrationRecorder(connection).applied_migrations())
 
 
-def _shipped() -> Names:
-    """By their file names. Every command asks, and loading the migrations takes a tenth of a second."""
+def _migration_file_names() -> Names:
+    """Lists the migrations by their file names.
+
+    Every command checks them, and importing them would take a tenth of a second.
+    """
     names = set()
     for app in apps.get_app_configs():
         if package := find_spec(f"{app.name}.migrations"):
@@ -54,15 +57,18 @@ def _shipped() -> Names:
     return names
 
 
-def _keep_copy(applied: Names) -> None:
-    """Named for its format, so that a migration that fails again and again does not push out the good copies."""
+def _back_up_sqlite(applied: Names) -> None:
+    """Copies the database to a file named for its applied migrations.
+
+    A migration that keeps failing then replaces one copy, and does not push out the older ones.
+    """
     folder = settings.FORGE_HOME / "backups"
-    draft, format_name = folder / ".migrating", hashlib.sha256(repr(sorted(applied)).encode()).hexdigest()[:8]
+    temporary, format_name = folder / ".migrating", hashlib.sha256(repr(sorted(applied)).encode()).hexdigest()[:8]
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
-        draft.unlink(missing_ok=True)
-        copy_sqlite(draft)
-        draft.replace(folder / f"before-migrating-{format_name}.sqlite3")
+        temporary.unlink(missing_ok=True)
+        copy_sqlite(temporary)
+        temporary.replace(folder / f"before-migrating-{format_name}.sqlite3")
     except OSError as error:
         raise Refused(
             f"The database was not migrated, as it cannot be copied first: {error}. Check the disk."

@@ -88,16 +88,16 @@ def other_lines(text: str) -> str:
 
 @register.filter
 def elapsed(since: datetime) -> str:
-    return _clock(since, "elapsed", duration((timezone.now() - since).total_seconds()))
+    return _time_element(since, "elapsed", duration((timezone.now() - since).total_seconds()))
 
 
 @register.filter
 def ago(moment: datetime) -> str:
     seconds = (timezone.now() - moment).total_seconds()
-    return _clock(moment, "ago", "just now" if seconds < 60 else f"{duration(seconds).split()[0]} ago")
+    return _time_element(moment, "ago", "just now" if seconds < 60 else f"{duration(seconds).split()[0]} ago")
 
 
-def _clock(moment: datetime, kind: str, text: str) -> str:
+def _time_element(moment: datetime, kind: str, text: str) -> str:
     exact = dateformat.format(timezone.localtime(moment), "j M Y, H:i T")
     time = '<time class="{}" datetime="{}" title="{}" data-clock>{}</time>'
     return format_html(time, kind, moment.isoformat(timespec="seconds"), exact, text)
@@ -110,13 +110,13 @@ def diff_rows(file: ChangedFile) -> list[code.Row]:
 
 @register.filter
 def anchor(text: str) -> str:
-    """Any text as part of an element's id."""
+    """A short hash of any text, safe to use in an element's id."""
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 @register.filter
 def web_address(address: str) -> str:
-    """A host's link, if a browser can safely follow it."""
+    """The URL if it is http(s), or else empty, so that a host cannot supply a `javascript:` link."""
     return address if re.match(r"https?://", address) else ""
 
 

@@ -1,4 +1,4 @@
-"""The worktree slots, the tickets by status, and writing a new one."""
+"""The Board page, with the worktree slots and the tickets by status, and the form for a new ticket."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
 from forgeweb.forms.tickets import TicketForm
 from forgeweb.search import matching
-from forgeweb.views.common import live_page, once
+from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
@@ -42,11 +42,11 @@ def board(request: HttpRequest) -> HttpResponse:
     tickets = display.listed().filter(project=projects.get(project, 0)) if project else display.listed()
     context: dict[str, object] = {"search": search, "project": project, "status": status, "projects": list(projects)}
     if search:
-        counts, context["page"] = _found(tickets.filter(matching(search)), status, request.GET.get("page"))
+        counts, context["page"] = _search_page(tickets.filter(matching(search)), status, request.GET.get("page"))
     else:
         counts = dict(tickets.values_list("status").annotate(Count("pk")))
         if status:
-            context["page"] = Paginator(_in_order(tickets, status), PER_PAGE).get_page(request.GET.get("page"))
+            context["page"] = Paginator(_ordered(tickets, status), PER_PAGE).get_page(request.GET.get("page"))
         else:
             context["slots"] = display.slots()
             context["groups"] = _groups(tickets, counts)
@@ -54,8 +54,8 @@ def board(request: HttpRequest) -> HttpResponse:
     return live_page(request, "board.html", context | {"notices": Notices()}, seconds=10 if search else 2)
 
 
-def _found(matches: QuerySet[Ticket], status: str, page_number: str | None) -> tuple[dict[str, int], "Page[Any]"]:
-    """The counts and the page, newest first, from a single pass over the titles."""
+def _search_page(matches: QuerySet[Ticket], status: str, page_number: str | None) -> tuple[dict[str, int], "Page[Any]"]:
+    """A search's counts by status and its page of tickets, newest first, from a single pass over the titles."""
     statuses = dict(matches.order_by("-changed_at").values_list("pk", "status"))
     ids = [pk for pk, its_status in statuses.items() if status in ("", its_status)]
     page: Page[Any] = Paginator(ids, PER_PAGE).get_page(page_number)
@@ -64,19 +64,23 @@ def _found(matches: QuerySet[Ticket], status: str, page_number: str | None) -> t
 
 
 def _groups(tickets: QuerySet[Ticket], counts: dict[str, int]) -> list[Group]:
-    """The ids first, as a query for whole tickets takes Django longer to write than the database to answer."""
+    """The first few tickets of each status.
+
+    It selects ids for each status and then all the rows at once, since Django takes longer to build a query for whole
+    tickets than the database takes to run it.
+    """
     shown = {status: PER_FINISHED_GROUP if status in FINISHED else PER_GROUP for status in ORDER if status in counts}
-    ids = {status: list(_in_order(tickets, status).values_list("pk", flat=True)[:n]) for status, n in shown.items()}
+    ids = {status: list(_ordered(tickets, status).values_list("pk", flat=True)[:n]) for status, n in shown.items()}
     rows = display.listed().in_bulk([pk for group in ids.values() for pk in group])
     return [Group(status, counts[status], [rows[pk] for pk in ids[status] if pk in rows]) for status in shown]
 
 
-def _in_order(tickets: QuerySet[Ticket], status: str) -> QuerySet[Ticket]:
+def _ordered(tickets: QuerySet[Ticket], status: str) -> QuerySet[Ticket]:
     orders = {"ready": ("-has_work", "-priority", "number"), "backlog": ("-priority", "-number")}
     return tickets.filter(status=status).order_by(*orders.get(status, ("-changed_at",)), "pk")
 
 
-@once
+@ignore_double_submit
 def new_ticket(request: HttpRequest) -> HttpResponse:
     form = TicketForm(request.POST or None, initial={"project": request.GET.get("project")})
     if form.is_valid():

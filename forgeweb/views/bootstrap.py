@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from agents.git.runner import GitError
-from forgeweb.views.common import once
+from forgeweb.views.common import ignore_double_submit
 from tickets.errors import Refused
 from tickets.hosts.base import PullState
 from tickets.models import Project
@@ -21,7 +21,7 @@ HEADINGS = {
 }
 
 
-@once
+@ignore_double_submit
 def page(request: HttpRequest, name: str) -> HttpResponse:
     project, develop = get_object_or_404(Project, name=name), "develop" in request.POST
     plan, problem = None, ""

@@ -1,4 +1,4 @@
-"""What the views share: pages that update themselves, and forms that act once."""
+"""What the views share: pages that update themselves, protection from double submits, redirects and messages."""
 
 import hashlib
 import threading
@@ -25,21 +25,25 @@ _submissions: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 _submissions_lock = threading.Lock()
 
 
-def is_update(request: HttpRequest) -> bool:
+def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
 
 
 def live_page(request: HttpRequest, template: str, context: dict[str, Any], seconds: int = 2) -> HttpResponse:
-    """The page polls its own address, and gets its `{% live %}` part, or a 204 if that is as the page has it."""
-    live = Live(seconds if request.method == "GET" else 0)  # an update would wipe a form's errors
+    """Renders a page that polls its own URL. A poll gets only the `{% live %}` part, or a 204 if that is unchanged."""
+    # A page rendered for a POST does not poll, since an update would wipe the form's errors.
+    live = Live(seconds if request.method == "GET" else 0)
     page = render(request, template, context | {"live": live})
-    if not is_update(request):
+    if not is_htmx(request):
         return page
     return HttpResponse(status=204) if request.headers.get("Forge-Digest") == live.digest else HttpResponse(live.html)
 
 
-def once(view: View) -> View:
-    """A double tap sends the same form twice, CSRF mask and all. The second is led where the first went."""
+def ignore_double_submit(view: View) -> View:
+    """Runs the view once for a form that is sent twice, and gives the repeat the same redirect.
+
+    A double tap sends identical data, including the CSRF token's mask, which otherwise differs on each page.
+    """
 
     @wraps(view)
     def guarded(request: HttpRequest, **route: Any) -> HttpResponse:
@@ -60,12 +64,12 @@ def once(view: View) -> View:
 
 
 def local_url(address: str) -> str:
-    """The address if it is a path of this site, or nothing."""
+    """The address if it is a path on this site, or else an empty string."""
     is_local = address.startswith("/") and address.isprintable() and url_has_allowed_host_and_scheme(address, None)
     return address if is_local else ""
 
 
-def back(request: HttpRequest, default: str = "/") -> HttpResponse:
+def redirect_back(request: HttpRequest, default: str = "/") -> HttpResponse:
     return HttpResponseRedirect(local_url(request.POST.get("next", "")) or default)
 
 
@@ -75,8 +79,8 @@ def find_ticket(project: str, key: str) -> Ticket:
 
 
 @contextmanager
-def reporting(request: HttpRequest, done: str) -> Iterator[None]:
-    """Tells the owner that it was done, or why it was refused."""
+def flashing_outcome(request: HttpRequest, done: str) -> Iterator[None]:
+    """Shows the owner the `done` message, or the reason if the block raises Refused."""
     try:
         yield
     except Refused as refusal:

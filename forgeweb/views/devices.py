@@ -22,7 +22,7 @@ def _other_sessions(request: HttpRequest) -> QuerySet[Session]:
 
 
 def _sign_out_others(request: HttpRequest) -> None:
-    """A lost phone must neither get back in with an unused link, nor go on showing pushes."""
+    """Deletes the other sessions, and also unused links and push subscriptions, which a lost phone could still use."""
     _other_sessions(request).delete()
     SignInLink.objects.all().delete()
     PushSubscription.objects.exclude(pk=request.session.get(THIS_DEVICE, 0)).delete()

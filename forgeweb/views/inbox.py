@@ -9,7 +9,7 @@ from django.utils import timezone
 from forgeweb.display import sprints
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
-from forgeweb.views.common import is_update, live_page
+from forgeweb.views.common import is_htmx, live_page
 from tickets.core.lifecycle import Status
 
 CARDS_PER_PAGE, ROWS_SHOWN = 20, 10
@@ -17,7 +17,7 @@ SECONDS_BETWEEN_VISITS = 30 * 60
 
 
 def inbox(request: HttpRequest) -> HttpResponse:
-    # Oldest first, so that a new card never arrives under the owner's thumb.
+    # Cards are listed oldest first, so that a new one never appears where the owner is about to tap.
     waiting = display.needing_the_owner().select_related("project").order_by("changed_at", "pk")
     page = Paginator(waiting, CARDS_PER_PAGE).get_page(request.GET.get("page"))
     open_pulls = display.pulls().filter(ticket__in=list(page), state="open").prefetch_related("project")
@@ -30,7 +30,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "cards": [(ticket, pulls.get(ticket.pk)) for ticket in page],
         "plans_waiting": sprints.plans_waiting(),
         "sprints_waiting": sprints.with_progress(sprints.sprints_waiting()).reverse(),
-        "sprints": sprints.under_way().filter(capped_at=None),
+        "sprints": sprints.running().filter(capped_at=None),
         "running": active.exclude(pk__in=[ticket.pk for ticket in page]).order_by("started_at")[:ROWS_SHOWN],
         "queued": display.listed().filter(status=Status.READY).count(),
         "merged": merged.order_by("-changed_at")[:ROWS_SHOWN],
@@ -40,11 +40,14 @@ def inbox(request: HttpRequest) -> HttpResponse:
 
 
 def _last_visit(request: HttpRequest) -> datetime:
-    """Looks that follow each other closely are one visit, so the night's merges do not vanish at the first tap."""
+    """When the owner's previous visit ended.
+
+    Page loads close together count as one visit, so that the list of merges since then survives a reload.
+    """
     now = timezone.now().timestamp()
-    last_visit, last_look = request.session.get("visits", (now - 86400, now))
-    if not is_update(request):
-        if now - last_look > SECONDS_BETWEEN_VISITS:
-            last_visit = last_look
+    last_visit, last_load = request.session.get("visits", (now - 86400, now))
+    if not is_htmx(request):
+        if now - last_load > SECONDS_BETWEEN_VISITS:
+            last_visit = last_load
         request.session["visits"] = (last_visit, now)
     return datetime.fromtimestamp(last_visit, UTC)

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_POST
 
 from forgeweb import health_checks
 from forgeweb.forms.preferences import ChannelForm, HeartbeatForm, PreferencesForm
-from forgeweb.views.common import live_page, reporting
+from forgeweb.views.common import flashing_outcome, live_page
 from tickets.channel_urls.text import masked
 from tickets.errors import Refused
 from tickets.models import Preferences, PushSubscription, locked
 from tickets.notify import outbox
 from tickets.notify.channels import apprise, webpush
 
-THIS_DEVICE = "push_subscription"  # in the session
+THIS_DEVICE = "push_subscription"  # the session key that holds this device's subscription
 DEVICES = re.compile(r"iPhone|iPad|Android|Mac|Windows|CrOS|Linux(?!; Android)")
 
 
@@ -68,14 +68,14 @@ def _done(request: HttpRequest, message: str) -> HttpResponse:
 
 @require_POST
 def send_test(request: HttpRequest) -> HttpResponse:
-    with reporting(request, "A test is on its way."):
+    with flashing_outcome(request, "A test is on its way."):
         outbox.queue_test(request.POST.get("key", ""))
     return redirect("notifications")
 
 
 @require_POST
 def remove_channel(request: HttpRequest) -> HttpResponse:
-    with reporting(request, "Removed."):
+    with flashing_outcome(request, "Removed."):
         outbox.remove_destination(request.POST.get("key", ""))
     return redirect("notifications")
 
@@ -87,6 +87,6 @@ def subscribe(request: HttpRequest) -> HttpResponse:
         subscription = json.loads(request.POST.get("subscription", ""))
     except ValueError:
         subscription = None
-    with reporting(request, "Push is on for this device."):
+    with flashing_outcome(request, "Push is on for this device."):
         request.session[THIS_DEVICE] = webpush.subscribe(subscription, device[0] if device else "").pk
     return redirect("notifications")

@@ -12,7 +12,7 @@ from agents.git.runner import GitError
 from forgeweb.demo import samples
 from forgeweb.display.remedies import for_a_page
 from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm
-from forgeweb.views.common import once
+from forgeweb.views.common import ignore_double_submit
 from tickets.errors import Refused
 from tickets.models import Project
 from tickets.owner import overrides, projects
@@ -20,7 +20,7 @@ from tickets.owner import overrides, projects
 TOKEN_HELD_SECONDS = 3600
 
 
-@once
+@ignore_double_submit
 def add(request: HttpRequest) -> HttpResponse:
     """Two steps: the connection is checked, and then the owner confirms what Forge proposes."""
     form = ConnectionForm(request.POST or None)
@@ -58,7 +58,7 @@ def _held_token(request: HttpRequest, form: ConnectionForm) -> str:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def add_samples(request: HttpRequest) -> HttpResponse:
     try:
         samples.add_all(request.user.get_username())
@@ -82,7 +82,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     try:
         overrides.remove_project(get_object_or_404(Project, name=name), request.user.get_username())

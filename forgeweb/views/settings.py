@@ -8,12 +8,12 @@ from django.views.decorators.http import require_POST
 from forgeweb import health_checks
 from forgeweb.display.notices import Notices
 from forgeweb.models import Finding
-from forgeweb.views.common import back, live_page, once
+from forgeweb.views.common import ignore_double_submit, live_page, redirect_back
 from tickets.models import Preferences, Project
 from tickets.notify import outbox
 from tickets.owner.doctor import Level
 
-PAYER = " is paid by"
+PAYER_SUBJECT_SUFFIX = " is paid by"
 
 
 def _findings() -> dict[str, object]:
@@ -22,7 +22,7 @@ def _findings() -> dict[str, object]:
         "checked_at": findings[0].checked_at if findings else None,
         "problems": sorted((f for f in findings if f.level != Level.OK), key=lambda f: f.level != Level.ERROR),
         "fine": [finding for finding in findings if finding.level == Level.OK],
-        "payers": [finding for finding in findings if finding.subject.endswith(PAYER)],
+        "payers": [finding for finding in findings if finding.subject.endswith(PAYER_SUBJECT_SUFFIX)],
     }
 
 
@@ -43,8 +43,8 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def check(request: HttpRequest) -> HttpResponse:
-    health_checks.examine_and_keep()
+    health_checks.run_checks_and_save()
     messages.success(request, "Checked.")
-    return back(request, reverse("health"))
+    return redirect_back(request, reverse("health"))

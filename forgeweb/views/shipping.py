@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from forgeweb.display import tickets as display
 from forgeweb.display.remedies import for_a_page
-from forgeweb.views.common import live_page, once
+from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import Refused, refusing
 from tickets.models import Project
@@ -27,7 +27,7 @@ def shipping(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def promote(request: HttpRequest, name: str) -> HttpResponse:
     try:
         with refusing():
@@ -40,9 +40,9 @@ def promote(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def release(request: HttpRequest, name: str) -> HttpResponse:
-    """The first tap shows the draft. The second names its commit, so that nothing newer is released unseen."""
+    """The first POST shows the draft release. The second names its commit, so that nothing newer is released unseen."""
     project, seen = get_object_or_404(Project, name=name), request.POST.get("sha")
     try:
         with refusing():

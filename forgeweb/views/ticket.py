@@ -6,19 +6,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from forgeweb.display import tickets as display
-from forgeweb.views.common import find_ticket, is_update, live_page
+from forgeweb.views.common import find_ticket, is_htmx, live_page
 from tickets.core.lifecycle import FINISHED
 from tickets.models import ChangedFile, PullRequest
 from tickets.runtime import paths
 
 FILES_PER_PAGE, EVENTS_PER_PAGE, STEPS_PER_PAGE = 50, 30, 200
 RUNS_SHOWN, STEPS_SHOWN = 50, 40
-LINES_SENT_AT_ONCE, LONGEST_PATCH_SENT_AT_ONCE = 300, 20_000
+MAX_INLINE_LINES, MAX_INLINE_PATCH_LENGTH = 300, 20_000
 
 
 def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
     ticket = find_ticket(project, key)
-    # Before its files: if they are newer than it, the approval is refused.
+    # The pull request is read before its files. If it changes in between, the form names the older change, and the
+    # approval is refused.
     pull = display.pulls().filter(ticket=ticket).first()
     runs = list(ticket.runs.all()[:RUNS_SHOWN])
     context: dict[str, object] = {
@@ -33,19 +34,19 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "is_stopping": ticket.taken_over and ticket.jobs.exists(),
     }
     if pull:
-        context |= _change(pull, request.GET.get("files"))
+        context |= _diff_context(pull, request.GET.get("files"))
     return live_page(request, "ticket/page.html", context, seconds=15 if ticket.status in FINISHED else 2)
 
 
-def _change(pull: PullRequest, page_number: str | None) -> dict[str, object]:
-    """Small files come with the page, and the others when they are opened."""
+def _diff_context(pull: PullRequest, page_number: str | None) -> dict[str, object]:
+    """The diff and the review. Small files' patches come with the page, and the others load when opened."""
     files = Paginator(pull.files.defer("patch"), FILES_PER_PAGE).get_page(page_number)
-    room, small = LINES_SENT_AT_ONCE, []
+    lines_left, small = MAX_INLINE_LINES, []
     for file in files:
-        if file.added + file.removed <= room:
-            room -= file.added + file.removed
+        if file.added + file.removed <= lines_left:
+            lines_left -= file.added + file.removed
             small.append(file.pk)
-    short = ChangedFile.objects.alias(size=Length("patch")).filter(pk__in=small, size__lte=LONGEST_PATCH_SENT_AT_ONCE)
+    short = ChangedFile.objects.alias(size=Length("patch")).filter(pk__in=small, size__lte=MAX_INLINE_PATCH_LENGTH)
     sent = short.in_bulk()
     return {
         "files": files,
@@ -56,10 +57,10 @@ def _change(pull: PullRequest, page_number: str | None) -> dict[str, object]:
 
 def changed_file(request: HttpRequest, project: str, key: str) -> HttpResponse:
     ticket = find_ticket(project, key)
-    # The content is named, so that a newer change's file never appears among an older one's.
+    # The URL names the change's content hash, so that a newer change's file never appears among an older one's.
     wanted = {"pull__content": request.GET.get("content", ""), "path": request.GET.get("path", "")}
     file = ChangedFile.objects.select_related("pull").filter(pull__ticket=ticket, **wanted).last()
-    template = "ticket/patch.html" if is_update(request) else "ticket/file.html"
+    template = "ticket/patch.html" if is_htmx(request) else "ticket/file.html"
     return render(request, template, {"ticket": ticket, "file": file, "pull": file and file.pull})
 
 

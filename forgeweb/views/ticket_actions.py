@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from forgeweb.views.common import back, find_ticket, once
+from forgeweb.views.common import find_ticket, ignore_double_submit, redirect_back
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
 from tickets.owner import actions, reverts
@@ -53,7 +53,7 @@ VERBS: dict[str, tuple[FormAction, str]] = {
 
 
 @require_POST
-@once
+@ignore_double_submit
 def act(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse:
     if verb not in VERBS:
         raise Http404
@@ -68,7 +68,7 @@ def act(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse
         messages.error(request, str(refusal))
         return redirect(ticket)
     messages.success(request, done.format(ticket))
-    return back(request, ticket.get_absolute_url())
+    return redirect_back(request, ticket.get_absolute_url())
 
 
 def _named_project(request: HttpRequest) -> Project | None:
@@ -80,11 +80,11 @@ def _named_project(request: HttpRequest) -> Project | None:
 def pause(request: HttpRequest) -> HttpResponse:
     actions.pause(_named_project(request), request.user.get_username())
     messages.success(request, "Paused. Runs that are under way will finish.")
-    return back(request)
+    return redirect_back(request)
 
 
 @require_POST
 def resume(request: HttpRequest) -> HttpResponse:
     actions.resume(_named_project(request), request.user.get_username())
     messages.success(request, "Resumed.")
-    return back(request)
+    return redirect_back(request)

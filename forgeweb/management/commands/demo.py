@@ -8,7 +8,7 @@ from forgeweb.management.commands import serve
 
 
 class Command(serve.Command):
-    """forgeweb.cli has already put a scratch folder in the place of FORGE_HOME."""
+    """`serve` with the sample projects. forgeweb.cli has already pointed FORGE_HOME at a temporary folder."""
 
     help = "Serve sample projects from a scratch folder, with a scripted agent. It needs no account."
 

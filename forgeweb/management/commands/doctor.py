@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from forgeweb.health_checks import examine
+from forgeweb.health_checks import run_checks
 from forgeweb.management.base import ForgeCommand
 from tickets.owner.doctor import Level
 
@@ -12,7 +12,7 @@ class Command(ForgeCommand):
 
     def handle(self, **options: Any) -> None:
         errors = 0
-        for finding in examine():
+        for finding in run_checks():
             self.stdout.write(f"{finding.level:8}{finding.subject}: {finding.text}")
             errors += finding.level is Level.ERROR
         if errors:

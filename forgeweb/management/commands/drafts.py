@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
-from forgeweb.management.planning import cap, described, number, wait_for_drafts
+from forgeweb.management.planning import cap, describe_plan, number, wait_for_drafts
 from tickets.core.steps import Step
 from tickets.engine import run_inline
 from tickets.errors import Refused
@@ -47,7 +47,7 @@ class Command(ForgeCommand):
 
     def handle(self, verb: str, **options: Any) -> None:
         if verb == "list":
-            self.stdout.write(_listed(options["project"]))
+            self.stdout.write(_list_plans(options["project"]))
             return
         if not (plan := Plan.objects.filter(pk=options["plan"]).first()):
             raise Refused(f"There is no plan {options['plan']}. `forgeweb drafts list` shows them.")
@@ -65,10 +65,10 @@ class Command(ForgeCommand):
             case "discard":
                 plans.discard(plan)
         plan.refresh_from_db()
-        self.stdout.write(f"{plan} is discarded." if verb == "discard" else described(plan))
+        self.stdout.write(f"{plan} is discarded." if verb == "discard" else describe_plan(plan))
 
 
-def _listed(project: str | None) -> str:
+def _list_plans(project: str | None) -> str:
     waiting = (projects.find(project).plans if project else Plan.objects).filter(state__in=plans.OPEN)
     lines = [f"{plan.pk:>4}  {plan.project}  {plan.state:<9}  {plan.title}" for plan in waiting]
     return "\n".join(lines) or "No plan is waiting. Make one with `forgeweb plan PROJECT SPEC`."

@@ -8,4 +8,4 @@ class Command(ForgeCommand):
     help = "Print a sign-in link that works once."
 
     def handle(self, **options: Any) -> None:
-        self.stdout.write(signin.invitation())
+        self.stdout.write(signin.link_for_terminal())

@@ -45,15 +45,15 @@ class Command(ForgeCommand):
             owner = f"{settings.FORGE_HOME} belongs to the worker {settings.FORGE_WORKER}"
             raise Refused(f"{owner}. Run `forgeweb worker` here, or give `serve` its own FORGE_HOME.")
         self.held = ExitStack()
-        self.held.enter_context(worker_registration.sole_use_of_home())
+        self.held.enter_context(worker_registration.locking_home())
         super().prepare()
 
     def handle(self, bind: str, port: int, **options: Any) -> None:
         with self.held:
-            worker = worker_registration.enrol(MAIN, settings.FORGE_WORKTREES)
-            worker_registration.publish_terms()
+            worker = worker_registration.register(MAIN, settings.FORGE_WORKTREES)
+            worker_registration.publish_shared_settings()
             self.listen(bind, port)
-            self.stdout.write(f"Forge is running. Sign in:\n\n{signin.invitation()}")
+            self.stdout.write(f"Forge is running. Sign in:\n\n{signin.link_for_terminal()}")
             for warning in filter(None, [*doctor.start_up_warnings(worker), health_checks.link_problem()]):
                 self.stderr.write(warning)
             self.stdout.flush()

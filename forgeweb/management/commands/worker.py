@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 
 from forgeweb import worker_registration
-from forgeweb.environment import MOST_WORKTREES, Membership
+from forgeweb.environment import MAX_WORKTREES, WorkerConfig
 from forgeweb.management.base import ForgeCommand
 from forgeweb.supervisor import Supervisor
 from tickets.errors import Refused
@@ -25,8 +25,8 @@ def worker_name(written: str) -> str:
 
 
 def count(written: str) -> int:
-    if not (written.strip().isdecimal() and 0 < int(written) <= MOST_WORKTREES):
-        raise ArgumentTypeError(f"give a number from 1 to {MOST_WORKTREES}")
+    if not (written.strip().isdecimal() and 0 < int(written) <= MAX_WORKTREES):
+        raise ArgumentTypeError(f"give a number from 1 to {MAX_WORKTREES}")
     return int(written)
 
 
@@ -42,31 +42,34 @@ class Command(ForgeCommand):
             raise Refused("A worker needs PostgreSQL, not SQLite. Set DATABASE_URL to the database that `serve` uses.")
 
     def handle(self, name: str, worktrees: int, **options: Any) -> None:
-        with worker_registration.sole_use_of_home():
+        with worker_registration.locking_home():
             try:
                 worker_registration.wait_for_serve(self.say)
-                terms, worker = worker_registration.terms(), worker_registration.enrol(name, worktrees)
-                membership = worker_registration.membership_of(worker, self.say)
+                version = worker_registration.shared_settings_version()
+                worker = worker_registration.register(name, worktrees)
+                worker_config = worker_registration.fetch_worker_config(worker, self.say)
             except KeyboardInterrupt:
                 return
-            if membership != Membership.read(settings.FORGE_HOME):
-                membership.write(settings.FORGE_HOME)
-                start_again()
-            os.environ["FORGE_WORKTREES"] = str(worktrees)  # for the cluster
+            if worker_config != WorkerConfig.read(settings.FORGE_HOME):
+                worker_config.write(settings.FORGE_HOME)
+                restart()
+            os.environ["FORGE_WORKTREES"] = str(worktrees)  # the cluster's settings size its pool from this
             self.say(f"The worker {name} is running, with {worktrees} worktree{'s' * (worktrees > 1)}.")
             for warning in doctor.start_up_warnings(worker):
                 self.stderr.write(warning)
-            supervisor = Supervisor(worker, is_outdated=lambda: worker_registration.terms() != terms)
+            supervisor = Supervisor(
+                worker, is_outdated=lambda: worker_registration.shared_settings_version() != version
+            )
             supervisor.run()
         if not supervisor.stopping:
-            start_again()
+            restart()
 
     def say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
 
 
-def start_again() -> NoReturn:
-    """In the same process, since Django and django-q read their settings only once."""
+def restart() -> NoReturn:
+    """Runs the command again with exec, since Django and django-q read their settings only once."""
     connection.close()
     os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

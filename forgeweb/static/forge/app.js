@@ -1,10 +1,10 @@
-// Everything here is an improvement on pages that work without it.
+// Enhancements for all pages. Every page also works without JavaScript.
 (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const on = (type, listener) => document.addEventListener(type, listener);
   const isPoll = (event) => event.detail.elt.id === "poller";
 
-  // Updates
+  // Live updates: poll only while the page is visible, and show when the connection is lost.
   on("htmx:configRequest", (event) => {
     if (!isPoll(event)) return;
     if (document.hidden) event.preventDefault();
@@ -15,7 +15,8 @@
     document.getElementById("offline").hidden = status > 0 && status < 500;
   });
 
-  // A button that has just moved under the thumb, or changed its meaning, takes no tap for a moment.
+  // When an update moves or changes the decision cards, their buttons ignore taps for a moment, so that a tap meant for
+  // one card does not land on another.
   const decisions = () => all(".decision").map((card) => `${card.id} ${card.dataset.state}`).join();
   let shown = decisions();
   on("htmx:afterSwap", () => {
@@ -27,7 +28,7 @@
     showBadge();
   });
 
-  // An update may bring another change to approve than the one that the owner has read, or new comments on it.
+  // Warn the owner when an update replaces the change to approve, or brings new comments on it.
   const contents = new Map();
   function noticeNewContent() {
     for (const { form, value: content } of all("input[name=content]")) {
@@ -38,7 +39,7 @@
   }
   noticeNewContent();
 
-  // Forms
+  // Forms: block a second submit, and mark a form that is busy or edited.
   on("submit", (event) => {
     const form = event.target;
     if (form.method !== "post") return;
@@ -54,7 +55,7 @@
   on("input", (event) => event.target.form?.classList.add("changed"));
   on("click", (event) => event.target.closest(".toast")?.setAttribute("hidden", ""));
 
-  // Typed text outlives a reload, another form's redirect and a sign-in. It goes once Forge has accepted it.
+  // Drafts: typed text survives a reload, another form's redirect and a sign-in. It is dropped once Forge accepts it.
   function restoreDrafts() {
     for (const field of all("[data-draft]")) field.value ||= sessionStorage[`draft:${field.id}`] ?? "";
   }
@@ -67,14 +68,14 @@
   sessionStorage.removeItem("sent");
   restoreDrafts();
 
-  // The installed app
+  // The installed app: its service worker, and the count on its icon.
   navigator.serviceWorker?.register(document.currentScript.dataset.worker, { scope: "/" });
   function showBadge() {
     navigator.setAppBadge?.(Number(document.getElementById("tabs").dataset.count)).catch(() => {});
   }
   showBadge();
 
-  // Clocks, worded as the `duration` and `ago` filters word them.
+  // Keep elapsed times current. The wording must match the `duration` and `ago` template filters.
   function duration(seconds) {
     const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
     if (!minutes) return `${Math.floor(seconds)}s`;

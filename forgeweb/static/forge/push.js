@@ -19,7 +19,8 @@
     try {
       if ((await Notification.requestPermission()) !== "granted") throw new Error("Allow notifications for this site.");
       const { pushManager } = await navigator.serviceWorker.ready;
-      await (await pushManager.getSubscription())?.unsubscribe(); // it may be for a key that Forge no longer has
+      // An old subscription may be for a key that Forge no longer has.
+      await (await pushManager.getSubscription())?.unsubscribe();
       const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: form.dataset.key });
       form.elements.subscription.value = JSON.stringify(subscription);
       form.submit();

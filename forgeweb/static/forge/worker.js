@@ -18,7 +18,7 @@ addEventListener("push", (event) => {
 
 addEventListener("notificationclick", (event) => {
   event.notification.close();
-  // By its path, as this device is signed in at the address from which it subscribed.
+  // Only the link's path is used, since this device is signed in at the origin from which it subscribed.
   const page = new URL(new URL(event.notification.data).pathname, location).href;
   event.waitUntil(
     clients.matchAll({ type: "window" }).then((open) => {

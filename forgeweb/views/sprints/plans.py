@@ -5,8 +5,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from forgeweb.forms.sprints import DraftForm, PlanForm, dollars
-from forgeweb.views.common import live_page, once
+from forgeweb.forms.sprints import DraftForm, PlanForm, parse_cap
+from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.steps import Step
 from tickets.engine import run_inline
 from tickets.errors import Refused
@@ -14,7 +14,7 @@ from tickets.models import Draft, Plan, Project
 from tickets.owner import plans, sprints
 
 
-@once
+@ignore_double_submit
 def new(request: HttpRequest) -> HttpResponse:
     form = PlanForm(request.POST or None, initial={"project": request.GET.get("project")})
     if form.is_valid():
@@ -39,13 +39,13 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
-def act(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
+@ignore_double_submit
+def plan_action(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
     row, actor, form = get_object_or_404(Plan, pk=pk), request.user.get_username(), request.POST
     try:
         match verb:
             case "accept":
-                cap = dollars(form.get("cap", ""))
+                cap = parse_cap(form.get("cap", ""))
                 plans.accept(row, actor, start="start" in form, name=form.get("name", ""), cap_usd=cap)
                 messages.success(request, "Accepted.")
             case "start":
@@ -72,7 +72,7 @@ def _can_start(draft: Draft) -> bool:
     return bool(draft.issue and not sprints.why_cannot_join(draft.issue))
 
 
-@once
+@ignore_double_submit
 def draft(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     row = get_object_or_404(Draft.objects.select_related("plan"), plan=pk, number=number)
     form = DraftForm(row, request.POST or None)

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_POST
 
 from forgeweb.display import sprints as display
 from forgeweb.display.tickets import listed
-from forgeweb.forms.sprints import SprintForm, dollars
-from forgeweb.views.common import back, live_page, once, reporting
+from forgeweb.forms.sprints import SprintForm, parse_cap
+from forgeweb.views.common import flashing_outcome, ignore_double_submit, live_page, redirect_back
 from tickets.core.steps import Step
 from tickets.engine import run_inline
 from tickets.errors import Refused
@@ -26,14 +26,14 @@ def index(request: HttpRequest) -> HttpResponse:
     context = {
         "has_projects": Project.objects.exists(),
         "plans": Plan.objects.filter(state__in=plans.OPEN).select_related("project").defer("specification"),
-        "running": display.under_way(),
+        "running": display.running(),
         "page": Paginator(ended, ENDED_PER_PAGE).get_page(request.GET.get("page")),
         "lessons": Lesson.objects.filter(state=Lesson.State.ACCEPTED).select_related("sprint__project"),
     }
     return live_page(request, "sprints/index.html", context)
 
 
-@once
+@ignore_double_submit
 def new(request: HttpRequest) -> HttpResponse:
     projects = list(Project.objects.all())
     if not projects:
@@ -43,7 +43,7 @@ def new(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         written = dict(form.cleaned_data)
         try:
-            cap = dollars(written.pop("cap"))
+            cap = parse_cap(written.pop("cap"))
             started = sprints.start(project, actor=request.user.get_username(), cap_usd=cap, **written)
         except Refused as refusal:
             form.add_error(None, str(refusal))
@@ -68,19 +68,19 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
+@ignore_double_submit
 def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
-    with reporting(request, "Changed the cap."):
-        sprints.set_cap(row, dollars(request.POST.get("cap", "")), request.user.get_username())
-    return back(request, row.get_absolute_url())
+    with flashing_outcome(request, "Changed the cap."):
+        sprints.set_cap(row, parse_cap(request.POST.get("cap", "")), request.user.get_username())
+    return redirect_back(request, row.get_absolute_url())
 
 
 @require_POST
-@once
+@ignore_double_submit
 def end(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
-    with reporting(request, f"Ended “{row}”."):
+    with flashing_outcome(request, f"Ended “{row}”."):
         sprints.end(row, request.user.get_username())
     return redirect(row)
 
@@ -89,9 +89,9 @@ def end(request: HttpRequest, pk: int) -> HttpResponse:
 def decide_lesson(request: HttpRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson, pk=pk)
     if "accept" in request.POST:
-        with reporting(request, "Later agents will be told."):
+        with flashing_outcome(request, "Later agents will be told."):
             sprints.accept_lesson(lesson, request.POST.get("text", ""))
     else:
         sprints.drop_lesson(lesson)
         messages.success(request, "Dropped the lesson.")
-    return back(request, lesson.sprint.get_absolute_url())
+    return redirect_back(request, lesson.sprint.get_absolute_url())

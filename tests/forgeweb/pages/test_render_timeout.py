@@ -14,7 +14,7 @@ def test_a_fence_that_no_lexer_can_finish_loses_only_its_colours_and_is_tried_on
     rendered = markdown(text)
     assert "<strong>Look</strong>" in rendered and "&lt;y&gt;" in rendered and "<span" not in rendered
     assert "<span" in markdown("```c\nreturn 2;\n```")
-    monkeypatch.setattr(render_timeout, "_helper", None)
+    monkeypatch.setattr(render_timeout, "_render_process", None)
     assert markdown(text) == rendered
 
 
@@ -38,12 +38,12 @@ def test_a_page_that_has_had_its_time_shows_the_rest_plain_until_its_next_update
     assert "<pre>**Thought 1**</pre>" in pages[0]
 
 
-def test_the_helper_leaves_when_idle_and_its_death_is_not_held_against_a_text(monkeypatch):
-    helper = render_timeout.Helper()
-    assert helper.call(len, ("a",), 1) == 1
-    helper.running[0].kill()
-    with pytest.raises(render_timeout.NotNow):
-        helper.call(len, ("a",), 1)
-    assert helper.call(int, ("a",), 1) is None
+def test_the_render_process_exits_when_idle_and_its_death_is_not_held_against_a_text(monkeypatch):
+    process = render_timeout.RenderProcess()
+    assert process.call(len, ("a",), 1) == 1
+    process.running[0].kill()
+    with pytest.raises(render_timeout.TemporarilyUnavailable):
+        process.call(len, ("a",), 1)
+    assert process.call(int, ("a",), 1) is None
     monkeypatch.setattr(render_timeout, "IDLE_SECONDS", 0)
-    until("it has left", lambda: not helper.running)
+    until("it has left", lambda: not process.running)

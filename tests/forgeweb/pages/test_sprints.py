@@ -1,6 +1,6 @@
 import pytest
 
-from forgeweb.forms.sprints import dollars
+from forgeweb.forms.sprints import parse_cap
 from tests.forgeweb.pages.rows import a_project, a_ticket, fresh
 from tests.forgeweb.pages.sprint_scene import a_plan, a_sprint
 from tickets.errors import Refused
@@ -93,7 +93,7 @@ def test_suggestions_wait_in_the_inbox_until_each_is_decided(owner):
 
 
 def test_a_cap_is_read_as_people_type_it():
-    assert [dollars(written) for written in (" $25 ", "12,5", "1,200", "1,200.50", "")] == [
+    assert [parse_cap(written) for written in (" $25 ", "12,5", "1,200", "1,200.50", "")] == [
         25,
         12.5,
         1200,
@@ -102,4 +102,4 @@ def test_a_cap_is_read_as_people_type_it():
     ]
     for written in ("0", "-3", "inf", "ten"):
         with pytest.raises(Refused):
-            dollars(written)
+            parse_cap(written)

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 from django_q.models import OrmQ
 
-from forgeweb.supervisor import GLANCES_BEFORE_RESTART, GLANCES_BETWEEN_TICKS, GLANCES_BETWEEN_TICKS_AT_REST, Clock
+from forgeweb.supervisor import POLLS_BEFORE_RESTART, POLLS_BETWEEN_IDLE_TICKS, POLLS_BETWEEN_TICKS, TickTimer
 from tests.support.waiting import until
 from tickets import tasks
 from tickets.models import Job, Project, Worker, locked
@@ -35,62 +35,62 @@ def test_serve_refuses_rivals_outlives_its_terminal_under_nohup_and_is_healthy_o
 
 
 @pytest.fixture
-def clock(db):
+def timer(db):
     jobs.start_afresh(Worker.here())
-    return Clock(Worker.here())
+    return TickTimer(Worker.here())
 
 
-def glance(clock, times):
+def poll(timer, times):
     for _ in range(times):
-        clock.glance()
+        timer.poll()
 
 
-def test_a_tick_that_nobody_takes_is_sent_again_long_before_the_cluster_is_given_up(clock):
-    glance(clock, 1 + GLANCES_BETWEEN_TICKS)
+def test_a_tick_that_nobody_takes_is_sent_again_long_before_the_cluster_is_given_up(timer):
+    poll(timer, 1 + POLLS_BETWEEN_TICKS)
     assert OrmQ.objects.count() == 2
-    assert not clock.has_stopped and not Worker.here().is_ticking
+    assert not timer.ticks_have_stopped and not Worker.here().is_ticking
 
-    glance(clock, GLANCES_BEFORE_RESTART)
-    assert clock.has_stopped
+    poll(timer, POLLS_BEFORE_RESTART)
+    assert timer.ticks_have_stopped
 
     tasks.tick()
-    clock.glance()
-    assert not clock.has_stopped and Worker.here().is_ticking
+    timer.poll()
+    assert not timer.ticks_have_stopped and Worker.here().is_ticking
 
 
-def test_a_tick_that_fails_is_not_asked_for_again_at_once(clock, monkeypatch):
-    clock.glance()
+def test_a_tick_that_fails_is_not_asked_for_again_at_once(timer, monkeypatch):
+    timer.poll()
     monkeypatch.setattr("tickets.engine.scheduler.tick", lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tasks.tick()
-    glance(clock, GLANCES_BETWEEN_TICKS - 1)
+    poll(timer, POLLS_BETWEEN_TICKS - 1)
     assert OrmQ.objects.count() == 1
 
 
-@pytest.mark.parametrize(("steps", "glances"), [(1, GLANCES_BETWEEN_TICKS), (0, GLANCES_BETWEEN_TICKS_AT_REST)])
-def test_ticks_that_nobody_asks_for_come_sooner_while_a_step_runs(clock, steps, glances):
-    clock.glance()
+@pytest.mark.parametrize(("steps", "polls"), [(1, POLLS_BETWEEN_TICKS), (0, POLLS_BETWEEN_IDLE_TICKS)])
+def test_ticks_that_nobody_asks_for_come_sooner_while_a_step_runs(timer, steps, polls):
+    timer.poll()
     tasks.tick()
     OrmQ.objects.all().delete()
     Job.objects.all().delete()
-    Job.objects.bulk_create([Job(worker=clock.worker, step="notify")] * steps)
+    Job.objects.bulk_create([Job(worker=timer.worker, step="notify")] * steps)
 
-    glance(clock, glances - 1)
+    poll(timer, polls - 1)
     assert not OrmQ.objects.exists()
-    clock.glance()
+    timer.poll()
     assert OrmQ.objects.count() == 1
 
 
-def test_a_night_asleep_counts_against_neither_the_cluster_nor_a_pull_request(clock):
+def test_a_night_asleep_counts_against_neither_the_cluster_nor_a_pull_request(timer):
     evening = timezone.now() - timedelta(hours=8)
     project = Project.objects.create(name="app")
-    ticket = project.tickets.create(number=1, worker=clock.worker)
+    ticket = project.tickets.create(number=1, worker=timer.worker)
     pull = ticket.pulls.create(project=project, number=2, ci_since=evening, idle_since=evening)
     Worker.objects.update(tick_asked_at=evening)
-    clock.glanced_at = clock.asked_at = evening
+    timer.polled_at = timer.asked_at = evening
 
-    clock.glance()
+    timer.poll()
 
     pull.refresh_from_db()
-    assert not clock.has_stopped
+    assert not timer.ticks_have_stopped
     assert pull.ci_since > evening and pull.idle_since is None

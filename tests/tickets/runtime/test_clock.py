@@ -53,11 +53,11 @@ def test_every_wait_keeps_its_length_when_the_clock_is_set_back(project, stopped
 
 def test_a_tick_in_the_future_is_not_healthy_and_brings_another_at_once(client):
     scheduler.tick()
-    watcher = supervisor.Clock(Worker.here())
+    watcher = supervisor.TickTimer(Worker.here())
     task_queue.send_tick(watcher.worker)
     Clock.ahead -= NIGHT
     assert client.get("/healthz").status_code == 503
-    watcher.glance()
+    watcher.poll()
     assert OrmQ.objects.filter(lock__lte=timezone.now()).exists()
     scheduler.tick()
     assert client.get("/healthz").status_code == 200

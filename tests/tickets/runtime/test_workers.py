@@ -73,20 +73,20 @@ def test_a_nul_can_be_stored_and_searched_for_on_either_database():
 
 
 def test_a_name_that_another_folder_takes_comes_without_its_work_and_ends_the_old_worker(settings, tmp_path):
-    old = worker_registration.enrol("ash", 1)
+    old = worker_registration.register("ash", 1)
     ticket = Project.objects.create(name="app").tickets.create(
         number=1, status="in_progress", stage="gates", worker=old, slot=1, has_work=True
     )
-    worker_registration.enrol("ash", 2)
-    assert old.tickets.exists() and supervisor.own_row(old)
+    worker_registration.register("ash", 2)
+    assert old.tickets.exists() and supervisor.read_worker_row(old)
 
     Worker.objects.update(beat_at=Now() - LONG)
     settings.FORGE_HOME = tmp_path
-    worker_registration.enrol("ash", 1)
+    worker_registration.register("ash", 1)
     ticket.refresh_from_db()
     assert (ticket.status, ticket.stage, ticket.worker, ticket.has_work) == ("ready", "prepare", None, False)
     with pytest.raises(Refused, match="taken the name ash"):
-        supervisor.own_row(old)
+        supervisor.read_worker_row(old)
 
 
 def test_a_line_that_is_logged_during_a_step_names_its_ticket_once():
