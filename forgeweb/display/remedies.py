@@ -13,7 +13,7 @@ REWORDINGS = {
 }
 
 
-def for_a_page(text: str) -> str:
+def reword_for_web(text: str) -> str:
     for command_line, page in REWORDINGS.items():
         text = re.sub(command_line, page, text)
     return text

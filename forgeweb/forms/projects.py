@@ -8,7 +8,7 @@ from django import forms
 from django.utils.text import slugify
 
 from agents.registry import AGENTS
-from forgeweb.display.remedies import for_a_page
+from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
 from tickets.errors import Refused
 from tickets.hosts.address import hostname
@@ -46,7 +46,7 @@ def _hostname(source: str) -> str:
     try:
         return hostname(source)
     except HostError as error:
-        raise forms.ValidationError(for_a_page(str(error))) from None
+        raise forms.ValidationError(reword_for_web(str(error))) from None
 
 
 class ConnectionForm(forms.Form):
@@ -74,7 +74,7 @@ class ConnectionForm(forms.Form):
                 given["host"] = given["host"] or projects.infer_host(given["source"])
                 given["source"] = HOSTS[given["host"]].normalise(given["source"])
             except (Refused, HostError) as refusal:
-                self.add_error("host" if isinstance(refusal, Refused) else "source", for_a_page(str(refusal)))
+                self.add_error("host" if isinstance(refusal, Refused) else "source", reword_for_web(str(refusal)))
             else:
                 own_name = PurePosixPath(given["source"]).name.removesuffix(".git").replace(".", "-")
                 given["name"] = given["name"] or slugify(own_name)[:50] or "project"

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 
 from forgeweb.display import code, markdown, sprints
 from forgeweb.display.notices import Notices
-from forgeweb.display.remedies import for_a_page
+from forgeweb.display.remedies import reword_for_web
 from forgeweb.display.tickets import needing_the_owner
 from forgeweb.display.units import duration, usd
 from tickets.core.lifecycle import Cause, Status
@@ -19,7 +19,7 @@ from tickets.models import ChangedFile
 register = template.Library()
 register.filter("markdown", markdown.markdown)
 register.filter("sentence", markdown.sentence)
-register.filter("for_a_page", for_a_page)
+register.filter("reword_for_web", reword_for_web)
 register.filter("duration", duration)
 register.filter("usd", usd)
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from agents.git.runner import GitError
 from forgeweb.demo import samples
-from forgeweb.display.remedies import for_a_page
+from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm
 from forgeweb.views.common import ignore_double_submit
 from tickets.errors import Refused
@@ -35,14 +35,14 @@ def add(request: HttpRequest) -> HttpResponse:
             with projects.checked_project(*connection, {}) as (project, advice):
                 first = FirstSettingsForm(host, initial=vars(project))
         except Refused as refusal:
-            form.add_error(None, for_a_page(str(refusal)))
+            form.add_error(None, reword_for_web(str(refusal)))
             return render(request, "settings/project_connect.html", {"form": form})
         context |= {"project": project, "advice": [line for line in advice if not line.startswith("Gates proposed")]}
     elif (first := FirstSettingsForm(host, request.POST)).is_valid():
         try:
             project, _ = projects.add(*connection, first.cleaned_data)
         except Refused as refusal:
-            first.add_error(None, for_a_page(str(refusal)))
+            first.add_error(None, reword_for_web(str(refusal)))
         else:
             messages.success(request, f"Added {project}.")
             return redirect("home")
@@ -63,7 +63,7 @@ def add_samples(request: HttpRequest) -> HttpResponse:
     try:
         samples.add_all(request.user.get_username())
     except (Refused, GitError) as refusal:
-        messages.error(request, for_a_page(str(refusal)))
+        messages.error(request, reword_for_web(str(refusal)))
     return redirect("home")
 
 
@@ -74,7 +74,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
             if (values := form.changes()) or form.connection_changes():
                 projects.change(form.instance, values, request.user.get_username(), **form.connection_changes())
         except Refused as refusal:
-            form.add_error(None, for_a_page(str(refusal)))
+            form.add_error(None, reword_for_web(str(refusal)))
         else:
             messages.success(request, f"Saved {name}.")
             return redirect("settings")

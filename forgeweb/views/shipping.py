@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from forgeweb.display import tickets as display
-from forgeweb.display.remedies import for_a_page
+from forgeweb.display.remedies import reword_for_web
 from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import Refused, refusing
@@ -33,7 +33,7 @@ def promote(request: HttpRequest, name: str) -> HttpResponse:
         with refusing():
             ticket = promotions.promote(get_object_or_404(Project, name=name), request.user.get_username())
     except Refused as refusal:
-        messages.error(request, for_a_page(str(refusal)))
+        messages.error(request, reword_for_web(str(refusal)))
         return redirect("shipping", name)
     messages.success(request, "It merges on green.")
     return redirect(ticket)
@@ -53,7 +53,7 @@ def release(request: HttpRequest, name: str) -> HttpResponse:
     except releases.Unchecked:
         return render(request, "shipping/release.html", {"project": project, "draft": draft, "unchecked": True})
     except Refused as refusal:
-        messages.error(request, for_a_page(str(refusal)))
+        messages.error(request, reword_for_web(str(refusal)))
     else:
         messages.success(request, f"Released {draft.tag}.")
     return redirect("shipping", name)
