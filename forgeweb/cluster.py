@@ -69,10 +69,7 @@ class SocketQueue:
 
 
 class LightPollingBroker(ORM):  # type: ignore[misc]
-    """Polls for a task in plain SQL.
-
-    Building django-q's ORM query twenty times a second would be most of an idle Forge's CPU.
-    """
+    """Polls in plain SQL, since building django-q's query twenty times a second adds a quarter to idle CPU."""
 
     def dequeue(self) -> Any:
         due = "SELECT 1 FROM django_q_ormq WHERE key = %s AND lock < %s LIMIT 1"
