@@ -26,7 +26,7 @@ FORGE_NOTIFY_URLS = _env.FORGE_NOTIFY_URLS
 FORGE_METRICS_TOKEN = _env.FORGE_METRICS_TOKEN
 FORGE_WORKER = _worker_config.name if _worker_config else "main"
 FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
-FORGE_ERRANDS = 6  # short steps at once: calls to a host, and clean-up
+FORGE_SHORT_STEPS = 6  # short steps at once: calls to a host, and clean-up
 
 _own_key = prepare_home(FORGE_HOME)
 SECRET_KEY = _worker_config.secret_key if _worker_config else _own_key
@@ -120,7 +120,7 @@ Q_CLUSTER = {
     "cluster_name": FORGE_WORKER,
     "orm": "default",
     # The planner caps every kind of step, so two workers are always free for ticks.
-    "workers": FORGE_WORKTREES + FORGE_CHECKOUTS + FORGE_ERRANDS + 2,
+    "workers": FORGE_WORKTREES + FORGE_CHECKOUTS + FORGE_SHORT_STEPS + 2,
     "poll": 0.05,
     # django-q's timeout and retry are set out of reach. Steps have their own deadlines and Forge recovers lost ones
     # itself, so a redelivery would only run a step twice.

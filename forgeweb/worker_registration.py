@@ -90,7 +90,9 @@ def _release_old_work(worker: Worker) -> None:
     worker.pauses.all().delete()
     for ticket in worker.tickets.exclude(slot=None, has_work=False):
         ticket.taken_over = False
-        workers.let_go(ticket, f"The worker {worker} now has another folder. It goes on from what was pushed.")
+        workers.detach_from_worker(
+            ticket, f"The worker {worker} now has another folder. It goes on from what was pushed."
+        )
 
 
 def publish_shared_settings() -> None:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import postgresql, selection
+from tests.support import column_limits, postgresql, selection
 from tests.support.gitea import running_gitea
 from tests.support.gitea_site import GiteaSite
 from tests.support.github_site import GitHubSite
@@ -62,6 +62,13 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.slow)
     if os.environ["FORGE_TEST_DATABASE"] == "postgresql":
         items[:] = selection.for_postgresql(items)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _column_limits():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        column_limits.enforce(monkeypatch)
+        yield
 
 
 @pytest.fixture

@@ -83,7 +83,8 @@ class Objects:
 
     def files(self, tree: str) -> dict[str, Entry]:
         """Every file, link and submodule under a tree, by path."""
-        found, pending = {}, self.entries(tree)[::-1]
+        found: dict[str, Entry] = {}
+        pending = self.entries(tree)[::-1]
         while pending:
             if len(found) > MOST_PATHS_WALKED and not self._listed:
                 self._list_folders(tree)

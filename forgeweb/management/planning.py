@@ -26,7 +26,7 @@ def cap(written: str) -> float | None:
 def wait_for_drafts(plan: Plan) -> str:
     again = f"forgeweb drafts retry {plan.pk}"
     try:
-        run_inline.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
+        run_inline.run_to_the_end(plan.project, Step.PLAN, plan.pk, runs_an_agent=True, again=again)
     except KeyboardInterrupt:
         raise Refused(
             f"{plan} is kept. Go on with `{again}`, or end it: `forgeweb drafts discard {plan.pk}`."

@@ -30,7 +30,7 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "runs": runs,
         "steps": list(runs[0].steps.order_by("-id")[:STEPS_SHOWN])[::-1] if runs else [],
         "events": Paginator(ticket.events.all(), EVENTS_PER_PAGE).get_page(request.GET.get("events")),
-        "worktree": paths.whereabouts(ticket) if ticket.taken_over else "",
+        "worktree": paths.worktree_address(ticket) if ticket.taken_over else "",
         "is_stopping": ticket.taken_over and ticket.jobs.exists(),
     }
     if pull:

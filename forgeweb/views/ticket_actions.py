@@ -54,7 +54,7 @@ VERBS: dict[str, tuple[FormAction, str]] = {
 
 @require_POST
 @ignore_double_submit
-def act(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse:
+def ticket_action(request: HttpRequest, project: str, key: str, verb: str) -> HttpResponse:
     if verb not in VERBS:
         raise Http404
     ticket, (action, done) = find_ticket(project, key), VERBS[verb]

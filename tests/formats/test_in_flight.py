@@ -1,4 +1,4 @@
-"""A pull request that is open during an upgrade from format 1 is held to the landing check's rules."""
+"""Tickets that are in flight during an upgrade from format 1 go on under today's rules."""
 
 import sqlite3
 from contextlib import closing
@@ -30,3 +30,18 @@ def test_unseen_comments_stop_it_and_its_message_tells_of_the_whole_change(tmp_p
         commented, repaired = database.execute(query)
     assert commented[:2] == ("What ana wrote on its issue must be read before it merges.", "")
     assert repaired == ("", "", "Email a receipt\n\n* fix: a typo", "Sends a receipt.")
+
+
+def test_a_ticket_that_waits_for_another_keeps_the_reason_of_its_block(tmp_path):
+    file = tmp_path / "data/forge.sqlite3"
+    file.parent.mkdir()
+    with load(Path(__file__).with_name("0001_initial.sql"), file) as database:
+        waits = "UPDATE tickets_ticket SET status = 'blocked', waits_for_id = 66, reason = ? WHERE id = 61"
+        database.execute(waits, ["Waiting for #3.\n\nThe gate is red.\n\nIts log."])
+        database.commit()
+
+    forgeweb(tmp_path, "migrate")
+
+    with closing(sqlite3.connect(file)) as database:
+        kept = database.execute("SELECT id, reason_before_wait FROM tickets_ticket WHERE reason_before_wait != ''")
+        assert kept.fetchall() == [(61, "The gate is red.\n\nIts log.")]

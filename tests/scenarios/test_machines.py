@@ -151,7 +151,7 @@ def test_a_taken_over_ticket_stays_with_its_lost_machine_until_it_is_handed_back
     world.owner(actions.take_over, n)
     machines.lose("ash")
     world.idle(2)
-    assert paths.whereabouts(world.ticket(n)) == f"ash:{machines.homes['ash']}/worktrees/app/{n}"
+    assert paths.worktree_address(world.ticket(n)) == f"ash:{machines.homes['ash']}/worktrees/app/{n}"
 
     world.owner(actions.hand_back, n)
     world.lands(n)

@@ -14,7 +14,7 @@ from tickets.models import Project
 
 
 def concerns_about(project: Project, clone: Clone, fork: str, head: str, files: Sequence[FileChange]) -> list[str]:
-    """Each is a sentence that names its file."""
+    """Each concern is a sentence that names its file."""
     limits, of_packages = project.limits, [gate.command for gate in project.gates_by_package]
     commands = list(filter(None, [*project.gate_commands, project.test_command, project.setup, *of_packages]))
     with objects_of(clone.git) as objects:

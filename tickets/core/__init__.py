@@ -1,0 +1,1 @@
+"""Pure decisions. Nothing here imports Django or does I/O."""

@@ -27,7 +27,7 @@ def failed(checks: Sequence[Check]) -> list[Check]:
 
 
 def may_be_flaky(checks: Sequence[Check], was: CI, *, has_rerun: bool) -> bool:
-    """Only a head's first failure gets the doubt."""
+    """Only a head's first failure is suspected of being flaky."""
     return bool(failed(checks)) and not has_rerun and was is not CI.RED
 
 
@@ -56,7 +56,7 @@ def read(checks: Sequence[Check], required: Sequence[str]) -> Reading:
     return Reading(state, one_line(describe(checks, required), 500), needs_person, may_grow=not required)
 
 
-def beside_the_base(red: Reading, checks: Sequence[Check], fails_there: bool | None, waits_used: int) -> Reading:
+def compared_with_base(red: Reading, checks: Sequence[Check], fails_there: bool | None, waits_used: int) -> Reading:
     """`fails_there` is None while the same checks still run on the base. That is waited for, until CI times out."""
     if fails_there is None and not waits_used:
         summary = f"{red.summary}, but has not finished on the base, where it may too"
@@ -67,7 +67,7 @@ def beside_the_base(red: Reading, checks: Sequence[Check], fails_there: bool | N
 def unsettled_until(
     reading: Reading, was: CI, green_since: datetime | None, settle: timedelta, now: datetime
 ) -> datetime | None:
-    """A new green counts only from this moment, if that is still to come."""
+    """The moment from which a new green counts, or None if it counts already."""
     is_new_green = reading.state is CI.GREEN and was is not CI.GREEN
     if green_since and is_new_green and reading.may_grow and now < green_since + settle:
         return green_since + settle

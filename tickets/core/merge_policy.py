@@ -9,7 +9,7 @@ from tickets.core.steps import Step
 from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
 
 # A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
-REFUSAL_PATIENCE = timedelta(minutes=5)
+REPLAY_AFTER_REFUSAL = timedelta(minutes=5)
 ASK_BY_SETTING = "Green and approved by the reviewer. Approve it, or send it back."
 
 Queue = tuple[int, str]  # a project and one of its branches
@@ -149,7 +149,7 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
 
 
 def _at_the_front(pull: PullFacts, refusal: ForHost | None) -> Decision:
-    if refusal and not pull.replayed and _has_idled(pull, REFUSAL_PATIENCE):
+    if refusal and not pull.replayed and _has_idled(pull, REPLAY_AFTER_REFUSAL):
         return Run(Step.REPLAY, "Making the host look at it again.", for_nobody=True)
     reason = f"The host cannot merge it yet: {refusal.reason}" if refusal else "Merging."
     return _unless_stalled(pull, Run(Step.MERGE, reason, for_nobody=True))
@@ -181,8 +181,8 @@ def _while_pending(pull: PullFacts) -> Decision:
     return _unless_stalled(pull, Wait(reason, for_nobody=True))
 
 
-def _has_idled(pull: PullFacts, patience: timedelta) -> bool:
-    return bool(pull.idle_since and pull.seen_at - pull.idle_since >= patience)
+def _has_idled(pull: PullFacts, limit: timedelta) -> bool:
+    return bool(pull.idle_since and pull.seen_at - pull.idle_since >= limit)
 
 
 def _unless_stalled(pull: PullFacts, decision: Wait | Run) -> Decision:

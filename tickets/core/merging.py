@@ -50,8 +50,8 @@ def can_land_with_base_merged_in(policy: Policy, setting: str, branch: Sequence[
 
 def may_yet_be_rewritten(policy: Policy, waited: timedelta, poll_seconds: float) -> bool:
     """Release Please rewrites its pull request after a merge that changes the notes, and after no other."""
-    patience = timedelta(seconds=min(POLLS_FOR_A_REWRITE * poll_seconds, SECONDS_FOR_A_REWRITE))
-    return policy.update is Update.PUSH_UNLESS_REWRITTEN and waited < patience
+    limit = timedelta(seconds=min(POLLS_FOR_A_REWRITE * poll_seconds, SECONDS_FOR_A_REWRITE))
+    return policy.update is Update.PUSH_UNLESS_REWRITTEN and waited < limit
 
 
 def retry_delay(waited: timedelta) -> timedelta:

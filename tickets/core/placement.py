@@ -13,18 +13,18 @@ def place(snapshot: Snapshot, now: datetime) -> dict[int, int | None]:
     main_only = {project.id for project in snapshot.projects if project.main_only}
     used = Counter(ticket.machine for ticket in snapshot.tickets if ticket.slot)
     load = used.copy()
-    places = {ticket.id: ticket.machine for ticket in snapshot.tickets}
+    machine_of = {ticket.id: ticket.machine for ticket in snapshot.tickets}
     for ticket in sorted((ticket for ticket in snapshot.tickets if ticket.machine is None), key=_turn):
         in_reach = [machine for machine in machines if machine.is_main or ticket.project not in main_only]
         fit = [machine for machine in in_reach if _is_fit(machine, ticket, snapshot, now)]
         if isinstance(ticket.mode, New) and (roomy := [m for m in fit if used[m.id] < m.slots]):
             chosen = min(roomy, key=lambda m: (load[m.id] / m.slots, ticket.project not in m.preflighted, m.is_main))
-            places[ticket.id] = chosen.id
+            machine_of[ticket.id] = chosen.id
             load[chosen.id] += not ticket.holds
         elif in_reach:  # for steps that take no slot, or to say why it waits
             chosen = max(in_reach, key=lambda m: (m.slots > 0, m in fit, ticket.project in m.preflighted, m.is_main))
-            places[ticket.id] = chosen.id
-    return places
+            machine_of[ticket.id] = chosen.id
+    return machine_of
 
 
 def _turn(ticket: TicketFacts) -> tuple[int, int, int]:

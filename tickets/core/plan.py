@@ -10,7 +10,7 @@ from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
 from tickets.core.merge_policy import Ask, Queue, Run, Wait
 from tickets.core.placement import place
 from tickets.core.snapshot import Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts, TickPlan
-from tickets.core.steps import OFFLINE, READERS, Pool, Step, pool_of
+from tickets.core.steps import OFFLINE, READ_ONLY_AGENT_STEPS, Pool, Step, pool_of
 
 
 def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
@@ -52,7 +52,7 @@ def rank(mode: Mode) -> tuple[int, bool, int]:
 
 
 def held_by(mode: Mode) -> Reach:
-    """The narrowest pause that stops it."""
+    """The narrowest pause that stops a ticket in this mode."""
     match mode:
         case ArmedFix():
             return Reach.AGENTS
@@ -69,7 +69,7 @@ class Planner:
         self.snapshot, self.now, self.plan = snapshot, now, TickPlan()
         self.projects = {project.id: project for project in snapshot.projects}
         self.tickets = {ticket.id: ticket for ticket in snapshot.tickets}
-        self.places = place(snapshot, now)
+        self.machine_of = place(snapshot, now)
         self.mine = [ticket for ticket in snapshot.tickets if self.is_mine(ticket)]
         self.holds = [hold for hold in snapshot.holds if hold.machine in (None, snapshot.here)]
         self.running = list(snapshot.running)
@@ -153,7 +153,7 @@ class Planner:
             self.start(Start(Step.PREFLIGHT, project.id), Reach.EVERYTHING)
 
     def retry_preflights(self) -> None:
-        """A machine that could not run one is given no tickets, so it tries again while the others have some."""
+        """A machine whose preflight failed is given no tickets, so it tries again while the others have some."""
         in_development = {ticket.project for ticket in self.snapshot.tickets if ticket.mode}
         for project in self.snapshot.projects:
             is_paused = self.holds_on(Start(Step.PREFLIGHT, project.id), Reach.WORKTREES)
@@ -168,28 +168,28 @@ class Planner:
     def start_requested_steps(self) -> None:
         for due_at, start in self.snapshot.step_requests:
             if self.is_due(due_at):
-                self.start(start, Reach.AGENTS if start.step in READERS else Reach.EVERYTHING)
+                self.start(start, Reach.AGENTS if start.step in READ_ONLY_AGENT_STEPS else Reach.EVERYTHING)
 
     def talk_to_hosts(self) -> None:
-        """Longest overdue first, so that no project or pull request is starved."""
-        errands = self.errands_of_main() if self.snapshot.is_main else []
+        """Starts the longest overdue step first, so that no project or pull request is starved."""
+        timed = self.steps_of_main() if self.snapshot.is_main else []
         for pull in self.snapshot.pulls:
             ticket = self.tickets[pull.ticket]
             # A ticket that the plan moves on is watched at the next tick, in its new state.
             if self.is_mine(ticket) and isinstance(self.plan.decisions.get(pull.id), Wait | Run | Ask | None):
-                errands.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
+                timed.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
-            errands.append((self.snapshot.tidy_at, Start(Step.TIDY)))
-        for due_at, start in sorted(errands, key=lambda errand: errand[0]):
+            timed.append((self.snapshot.tidy_at, Start(Step.TIDY)))
+        for due_at, start in sorted(timed, key=lambda pair: pair[0]):
             if start.lane not in self.busy and self.is_due(due_at):
                 self.start(start)
 
-    def errands_of_main(self) -> list[tuple[datetime, Start]]:
-        errands = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
-        errands += [(p.deliver_at, Start(Step.DELIVER, p.id)) for p in self.snapshot.projects if p.deliver_at]
+    def steps_of_main(self) -> list[tuple[datetime, Start]]:
+        timed = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]
+        timed += [(p.deliver_at, Start(Step.DELIVER, p.id)) for p in self.snapshot.projects if p.deliver_at]
         if self.snapshot.notify_at:
-            errands.append((self.snapshot.notify_at, Start(Step.NOTIFY)))
-        return errands
+            timed.append((self.snapshot.notify_at, Start(Step.NOTIFY)))
+        return timed
 
     def start(self, start: Start, reach: Reach | None = None) -> str:
         """Add a step to the plan, or say why it must wait."""
@@ -229,12 +229,12 @@ class Planner:
             return True
         if pool is Pool.CHECKOUT:
             return len(peers) < self.snapshot.checkouts
-        if len(peers) >= self.snapshot.errands:
+        if len(peers) >= self.snapshot.short_steps:
             return False
         if start.project is None or start.step in OFFLINE:
             return True
         # A host that hangs must leave workers for the others.
-        share = 1 if self.projects[start.project].problem else max(1, self.snapshot.errands // 2)
+        share = 1 if self.projects[start.project].problem else max(1, self.snapshot.short_steps // 2)
         return sum(other.project == start.project and other.step not in OFFLINE for other in peers) < share
 
     def is_due(self, moment: datetime | None) -> bool:
@@ -244,9 +244,9 @@ class Planner:
         return False
 
     def is_busy(self, ticket: TicketFacts) -> bool:
-        """Its running step tells its own reason."""
+        """A ticket with a running step gets no reason from the planner, as the step writes one."""
         running = self.running + self.elsewhere
         return any(start.ticket == ticket.id and start.step is not Step.FREE_WORKTREE for start in running)
 
     def is_mine(self, ticket: TicketFacts) -> bool:
-        return self.places[ticket.id] == self.snapshot.here
+        return self.machine_of[ticket.id] == self.snapshot.here

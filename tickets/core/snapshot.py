@@ -105,7 +105,7 @@ class Start:
 
     @property
     def is_per_machine(self) -> bool:
-        """Each machine has a lane of its own for it."""
+        """Whether each machine has a lane of its own for this step."""
         return not self.ticket and self.step in (Step.PREFLIGHT, Step.FREE_WORKTREE, Step.TIDY)
 
     @property
@@ -122,7 +122,7 @@ class Start:
 class Snapshot:
     slots: int
     checkouts: int
-    errands: int
+    short_steps: int
     projects: tuple[ProjectFacts, ...] = ()
     tickets: tuple[TicketFacts, ...] = ()
     pulls: tuple[OpenPull, ...] = ()

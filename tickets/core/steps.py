@@ -28,19 +28,19 @@ class Step(StrEnum):
     TAG = "tag"
 
 
-READERS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}  # each runs a read-only agent
+READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}  # each runs a read-only agent
 
 
 class Pool(Enum):
     WORKTREE = auto()  # capped by the slots
     CHECKOUT = auto()  # slow work in a temporary checkout
-    ERRAND = auto()  # over in seconds
+    SHORT = auto()  # over in seconds
 
 
 def pool_of(step: Step) -> Pool:
     if step is Step.DEVELOP:
         return Pool.WORKTREE
-    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, *READERS) else Pool.ERRAND
+    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, *READ_ONLY_AGENT_STEPS) else Pool.SHORT
 
 
 OFFLINE = {Step.RESTORE_WORKTREE, Step.FREE_WORKTREE, Step.TIDY, Step.MERGE_NOTE}

@@ -1,6 +1,6 @@
 """Keeps a project or a ticket that makes the tick fail from stopping the others. Call these inside `locked()`.
 
-A tick that fails is rolled back, and rehearsed with fewer projects and tickets to find those at fault. That needs no
+A tick that fails is rolled back, and dry-run with fewer projects and tickets to find those at fault. That needs no
 guard at the place of the error, so it holds for all that a tick reads or calls. The culprits sit out a back-off.
 """
 
@@ -31,7 +31,7 @@ REMIND_AFTER = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Aside:
+class LeftOut:
     """What a tick leaves out. A project takes its tickets along."""
 
     projects: frozenset[int] = frozenset()
@@ -42,50 +42,54 @@ def in_play() -> Q:
     return Q(status__in=ACTIVE) | Q(pk__in=PullRequest.objects.filter(state="open").values("ticket"))
 
 
-def run_around(tick: Callable[[Aside], bool], tickets: Callable[[], Q], worker: Worker, now: datetime) -> bool:
+def run_without_culprits(
+    tick: Callable[[LeftOut], bool], tickets: Callable[[], Q], worker: Worker, now: datetime
+) -> bool:
     """Runs the tick without whatever makes it fail. `tickets` gives those that it reads."""
-    resting, due = _on_record(worker, now)
+    backing_off, due = _earlier_culprits(worker, now)
 
-    def attempt(aside: Aside) -> bool:
+    def attempt(left_out: LeftOut) -> bool:
         with transaction.atomic():
-            _forgive(Aside(due.projects - aside.projects, due.tickets - aside.tickets))
-            return tick(aside)
+            _clear_faults(LeftOut(due.projects - left_out.projects, due.tickets - left_out.tickets))
+            return tick(left_out)
 
     try:
-        return attempt(resting)
+        return attempt(backing_off)
     except Exception:
-        search = Search(attempt, resting, Ticket.objects.filter(tickets()))
-    changed = attempt(search.aside)
+        search = CulpritSearch(attempt, backing_off, Ticket.objects.filter(tickets()))
+    changed = attempt(search.left_out)
     for project_id, error in search.projects.items():
         with contained(f"Recording the fault of project {project_id}"):
-            _blame_project(project_id, error, now)
+            _record_project_fault(project_id, error, now)
     for ticket_id, error in search.tickets.items():
         with contained(f"Recording the fault of ticket {ticket_id}"):
-            _blame_ticket(ticket_id, error, now)
+            _record_ticket_fault(ticket_id, error, now)
     return changed
 
 
-class Search:
+class CulpritSearch:
     """Finds the culprits and their errors. A tick that fails even without any project is nobody's fault, and raises."""
 
-    def __init__(self, tick: Callable[[Aside], bool], resting: Aside, tickets: QuerySet[Ticket]) -> None:
+    def __init__(self, tick: Callable[[LeftOut], bool], backing_off: LeftOut, tickets: QuerySet[Ticket]) -> None:
         self.tick = tick
         projects = frozenset(Project.objects.values_list("pk", flat=True))
         ticket_ids = frozenset(tickets.values_list("pk", flat=True))
-        if error := self.rehearse(Aside(projects, ticket_ids)):
+        if error := self.dry_run(LeftOut(projects, ticket_ids)):
             raise error
         self.projects = self.culprits(
-            projects - resting.projects, lambda out: Aside(resting.projects | out, ticket_ids)
+            projects - backing_off.projects, lambda out: LeftOut(backing_off.projects | out, ticket_ids)
         )
-        left_out = resting.projects.union(self.projects)
-        self.tickets = self.culprits(ticket_ids - resting.tickets, lambda out: Aside(left_out, resting.tickets | out))
-        self.aside = Aside(left_out, resting.tickets.union(self.tickets))
+        projects_out = backing_off.projects.union(self.projects)
+        self.tickets = self.culprits(
+            ticket_ids - backing_off.tickets, lambda out: LeftOut(projects_out, backing_off.tickets | out)
+        )
+        self.left_out = LeftOut(projects_out, backing_off.tickets.union(self.tickets))
 
-    def culprits(self, suspects: frozenset[int], without: Callable[[frozenset[int]], Aside]) -> dict[int, Exception]:
+    def culprits(self, suspects: frozenset[int], without: Callable[[frozenset[int]], LeftOut]) -> dict[int, Exception]:
         """Lets the suspects back in by groups, and halves each group that the tick fails with."""
         out, groups, found = suspects, [sorted(suspects)], {}
         while groups and (group := groups.pop()):
-            if not (error := self.rehearse(without(out.difference(group)))):
+            if not (error := self.dry_run(without(out.difference(group)))):
                 out = out.difference(group)
             elif len(group) == 1:
                 found[group[0]] = error
@@ -93,11 +97,11 @@ class Search:
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
         return found
 
-    def rehearse(self, aside: Aside) -> Exception | None:
+    def dry_run(self, left_out: LeftOut) -> Exception | None:
         logging.disable(logging.INFO)  # the log would tell of moves that are rolled back
         try:
             with transaction.atomic():
-                self.tick(aside)
+                self.tick(left_out)
                 transaction.set_rollback(True)
         except Exception as error:
             return error
@@ -106,30 +110,30 @@ class Search:
         return None
 
 
-def _on_record(worker: Worker, now: datetime) -> tuple[Aside, Aside]:
-    """Earlier culprits: those that still wait, and those that are to be tried again."""
+def _earlier_culprits(worker: Worker, now: datetime) -> tuple[LeftOut, LeftOut]:
+    """The culprits that still wait, and those that are to be tried again."""
     projects = dict(Project.objects.filter(problem__startswith=PROJECT_PROBLEM).values_list("pk", "sync_at"))
     failing = Ticket.objects.filter(in_play(), failed_step=TICK)
     tickets = list(failing.values_list("pk", "not_before", "worker", "slot"))
-    resting = Aside(_later(projects.items(), now), _later((row[:2] for row in tickets), now))
+    backing_off = LeftOut(_later(projects.items(), now), _later((row[:2] for row in tickets), now))
     # A tick does little for a ticket in another machine's slot, so it says nothing about that one's fault.
     judged_here = frozenset(pk for pk, _, holder, slot in tickets if not slot or holder == worker.pk)
-    return resting, Aside(frozenset(projects) - resting.projects, judged_here - resting.tickets)
+    return backing_off, LeftOut(frozenset(projects) - backing_off.projects, judged_here - backing_off.tickets)
 
 
 def _later(deadlines: Iterable[tuple[int, datetime | None]], now: datetime) -> frozenset[int]:
     return frozenset(pk for pk, deadline in deadlines if deadline and deadline > now)
 
 
-def _forgive(tried: Aside) -> None:
+def _clear_faults(tried: LeftOut) -> None:
     if tried.projects:
         Project.objects.filter(pk__in=tried.projects).update(problem="", failures=0)
     if tried.tickets:
         Ticket.objects.filter(pk__in=tried.tickets).update(failed_step="", error="", failures=0, not_before=None)
 
 
-def _blame_project(project_id: int, error: Exception, now: datetime) -> None:
-    """Neither this nor `_blame_ticket` depends on reading the whole row, which may be what fails."""
+def _record_project_fault(project_id: int, error: Exception, now: datetime) -> None:
+    """Neither this nor `_record_ticket_fault` depends on reading the whole row, which may be what fails."""
     row, text = Project.objects.filter(pk=project_id), _reason(PROJECT_PROBLEM, error)
     name, failures = row.values_list("name", "failures").get()
     row.update(problem=text, failures=failures + 1, sync_at=now + timedelta(seconds=backoff_seconds(failures + 1)))
@@ -137,7 +141,7 @@ def _blame_project(project_id: int, error: Exception, now: datetime) -> None:
     _tell_once(f"{name}: {text}", error, now, project_id)
 
 
-def _blame_ticket(ticket_id: int, error: Exception, now: datetime) -> None:
+def _record_ticket_fault(ticket_id: int, error: Exception, now: datetime) -> None:
     row, text = Ticket.objects.filter(pk=ticket_id), _reason(TICKET_PROBLEM, error)
     project_id, step, failures, not_before = row.values_list("project", "failed_step", "failures", "not_before").get()
     failures = failures + 1 if step == TICK else 1
@@ -152,7 +156,7 @@ def _blame_ticket(ticket_id: int, error: Exception, now: datetime) -> None:
 
 
 def _park(row: QuerySet[Ticket], reason: str) -> None:
-    """A fault that lasts gives up its slot."""
+    """A ticket whose fault lasts gives up its slot."""
     holder = row.filter(slot__isnull=False, taken_over=False, jobs=None)
     if ticket := holder.filter(status=Status.IN_PROGRESS).first():
         transitions.move(ticket, Status.READY, reason)

@@ -13,7 +13,7 @@ from tickets.models import Job, Pause, Project, StepRequest, Worker, locked
 from tickets.runtime import jobs, task_queue
 from tickets.state import pauses
 
-GLANCE_SECONDS = 0.3
+POLL_SECONDS = 0.3
 
 
 def why_waiting(project: Project, step: Step, subject: int) -> str:
@@ -29,8 +29,8 @@ def _pause_on(project: Project, reach: Reach) -> Pause | None:
     return next((pause for pause in pauses.affecting(project) if pause.reach >= reach), None)
 
 
-def see_through(project: Project, step: Step, subject: int, *, runs_an_agent: bool, again: str) -> None:
-    """Returns once it is done. `again` is the command that picks it up after a failure or a pause."""
+def run_to_the_end(project: Project, step: Step, subject: int, *, runs_an_agent: bool, again: str) -> None:
+    """Returns once the step is done. `again` is the command that picks it up after a failure or a pause."""
     step_requests = project.step_requests.filter(step=step, subject=subject)
     failures = step_requests.values_list("failures", flat=True).first() or 0
     remedy = f"`serve` will go on with it by itself. Without `serve`, run `{again}`."
@@ -38,7 +38,7 @@ def see_through(project: Project, step: Step, subject: int, *, runs_an_agent: bo
         if step_request.failures > failures:
             raise Refused(f"{step_request.error} {remedy}")
         with locked():
-            pauses.review_pauses(timezone.now())
+            pauses.update_pauses(timezone.now())
             pause = _pause_on(project, Reach.AGENTS if runs_an_agent else Reach.EVERYTHING)
             job = None if pause else _take(step_requests, runs_an_agent)
         if job:
@@ -47,11 +47,11 @@ def see_through(project: Project, step: Step, subject: int, *, runs_an_agent: bo
         elif pause and not any(map(jobs.is_alive, step_request.jobs.all())):
             raise Refused(f"{pause.reason} {remedy}")
         else:
-            time.sleep(GLANCE_SECONDS)
+            time.sleep(POLL_SECONDS)
 
 
 def _take(step_requests: QuerySet[StepRequest], runs_an_agent: bool) -> Job | None:
-    """An agent is left to `serve`, whose environment holds the credential."""
+    """A step that runs an agent is left to `serve`, whose environment holds the credential."""
     worker, step_request = Worker.here(), step_requests.first()
     if not step_request or (runs_an_agent and any(other.is_ticking for other in Worker.objects.all())):
         return None

@@ -102,7 +102,7 @@ def _leave_unfit_machine(context: StepContext) -> None:
     has_help = any(other.is_ticking for other in Worker.objects.exclude(pk=worker.pk))
     if has_help and context.ticket.worker == worker and not context.worktree.uncommitted():
         with context.writing():
-            workers.let_go(context.ticket, f"No agent can run on {worker}, so it goes to another machine.")
+            workers.detach_from_worker(context.ticket, f"No agent can run on {worker}, so it goes to another machine.")
 
 
 def _back_off(context: StepContext, error: Exception, message: str) -> None:

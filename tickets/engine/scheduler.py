@@ -33,16 +33,16 @@ def tick() -> None:
             clock.notice_setback(worker, now)
             jobs.recover(worker, now)
             workers.notice_losses(worker)
-            pauses.review_pauses(now)
-            again = faults.run_around(partial(_run, worker, now), _tickets_read, worker, now)
+            pauses.update_pauses(now)
+            again = faults.run_without_culprits(partial(_run, worker, now), _tickets_read, worker, now)
 
 
-def _run(worker: Worker, now: datetime, aside: faults.Aside) -> bool:
-    return Tick(worker, now, aside).run()
+def _run(worker: Worker, now: datetime, left_out: faults.LeftOut) -> bool:
+    return Tick(worker, now, left_out).run()
 
 
 def _tickets_read() -> Q:
-    """Those in play, and those that a worktree here is named after."""
+    """The tickets in play, and those that a worktree here is named after."""
     read = faults.in_play()
     for project, _, number in (name.partition("/") for name in paths.worktree_names()):
         if number.isdecimal() and len(number) < 10:
@@ -51,17 +51,17 @@ def _tickets_read() -> Q:
 
 
 class Tick:
-    def __init__(self, worker: Worker, now: datetime, aside: faults.Aside) -> None:
-        self.worker, self.now, self.aside = worker, now, aside
+    def __init__(self, worker: Worker, now: datetime, left_out: faults.LeftOut) -> None:
+        self.worker, self.now, self.left_out = worker, now, left_out
         self.workers = Worker.objects.in_bulk()
-        self.projects = Project.objects.exclude(pk__in=aside.projects).in_bulk()
-        pulls = PullRequest.objects.filter(state="open").exclude(project__in=aside.projects)
-        self.pulls = pulls.exclude(ticket__in=aside.tickets).in_bulk()
+        self.projects = Project.objects.exclude(pk__in=left_out.projects).in_bulk()
+        pulls = PullRequest.objects.filter(state="open").exclude(project__in=left_out.projects)
+        self.pulls = pulls.exclude(ticket__in=left_out.tickets).in_bulk()
         self.jobs = list(Job.objects.all())
         in_play = Q(status__in=ACTIVE) | Q(pk__in=[pull.ticket_id for pull in self.pulls.values()])
-        is_aside = Q(pk__in=aside.tickets) | Q(project__in=aside.projects)
-        self.tickets = Ticket.objects.filter(in_play).exclude(is_aside).defer("body", "pr_body").in_bulk()
-        self.stand_ins = dict(self.stand_ins_for(is_aside)) if aside.tickets or aside.projects else {}
+        is_left_out = Q(pk__in=left_out.tickets) | Q(project__in=left_out.projects)
+        self.tickets = Ticket.objects.filter(in_play).exclude(is_left_out).defer("body", "pr_body").in_bulk()
+        self.stand_ins = dict(self.stand_ins_for(is_left_out)) if left_out.tickets or left_out.projects else {}
         self.folders = [self.folder(name) for name in paths.worktree_names()]
         for ticket in self.tickets.values():
             ticket.project = self.projects[ticket.project_id]
@@ -70,7 +70,7 @@ class Tick:
 
     def run(self) -> bool:
         """Says whether a decision changed a ticket."""
-        self.mind_other_machines()
+        self.serve_other_machines()
         modes = {ticket.pk: self.classify(ticket) for ticket in self.tickets.values()}
         made = plan(self.snapshot(modes), self.now)
         for start in filter(self.may_start, made.starts):
@@ -81,22 +81,22 @@ class Tick:
         Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
         return any(changed)
 
-    def stand_ins_for(self, is_aside: Q) -> Iterator[tuple[str, TicketFacts]]:
-        """By the name of its worktree. A ticket that is left out keeps its slot, and wants no step."""
-        rows = Ticket.objects.filter(is_aside, _tickets_read(), kind=Kind.ISSUE)
+    def stand_ins_for(self, is_left_out: Q) -> Iterator[tuple[str, TicketFacts]]:
+        """Facts for the tickets that are left out, by worktree name. Each keeps its slot, and wants no step."""
+        rows = Ticket.objects.filter(is_left_out, _tickets_read(), kind=Kind.ISSUE)
         columns = ("pk", "project", "project__name", "number", "worker", "slot", "failed_step", "not_before")
         for pk, project, name, number, worker, slot, failed_step, not_before in rows.values_list(*columns):
-            wait = None if failed_step == faults.TICK else not_before  # for the release of its worktree
+            wait = None if failed_step == faults.TICK else not_before  # delays the freeing of its worktree
             facts = TicketFacts(pk, project, number, Status.BLOCKED, slot=slot, not_before=wait, machine=worker)
             yield f"{name}/{number}", facts
 
     def may_start(self, start: Start) -> bool:
         """The planner cannot see the turn of a ticket that is left out, but its merge may be under way."""
-        merging = (job for job in self.jobs if job.step == Step.MERGE and job.ticket_id in self.aside.tickets)
+        merging = (job for job in self.jobs if job.step == Step.MERGE and job.ticket_id in self.left_out.tickets)
         must_queue = start.step is Step.MERGE and any(job.project_id == start.project for job in merging)
-        return not must_queue and start.project not in self.aside.projects
+        return not must_queue and start.project not in self.left_out.projects
 
-    def mind_other_machines(self) -> None:
+    def serve_other_machines(self) -> None:
         for asking in self.workers.values():
             if self.worker.is_main and asking.public_key:
                 with contained(f"Handing the key to the worker {asking}"):
@@ -104,7 +104,7 @@ class Tick:
         with_pulls = {pull.ticket_id for pull in self.pulls.values()}
         for ticket in self.tickets.values():
             if (holder := self.workers.get(workers.holder_id(ticket))) and not holder.serving:
-                workers.look_after(ticket, holder, self.now, has_open_pull=ticket.pk in with_pulls)
+                workers.handle_absent_worker(ticket, holder, self.now, has_open_pull=ticket.pk in with_pulls)
 
     def folder(self, name: str) -> Folder:
         if stand_in := self.stand_ins.get(name):
@@ -132,14 +132,14 @@ class Tick:
     def snapshot(self, modes: dict[int, Mode | None]) -> Snapshot:
         waits = order.holds(self.tickets.values()), sprint_progress.holds(self.tickets.values())
         fingerprints = {project.pk: project.preflight_fingerprint for project in self.projects.values()}
-        tries = Preflight.objects.exclude(project__in=self.aside.projects)
+        tries = Preflight.objects.exclude(project__in=self.left_out.projects)
         preflights = [tried for tried in tries if tried.fingerprint == fingerprints[tried.project_id]]
-        step_requests = StepRequest.objects.exclude(project__in=self.aside.projects)
-        holds = Pause.objects.exclude(project__in=self.aside.projects)
+        step_requests = StepRequest.objects.exclude(project__in=self.left_out.projects)
+        holds = Pause.objects.exclude(project__in=self.left_out.projects)
         return Snapshot(
             slots=self.worker.slots,
             checkouts=settings.FORGE_CHECKOUTS,
-            errands=settings.FORGE_ERRANDS,
+            short_steps=settings.FORGE_SHORT_STEPS,
             projects=tuple(self.project_facts(preflights)),
             tickets=tuple(
                 TicketFacts(
@@ -175,7 +175,7 @@ class Tick:
 
     def project_facts(self, preflights: list[Preflight]) -> Iterator[ProjectFacts]:
         # The earliest comes last, and stays. With GROUP BY, SQLite would read every ticket.
-        writes = HostWrite.objects.exclude(ticket__project__in=self.aside.projects)
+        writes = HostWrite.objects.exclude(ticket__project__in=self.left_out.projects)
         deliveries = dict(writes.order_by("-due_at").values_list("ticket__project", "due_at"))
         tried_here = {tried.project_id: tried for tried in preflights if tried.worker_id == self.worker.pk}
         for project in self.projects.values():
@@ -250,7 +250,7 @@ class Tick:
         if decision.park and ticket.slot:
             ticket.slot = None
             ticket.save(update_fields=["slot"])
-        # Only a look at the host moves `seen_at`, but a pause would leave this clock running.
+        # The stall clock stops during the owner's pause, since Forge still polls the host then.
         idle = decision.for_nobody and not pauses.affecting(pull.project).filter(cause=Pause.Cause.OWNER).exists()
         if idle != bool(pull.idle_since):
             pull.idle_since = self.now if idle else None

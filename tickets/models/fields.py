@@ -29,8 +29,10 @@ def lines(text: str) -> list[str]:
 
 def reset(row: models.Model, group: type[models.Model]) -> None:
     """Gives each of the row's columns that the abstract model `group` declares its default again."""
-    for field in group._meta.fields:
-        setattr(row, field.attname, field.get_default())
+    names = {field.name for field in group._meta.fields}
+    for field in row._meta.fields:  # the row's own copies, since an abstract model's foreign keys are unresolved
+        if field.name in names:
+            setattr(row, field.attname, field.get_default())
 
 
 @cache

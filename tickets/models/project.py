@@ -1,4 +1,5 @@
 import hashlib
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -48,6 +49,8 @@ class Project(
 
     def __str__(self) -> str:
         return self.name
+
+    chores = property(attrgetter("step_requests"))  # its name in the first release
 
     @property
     def issues(self) -> models.QuerySet["Ticket"]:

@@ -72,7 +72,7 @@ class PullRequest(Content, Head, Remarks):
 
     @property
     def evidence(self) -> list[str]:
-        """One line for each fact."""
+        """What Forge has established about the change, one line for each fact."""
         return [*self.ticket.evidence, *([f"Secrets: {self.get_scan_display()}."] if self.scan else [])]
 
     def unseen_comments(self) -> models.QuerySet[Note]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from operator import attrgetter
 
 from django.conf import settings
 from django.db import connection, models, transaction
@@ -50,7 +51,7 @@ def locked() -> Iterator[None]:
 
 @contextmanager
 def contained(what: str) -> Iterator[None]:
-    """A side matter. If it fails it is undone and logged, and the transaction around it goes on."""
+    """A savepoint for work that may fail: it is then undone and logged, and the outer transaction goes on."""
     try:
         with transaction.atomic():
             yield
@@ -98,7 +99,7 @@ class Worker(models.Model):
 
     @property
     def is_retired(self) -> bool:
-        """Gone for so long that the owner needs no more reminding."""
+        """Whether the worker has been gone for so long that the owner needs no more reminding."""
         return self.lost and not (self.beat_at and timezone.now() - self.beat_at < RETIRED_AFTER)
 
     @property
@@ -146,7 +147,7 @@ class StepRequest(models.Model):
 
     @classmethod
     def ask(cls, project: Project, step: Step, subject: int = 0, actor: str = "forge") -> None:
-        """One that is asked for while it runs will run again."""
+        """A step that is asked for while it runs will run again."""
         again = {"actor": actor, "due_at": timezone.now()}
         cls.objects.update_or_create(project=project, step=step, subject=subject, defaults=again)
 
@@ -173,6 +174,10 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.step} {self.ticket or self.project or self.folder}".strip()
+
+    # The names of `step_request` in the first release.
+    chore = property(attrgetter("step_request"))
+    chore_id = property(attrgetter("step_request_id"))
 
     def as_start(self) -> Start:
         return Start(Step(self.step), self.project_id, self.ticket_id, self.pull_id, self.folder, self.step_request_id)

@@ -92,7 +92,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
 
     @property
     def policy(self) -> Policy:
-        """That of the pull request that it has open, or would open."""
+        """The policy of the pull request that the ticket has open, or would open."""
         return POLICIES[Kind.REVERT if self.reverting else Kind(self.kind)]
 
     def development_facts(self) -> DevelopmentFacts:
@@ -107,7 +107,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         )
 
     def typed_mode(self) -> Mode | None:
-        """What the last tick classified it as."""
+        """The mode that the last tick gave the ticket."""
         return mode_named(ModeName(self.mode), self.development_facts()) if self.mode else None
 
     def last_own_pull(self) -> "PullRequest | None":

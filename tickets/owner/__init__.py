@@ -1,0 +1,1 @@
+"""What the owner can do. Pages, commands and the admin all call it."""

@@ -129,7 +129,7 @@ def _failing_steps() -> Iterator[Finding]:
     for ticket in Ticket.objects.filter(failures__gte=REPEATED_FAILURES).select_related("project", "worker"):
         text = f"Its {ticket.failed_step} step has failed {ticket.failures} times in a row. {ticket.error}".strip()
         if ticket.failed_step == Step.FREE_WORKTREE:
-            where = paths.whereabouts(ticket)
+            where = paths.worktree_address(ticket)
             if ticket.worker and ticket.worker.is_here and not Path(where).exists():
                 continue
             text += f" Its worktree takes up a slot. Move {where} away yourself."

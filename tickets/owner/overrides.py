@@ -78,7 +78,7 @@ def send_to_review(stale: Ticket, actor: str) -> None:
 
 
 def release_worktree(stale: Ticket, actor: str) -> None:
-    """Its work is saved and its folder removed. If development is due, it queues for a fresh worktree."""
+    """Saves the ticket's work and removes its folder. If development is due, it queues for a fresh worktree."""
     with editing(stale, "release the worktree of", MAY_HOLD_WORKTREE) as ticket:
         if not ticket.slot:
             raise Refused(f"{ticket} holds no worktree, so there is none to release.")
@@ -106,7 +106,7 @@ def force_status(stale: Ticket, status: Status, actor: str, note: str = "") -> N
         elif status is Status.CLOSED:
             transitions.close(ticket, f"Closed by the owner. {note}".strip(), actor)
         else:
-            _shelve(ticket, actor, note)
+            _move_to_backlog(ticket, actor, note)
 
 
 def _make_ready(ticket: Ticket, actor: str, note: str) -> None:
@@ -122,7 +122,7 @@ def _hold(stale: Ticket, actor: str, note: str) -> None:
         transitions.block(ticket, Cause.OWNER, f"Held by the owner. {note}".strip(), actor=actor)
 
 
-def _shelve(ticket: Ticket, actor: str, note: str) -> None:
+def _move_to_backlog(ticket: Ticket, actor: str, note: str) -> None:
     """Nothing watches a pull request for a ticket in the backlog, so work that has begun is closed on the way."""
     if not ticket.issue_open:
         raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
@@ -132,7 +132,7 @@ def _shelve(ticket: Ticket, actor: str, note: str) -> None:
 
 
 def remove_project(project: Project, actor: str) -> None:
-    """Its repository is untouched. Forge's clone may hold the work of closed tickets, so it is moved aside."""
+    """The repository is untouched. Forge's clone may hold the work of closed tickets, so it is moved aside."""
     with locked():
         if busy := project.tickets.filter(status__in=ACTIVE).first():
             raise Refused(f"{busy} is {busy.status}. Let the project's tickets finish, or close them first.")

@@ -26,7 +26,7 @@ def as_json() -> dict[str, object]:
 
 
 def _tickets() -> Iterator[tuple[str, dict[str, object]]]:
-    """With their kinds, from plain rows: making ten thousand models takes seconds."""
+    """Tickets with their kinds, read as plain rows: making ten thousand models takes seconds."""
     newest_pulls = dict(PullRequest.objects.order_by("id").values_list("ticket", "url"))
     columns = ("pk", "kind", "project__name", "number", "title", "status", "mode", "reason", "spend_usd", "proof")
     rows = Ticket.objects.order_by("project__name", "number").values_list(*columns)

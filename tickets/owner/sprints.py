@@ -119,7 +119,7 @@ def begin(project: Project, name: str, tickets: Collection[Ticket], cap_usd: flo
     for ticket in tickets:
         if ticket.status not in ACTIVE:
             transitions.start(ticket, f"Started with the sprint “{sprint}”.", actor)
-    sprint_progress.look_again(sprint, sprint_progress.PATIENCE)
+    sprint_progress.check_again(sprint, sprint_progress.LONGEST_STALL)
     return sprint
 
 
@@ -142,7 +142,7 @@ def set_cap(stale: Sprint, usd: float | None, actor: str) -> None:
         sprint_progress.record(
             sprint, f"The sprint “{sprint}” now has {f'a cap of ${usd:,.2f}' if usd else 'no cap'}.", actor
         )
-        sprint_progress.weigh_cap(sprint)
+        sprint_progress.check_cap_reached(sprint)
 
 
 def end(stale: Sprint, actor: str, why: str = "The owner ended it.") -> None:

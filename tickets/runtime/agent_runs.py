@@ -128,13 +128,13 @@ def _check_allowance(context: StepContext) -> None:
     for budget in (Budget.DOLLARS, Budget.RUNS):
         if context.ticket.is_spent(budget):
             raise _spent(context.ticket, budget)
-    heed_new_pauses(context)
+    stop_if_newly_paused(context)
     if sprint_progress.running().filter(tickets=context.ticket, capped_at__gte=context.job.created_at).exists():
         raise Interrupted
 
 
-def heed_new_pauses(context: StepContext) -> None:
-    """The planner has weighed those that are older than this step."""
+def stop_if_newly_paused(context: StepContext) -> None:
+    """The planner has already allowed for the pauses that are older than this step."""
     newer = pauses.affecting(context.project).filter(created_at__gte=context.job.created_at)
     if any(pause.reach >= Reach.AGENTS for pause in newer):
         raise Interrupted
@@ -150,7 +150,7 @@ def _charge(ticket: Ticket, outcome: Outcome[Reply]) -> None:
     if outcome.ending in COUNTED:
         ticket.charge(Budget.RUNS)
     for sprint in sprint_progress.running().filter(tickets=ticket):
-        sprint_progress.weigh_cap(sprint)
+        sprint_progress.check_cap_reached(sprint)
 
 
 def _record(run: AgentRun, outcome: Outcome[Reply]) -> None:

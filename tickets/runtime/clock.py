@@ -18,21 +18,21 @@ SKEW = timedelta(minutes=5)  # allowed for a time that another machine may have 
 # Every column of times moves, a new one too, but for these.
 HISTORY = (Event, LocalIssue, Note, Review)
 ONLY_WHILE: dict[type[Model], Q] = {AgentRun: Q(finished_at=None), Sprint: Q(ended_at=None)}
-BY_THE_DATABASES_CLOCK = ("beat_at", "steady_since")  # tickets.fleet looks after them
+BY_THE_DATABASES_CLOCK = ("beat_at", "steady_since")  # tickets.runtime.workers keeps these
 
 
 def notice_setback(worker: Worker, now: datetime, *, starting: bool = False) -> None:
     """A worker's last tick is by its own clock, so the clocks of other machines cannot mislead it."""
     reached = [worker.ticked_at] if worker.ticked_at and worker.ticked_at > now + NOTICEABLE else []
     if starting:
-        reached += [moment for moment in _traces() if moment > now + SKEW]
+        reached += [moment for moment in _latest_stored_times() if moment > now + SKEW]
     if reached:
         _set_back(max(reached) - now, now, worker)
         worker.refresh_from_db()
 
 
-def _traces() -> list[datetime]:
-    """Times that a clock has shown. Commands leave them while no tick runs."""
+def _latest_stored_times() -> list[datetime]:
+    """Times that this clock has shown, including those that commands stored while no tick ran."""
     polls = Project.objects.values_list("sync_at", "poll_seconds")
     polled = [due - timedelta(seconds=max(seconds, LONGEST_BACKOFF)) for due, seconds in polls]
     return [*polled, *Event.objects.values_list("created_at", flat=True)[:1]]

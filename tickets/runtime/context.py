@@ -101,7 +101,7 @@ class StepContext:
         with self.writing():
             self.ticket.reason = reason
 
-    def heed_pause(self) -> None:
+    def stop_if_paused(self) -> None:
         """Before a push or a merge: the owner may have paused Forge since this step began."""
         if pauses.affecting(self.project).filter(cause=Pause.Cause.OWNER).exists():
             raise Interrupted

@@ -55,7 +55,7 @@ def is_alive(job: Job) -> bool:
 
 
 def is_running(ticket: Ticket) -> bool:
-    """Whether a step is at work on it, or about to be."""
+    """Whether a step is at work on the ticket, or about to be."""
     return any(is_alive(j) if j.claimed and j.worker.is_here else j.worker.is_ticking for j in ticket.jobs.all())
 
 
@@ -88,12 +88,12 @@ def restart_clocks(pulls: QuerySet[PullRequest]) -> None:
 
 
 def pulls_of(worker: Worker) -> QuerySet[PullRequest]:
-    """Those that it may have been watching."""
+    """The pull requests that this worker may have been watching."""
     return PullRequest.objects.filter(Q(ticket__worker=worker) | Q(ticket__has_work=False))
 
 
 def start_afresh(worker: Worker) -> None:
-    """Before a cluster starts, when none of this worker's steps can be running."""
+    """Call it before a cluster starts, when none of this worker's steps can be running."""
     with locked():
         clock.notice_setback(Worker.objects.get(pk=worker.pk), timezone.now(), starting=True)
         end(worker.jobs.all())

@@ -48,8 +48,8 @@ def ticket_of(name: str) -> Ticket | None:
     return Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
 
 
-def whereabouts(ticket: Ticket) -> str:
-    """The path of its worktree. On another machine it is HOST:PATH, as ssh and scp take it."""
+def worktree_address(ticket: Ticket) -> str:
+    """The path of a ticket's worktree. On another machine it is HOST:PATH, as ssh and scp take it."""
     if ticket.worker and not ticket.worker.is_here:
         return f"{ticket.worker.host}:{Path(ticket.worker.home, 'worktrees', worktree_name(ticket))}"
     return str(folder("worktrees", worktree_name(ticket)))
@@ -69,7 +69,7 @@ def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
 
 
 def state_of(ticket: Ticket) -> Path:
-    """Its conversations and its private HOME."""
+    """The folder of a ticket's conversations and its private HOME."""
     return folder("state", worktree_name(ticket))
 
 

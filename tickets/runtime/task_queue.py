@@ -8,7 +8,7 @@ from tickets.models import Job, Worker, locked
 
 
 def ask_for_tick() -> None:
-    """On every worker that runs, unless one is already on its way."""
+    """Queues a tick on every running worker that has none on its way."""
     with locked():
         for worker in Worker.objects.filter(serving=True, tick_asked_at=None):
             send_tick(worker)

@@ -17,7 +17,7 @@ AT_WORK = (Status.READY, Status.IN_PROGRESS, Status.IN_REVIEW)
 
 
 def beat(worker: Worker) -> None:
-    """By the database's clock, which is the only one that all machines share."""
+    """Stamps the heartbeat by the database's clock, which is the only one that all machines share."""
     is_steady = Q(beat_at__gt=Now() - GAP, beat_at__lt=Now() + GAP, steady_since__lt=Now() + GAP)
     steady_since = Case(When(is_steady, then=F("steady_since")), default=Now())
     Worker.objects.filter(pk=worker.pk, home_id=worker.home_id).update(beat_at=Now(), steady_since=steady_since)
@@ -35,7 +35,7 @@ def notice_losses(judge: Worker) -> None:
 
 
 def _give_up(worker: Worker) -> None:
-    """Without its jobs it has no right to act, whatever it is still running."""
+    """A lost worker loses its jobs, and so its right to act, whatever it is still running."""
     Worker.objects.filter(pk=worker.pk).update(lost=True, serving=False)
     jobs.end(worker.jobs.all())
     worker.pauses.all().delete()
@@ -48,7 +48,7 @@ def _give_up(worker: Worker) -> None:
 
 
 def is_main_only(project: Project) -> bool:
-    """Its repository is a folder on the machine of `serve`."""
+    """Whether the project's repository is a folder on the machine of `serve`."""
     return project.host == "local"
 
 
@@ -56,19 +56,19 @@ def holder_id(ticket: Ticket) -> int | None:
     return ticket.worker_id if ticket.slot or ticket.has_work else None
 
 
-def look_after(ticket: Ticket, absent: Worker, now: datetime, *, has_open_pull: bool) -> None:
+def handle_absent_worker(ticket: Ticket, absent: Worker, now: datetime, *, has_open_pull: bool) -> None:
     """For a ticket whose machine is not running. Parked work stays there until the ticket has to move."""
     if ticket.taken_over:
         return
     is_due = ticket.status in AT_WORK or has_open_pull or (ticket.triage_at and ticket.triage_at <= now)
     waiting = f"Waiting for the worker {absent}, which holds its work and has stopped."
     if absent.lost and is_due:
-        let_go(ticket, f"The worker {absent} is gone. It goes on elsewhere, from what was pushed.")
+        detach_from_worker(ticket, f"The worker {absent} is gone. It goes on elsewhere, from what was pushed.")
     elif ticket.status in AT_WORK and ticket.reason != waiting:
         Ticket.objects.filter(pk=ticket.pk).update(reason=waiting)
 
 
-def let_go(ticket: Ticket, why: str) -> None:
+def detach_from_worker(ticket: Ticket, why: str) -> None:
     """The ticket forgets the files on its machine, which keeps them. That spends none of its budgets."""
     ticket.worker = ticket.slot = None
     ticket.has_work = ticket.awaits_base = False

@@ -1,0 +1,1 @@
+"""Pull requests that have no issue: adopted ones, promotions, releases and the bootstrap."""

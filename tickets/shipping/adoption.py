@@ -38,7 +38,7 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
         if is_unseen:
             pull.base, ticket.started_at = seen.base, ticket.started_at or timezone.now()
             pull.move_head(head)
-            take_words(ticket, pull, seen)
+            store_title_and_body(ticket, pull, seen)
             change.keep_on(pull)
             vet(pull, change)
         # A command stands for an approval, but not of what its author cannot have known.
@@ -65,5 +65,5 @@ def is_reworded(pull: PullRequest, seen: Pull) -> bool:
     return (pull.title, pull.description) != _words(seen)
 
 
-def take_words(ticket: Ticket, pull: PullRequest, seen: Pull) -> None:
+def store_title_and_body(ticket: Ticket, pull: PullRequest, seen: Pull) -> None:
     ticket.title, ticket.body = pull.title, pull.description = _words(seen)

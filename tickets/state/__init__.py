@@ -1,0 +1,1 @@
+"""Changes to rows that must go together, such as a status and its event."""

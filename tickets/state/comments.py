@@ -15,7 +15,7 @@ LONGEST_NOTE = 70_000  # over GitHub's own limit
 
 
 def read(trust: Trust, ticket: Ticket, pull: PullRequest | None = None) -> None:
-    """Those on its issue, and on this pull request. An edited comment is a new note."""
+    """Reads the comments on the ticket's issue, and on this pull request. An edited comment is a new note."""
     said = trust.host.comments(ticket.number) if ticket.is_issue else []
     if pull:
         said = [*said, *(replace(c, id=f"pull-{pull.number}-{c.id}") for c in _discussion(trust, pull))]

@@ -1,4 +1,4 @@
-"""Records a merge, and sets off what follows it for its kind. Call it inside `locked()`."""
+"""Records a merge, and starts what follows it for its kind. Call it inside `locked()`."""
 
 from datetime import timedelta
 from typing import assert_never
@@ -33,7 +33,7 @@ def record(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     _end_ticket(ticket, pull, reason)
     StepRequest.ask(ticket.project, Step.MERGE_NOTE, pull.pk)
     for follow_up in pull.policy.follow_ups:
-        _set_off(follow_up, ticket, pull)
+        _start_follow_up(follow_up, ticket, pull)
     _wake_those_that_needed(pull)
 
 
@@ -50,7 +50,7 @@ def _end_ticket(ticket: Ticket, merged: PullRequest, reason: str) -> None:
             assert_never(end)
 
 
-def _set_off(follow_up: FollowUp, ticket: Ticket, merged: PullRequest) -> None:
+def _start_follow_up(follow_up: FollowUp, ticket: Ticket, merged: PullRequest) -> None:
     project = ticket.project
     match follow_up:
         case FollowUp.DELETE_BRANCH:

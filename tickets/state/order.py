@@ -14,7 +14,7 @@ REMARKS: dict[str | None, str] = {Status.BACKLOG: " (which nobody has started)",
 
 
 def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
-    """Each tick, by ticket. The owner is told once of a wait that will not end by itself."""
+    """The holds by ticket, for one tick. The owner is told once of a wait that will not end by itself."""
     ready = [ticket for ticket in tickets if ticket.status == Status.READY]
     waiting = [ticket for ticket in ready if ticket.awaited]
     others = Ticket.objects.filter(kind=Kind.ISSUE, number__in={n for ticket in waiting for n in ticket.awaited})

@@ -67,7 +67,7 @@ def check_daily_cap() -> None:
         lift(Pause.objects.filter(cause=Pause.Cause.DAILY_CAP), "Spend is under the daily cap.")
 
 
-def review_pauses(now: datetime) -> None:
+def update_pauses(now: datetime) -> None:
     """Each tick: end the pauses whose time has come, and watch the disk."""
     lift(Pause.objects.filter(until__lte=now), "The pause has run out.")
     floor, on_disk = settings.FORGE_MIN_FREE_GB, on_this_machine().filter(cause=Pause.Cause.DISK)

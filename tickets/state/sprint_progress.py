@@ -11,7 +11,7 @@ from tickets.core.snapshot import Hold, Reach
 from tickets.core.steps import Step
 from tickets.models import AgentRun, Event, Project, Sprint, StepRequest, Ticket
 
-PATIENCE = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
+LONGEST_STALL = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
 SOON = timedelta(seconds=10)
 NOT_WORK = "This is a sprint's retrospective, and no agent works on it. Close it when you have read it."
 
@@ -40,15 +40,15 @@ def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
     return {ticket.pk: Hold(0, Reach.AGENTS, reasons[ticket.pk]) for ticket in tickets if ticket.pk in reasons}
 
 
-def weigh_cap(sprint: Sprint) -> None:
-    """After a run, and after the cap has changed. The owner is told once each time that it is reached."""
+def check_cap_reached(sprint: Sprint) -> None:
+    """Call it after a run, and when the cap changes. The owner is told once each time that the cap is reached."""
     is_reached = sprint.cap_usd is not None and round(spend_of(sprint), 6) >= sprint.cap_usd
     if is_reached != bool(sprint.capped_at):
         sprint.capped_at = timezone.now() if is_reached else None
         sprint.save(update_fields=["capped_at"])
         if is_reached:
             record(sprint, cap_reason(sprint), kind=Event.Kind.PAUSED)
-            look_again(sprint, SOON)
+            check_again(sprint, SOON)
 
 
 def record(sprint: Sprint, text: str, actor: str = "forge", kind: Event.Kind = Event.Kind.NOTED) -> None:
@@ -63,13 +63,13 @@ def after_move(ticket: Ticket) -> None:
     if not sprint:
         return
     if sprint.tickets.filter(status__in=ACTIVE).exists():
-        look_again(sprint, SOON if sprint.capped_at else PATIENCE)
+        check_again(sprint, SOON if sprint.capped_at else LONGEST_STALL)
     else:
         conclude(sprint, "None of its tickets had anything left to do.")
 
 
-def look_again(sprint: Sprint, after: timedelta) -> None:
-    """Has the retrospect step tend it then."""
+def check_again(sprint: Sprint, after: timedelta) -> None:
+    """Schedules the retrospect step, which checks whether the sprint has stalled."""
     later = {"due_at": timezone.now() + after}
     sprint.project.step_requests.update_or_create(step=Step.RETROSPECT, subject=sprint.pk, defaults=later)
 

@@ -1,0 +1,1 @@
+"""The work that has effects, one module for each step. Any step may run twice."""

@@ -87,7 +87,7 @@ def _accept(plan: Plan, start: bool, name: str, cap: float | None) -> str:
         raise Refused("--name and --cap belong to a sprint. Add --start.")
     plans.accept(plan, OWNER, start=start, name=name, cap_usd=cap)
     again = f"forgeweb drafts accept {plan.pk}"
-    run_inline.see_through(plan.project, Step.PLAN, plan.pk, runs_an_agent=False, again=again)
+    run_inline.run_to_the_end(plan.project, Step.PLAN, plan.pk, runs_an_agent=False, again=again)
     plan.refresh_from_db()
     issues = plan.project.issues.filter(opened_for_draft__plan=plan).order_by("number")
     how = f"forgeweb sprint start {plan.project} NAME {' '.join(issue.key for issue in issues)}"

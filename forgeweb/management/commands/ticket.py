@@ -113,4 +113,4 @@ def _quiet_worktree(ticket: Ticket) -> str:
     if ticket.worker and ticket.worker.is_here:  # another machine opens it at its next tick
         worktree = paths.worktree_of(ticket, paths.clone_of(ticket.project))
         worktree.open(worktree.clone.tip(ticket.project.base))
-    return paths.whereabouts(ticket)
+    return paths.worktree_address(ticket)

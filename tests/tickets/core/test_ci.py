@@ -26,9 +26,9 @@ def test_the_old_failure_of_a_job_that_runs_again_is_not_believed():
 
 def test_a_failure_waits_for_the_same_check_on_the_base_until_ci_times_out():
     red = ci.read([RED], ())
-    assert ci.beside_the_base(red, [RED], None, waits_used=0).state is CI.PENDING
-    assert ci.beside_the_base(red, [RED], None, waits_used=1) == red
-    assert ci.beside_the_base(red, [RED], True, waits_used=0).excused
+    assert ci.compared_with_base(red, [RED], None, waits_used=0).state is CI.PENDING
+    assert ci.compared_with_base(red, [RED], None, waits_used=1) == red
+    assert ci.compared_with_base(red, [RED], True, waits_used=0).excused
 
 
 def test_a_new_green_waits_for_late_checks_unless_the_required_ones_are_known():

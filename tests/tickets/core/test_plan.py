@@ -19,7 +19,7 @@ quick = settings(derandomize=True, database=None, deadline=None, max_examples=20
 
 
 def snapshot(*tickets, **facts):
-    return Snapshot(**{"slots": 6, "checkouts": 2, "errands": 4, "projects": PROJECTS, "tickets": tickets, **facts})
+    return Snapshot(**{"slots": 6, "checkouts": 2, "short_steps": 4, "projects": PROJECTS, "tickets": tickets, **facts})
 
 
 def new(n, project=1, parked=False, priority=0):

@@ -14,7 +14,7 @@ from tickets.core.own_checks.make import read_make
 from tickets.core.own_checks.shell import ROOT, leading_options, split_options, values_of
 from tickets.core.own_checks.tree import Reading, Tree, folder_of, join, name_of
 
-READERS: dict[str, Callable[[Tree, str, list[str]], Reading]] = {
+READ_ONLY_AGENT_STEPS: dict[str, Callable[[Tree, str, list[str]], Reading]] = {
     **dict.fromkeys(("make", "gmake"), read_make),
     "just": tasks.read_just,
     "rake": tasks.read_rake,
@@ -130,8 +130,10 @@ class Follower:
             for package in split_options(arguments[1:], ())[1][:1]:
                 for path in [package, *self.before.matching(_path(place.folder, f"{package}/*.go"))]:
                     self._follow_script(replace(place, folder=place.folder if path == package else ""), path)
-        elif program in READERS:
-            self._compare(*(READERS[program](tree, place.folder, arguments) for tree in (self.before, self.after)))
+        elif program in READ_ONLY_AGENT_STEPS:
+            self._compare(
+                *(READ_ONLY_AGENT_STEPS[program](tree, place.folder, arguments) for tree in (self.before, self.after))
+            )
         named = values_of(split_options(arguments, CONFIGURATION)[0], *CONFIGURATION)
         for name in [*filter(CONFIGURATION_FILE.search, named), *OWN_FILES.get(program, ())]:
             if not part_of(name):

@@ -34,7 +34,7 @@ def first_problem(context: StepContext) -> str:
     fork = context.fork_of(*saved.parents)
     if marked := _left_with_markers(context, saved.tree):
         return f"Conflict markers are left in {', '.join(marked)}."
-    if strays := _strays(context, fork, saved.tree):
+    if strays := _stray_files(context, fork, saved.tree):
         return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
     with worktree.running_gates():
@@ -50,7 +50,9 @@ def first_problem(context: StepContext) -> str:
     saved = worktree.save()  # a gate may have reformatted files
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
     tree = saved.tree
-    return _strays(context, fork, tree) or _leaks(context, fork, tree) or _weak_evidence(context, fork, tree, reports)
+    return (
+        _stray_files(context, fork, tree) or _leaks(context, fork, tree) or _weak_evidence(context, fork, tree, reports)
+    )
 
 
 def _left_with_markers(context: StepContext, tree: str) -> list[str]:
@@ -64,7 +66,7 @@ def _left_with_markers(context: StepContext, tree: str) -> list[str]:
     return files_with_markers(context.clone, tree, [*lines(ticket.conflicts), *since])
 
 
-def _strays(context: StepContext, fork: str, tree: str) -> str:
+def _stray_files(context: StepContext, fork: str, tree: str) -> str:
     if not (scope := context.ticket.scope):
         return ""
     packages, clone, ticket = context.project.package_map, context.clone, context.ticket

@@ -133,7 +133,7 @@ def _record(context: StepContext, pull: PullRequest, change: Change, *, is_same:
     change.keep_on(pull)
 
 
-def _first_words(context: StepContext, change: Change) -> tuple[str, str]:
+def _title_and_description(context: StepContext, change: Change) -> tuple[str, str]:
     """A new pull request's title and description."""
     draft = PullRequest(ticket=context.ticket, account=context.ticket.pr_body, scan=change.scan)
     return _message(context).partition("\n")[0], outbox.description(draft)
@@ -141,11 +141,13 @@ def _first_words(context: StepContext, change: Change) -> tuple[str, str]:
 
 def _find_or_open(context: StepContext, change: Change) -> Pull:
     branch, base = context.ticket.branch, context.project.base
-    return context.host.find_pull(branch, base) or context.host.open_pull(branch, base, *_first_words(context, change))
+    return context.host.find_pull(branch, base) or context.host.open_pull(
+        branch, base, *_title_and_description(context, change)
+    )
 
 
 def _adopt(context: StepContext, seen: Pull, change: Change) -> PullRequest:
-    title, description = _first_words(context, change)
+    title, description = _title_and_description(context, change)
     fields = {"url": seen.url, "branch": seen.branch, "base": seen.base, "state": PullState.OPEN}
     words = {"title": title, "description": description}
     pull, _ = context.project.pulls.update_or_create(

@@ -56,7 +56,7 @@ def develop(context: StepContext, mode: Mode) -> None:
                 _set_up(context)
                 _run_gates(context, mode)
             case Stage.PUBLISH:
-                context.heed_pause()
+                context.stop_if_paused()
                 publish(context, mode)
             case _:
                 assert_never(stage)

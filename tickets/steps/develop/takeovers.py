@@ -32,14 +32,14 @@ def note_owners_changes(context: StepContext) -> None:
 
 
 def unpushed_commits(context: StepContext) -> list[history.Commit]:
-    """Oldest first. No ref holds them, so after some weeks git may have dropped them; their files are saved."""
+    """The owner's commits, oldest first. No ref holds them, so git may drop them in time; their files are saved."""
     wanted = lines(context.ticket.owners_commits)
     gone = context.clone.lacks(*wanted) if wanted else []
     return [history.commits(context.clone, sha, f"{sha}^")[0] for sha in wanted if sha not in gone]
 
 
 def _new_commits(context: StepContext, parents: tuple[str, ...]) -> list[str]:
-    """None if one has a secret in it: the gates take that out of the files, but could not out of a commit."""
+    """None if a commit has a secret in it: the gates take that out of the files, but could not out of a commit."""
     clone = context.clone
     if not (head := clone.git.resolve(f"refs/heads/{context.ticket.branch}")):
         return []

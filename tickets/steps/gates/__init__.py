@@ -1,0 +1,1 @@
+"""Runs a project's setup, gates and proof of tests."""

@@ -1,0 +1,1 @@
+"""Steps that belong to a project or a machine, and to no ticket."""

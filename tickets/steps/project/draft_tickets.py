@@ -35,7 +35,7 @@ def _run_planner(context: StepContext, row: Plan) -> None:
         with context.writing():
             _notify_owner(row, State.FAILED, Event.Kind.TROUBLE, f"“{row.title}” could not be planned. {row.problem}")
         return
-    agent_runs.heed_new_pauses(context)
+    agent_runs.stop_if_newly_paused(context)
     base = context.fetch()[0]
     with context.writing():
         row.tries += 1  # counted before the run, so that a run that kills its worker is not repeated for ever

@@ -16,7 +16,7 @@ def tag(context: StepContext) -> None:
     deadline = (promotion.merged_at or now) + timedelta(seconds=project.ci_timeout_seconds * project.ci_waits)
     try:
         release = releases.draft(project, sha=promotion.merge_sha)
-        context.heed_pause()
+        context.stop_if_paused()
         releases.cut(project, release, step_request.actor)
     except Refused as refusal:
         with context.writing():

@@ -17,7 +17,7 @@ def end_or_free_slots(sprint: Sprint) -> None:
     moved_at = sprint.tickets.aggregate(last=Max("changed_at"))["last"] or sprint.started_at
     waited, held = timezone.now() - moved_at, order.holds(left)
     # A sprint does not end while it waits for an approval, a takeover, a pause or its cap: one tap resolves each.
-    if waited >= sprint_progress.PATIENCE and all(
+    if waited >= sprint_progress.LONGEST_STALL and all(
         _is_stuck(ticket, bool(ticket.awaited) and ticket.pk in held) for ticket in left
     ):
         sprints.end(sprint, "forge", STALLED_REASON)
@@ -26,9 +26,9 @@ def end_or_free_slots(sprint: Sprint) -> None:
         for ticket in left:
             _free_slot(ticket, sprint_progress.cap_reason(sprint))
     if sprint.capped_at and any(ticket.slot and not ticket.taken_over for ticket in left):
-        sprint_progress.look_again(sprint, sprint_progress.SOON)
+        sprint_progress.check_again(sprint, sprint_progress.SOON)
     else:
-        sprint_progress.look_again(sprint, sprint_progress.PATIENCE - waited % sprint_progress.PATIENCE)
+        sprint_progress.check_again(sprint, sprint_progress.LONGEST_STALL - waited % sprint_progress.LONGEST_STALL)
 
 
 def _is_stuck(ticket: Ticket, awaits_another: bool) -> bool:

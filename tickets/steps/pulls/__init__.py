@@ -1,0 +1,1 @@
+"""Takes an open pull request through CI, review and the merge."""

@@ -28,7 +28,7 @@ def read(context: StepContext, *, before_merge: bool) -> ci.Reading:
         return replace(reading, report=pull.ci_report, excused=pull.ci_excused)
     if failed := ci.failed(checks):
         fails_there = base_branch.excuses(context, base_branch.failed_names(failed))
-        reading = ci.beside_the_base(reading, checks, fails_there, pull.ci_waits_used)
+        reading = ci.compared_with_base(reading, checks, fails_there, pull.ci_waits_used)
     if reading.state is not CI.RED:
         return reading
     return replace(reading, report="\n\n".join(_report(context, check) for check in failed[:MOST_LOGS]))

@@ -17,7 +17,7 @@ from tickets.steps.pulls import holds
 def check(context: StepContext, base: str) -> None:
     """The head is on `base`, the base's tip. Call `is_cleared` next, and then the host at once."""
     _examine_change(context, base)
-    _hear_people(context)
+    _read_issue_and_comments(context)
 
 
 def is_cleared(context: StepContext) -> bool:
@@ -36,7 +36,7 @@ def _examine_change(context: StepContext, base: str) -> None:
             context.pull.reviewed_content = ""  # the review step runs the proof, and arms the repair
 
 
-def _hear_people(context: StepContext) -> None:
+def _read_issue_and_comments(context: StepContext) -> None:
     """Comments are read last, to leave the least time for one to be missed."""
     trust, seen = Trust(context.project, context.host), context.host.pull(context.pull.number)
     issue = context.host.issue(context.ticket.number) if context.ticket.is_issue else None

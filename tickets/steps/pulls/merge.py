@@ -51,7 +51,7 @@ def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> Non
     message = _message(context, branch)
     landing.check(context, base)
     with context.writing():  # the owner's last chance to have stopped it
-        context.heed_pause()
+        context.stop_if_paused()
         if not landing.is_cleared(context):
             return
         context.pull.merged_onto = base

@@ -34,7 +34,7 @@ def bring_up_to_date(context: StepContext, base: str) -> None:
 
 def _catch_up(context: StepContext) -> None:
     with context.writing():
-        context.heed_pause()
+        context.stop_if_paused()
     try:
         promotions.catch_up(context.pull)
     except Refused as refusal:
@@ -110,7 +110,7 @@ def _same_files_again(context: StepContext) -> str:
 
 def _push(context: StepContext, commit: str, fork: str, event: str) -> None:
     with context.writing():  # before the push, so that the verdict carries over even if the push's reply is lost
-        context.heed_pause()
+        context.stop_if_paused()
         context.pull.updating_to, context.pull.updating_onto = commit, fork
         context.pull.queued_at = context.pull.queued_at or timezone.now()
     try:

@@ -37,7 +37,7 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
         follow_head(context, context.fetch(context.pull.branch, base=context.pull.base)[1])
     agreed = seen.head == context.pull.head
     if agreed and not context.ticket.is_issue and adoption.is_reworded(context.pull, seen):
-        _take_words(context, seen)
+        _store_title_and_body(context, seen)
     ci_now = (
         host_ci.read(context, before_merge=before_merge)
         if agreed and context.project.ci == Project.CISource.HOST
@@ -76,7 +76,7 @@ def _issue_labels(context: StepContext) -> list[str]:
 
 
 def _leave_host_queue(context: StepContext) -> None:
-    """Takes out only what Forge itself put there."""
+    """Forge takes out of the host's queue only a pull request that it put there."""
     pull = context.pull
     if pull.merged_onto and must_leave_host_queue(pull.facts()):
         with context.writing():
@@ -87,11 +87,11 @@ def _leave_host_queue(context: StepContext) -> None:
             transitions.record(context.ticket, "Taken out of the host's merge queue.")
 
 
-def _take_words(context: StepContext, seen: Pull) -> None:
+def _store_title_and_body(context: StepContext, seen: Pull) -> None:
     """What a bot says of its update is part of what is vetted."""
     change = context.read_change(context.pull.fork, context.pull.head)
     with context.writing():
-        adoption.take_words(context.ticket, context.pull, seen)
+        adoption.store_title_and_body(context.ticket, context.pull, seen)
         if context.pull.head == change.head:
             vetting.vet(context.pull, change)
 

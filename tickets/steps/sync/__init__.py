@@ -1,0 +1,1 @@
+"""Reads a host's issues, board and base branch, and delivers the outbox."""

@@ -22,7 +22,7 @@ def _job_name(check: Check) -> str:
 
 
 def follow(context: StepContext) -> None:
-    """At each poll after a merge, and while the base is red. An idle project costs no request."""
+    """Reads the base's CI at each poll after a merge, and while it is red. An idle project costs no request."""
     project = context.project
     broken = project.pauses.filter(cause=Pause.Cause.BROKEN_BASE)
     if broken.exists() and context.fetch()[0] != project.gates_failed_on:
@@ -41,7 +41,7 @@ def follow(context: StepContext) -> None:
 
 
 def _last_merge(project: Project) -> str:
-    """It spares a fetch at each poll, unless the base is red and anybody's push may have mended it."""
+    """Forge's last merge stands for the tip, to spare a fetch, but anybody's push may mend a red base."""
     merges = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at")
     return "" if project.base_failures else merges.values_list("merge_sha", flat=True).first() or ""
 
@@ -55,7 +55,7 @@ def look(context: StepContext, tip: str) -> list[Check]:
 
 
 def excuses(context: StepContext, failed: set[str]) -> bool | None:
-    """Whether each of these also fails on the base, now or when the pull request left it. None until that is known."""
+    """Whether each check also fails on the base, now or when the pull request left it. None until that is known."""
     if context.pull.base != context.project.base:
         return False
     tip, fork = context.fetch(base=context.pull.base)[0], context.pull.fork

@@ -48,7 +48,7 @@ def follow(context: StepContext, trust: Trust, *, full: bool) -> None:
 
 def mirror(context: StepContext, ticket: Ticket) -> None:
     if context.project.board and (columns := COLUMNS.get(Status(ticket.status))):
-        # First, so that this move is never taken for a person's withdrawal.
+        # The move is recorded first, so that it is never taken for a person's withdrawal.
         Ticket.objects.filter(pk=ticket.pk).update(board_verdict="")
         if ticket.issue_open or ticket.status == Status.MERGED:  # a deleted issue has no card to ask about
             context.host.board(context.project.board).move(ticket.number, columns)

@@ -26,7 +26,7 @@ RENOVATE_BOX = "- [{}] <!-- rebase-check -->"
 def follow(context: StepContext, trust: Trust, read_to: datetime, *, full: bool) -> None:
     project = context.project
     polls = 0 if project.dependency_bots and not project.board else POLLS_BETWEEN_LOOKS
-    # First, so that a list that cannot be read leaves the board its turns.
+    # The time is stored first, so that a list that cannot be read leaves the board its turns.
     unchanged = Project.objects.filter(pk=project.pk, pulls_at=project.pulls_at)
     unchanged.update(pulls_at=timezone.now() + timedelta(seconds=polls * project.poll_seconds))
     changed = context.host.open_pulls(None if full else project.pulls_read_to)
@@ -42,7 +42,7 @@ def follow(context: StepContext, trust: Trust, read_to: datetime, *, full: bool)
 
 
 def _follow_one(context: StepContext, kind: Kind, seen: Pull) -> None:
-    """One that cannot be read holds up no other. It is tried again when it changes."""
+    """A pull request that cannot be read holds up no other. It is tried again when it changes."""
     try:
         adoption.follow(context.project, kind, seen, seen.author)
     except RemoteDown:
@@ -68,7 +68,7 @@ def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
 
 def ask_to_rebase(context: StepContext) -> None:
     """A bot stops looking after a branch that somebody else has committed on."""
-    context.heed_pause()
+    context.stop_if_paused()
     pull, ticket = context.pull, context.ticket
     body, bot = context.host.pull(pull.number).body, ticket.author.removesuffix(APP)
     marker = f"{MARKER}rebase {pull.head} {ticket.changed_at.timestamp():.0f} -->"

@@ -89,7 +89,7 @@ def _write(context: StepContext, write: HostWrite) -> None:
 
 
 def _update(rows: QuerySet[Ticket] | QuerySet[PullRequest], **values: object) -> None:
-    """Under the lock, or a step that has read the row there would save the old values back."""
+    """Writes under the lock, or a step that has read the row there would save the old values back."""
     with locked():
         rows.update(**values)
 
@@ -110,7 +110,7 @@ def _delete_branch(context: StepContext, pull: PullRequest) -> None:
 
 
 def _leave_merge_queue(context: StepContext, ticket: Ticket) -> None:
-    """Or the host would merge a change that has since been sent back."""
+    """Left in its queue, the host would merge a change that has since been sent back."""
     if ticket.status != Status.IN_REVIEW and (pull := ticket.open_pull()) and pull.enqueued:
         _update(PullRequest.objects.filter(pk=pull.pk), dequeued=True)
         context.host.dequeue(pull.number)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tickets.core.lifecycle import ACTIVE, FINISHED, Status, status_label
 from tickets.core.order import priority_of
-from tickets.core.steps import READERS, Step
+from tickets.core.steps import READ_ONLY_AGENT_STEPS, Step
 from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, PullState, Unavailable
 from tickets.models import HostWrite, Project, Ticket
 from tickets.runtime.context import StepContext
@@ -62,7 +62,7 @@ def sync(context: StepContext) -> None:
         full_sync_at=started + FULL_PASS_EVERY if full else project.full_sync_at,
     )
     base_branch.follow(context)
-    # These are last, so that what cannot be read here holds up no issue. They take turns, to keep a poll cheap.
+    # Bots and the board come last, so that their errors hold up no issue. They take turns, to keep a poll cheap.
     if has_looked := project.pulls_at <= started:
         bots.follow(context, trust, changes.as_of - OVERLAP, full=full)
     if full or not has_looked:
@@ -81,7 +81,7 @@ def _set_aside(refusals: list[HostError]) -> Iterator[None]:
 
 
 def _all_issues(context: StepContext) -> dict[int, Issue]:
-    """Also finds issues that were deleted or moved, which no list of changes shows."""
+    """A full read also finds issues that were deleted or moved, which no list of changes shows."""
     issues = {issue.number: issue for issue in context.host.issues(None).issues}
     for ticket in context.project.issues.filter(issue_open=True).exclude(status__in=FINISHED):
         if ticket.number not in issues:
@@ -95,7 +95,7 @@ def _all_issues(context: StepContext) -> dict[int, Issue]:
 def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
     if not (ticket or issue.is_open):
         return
-    findings = _look_into(context, trust, issue, ticket)
+    findings = _ask_host(context, trust, issue, ticket)
     seen = (text_digest(issue), issue.labels, issue.is_open)
     if not ticket or findings.labelling or seen != (ticket.text_digest, tuple(ticket.label_names), ticket.issue_open):
         with context.writing():
@@ -106,7 +106,7 @@ def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket
         comments.read(trust, ticket)
 
 
-def _look_into(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
+def _ask_host(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> Findings:
     findings, label = Findings(), context.project.ready_label
     if issue.is_open and label.casefold() in map(str.casefold, issue.labels):
         labelling = context.host.labelling(issue.number, label)
@@ -128,7 +128,7 @@ def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
     follow_text(ticket, issue, author_trusted=findings.author_trusted)
 
     if findings.pull_has_merged:  # the ticket's next step looks for the change on the base, and finishes it
-        ticket.jobs.filter(step__in=(Step.DEVELOP, Step.CHECK, *READERS)).update(stop_asked=True)
+        ticket.jobs.filter(step__in=(Step.DEVELOP, Step.CHECK, *READ_ONLY_AGENT_STEPS)).update(stop_asked=True)
         ticket.pulls.filter(state=PullState.OPEN).update(poll_at=timezone.now())
     elif not issue.is_open and ticket.status not in FINISHED and not _is_being_reopened(ticket):
         transitions.close(ticket, "Its issue was closed.")
