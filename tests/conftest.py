@@ -71,11 +71,16 @@ def _column_limits():
         yield
 
 
+@pytest.fixture(scope="session")
+def no_certificates(tmp_path_factory):
+    return tmp_path_factory.mktemp("no-certificates")
+
+
 @pytest.fixture
-def site(request, tmp_path, monkeypatch):
+def site(request, tmp_path, monkeypatch, no_certificates):
     # No site needs a public certificate, and each client takes longer to load those than most tests of a host take.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.setenv("SSL_CERT_DIR", str(no_certificates))
     return SITES[request.param].create(request, tmp_path / "site")
 
 
