@@ -44,7 +44,7 @@ ticket_urls = [
     path("", ticket.ticket, name="ticket"),
     path("file/", ticket.changed_file, name="file"),
     path("runs/<int:run_id>/", ticket.run, name="run"),
-    path("do/<slug:verb>/", ticket_actions.ticket_action, name="act"),
+    path("do/<slug:verb>/", ticket_actions.ticket_action, name="ticket-action"),
 ]
 
 settings_urls: list[URLPattern | URLResolver] = [

@@ -5,12 +5,13 @@ Importing this module takes about 60 ms, so `objects.py` does that at the first 
 """
 
 import os
+import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from agents.git.runner import NOT_INSTALLED, Git, GitError
+from agents.git.runner import LONGEST_SECONDS, NOT_INSTALLED, Git, GitError
 
 
 @contextmanager
@@ -49,13 +50,21 @@ class CatFile(gitpython.Git):
 
     def __init__(self, git: Git) -> None:
         super().__init__()
-        command, pipe = ["git", "-C", str(git.folder), "cat-file", "--batch-command"], subprocess.PIPE
-        try:
-            self.process = subprocess.Popen(
-                command, env=git.environment(), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-            )
-        except FileNotFoundError:
-            raise GitError(NOT_INSTALLED) from None
+        command = ["git", "-C", str(git.folder), "cat-file", "--batch-command"]
+        ours, theirs = socket.socketpair()  # unlike a pipe, a socket can limit the wait for an answer
+        with ours, theirs:
+            try:
+                self.process = subprocess.Popen(
+                    command,
+                    env=git.environment(),
+                    stdin=subprocess.PIPE,
+                    stdout=theirs.fileno(),
+                    stderr=subprocess.DEVNULL,
+                )
+            except FileNotFoundError:
+                raise GitError(NOT_INSTALLED) from None
+            ours.settimeout(LONGEST_SECONDS)
+            self.process.stdout = ours.makefile("rb")
         self.cat_file_header = self.cat_file_all = self.AutoInterrupt(self.process, command)
         self.odb = gitpython.GitCmdObjectDB(git.folder, self)
 

@@ -181,18 +181,29 @@ class Objects:
         for _ in range(2):
             self._cat_file = self._cat_file or CatFile(self._git)
             try:
-                return question(self._cat_file)
+                with self._time_limit():
+                    return question(self._cat_file)
             except BrokenPipeError:
                 self.close()
         raise GitError(ENDED_EARLY)
 
     def _next_chunk(self) -> bytes:
         wanted = min(self._unread, LARGEST_FILE_BYTES)
-        if len(chunk := self._stream.read(wanted) if self._stream else b"") < wanted:
+        with self._time_limit():
+            chunk = self._stream.read(wanted) if self._stream else b""
+        if len(chunk) < wanted:
             self.close()
             raise GitError(ENDED_EARLY)
         self._unread -= wanted
         return chunk
+
+    @contextmanager
+    def _time_limit(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            self.close()
+            raise GitError("git cat-file did not answer in an hour.") from None
 
 
 def _missing(name: str) -> GitError:

@@ -38,8 +38,8 @@ class WorktreeIndex:
     def __init__(self, clone_git: Git, root: Path, index: Path) -> None:
         self._root, self._index = root, index
         self._ignore_files: set[tuple[str, int, int]] = set()  # each one's path, size and time of change
-        places = {"GIT_DIR": str(clone_git.folder), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
-        self.git = Git(root, clone_git.config, places)
+        locations = {"GIT_DIR": str(clone_git.folder), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
+        self.git = Git(root, clone_git.config, locations)
 
     def changes(self) -> Changes:
         self._scan_folder()

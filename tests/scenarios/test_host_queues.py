@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.world import does
+from tickets.core.waiting import ForHost
 from tickets.hosts.queues import MOST_DROPS
 from tickets.owner import actions
 
@@ -59,3 +60,13 @@ def test_a_hold_takes_it_out_of_the_queue_until_it_is_lifted(world, n):
 
     world.site.drop_from_queue(number, by_hand=True)
     world.until(lambda: "somebody took it out" in world.ticket(n).reason)
+
+
+def test_a_drop_replaces_an_older_refusal(world, n):
+    [number] = world.until(world.site.queued)
+    pull = world.pull(n)
+    pull.waiting = ForHost("it is still checking")
+    pull.save()
+    world.site.drop_from_queue(number)
+    world.until(lambda: not world.pull(n).enqueued)
+    assert world.pull(n).waiting == ForHost("its merge queue dropped it")

@@ -6,11 +6,13 @@ from django.core.management import call_command
 from forgeweb import signin
 from forgeweb.views.signin import BACKEND
 from tests.support.world import APPROVE, does, rejects
+from tickets.core.lifecycle import Cause
 from tickets.engine import runner
 from tickets.errors import Refused
-from tickets.models import Worker
+from tickets.models import Worker, locked
 from tickets.owner import actions
 from tickets.owner.reverts import revert
+from tickets.state import transitions
 
 pytestmark = pytest.mark.django_db(transaction=True)
 WORDS = "Do NOT merge, it breaks the invoices."
@@ -203,3 +205,15 @@ def test_a_repair_does_not_settle_a_comment_that_was_put_to_the_owner(world, n):
     assert "Do NOT merge." in world.settles(n, "awaiting_approval").reason
     world.owner(actions.approve, n)
     world.lands(n)
+
+
+@pytest.mark.hosts("local")
+def test_an_answer_under_review_that_the_agent_does_not_act_on_comes_back_to_the_owner(world):
+    n = world.start().issue(develop=[does(), does("true", body="The name is fine.")])
+    world.until_due("merge", n)
+    with locked():
+        transitions.block(world.ticket(n), Cause.STALLED, "The pull request has stopped moving.")
+
+    world.owner(actions.answer, n, "Rename the function first.")
+    assert "The name is fine." in world.settles(n, "awaiting_approval").reason
+    assert "Rename the function first." in world.prompts("develop", n)[1]

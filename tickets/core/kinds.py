@@ -1,6 +1,6 @@
 """The kinds of pull request, and the one table of how each is reviewed, updated and merged, and what follows.
 
-Other code reads a kind's `Policy` and never compares kinds, so a new kind is a name and a row here.
+The steps decide by a kind's `Policy`, so a new kind is a name and a row here.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Reviewer(Enum):
 
     MODEL = auto()
     RULES = auto()  # vetting stands in for a review
-    NOBODY = auto()  # the owner asked for exactly this content, so other content ends the pull request
+    NOBODY = auto()  # the owner asked for exactly this content, so other content abandons the revert
 
 
 class Vetting(Enum):
@@ -31,7 +31,7 @@ class Trouble(Enum):
 
     REPAIR = auto()  # an agent mends it
     BLOCK = auto()  # the owner mends it
-    GIVE_UP = auto()  # it is closed, and its ticket is merged as before
+    ABANDON_REVERT = auto()  # it is closed, and its ticket is merged as before
 
 
 class Update(Enum):
@@ -110,7 +110,7 @@ POLICIES: dict[Kind, Policy] = {
     Kind.REVERT: Policy(
         reviewer=Reviewer.NOBODY,
         vetting=(),
-        trouble=Trouble.GIVE_UP,
+        trouble=Trouble.ABANDON_REVERT,
         update=Update.PUSH,
         merge=Merge.FORGES_COMMIT,
         ticket_end=TicketEnd.REOPEN_ISSUE,

@@ -19,7 +19,7 @@ class PackageGate:
 
     @property
     def command(self) -> str:
-        """As it runs from the repository's root."""
+        """The gate's command, written to run from the repository's root."""
         return f"cd {shlex.quote(f'./{self.folder}')} && {self.written}"
 
 

@@ -28,7 +28,7 @@ class Step(StrEnum):
     TAG = "tag"
 
 
-READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}  # each runs a read-only agent
+READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}
 
 
 class Pool(Enum):

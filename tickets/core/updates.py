@@ -27,19 +27,19 @@ STATED = re.compile(rf"\bfrom {_WORD} to {_WORD}|{_WORD} (?:->|→) {_WORD}|\| {
 OWN_LINES = re.compile(r"^(?:Bumps|Updates|\|).{0,2000}", re.MULTILINE)
 NOISE = re.compile(r"--hash=\w+:[0-9a-f]+ ?\\?|# .*|")
 
-Step = tuple[str, str]  # from a version, to a version
+Bump = tuple[str, str]  # from a version, to a version
 
 
 def doubts_about_update(files: Sequence[ChangedFile], title: str, body: str) -> Iterator[str]:
     """None for a patch or minor update that touches only manifests and lock files."""
     said = "\n".join([title, *OWN_LINES.findall(body)])
     stated = [(old, new) for found in STATED.findall(said) for old, new in [filter(None, found)]]
-    made: list[Step] = []
+    made: list[Bump] = []
     for file in files:
         if file.deleted or file.path != file.old_path or not (file.path in MANIFESTS or is_lock_file(file)):
             yield f"It changes {file.path}, which is no update of a manifest or a lock file."
         elif file.path in MANIFESTS:
-            if (steps := version_steps(file)) is None:
+            if (steps := version_bumps(file)) is None:
                 yield f"It changes more than versions in {file.path}."
             made += steps or []
     doubts = [doubt for step in made + stated if (doubt := _doubt(*step))]
@@ -54,13 +54,13 @@ def doubts_about_release(files: Sequence[ChangedFile], title: str) -> Iterator[s
     notes = [line for file in files if file.path in RELEASE_FILES for line in file.added_lines]
     announced = set(re.findall(r"(?<![\d.])\d+\.\d+\.\d[\w.+-]*", " ".join([title, *notes])))
     for file in files:
-        steps = version_steps(file)
+        steps = version_bumps(file)
         is_a_bump = steps and all(new in announced for _, new in steps)
         if file.deleted or file.path != file.old_path or not (file.path in RELEASE_FILES or is_a_bump):
             yield f"It changes more than a version in {file.path}."
 
 
-def version_steps(file: ChangedFile) -> list[Step] | None:
+def version_bumps(file: ChangedFile) -> list[Bump] | None:
     """Each version that the file's change replaces. None if the change does anything else."""
     removed, added = file.removed_lines, file.added_lines
     if file.changes_type or not (removed or added):

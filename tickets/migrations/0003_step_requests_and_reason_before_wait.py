@@ -142,5 +142,45 @@ class Migration(migrations.Migration):
             name="waived",
             field=models.TextField(blank=True, help_text="The dependencies that the owner will not wait for"),
         ),
+        migrations.AlterField(
+            model_name="event",
+            name="page",
+            field=models.CharField(blank=True, help_text="The path of its plan's or its sprint's page", max_length=100),
+        ),
+        migrations.AlterField(
+            model_name="notification",
+            name="error",
+            field=models.TextField(blank=True, help_text="Why the last try failed"),
+        ),
+        migrations.AlterField(
+            model_name="project",
+            name="synced_to",
+            field=models.DateTimeField(
+                editable=False, help_text="When issues were last read, by the host's clock", null=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="pushsubscription",
+            name="digest",
+            field=models.CharField(
+                help_text="A hash of the encrypted endpoint, to find it by", max_length=64, unique=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="ticket",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("issue", "issue"),
+                    ("dependency", "dependency"),
+                    ("promotion", "promotion"),
+                    ("catch_up", "catch up"),
+                    ("release", "release"),
+                    ("bootstrap", "bootstrap"),
+                ],
+                default="issue",
+                max_length=20,
+            ),
+        ),
         migrations.RunPython(split_reasons, migrations.RunPython.noop),
     ]

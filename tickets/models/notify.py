@@ -122,7 +122,7 @@ class PushKey(models.Model):
 class PushSubscription(models.Model):
     """A browser that takes Web Push messages."""
 
-    digest = models.CharField(max_length=64, unique=True, help_text="Of the endpoint, which cannot be searched")
+    digest = models.CharField(max_length=64, unique=True, help_text="A hash of the encrypted endpoint, to find it by")
     endpoint = EncryptedField()
     p256dh = models.TextField()
     auth = EncryptedField()
@@ -164,7 +164,7 @@ class Notification(models.Model):
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True, help_text="Empty once finished")
     tries = models.PositiveIntegerField(default=0)
     tried_at = models.DateTimeField(null=True)
-    error = models.TextField(blank=True, help_text="Of the last try")
+    error = models.TextField(blank=True, help_text="Why the last try failed")
 
     objects = NotificationQuerySet.as_manager()
 

@@ -8,7 +8,9 @@ class PollingState(models.Model):
     """When Forge next polls the host, and how far it has read."""
 
     sync_at = models.DateTimeField(default=timezone.now, editable=False)  # the next poll of the issues
-    synced_to = models.DateTimeField(null=True, editable=False, help_text="By the host's clock")
+    synced_to = models.DateTimeField(
+        null=True, editable=False, help_text="When issues were last read, by the host's clock"
+    )
     full_sync_at = models.DateTimeField(default=timezone.now, editable=False)  # the next poll of unchanged issues too
     pulls_at = models.DateTimeField(default=timezone.now, editable=False)  # the next poll of bots' pull requests
     pulls_read_to = models.DateTimeField(null=True, editable=False)  # as `synced_to`, for those pull requests

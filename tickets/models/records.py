@@ -33,7 +33,7 @@ class Event(models.Model):
     new_status = models.CharField(max_length=20, choices=choices(Status), blank=True)
     cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)
     text = models.TextField()
-    page = models.CharField(max_length=100, blank=True, help_text="Of its plan or its sprint")
+    page = models.CharField(max_length=100, blank=True, help_text="The path of its plan's or its sprint's page")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -11,7 +11,7 @@ from tickets.models.fields import choices, lines
 from tickets.models.project import Project
 from tickets.models.ticket_columns import (
     BackOff,
-    Block,
+    BlockDetails,
     Dependencies,
     DueWork,
     Evidence,
@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 TICKET_KINDS = [choice for choice in choices(Kind) if choice[0] != Kind.REVERT]
 
 
-class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, Block, BackOff, Spending):
+class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, BlockDetails, BackOff, Spending):
     """An issue, and all that Forge has done about it. Only tickets.state.transitions changes its status."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tickets")
-    kind = models.CharField(max_length=10, choices=TICKET_KINDS, default=Kind.ISSUE)
+    kind = models.CharField(max_length=20, choices=TICKET_KINDS, default=Kind.ISSUE)
     number = models.PositiveIntegerField(help_text="Its issue's, or its pull request's if it has no issue")
     title = models.CharField(max_length=255)
     body = models.TextField(blank=True)

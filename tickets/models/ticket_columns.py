@@ -139,7 +139,7 @@ class Evidence(models.Model):
         return [fact for fact in (proof, coverage) if fact]
 
 
-class Block(models.Model):
+class BlockDetails(models.Model):
     """Why it is blocked, and what is to be done about that. Every change of status resets these."""
 
     cause = models.CharField(max_length=10, choices=choices(Cause), blank=True)

@@ -144,6 +144,8 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
         transitions.stop_steps(ticket)
         ticket.notes.create(author=actor, text=text, unread=False)
+        if not ticket.stage and ticket.open_pull():
+            ticket.repair = Repair.REVIEW  # if the agent then changes nothing, its reply comes back to the owner
         ticket.stage = ticket.stage or Stage.PREPARE
         ticket.person_asked = ticket.repair == Repair.REVIEW
         transitions.restart(ticket, f"Answered: {text}", actor)

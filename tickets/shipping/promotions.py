@@ -15,7 +15,7 @@ MOST_LISTED = 100
 
 
 def promote(project: Project, actor: str) -> Ticket:
-    """It approves the base as it is now, also for a promotion that is open already."""
+    """Opens a promotion, or finds the open one, and approves the base as it is now."""
     if not project.promote_to:
         raise Refused(
             f"{project} has no branch to promote to. Name one: forgeweb project set {project} promote_to=main"
@@ -53,7 +53,7 @@ def catch_up(promotion: PullRequest) -> None:
 
 
 def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
-    """On a branch of its own that holds both tips, as strict protection asks of any head."""
+    """The catch-up gets a branch that holds both tips, as strict protection asks of any head."""
     clone, host = paths.clone_of(project), host_of(project)
     branch = f"forge/catch-up-{project.tickets.filter(kind=Kind.CATCH_UP).count() + 1}"
     head, tip, pushed = clone.fetch(source, target, branch)

@@ -28,7 +28,7 @@ from tickets.core.text import shorten, visible
 from tickets.core.waiting import ForUpdate
 from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
 from tickets.models.fields import reset
-from tickets.models.ticket_columns import Block, DueWork
+from tickets.models.ticket_columns import BlockDetails, DueWork
 from tickets.state import outbox, pauses, sprint_progress
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def move(
     """The one place where a status changes."""
     old, reason = Status(ticket.status), shorten(visible(redact(reason)), LONGEST_REASON)
     check_move(old, status)
-    reset(ticket, Block)
+    reset(ticket, BlockDetails)
     ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
     ticket.error, ticket.not_before, ticket.dead_end = "", None, ""
     ticket.failures = ticket.faults = 0
@@ -165,7 +165,7 @@ def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> No
                 send_to_development(ticket, what, actor)
         case Trouble.BLOCK:
             block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
-        case Trouble.GIVE_UP:
+        case Trouble.ABANDON_REVERT:
             abandon_revert(ticket, what)
         case _:
             assert_never(trouble)
@@ -182,7 +182,7 @@ def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
 
 
 def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None = None, actor: str = FORGE) -> None:
-    if ticket.policy.trouble is Trouble.GIVE_UP:
+    if ticket.policy.trouble is Trouble.ABANDON_REVERT:
         abandon_revert(ticket, reason)
         return
     move(ticket, Status.BLOCKED, reason, actor, cause)
@@ -237,7 +237,7 @@ def reconsider_block(ticket: Ticket, trigger: str) -> None:
 
 def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
     """The ticket's branch and saved work are kept, and a new start goes on from them."""
-    if ticket.policy.trouble is Trouble.GIVE_UP:
+    if ticket.policy.trouble is Trouble.ABANDON_REVERT:
         abandon_revert(ticket, reason, actor)
         return
     stop_steps(ticket)

@@ -11,6 +11,6 @@ urlpatterns = [
     path("lessons/<int:pk>/", sprints.decide_lesson, name="lesson"),
     path("plans/new/", plans.new, name="new-plan"),
     path("plans/<int:pk>/", plans.plan, name="plan"),
-    path("plans/<int:pk>/do/<slug:verb>/", plans.plan_action, name="plan-act"),
+    path("plans/<int:pk>/do/<slug:verb>/", plans.plan_action, name="plan-action"),
     path("plans/<int:pk>/<int:number>/", plans.draft, name="draft"),
 ]

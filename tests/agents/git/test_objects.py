@@ -143,13 +143,17 @@ with shared_readers():
         assert not has_ended(fork)
 
 
+def open_pipes():
+    return {str(fd.readlink()) for fd in Path("/proc/self/fd").iterdir() if fd.is_fifo() or fd.is_socket()}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_an_agent_inherits_none_of_its_pipes(repo, tmp_path):
     repo.commit({"a": "1"})
-    output = bytearray()
+    output, before = bytearray(), open_pipes()
     with shared_readers():
         repo.clone.read("main", "a")
-        pipes = [str(Path(f"/proc/{reader.pid}/fd/{fd}").readlink()) for reader in readers() for fd in (0, 1)]
+        pipes = open_pipes() - before
         launch = process.Launch(["sh", "-c", "ls -l /proc/$$/fd /proc/$PPID/fd"], tmp_path, {"PATH": os.defpath})
         process.run(launch, on_stdout=output.extend, total_seconds=30)
     assert len(pipes) == 2 and b"pipe:" in output and not any(pipe.encode() in output for pipe in pipes)
@@ -166,6 +170,17 @@ def test_a_killed_process_is_started_again_and_is_never_taken_for_an_answer(repo
         readers()[0].kill()
         with pytest.raises(GitError, match="ended early"):
             list(chunks)
+        assert objects.find("main") == head
+
+
+def test_a_process_that_stops_answering_is_given_up(repo, monkeypatch):
+    head = repo.commit({"a": "1"})
+    monkeypatch.setattr("agents.git.cat_file.LONGEST_SECONDS", 1)
+    with objects_of(repo.clone.git) as objects:
+        objects.find(head)
+        readers()[0].suspend()
+        with pytest.raises(GitError, match="did not answer"):
+            objects.find("main")
         assert objects.find("main") == head
 
 

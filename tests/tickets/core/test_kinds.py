@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickets.core.kinds import POLICIES, FollowUp, Merge, Reviewer, TicketEnd, Vetting, kinds_that_need
+from tickets.core.kinds import POLICIES, FollowUp, Merge, Reviewer, TicketEnd, Trouble, Vetting, kinds_that_need
 from tickets.core.lifecycle import Kind
 
 each_policy = pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
@@ -45,3 +45,10 @@ def test_no_merge_of_a_promotion_or_of_its_helper_starts_another_promotion():
     assert kinds_that_need(Kind.CATCH_UP) == [Kind.PROMOTION]
     for kind in (Kind.PROMOTION, Kind.CATCH_UP):
         assert FollowUp.PROMOTE not in POLICIES[kind].follow_ups
+
+
+def test_only_a_revert_can_be_abandoned_since_that_leaves_its_ticket_merged():
+    for kind, policy in POLICIES.items():
+        assert (
+            (kind is Kind.REVERT) == (policy.trouble is Trouble.ABANDON_REVERT) == (policy.reviewer is Reviewer.NOBODY)
+        )

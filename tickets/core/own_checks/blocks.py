@@ -10,7 +10,7 @@ PYTHON_NAME = re.compile(r"(?m)^(?:(?:async )?def |class )(\w+)|\A(\w+) *[:=+.\[
 
 
 @dataclass(frozen=True)
-class Block:
+class CodeBlock:
     path: str
     text: str
     names: Collection[str]
@@ -18,7 +18,7 @@ class Block:
     always: bool = False  # it bears on every goal
 
 
-def needed(blocks: list[Block], goals: Iterable[str]) -> list[Block]:
+def needed(blocks: list[CodeBlock], goals: Iterable[str]) -> list[CodeBlock]:
     """In their order."""
     defining = defaultdict(list)
     for index, block in enumerate(blocks):
@@ -33,7 +33,7 @@ def needed(blocks: list[Block], goals: Iterable[str]) -> list[Block]:
     return [blocks[index] for index in sorted(chosen)]
 
 
-def by_file(blocks: Iterable[Block], paths: Iterable[str]) -> dict[str, list[str]]:
+def by_file(blocks: Iterable[CodeBlock], paths: Iterable[str]) -> dict[str, list[str]]:
     parts: dict[str, list[str]] = {path: [] for path in paths}
     for block in blocks:
         parts.setdefault(block.path, []).append(block.text)

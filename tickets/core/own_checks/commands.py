@@ -12,9 +12,9 @@ from tickets.core.own_checks.configuration import part_of
 from tickets.core.own_checks.emptied import DOES_NOTHING
 from tickets.core.own_checks.make import read_make
 from tickets.core.own_checks.shell import ROOT, leading_options, split_options, values_of
-from tickets.core.own_checks.tree import Reading, Tree, folder_of, join, name_of
+from tickets.core.own_checks.tree import Tree, Usage, folder_of, join, name_of
 
-READ_ONLY_AGENT_STEPS: dict[str, Callable[[Tree, str, list[str]], Reading]] = {
+READERS: dict[str, Callable[[Tree, str, list[str]], Usage]] = {
     **dict.fromkeys(("make", "gmake"), read_make),
     "just": tasks.read_just,
     "rake": tasks.read_rake,
@@ -130,10 +130,8 @@ class Follower:
             for package in split_options(arguments[1:], ())[1][:1]:
                 for path in [package, *self.before.matching(_path(place.folder, f"{package}/*.go"))]:
                     self._follow_script(replace(place, folder=place.folder if path == package else ""), path)
-        elif program in READ_ONLY_AGENT_STEPS:
-            self._compare(
-                *(READ_ONLY_AGENT_STEPS[program](tree, place.folder, arguments) for tree in (self.before, self.after))
-            )
+        elif program in READERS:
+            self._compare(*(READERS[program](tree, place.folder, arguments) for tree in (self.before, self.after)))
         named = values_of(split_options(arguments, CONFIGURATION)[0], *CONFIGURATION)
         for name in [*filter(CONFIGURATION_FILE.search, named), *OWN_FILES.get(program, ())]:
             if not part_of(name):
@@ -217,7 +215,7 @@ class Follower:
         elif old != new:
             self._found.append(path)
 
-    def _compare(self, old: Reading, new: Reading) -> None:
+    def _compare(self, old: Usage, new: Usage) -> None:
         self._waiting += [(Place(folder), command) for folder, command in old.commands]
         read = [*old.parts, *new.parts]
         if old.parts and (differing := [path for path in read if old.parts.get(path, []) != new.parts.get(path, [])]):

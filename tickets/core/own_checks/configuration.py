@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from tickets.core.evidence import Paths
-from tickets.core.own_checks.blocks import Block, needed, python_names, sections, top_level, words_in
+from tickets.core.own_checks.blocks import CodeBlock, needed, python_names, sections, top_level, words_in
 from tickets.core.own_checks.tree import Tree, dig, name_of, setting
 
 WHOLE_FILES = Paths(
@@ -70,8 +70,8 @@ def _sections(_: str, text: str) -> object:
 
 
 def _hooks(path: str, text: str) -> object:
-    """Those that decide which tests run and how they end, with what they use."""
-    blocks = [Block(path, b, python_names(b), words_in(b), always=bool(HOOK.search(b))) for b in top_level(text)]
+    """The pytest hooks that decide which tests run and how they end, with what they use."""
+    blocks = [CodeBlock(path, b, python_names(b), words_in(b), always=bool(HOOK.search(b))) for b in top_level(text)]
     return [block.text for block in needed(blocks, ())]
 
 

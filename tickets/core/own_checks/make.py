@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from tickets.core.own_checks.blocks import Block, by_file, needed
+from tickets.core.own_checks.blocks import CodeBlock, by_file, needed
 from tickets.core.own_checks.shell import ROOT, UNKNOWN, split_options, values_of
-from tickets.core.own_checks.tree import Reading, Tree, join
+from tickets.core.own_checks.tree import Tree, Usage, join
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which make tries them
 VALUED = ("-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W")
@@ -21,30 +21,30 @@ RULE = re.compile(r"((?:[^:$]|\$\([^()]*\)|\$)*+)::?([^;\n]*);?(.*)", re.S)
 LONGEST_VALUE, MOST_FILES, DEEPEST = 20_000, 100, 20
 
 
-def read_make(tree: Tree, folder: str, arguments: list[str]) -> Reading:
+def read_make(tree: Tree, folder: str, arguments: list[str]) -> Usage:
     options, words = split_options(arguments, VALUED)
     for place in values_of(options, "-C", "--directory"):
         folder = join(folder, place).removeprefix(ROOT).lstrip("/")
     given = [join(folder, name) for name in values_of(options, "-f", "--file", "--makefile")]
     if not (entries := [path for path in given or [tree.first([folder], NAMES)] if path in tree]):
-        return Reading()
+        return Usage()
     makefiles = _Makefiles(tree, folder, dict(word.split("=", 1) for word in words if "=" in word))
     for path in entries:
         makefiles.load(path)
     goals = [word for word in words if "=" not in word and not word.isdigit()] or makefiles.default_goal()
     blocks = makefiles.needed_for(goals)
 
-    reading = Reading(by_file(blocks, makefiles.loaded))
+    usage = Usage(by_file(blocks, makefiles.loaded))
     for path in entries:
-        reading.parts[tree.real(path)].append(f"goals: {goals}")
+        usage.parts[tree.real(path)].append(f"goals: {goals}")
     for block in blocks:
         if recipe := makefiles.recipes.get(block.text):
             lines = makefiles.expand(recipe).replace("$$", "$").split("\n")
-            reading.commands += [(folder, line.lstrip("@+- \t")) for line in lines]
+            usage.commands += [(folder, line.lstrip("@+- \t")) for line in lines]
             # make skips a recipe when a file has its target's name.
             for path in (join(folder, name) for name in block.names if name not in makefiles.phony):
-                reading.parts.setdefault(path, []).extend(["exists"] * (path in tree or path in tree.folders))
-    return reading
+                usage.parts.setdefault(path, []).extend(["exists"] * (path in tree or path in tree.folders))
+    return usage
 
 
 class _Makefiles:
@@ -52,7 +52,7 @@ class _Makefiles:
         self.tree, self.folder = tree, folder
         self.overrides = {"MAKE": "make", "CURDIR": f"{ROOT}/{folder}", **overrides}
         self.values: dict[str, str] = {}
-        self.blocks: list[Block] = []
+        self.blocks: list[CodeBlock] = []
         self.recipes: dict[str, str] = {}  # by their rule's text
         self.targets: list[str] = []
         self.phony: set[str] = set()
@@ -75,11 +75,13 @@ class _Makefiles:
                 earlier = self.values.get(name, "")
                 value = {"+": f"{earlier} {found[5]}", "?": earlier or found[5]}.get(found[4], found[5])
                 self.values[name] = value.strip()[:LONGEST_VALUE]
-                self.blocks.append(Block(path, text, [f"${name}"], uses, name in SETTINGS or "export" in found[1]))
+                self.blocks.append(CodeBlock(path, text, [f"${name}"], uses, name in SETTINGS or "export" in found[1]))
             elif found := RULE.match(statement):
                 self._add_rule(path, text, uses, *found.groups())
             else:  # such as `export`, or $(eval ...)
-                self.blocks.append(Block(path, text, [], uses, always=not statement.startswith(("$(info", "$(warn"))))
+                self.blocks.append(
+                    CodeBlock(path, text, [], uses, always=not statement.startswith(("$(info", "$(warn")))
+                )
 
     def _add_rule(self, path: str, text: str, uses: list[str], left: str, right: str, recipe: str) -> None:
         targets, prerequisites = self.expand(left).split(), self.expand(right).replace(":", " ").split()
@@ -88,14 +90,16 @@ class _Makefiles:
             return
         self.targets += targets
         self.recipes[text] = recipe.replace("$@", "".join(targets[:1])).replace("$<", "".join(prerequisites[:1]))
-        self.blocks.append(Block(path, text, targets, uses + prerequisites, always=bool(SPECIAL_TARGETS & {*targets})))
+        self.blocks.append(
+            CodeBlock(path, text, targets, uses + prerequisites, always=bool(SPECIAL_TARGETS & {*targets}))
+        )
 
     def default_goal(self) -> list[str]:
         ordinary = [target for target in self.targets if target[0] != "." and "%" not in target]
         return self.expand(self.values.get(".DEFAULT_GOAL", "")).split() or ordinary[:1]
 
-    def needed_for(self, goals: list[str]) -> list[Block]:
-        """With the pattern rules that match. A prerequisite that only a function such as patsubst gives is missed."""
+    def needed_for(self, goals: list[str]) -> list[CodeBlock]:
+        """Matching pattern rules count too. A prerequisite that only a function such as patsubst gives is missed."""
         wanted = {*goals, *(name for block in needed(self.blocks, goals) for name in block.uses if name[0] != "$")}
         wanted -= {name for block in self.blocks if self.recipes.get(block.text) for name in block.names}
         patterns = [target for target in dict.fromkeys(self.targets) if "%" in target][:MOST_FILES]

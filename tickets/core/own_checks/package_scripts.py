@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from tickets.core.own_checks.shell import ROOT, leading_options, split_options, values_of
-from tickets.core.own_checks.tree import Reading, Tree, folder_of, join, name_of, setting, upwards
+from tickets.core.own_checks.tree import Tree, Usage, folder_of, join, name_of, setting, upwards
 
 FOLDER = ("--prefix", "-C", "--dir", "--cwd")
 SELECTOR = ("--workspace", "--filter", "-F", "--scope")
@@ -24,7 +24,7 @@ TABLES = {
 }
 
 
-def read_npm(program: str, tree: Tree, folder: str, arguments: list[str]) -> Reading:
+def read_npm(program: str, tree: Tree, folder: str, arguments: list[str]) -> Usage:
     selector = (*SELECTOR, "-w") if program == "npm" else SELECTOR
     valued = (*FOLDER, *selector, "--loglevel", "--reporter")
     options, words = leading_options(arguments, valued)
@@ -42,9 +42,9 @@ def read_npm(program: str, tree: Tree, folder: str, arguments: list[str]) -> Rea
         return _in_workspaces(tree, folder, selectors, shlex.join([program, *words]))
     match words:
         case ["exec" | "dlx" | "x", *_]:
-            return Reading(commands=[(folder, shlex.join(["npx", *arguments[arguments.index(words[0]) + 1 :]]))])
+            return Usage(commands=[(folder, shlex.join(["npx", *arguments[arguments.index(words[0]) + 1 :]]))])
         case ["test", *_] if program == "bun":  # its own runner, and not the script
-            return Reading()
+            return Usage()
         case ["run" | "run-script", *words]:
             pass
     name = ALIASES.get(words[0], words[0]) if words else "install"
@@ -53,35 +53,35 @@ def read_npm(program: str, tree: Tree, folder: str, arguments: list[str]) -> Rea
     )
     path = tree.first(upwards(folder), ["package.json"])
     scripts = _table(tree, path, "scripts")
-    reading = _scripts(path, scripts, names, folder_of(path))
+    usage = _scripts(path, scripts, names, folder_of(path))
     if name not in scripts and name not in INSTALL and program != "npm":  # the others then run a program of that name
-        reading.commands.append((folder, shlex.join(["node", *words] if "." in name_of(name) else words)))
-    return reading
+        usage.commands.append((folder, shlex.join(["node", *words] if "." in name_of(name) else words)))
+    return usage
 
 
-def read_run_all(tree: Tree, folder: str, arguments: list[str]) -> Reading:
+def read_run_all(tree: Tree, folder: str, arguments: list[str]) -> Usage:
     """npm-run-all and concurrently, which take patterns of scripts' names, or commands."""
     path = tree.first(upwards(folder), ["package.json"])
     words = split_options(arguments, ("--names", "--max-parallel"))[1]
     patterns = [re.sub(r"^(npm|pnpm|yarn|bun):", "", word).partition(" ")[0] for word in words]
     names = [name for name in _table(tree, path, "scripts") if any(fnmatchcase(name, p) for p in patterns)]
     commands = [shlex.join(["npm", "run", name]) for name in names] + [word for word in words if " " in word]
-    return Reading({path: sorted(names)} if path else {}, [(folder, command) for command in commands])
+    return Usage({path: sorted(names)} if path else {}, [(folder, command) for command in commands])
 
 
-def read_monorepo(tree: Tree, folder: str, arguments: list[str]) -> Reading:
+def read_monorepo(tree: Tree, folder: str, arguments: list[str]) -> Usage:
     """turbo, lerna and nx, which run a script in each workspace."""
     options, words = split_options(arguments, (*SELECTOR, "-t", "--target", "--targets"))
     names = words + [name for value in values_of(options, "-t", "--target", "--targets") for name in value.split(",")]
     command = "; ".join(shlex.join(["npm", "run", name]) for name in names)
-    reading = _in_workspaces(tree, folder, ["*"], command)
+    usage = _in_workspaces(tree, folder, ["*"], command)
     if path := tree.first(upwards(folder), ["turbo.json"]):
         tasks = _table(tree, path, "tasks") or _table(tree, path, "pipeline")
-        reading.parts[path] = [repr(tasks.get(name)) for name in names]
-    return reading
+        usage.parts[path] = [repr(tasks.get(name)) for name in names]
+    return usage
 
 
-def read_table(program: str, tree: Tree, folder: str, arguments: list[str]) -> Reading:
+def read_table(program: str, tree: Tree, folder: str, arguments: list[str]) -> Usage:
     options, words = leading_options(arguments, ("-d", "--working-dir"))
     for place in values_of(options, "-d", "--working-dir"):
         folder = join(folder, place)
@@ -91,16 +91,16 @@ def read_table(program: str, tree: Tree, folder: str, arguments: list[str]) -> R
     scripts, words = _table(tree, path, *keys.split()), leading_options(words, ())[1]
     name = "".join(words[:1])
     names = [name, f"pre_{name}", f"post_{name}", f"pre-{name}-cmd", f"post-{name}-cmd"]
-    reading = _scripts(path, scripts, names, folder_of(path))
-    for index, (place, command) in enumerate(reading.commands):
+    usage = _scripts(path, scripts, names, folder_of(path))
+    for index, (place, command) in enumerate(usage.commands):
         called = command.removeprefix("@")
         is_a_script = called.partition(" ")[0] in scripts.keys() - {name} and (
             program != "composer" or called != command
         )
-        reading.commands[index] = place, f"{program} run {called}" if is_a_script else called
+        usage.commands[index] = place, f"{program} run {called}" if is_a_script else called
     if verb == "run" and name not in scripts:
-        reading.commands.append((folder, shlex.join(["node" if program == "deno" else "npx", *words])))
-    return reading
+        usage.commands.append((folder, shlex.join(["node" if program == "deno" else "npx", *words])))
+    return usage
 
 
 def _table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
@@ -108,10 +108,10 @@ def _table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
     return table if isinstance(table, dict) else {}
 
 
-def _scripts(path: str, scripts: dict[str, Any], names: list[str], folder: str) -> Reading:
+def _scripts(path: str, scripts: dict[str, Any], names: list[str], folder: str) -> Usage:
     found = {name: scripts[name] for name in names if name in scripts}
     parts = {path: [f"{name}: {script!r}" for name, script in found.items()]} if path else {}
-    return Reading(parts, [(folder, command) for command in _strings(found)])
+    return Usage(parts, [(folder, command) for command in _strings(found)])
 
 
 def _strings(value: Any) -> list[str]:
@@ -119,14 +119,14 @@ def _strings(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else [text for item in inside for text in _strings(item)]
 
 
-def _in_workspaces(tree: Tree, folder: str, selectors: list[str], command: str) -> Reading:
+def _in_workspaces(tree: Tree, folder: str, selectors: list[str], command: str) -> Usage:
     if path := tree.first(upwards(folder), ["pnpm-workspace.yaml"]):
         listed = "".join(re.findall(r"(?m)^packages:(.*\n?(?:[ \t#-].*\n?|\n)*)", tree.read(path)))
         patterns = re.findall(r"[!\w.*][^\s,\"'\]]*", re.sub("#.*", "", listed))
     elif path := tree.first(upwards(folder), ["package.json"]):
         patterns = _strings(setting(path, tree.read(path), "workspaces"))
     else:
-        return Reading()
+        return Usage()
     root, members = folder_of(path), []
     manifests = {found for pattern in patterns for found in tree.matching(join(root, f"{pattern}/package.json"))}
     for manifest in sorted(found for found in manifests if found in tree):
@@ -136,4 +136,4 @@ def _in_workspaces(tree: Tree, folder: str, selectors: list[str], command: str) 
             members.append(place)
     # A new workspace weakens nothing, unless the gate chose one by name.
     parts = {path: patterns if "*" in selectors else members}
-    return Reading(parts, [(member, command) for member in members])
+    return Usage(parts, [(member, command) for member in members])

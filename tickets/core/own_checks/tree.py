@@ -26,7 +26,7 @@ class Tree:
         return self.content(self.real(path)) if path in self else ""
 
     def real(self, path: str) -> str:
-        """With links followed."""
+        """The path, with links followed."""
         for _ in range(MOST_LINKS):
             if (link := next((place for place in upwards(path) if place in self.links), None)) is None:
                 break
@@ -49,7 +49,7 @@ class Tree:
 
 
 @dataclass
-class Reading:
+class Usage:
     """What a program such as make takes from a tree for one call."""
 
     parts: dict[str, list[str]] = field(default_factory=dict)  # for each file, the pieces that bear on the call
@@ -72,10 +72,10 @@ def name_of(path: str) -> str:
 
 def upwards(path: str) -> list[str]:
     """The path, then each folder above it, up to the root."""
-    places = [path]
-    while places[-1]:
-        places.append(folder_of(places[-1]))
-    return places
+    folders = [path]
+    while folders[-1]:
+        folders.append(folder_of(folders[-1]))
+    return folders
 
 
 def setting(path: str, text: str, *keys: str) -> Any:

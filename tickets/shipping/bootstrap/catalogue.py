@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from tickets.shipping.bootstrap.content import Content
+from tickets.shipping.bootstrap.content import FileTexts
 
 # Gitea and Forgejo read only the first of these folders that exists, so a new one would turn an old one off.
 WORKFLOW_FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
@@ -45,7 +45,7 @@ def is_ci(path: str) -> bool:
     return path == GITLAB_CI or (path.endswith((".yml", ".yaml")) and path.rpartition("/")[0] in WORKFLOW_FOLDERS)
 
 
-def files_for(content: Content, paths: Collection[str]) -> list[BootstrapFile]:
+def files_for(content: FileTexts, paths: Collection[str]) -> list[BootstrapFile]:
     if content.host == "gitlab":
         purpose = "the gates, a Trivy scan and a title check" if content.commands else "a Trivy scan and a title check"
         return [
@@ -73,16 +73,16 @@ def files_for(content: Content, paths: Collection[str]) -> list[BootstrapFile]:
     ]
 
 
-def _ticket(path: str, content: Content) -> BootstrapFile:
+def _ticket(path: str, content: FileTexts) -> BootstrapFile:
     return BootstrapFile(path, "an issue template", content.ticket(), TICKET)
 
 
-def _renovate(content: Content) -> BootstrapFile:
+def _renovate(content: FileTexts) -> BootstrapFile:
     advice = "Run Renovate on this repository, and name its account in the setting dependency_bots."
     return BootstrapFile("renovate.json", "dependency updates", content.renovate(), UPDATES, advice=advice)
 
 
-def _workflows(folder: str, content: Content) -> list[BootstrapFile]:
+def _workflows(folder: str, content: FileTexts) -> list[BootstrapFile]:
     """A workflow of the same name counts as equivalent: on Gitea, two can overwrite each other's results."""
     build = BootstrapFile(f"{folder}/ci.yml", "the gates", content.build(), equivalent_text=_named("CI"))
     titles = rf"{_named('PR')}|semantic-pull-request|conventional-commits?-|pr-title"

@@ -51,7 +51,7 @@ def _in_own_shell(command: str) -> str:
 
 
 @dataclass(frozen=True)
-class Content:
+class FileTexts:
     host: str
     default_branch: str
     branches: tuple[str, ...]  # the base, and then the branch that it is promoted to, if any

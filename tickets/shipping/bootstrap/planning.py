@@ -27,7 +27,7 @@ from tickets.shipping.bootstrap.changes import (
     State,
     to_do,
 )
-from tickets.shipping.bootstrap.content import Content
+from tickets.shipping.bootstrap.content import FileTexts
 
 DEVELOP = "develop"
 DEPENDABOT = "dependabot[bot]"
@@ -126,13 +126,13 @@ class BootstrapPlanner:
     def _paths(self, commit: str) -> list[str]:
         return self.clone.git.names("ls-tree", "-r", "--name-only", commit)
 
-    def _content(self) -> Content:
+    def _content(self) -> FileTexts:
         project, tip, gates = self.project, self.tips[self.base], self.project.gate_commands
         gates += [gate.command for gate in project.gates_by_package if self.clone.git.resolve(f"{tip}:{gate.folder}")]
         setup = project.setup.replace("\r\n", "\n").strip()
         commands = tuple(filter(None, [setup, *gates])) if gates else ()
         files = set(self._paths(tip))
-        return Content(project.host, self.default, self.branches, commands, project.gate_timeout_seconds, files)
+        return FileTexts(project.host, self.default, self.branches, commands, project.gate_timeout_seconds, files)
 
     def _skipped(self) -> Iterator[Item]:
         if not self.content.commands:

@@ -29,7 +29,7 @@ DEVELOPER = "the developer agent"
 
 
 def develop(context: StepContext, mode: Mode) -> None:
-    """The mode says where it starts and what it repairs. The ticket records how far it has come since."""
+    """The mode says what it repairs, and whether it resumes saved work. The ticket records each stage reached."""
     if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
     if context.ticket.handed_back:

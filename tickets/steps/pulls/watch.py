@@ -10,7 +10,7 @@ from tickets.core.ci import Reading
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Repair, Status
 from tickets.core.merge_policy import must_leave_host_queue
 from tickets.core.text import as_seen, shorten
-from tickets.core.waiting import ForHost
+from tickets.core.waiting import ForHost, ForPerson, ForUpdate
 from tickets.hosts.base import ChangeRequest, Pull
 from tickets.models import Project
 from tickets.models.fields import lines
@@ -55,7 +55,8 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
         pull.conflicted = agreed and seen.conflicted
         if pull.enqueued and not seen.enqueued:
             transitions.record(ticket, "The host's merge queue dropped the pull request.")
-            pull.waiting = pull.waiting or ForHost("its merge queue dropped it")
+            if not isinstance(pull.waiting, ForPerson | ForUpdate):
+                pull.waiting = ForHost("its merge queue dropped it")
         pull.enqueued = seen.enqueued
         if ci_now:
             host_ci.record(context, ci_now)

@@ -10,7 +10,7 @@ import yaml
 
 from tickets.core.text import conventional
 from tickets.shipping.bootstrap import catalogue, workflows
-from tickets.shipping.bootstrap.content import Content
+from tickets.shipping.bootstrap.content import FileTexts
 
 HOSTS = ("github", "gitea", "gitlab")
 # Each gate, and what it prints.
@@ -26,7 +26,7 @@ AWKWARD = {
 
 
 def content(host, commands=("make test",), paths=(), branches=("develop", "main")):
-    return Content(host, "main", branches, tuple(commands), 1800, paths)
+    return FileTexts(host, "main", branches, tuple(commands), 1800, paths)
 
 
 def files(host, *args, **options):
