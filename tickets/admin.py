@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.html import format_html_join
+from django.utils.html import escape, format_html_join
 
 from tickets.core.lifecycle import Budget, Status
 from tickets.core.text import one_line
@@ -177,6 +177,11 @@ class ProjectAdmin(Records):
         *(name for name, setting in SETTINGS.items() if not isinstance(setting, SecretSetting)),
     )
     actions = ("replace_token",)
+
+    def get_form(self, *args: Any, **options: Any) -> Any:
+        """The admin takes help texts for HTML."""
+        help_texts = {name: escape(setting.help_text) for name, setting in SETTINGS.items()}
+        return super().get_form(*args, help_texts=help_texts, **options)
 
     @admin.display(boolean=True)
     def has_token(self, project: Project) -> bool:

@@ -64,9 +64,9 @@ def test_a_hold_takes_it_out_of_the_queue_until_it_is_lifted(world, n):
 
 def test_a_drop_replaces_an_older_refusal(world, n):
     [number] = world.until(world.site.queued)
-    pull = world.pull(n)
+    pull = world.ticket(n).open_pull()
     pull.waiting = ForHost("it is still checking")
     pull.save()
     world.site.drop_from_queue(number)
-    world.until(lambda: not world.pull(n).enqueued)
-    assert world.pull(n).waiting == ForHost("its merge queue dropped it")
+    world.until(lambda: not world.ticket(n).open_pull().enqueued)
+    assert world.ticket(n).open_pull().waiting == ForHost("its merge queue dropped it")

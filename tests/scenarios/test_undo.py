@@ -17,7 +17,7 @@ def test_a_merge_is_undone_and_its_issue_reopens_in_the_backlog(world, n):
     world.site.push("main", {"LATER": "later\n"})
     world.set(merge="ask")
     world.owner(revert, n, "It broke the printer.")
-    with pytest.raises(Refused):
+    with pytest.raises(Refused, match="is being undone"):
         world.owner(revert, n, "")
     world.settles(n, "backlog")
     world.idle(4)

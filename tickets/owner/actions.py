@@ -31,11 +31,11 @@ def editing(
         ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
         if not (ticket.is_issue or pulls_too):
             raise Refused(f"You cannot {verb} {ticket}, which has no issue. You can approve, retry or cancel it.")
+        if ticket.reverting and not reverts_too:
+            raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
         if ticket.status not in allowed:
             statuses = " or ".join(status for status in Status if status in allowed)
             raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
-        if ticket.reverting and not reverts_too:
-            raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
         yield ticket
         task_queue.ask_for_tick()
 

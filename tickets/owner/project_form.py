@@ -33,17 +33,31 @@ class ProjectForm(ModelForm):
         fields = list(SETTINGS)
 
     def __init__(self, data: Mapping[str, str] | None = None, **options: Any) -> None:
-        super().__init__(data and {name: _normalise(name, text) for name, text in data.items()}, **options)
+        self._unreadable: dict[str, ValidationError] = {}
+        super().__init__(data and {name: self._normalise(name, text) for name, text in data.items()}, **options)
         for name, setting in SETTINGS.items():
             if not hasattr(self, f"clean_{name}"):
                 setattr(self, f"clean_{name}", partial(self._parse, setting))
 
+    def _normalise(self, name: str, text: str) -> str:
+        text = text.replace("\r\n", "\n").strip()
+        try:
+            return SETTINGS[name].normalise(text) if name in SETTINGS else text
+        except ValidationError as error:
+            self._unreadable[name] = error
+            return text
+
     def _parse(self, setting: Setting[Any]) -> Any:
+        if error := self._unreadable.get(setting.name):
+            raise error
         if (value := self.cleaned_data[setting.name]) == "":
             return value
         if isinstance(setting, SecretSetting) and setting.folder_error and not HOSTS[self.instance.host].has_ci:
             raise ValidationError(setting.folder_error)
-        return setting.parse(value, self.instance)
+        try:
+            return setting.parse(value, self.instance)
+        except OSError as error:  # a path that is too long, or that Forge may not look at
+            raise ValidationError(f"{error.strerror}.") from None
 
     def clean_board(self) -> str:
         try:
@@ -68,14 +82,6 @@ class ProjectForm(ModelForm):
         if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
             raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
         return self.cleaned_data
-
-
-def _normalise(name: str, text: str) -> str:
-    text = text.replace("\r\n", "\n").strip()
-    try:
-        return SETTINGS[name].normalise(text) if name in SETTINGS else text
-    except ValidationError as error:
-        raise _invalid(name, text, error.message) from None
 
 
 def _invalid(name: str, text: str, remedy: object) -> Refused:

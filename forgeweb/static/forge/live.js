@@ -46,11 +46,18 @@
     return () => saved.forEach(([element, left, top]) => isScrolled(element) || element.scrollTo(left, top));
   }
 
-  // Safari does not hold the view still when something above it grows.
+  // Safari does not hold the view still when something above it grows. The view follows the innermost element that has
+  // stayed in its section: a ticket that moves to another one must not take the view with it.
   function savePageScroll() {
-    const anchor = document.elementFromPoint(innerWidth / 2, innerHeight / 3)?.closest("[id]:not(.tail *)");
-    const top = anchor?.getBoundingClientRect().top;
-    return () => scrollY && anchor?.isConnected && scrollBy(0, anchor.getBoundingClientRect().top - top);
+    const sectionOf = (element) => element?.parentElement?.closest("[id]");
+    const anchors = [];
+    let element = document.elementFromPoint(innerWidth / 2, innerHeight / 3)?.closest("[id]:not(.tail *)");
+    for (; element; element = sectionOf(element)) anchors.push([element, sectionOf(element), element.getBoundingClientRect().top]);
+    return () => {
+      const lastMoved = anchors.findLastIndex(([each, section]) => !each.isConnected || sectionOf(each) !== section);
+      const [anchor, , top] = anchors[lastMoved + 1] ?? [];
+      if (scrollY && anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+    };
   }
 
   htmx.defineExtension("morph", {

@@ -34,6 +34,8 @@ def test_a_folder_is_added_however_its_path_is_written(forge, folder, suffix):
         (["--set", "copy_files=.env"], "no file"),
         (["--set", "copy_files=check.sh:../out"], "inside the worktree"),
         (["--set", "sandbox_paths=/no/such"], "/no/such"),
+        (["--set", f"sandbox_paths={'x' * 300}"], "too long"),
+        (["--set", f"copy_files={'x' * 300}"], "too long"),
         (["--set", "commit_author=me"], "Name <email>"),
         (["--set", "env=oops"], "NAME=value"),
         (["--token-env", "NO_SUCH_VARIABLE"], "NO_SUCH_VARIABLE is not set"),

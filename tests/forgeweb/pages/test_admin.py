@@ -103,3 +103,7 @@ def test_no_override_leaves_an_impossible_state_or_clears_a_change_for_merging(d
                 assert ticket.status != Status.IN_REVIEW or (pull and not ticket.stage)
                 assert not (pull and may_merge(fresh(pull).facts()))
                 transaction.set_rollback(True)
+
+
+def test_a_settings_help_stays_text(owner):
+    assert "Name &lt;email&gt;" in owner.get(f"/admin/tickets/project/{a_project().pk}/change/").text

@@ -53,6 +53,22 @@ def test_a_card_that_arrives_above_disturbs_nothing_below_it(phone):
     assert note.input_value() == "Rename all of it"
 
 
+@pytest.mark.parametrize("as_safari", [False, True])
+def test_the_view_does_not_follow_a_ticket_that_moves_to_another_section(phone, as_safari):
+    for status in ["blocked"] * 8 + ["backlog"] * 8:
+        a_ticket(status)
+    open_as_safari(phone, "/board/") if as_safari else phone.goto("/board/")
+    section = phone.locator("#group-blocked")
+    row = section.locator("[id^=row-]").nth(4)
+    row.evaluate("(row) => scrollBy(0, row.getBoundingClientRect().top + 10 - innerHeight / 3)")
+    top, moving = section.bounding_box()["y"], row.get_attribute("id").removeprefix("row-")
+
+    Ticket.objects.filter(pk=moving).update(status="ready", title="On its way")
+    update_until(phone, "On its way")
+
+    assert section.bounding_box()["y"] == pytest.approx(top, abs=2)
+
+
 def test_the_transcript_keeps_its_scroll_position_and_selected_text(phone):
     ticket = a_ticket("in_progress")
     a_run(ticket, *[("tool", f"Bash: make {n}") for n in range(30)])

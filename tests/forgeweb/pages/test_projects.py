@@ -78,7 +78,9 @@ def test_variables_are_added_and_removed_and_their_values_never_shown(owner, pro
     assert fresh(project).environment == {"KEPT": "kept-secret", "NEW": "a, B=c"}
 
 
-@pytest.mark.parametrize("wrong", [{"dev_attempts": "0"}, {"base": "missing"}, {"new_variables": "no equals sign"}])
+@pytest.mark.parametrize(
+    "wrong", [{"docs_pass": "7"}, {"dev_attempts": "0"}, {"base": "missing"}, {"new_variables": "no equals sign"}]
+)
 def test_a_wrong_setting_saves_nothing_and_keeps_the_form(owner, project, wrong):
     page = owner.post(EDIT, as_a_browser_sends(owner.get(EDIT)) | {"setup": "npm ci"} | wrong)
     assert page.context["form"].errors and "npm ci" in page.text

@@ -94,3 +94,8 @@ def test_a_ticket_can_be_marked_as_the_fix_for_a_red_base(owner):
     assert "/do/fixes-base/" in owner.get(ticket.get_absolute_url()).text
     act(owner, ticket, "fixes-base")
     assert fresh(ticket).fixes_base
+
+
+@pytest.mark.parametrize("make", [an_approval, a_question])
+def test_a_hold_can_be_lifted_while_the_ticket_waits_for_the_owner(owner, make):
+    assert "Remove the label hold" in owner.get(make(labels="hold").get_absolute_url()).text

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.git import sample_checkout
+from tickets.core.lifecycle import Budget
 from tickets.models import Project
 from tickets.models.project import SETTINGS
 from tickets.models.settings import groups
@@ -55,6 +56,10 @@ def test_every_field_that_the_owner_may_edit_is_a_setting_or_the_connection():
 def test_every_group_is_a_base_of_project():
     declared = [group for group in vars(groups).values() if hasattr(group, "settings_section")]
     assert declared and all(issubclass(Project, group) for group in declared)
+
+
+def test_every_budget_setting_is_one_that_tickets_copy_and_count():
+    assert {field.name for field in groups.Budgets._meta.fields} == set(Budget)
 
 
 def test_every_setting_has_a_section_and_help():
