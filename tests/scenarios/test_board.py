@@ -66,6 +66,7 @@ def test_only_a_trusted_move_of_a_trusted_issue_in_this_iteration_starts_anythin
     world.reaches(refused["its author, outsider"], "ready")
 
 
+@pytest.mark.postgresql
 def test_a_board_without_iterations_offers_all_of_todo(world, fake):
     fake.has_iterations = False
     assert paused(world).reaches(card(world), "ready").events.filter(actor="colleague").exists()
@@ -80,6 +81,7 @@ def test_an_idle_poll_costs_two_requests_even_with_a_refused_card(world, fake):
     assert len(fake.requests) == 2
 
 
+@pytest.mark.postgresql
 def test_leaving_todo_withdraws_a_ready_ticket_but_a_lagging_search_or_a_new_iteration_does_not(world, fake):
     n = card(paused(world))
     world.reaches(n, "ready")

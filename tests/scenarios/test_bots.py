@@ -28,6 +28,7 @@ def pinned(world):
     world.site.push("main", {"requirements.txt": "left-pad==1.0.0\n"})
 
 
+@pytest.mark.postgresql
 def test_a_patch_update_merges_with_no_agent_and_a_lookalike_is_left_alone(world):
     update(world, user="owner", branch="renovate/lookalike")
     number = update(world)
@@ -122,6 +123,7 @@ def test_a_release_please_pull_request_follows_the_merge_policy(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_a_request_for_changes_outlasts_the_bots_rebase(world):
     number = update(world)
     world.site.request_changes(number, "1.0.1 is compromised.")
@@ -141,6 +143,7 @@ def test_an_update_is_judged_by_the_settings_at_its_merge(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_a_pull_request_that_cannot_be_read_holds_up_no_other(world):
     orphan = world.site.git("-c", "user.name=a", "-c", "user.email=a@b", "commit-tree", "-mx", "main^{tree}")
     world.site.git("update-ref", "refs/heads/renovate/orphan", orphan)

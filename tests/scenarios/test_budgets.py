@@ -69,6 +69,7 @@ def test_runs_are_capped(world):
 
 
 @pytest.mark.sandboxed
+@pytest.mark.postgresql
 def test_a_silent_agent_is_resumed_until_that_budget_is_spent(world):
     n = world.start(silence_seconds=0.5, resumes=1).issue(develop=["echo kept >> src/half; sleep 60"])
     ticket = world.settles(n, "blocked")
@@ -101,6 +102,7 @@ def test_full_slots_hold_new_work_and_questions_free_them(world):
     world.lands(low)
 
 
+@pytest.mark.postgresql
 def test_a_failed_preflight_pauses_the_project_and_spends_nothing(world):
     n = world.start(gates="echo no such tool; false").issue()
     world.until(Pause.objects.exists)

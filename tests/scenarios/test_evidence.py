@@ -102,6 +102,7 @@ def test_a_deleted_test_needs_the_owner_even_with_auto_merge(world):
     world.lands(n)
 
 
+@pytest.mark.postgresql
 def test_a_credential_is_a_red_gate_and_its_value_is_kept_nowhere(world, caplog):
     leak = does(f"{FEATURE}; echo 'key = {TOKEN}' | tee src/config.py", commit=f"feat: use {TOKEN}")
     runs = [leak, does("rm src/config.py"), does("echo x > src/x")]
@@ -120,6 +121,7 @@ def test_a_value_of_the_projects_env_is_not_pushed_either(world):
     assert "src/leak" not in world.site.files() and "src/leak, line 1" in world.prompts("develop", 1)[1]
 
 
+@pytest.mark.postgresql
 def test_a_second_review_does_not_forget_that_the_proof_is_missing(world):
     world.start(merge="ask", proof="require", test_command="sh check.sh", review_rounds=0, triage_delay_seconds=1)
     n = world.issue(triage=[decides("review It looks fine.")])

@@ -78,6 +78,7 @@ def test_a_base_with_a_new_history_gets_the_change_alone(world, n):
     assert world.site.git("log", "--format=%s", "main").splitlines() == [f"feat: add f{n}", "chore: a new root"]
 
 
+@pytest.mark.postgresql
 def test_a_branch_with_an_unrelated_history_is_named_as_such(world):
     n = world.start().issue()
     orphan = git(world.site.folder, "commit-tree", "-m", "orphan", "main^{tree}")
@@ -124,6 +125,7 @@ def test_a_proof_that_was_required_after_the_review_is_run(world):
 
 @pytest.mark.hosts("local", "gitea")
 @pytest.mark.prepared("merge_due")
+@pytest.mark.postgresql
 def test_a_criterion_that_came_after_the_review_is_reviewed(world, n):
     world.script(n, develop=[does(), asks("How?")], review=[APPROVE, rejects("No French")])
     job = world.until_due("merge", n)
@@ -189,6 +191,7 @@ def test_markers_are_found_in_a_file_that_the_agent_then_renames(world):
     assert "Conflict markers are left in NEWS" in world.prompts("develop", n)[2]
 
 
+@pytest.mark.postgresql
 def test_no_name_hides_a_file_from_the_reviewer(world):
     world.site.push("main", {"old-name": LINES})
     n = world.start().issue(develop=[does("echo 'steal()' | tee x.min.js > deploy.lock; mv old-name new-name")])
@@ -259,6 +262,7 @@ def test_a_dropped_commit_stays_out_after_a_crash_while_the_work_moved_onto_it(w
     assert "oops" not in world.site.files()
 
 
+@pytest.mark.postgresql
 def test_a_dropped_commit_stays_out_of_work_that_format_1_parked(world):
     world.site.push("main", {"oops": "must not ship\n"})
     n = world.start().issue(develop=[asks("Which?", FEATURE), does()])
@@ -270,6 +274,7 @@ def test_a_dropped_commit_stays_out_of_work_that_format_1_parked(world):
     assert "oops" not in world.site.files()
 
 
+@pytest.mark.postgresql
 def test_a_conflict_with_a_dropped_commit_needs_the_owner(world):
     world.site.push("main", {"plan": "must not ship\n"})
     n = world.start().issue(develop=[does(f"{FEATURE}; echo more >> plan"), does("echo again >> plan")])
@@ -293,6 +298,7 @@ def test_the_bases_next_edit_does_not_pass_for_the_resolution_of_a_binary_confli
 
 
 @pytest.mark.prepared("awaiting_approval")
+@pytest.mark.postgresql
 def test_an_approval_does_not_cover_a_secret_that_format_1_never_scanned_for(world, n):
     world.site.push(f"feat/{n}", {"config": f"key = {TOKEN}\n"})
     world.until(lambda: world.roles(n).count("review") == 2)

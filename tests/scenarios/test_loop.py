@@ -27,6 +27,7 @@ def test_a_ready_issue_is_merged_and_cleaned_up(world):
 
 @pytest.mark.needs("ci")
 @pytest.mark.quick_on("github")
+@pytest.mark.postgresql
 def test_red_ci_and_a_rejection_are_each_repaired(world):
     runs = [does(f"{FEATURE}; touch src/ci-only-fault"), does("rm src/ci-only-fault"), does("echo '#' >> src/f$n.sh")]
     n = world.start(review_rounds=2).issue(develop=runs, review=[rejects("Zero is not handled"), APPROVE])
@@ -56,6 +57,7 @@ def test_a_question_parks_the_work_until_it_is_answered(world):
     assert "Use kelvin" in world.prompts("develop", n)[1] and "Use kelvin" in world.prompts("review", n)[0]
 
 
+@pytest.mark.postgresql
 def test_approvals_carry_over_a_clean_update_and_merges_are_serial(world):
     world.start(merge="ask")
     tickets = [world.issue(), world.issue()]
@@ -139,6 +141,7 @@ def test_a_trusted_persons_change_request_arms_one_repair(world):
 
 @pytest.mark.needs("protection", "reviews")
 @pytest.mark.quick_on("github")
+@pytest.mark.postgresql
 def test_a_required_human_review_is_waited_for_without_a_worktree(world):
     world.site.protect(checks=["ci/build"], approvals=1)
     n = world.start().issue()

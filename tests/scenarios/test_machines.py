@@ -158,6 +158,7 @@ def test_a_taken_over_ticket_stays_with_its_lost_machine_until_it_is_handed_back
     assert machines.of(n) == ["ash", "main"]
 
 
+@pytest.mark.postgresql
 def test_the_tickets_of_a_worker_that_was_stopped_say_so_and_then_move(world, machines):
     world.start()
     machines.join("ash")
@@ -181,6 +182,7 @@ def test_a_folder_on_the_main_machine_is_worked_on_only_there(world, machines):
     assert machines.of(n) == ["main"] and not (machines.homes["ash"] / "clones").exists()
 
 
+@pytest.mark.postgresql
 def test_a_machine_that_lacks_a_file_to_copy_gets_no_ticket_and_holds_none_up(world, machines, tmp_path):
     (source := tmp_path / "env").write_text("A=1")
     world.start(copy_files=f"{source}:.env")
@@ -195,6 +197,7 @@ def test_a_machine_that_lacks_a_file_to_copy_gets_no_ticket_and_holds_none_up(wo
     assert "On ash" in Worker.objects.get(name="ash").preflights.get().problem
 
 
+@pytest.mark.postgresql
 def test_a_machine_whose_agent_cannot_start_pauses_alone_and_gives_its_ticket_up(world, machines, monkeypatch):
     world.start()
     machines.join("ash")
@@ -206,6 +209,7 @@ def test_a_machine_whose_agent_cannot_start_pauses_alone_and_gives_its_ticket_up
     assert Pause.objects.get().reason.startswith("On ash: ") and not overview.overall_pause()
 
 
+@pytest.mark.postgresql
 def test_a_failed_preflight_or_a_full_disk_holds_one_machine(world, machines, settings):
     world.start(gates="pwd | grep -v /ash/")
     machines.join("ash")
@@ -231,6 +235,7 @@ def test_a_merge_made_on_another_machine_can_be_undone(world, machines):
     assert machines.of(n) == ["ash"] and f"src/f{n}.sh" not in world.site.files()
 
 
+@pytest.mark.postgresql
 def test_a_promotion_and_a_dependency_update_merge_on_a_machine_that_has_no_clone_yet(world, machines):
     site = world.site
     site.push("develop", {"requirements.txt": "left-pad==1.0.0\n"}, start="main")

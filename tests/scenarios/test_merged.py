@@ -69,6 +69,7 @@ def test_a_change_that_the_owner_squashed_by_hand_has_merged(world, n):
 
 
 @pytest.mark.prepared("merge_due")
+@pytest.mark.postgresql
 def test_the_branch_stays_if_the_merge_has_left_the_base_again(world, n):
     runner.run(world.until_due("merge", n).pk)
     git(world.site.folder, "reset", "-q", "--hard", "HEAD~1")
@@ -78,6 +79,7 @@ def test_the_branch_stays_if_the_merge_has_left_the_base_again(world, n):
 
 @pytest.mark.hosts("local", "gitea", "github", "gitlab")
 @pytest.mark.prepared("awaiting_approval")
+@pytest.mark.postgresql
 def test_an_undo_takes_out_a_commit_that_was_pushed_and_merged_unseen(world, n):
     world.site.push(f"feat/{n}", {"late": "late\n"})
     world.site.merge_by_hand(world.pull(n).number)
@@ -100,6 +102,7 @@ def test_an_undo_is_refused_when_what_was_merged_was_rewritten_unseen(world, n):
 
 @pytest.mark.hosts("local", "gitea")
 @pytest.mark.prepared("merged")
+@pytest.mark.postgresql
 def test_an_undo_that_was_cancelled_never_merges(world, n):
     world.owner(revert, n, "First.")
     world.owner(actions.cancel, n)

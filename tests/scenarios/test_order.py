@@ -30,6 +30,7 @@ def test_the_hosts_own_link_holds_a_ticket(world):
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_a_cycle_is_reported_once_and_the_owner_can_break_it(world):
     world.start()
     first, second = world.issue("Depends on #2"), world.issue("Blocked by #1")
@@ -41,6 +42,7 @@ def test_a_cycle_is_reported_once_and_the_owner_can_break_it(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_only_an_issue_that_was_finished_before_counts_without_a_merge(world):
     done, dropped = world.site.issue(), world.site.issue()
     world.site.close(done)
@@ -55,6 +57,7 @@ def test_only_an_issue_that_was_finished_before_counts_without_a_merge(world):
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_a_priority_label_starts_a_ticket_sooner(world, settings):
     settings.FORGE_WORKTREES = 1
     world.start()

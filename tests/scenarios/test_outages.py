@@ -69,6 +69,7 @@ def test_a_long_host_outage_blocks_nothing_and_is_told_once(world, tmp_path):
 
 
 @pytest.mark.hosts("gitea")
+@pytest.mark.postgresql
 def test_a_rejected_label_stays_in_the_outbox_and_changes_no_state(world):
     n = world.start().issue(develop=[asks("Why?")])
     for _ in range(40):
@@ -113,6 +114,7 @@ def test_a_job_delivered_twice_runs_once(world):
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_a_usage_limit_pauses_agents_until_its_reset_with_one_event(world, model, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-subscription-token")

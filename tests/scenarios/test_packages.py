@@ -68,6 +68,7 @@ def test_a_change_outside_every_package_runs_all_their_gates(world):
     assert "LOCK` failed" in world.prompts("develop", n)[1]
 
 
+@pytest.mark.postgresql
 def test_the_preflight_runs_the_packages_gates(world):
     world.site.push("main", FILES)
     n = world.start(package_gates="web=false").issue()

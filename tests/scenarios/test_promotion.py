@@ -24,6 +24,7 @@ def is_promoted(world):
     return world.site.git("rev-list", "main..develop") == ""
 
 
+@pytest.mark.postgresql
 def test_the_second_promotion_works_as_the_first_under_strict_protection(world):
     if "protection" in world.site.features:
         for branch in ("main", "develop"):
@@ -143,6 +144,7 @@ def test_a_request_for_changes_holds_an_automatic_promotion(world):
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_a_cancelled_promotion_takes_its_catch_up_along(world):
     world.site.push("main", {"HOTFIX": ""})
     promotion = promotions.promote(start(world).project, "owner")
@@ -153,6 +155,7 @@ def test_a_cancelled_promotion_takes_its_catch_up_along(world):
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_a_catch_up_that_lost_its_history_is_not_repeated(world, monkeypatch):
     merge = Local.merge
     monkeypatch.setattr(Local, "merge", lambda host, n, head, method, message: merge(host, n, head, "squash", message))
@@ -163,6 +166,7 @@ def test_a_catch_up_that_lost_its_history_is_not_repeated(world, monkeypatch):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_an_automatic_release_gives_ci_time_to_start(world):
     world.site.push("develop", {"a": ""}, "feat: add a")
     start(world, release_when="promotion", poll_seconds=20)

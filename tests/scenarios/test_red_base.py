@@ -30,6 +30,7 @@ def test_tickets_wait_for_a_red_base_while_the_fix_passes(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_the_owner_is_told_which_merge_came_before_and_can_overrule(world):
     world.ci_runs = lambda branch: branch != "main"
     first = world.start().issue()

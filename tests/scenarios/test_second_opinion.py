@@ -8,6 +8,7 @@ from tests.support.responses_api import ResponsesApi, reply, shell
 
 @pytest.mark.hosts("local")
 @pytest.mark.sandboxed
+@pytest.mark.postgresql
 def test_a_ticket_that_codex_reviews_lands_at_an_unknown_cost(world, monkeypatch):
     criterion = {"text": "The feature works", "met": True, "evidence": "src/f1.sh:1"}
     with ResponsesApi([shell("ls tests"), reply(verdict="approve", criteria=[criterion], findings=[])]) as model:

@@ -41,6 +41,7 @@ def test_only_a_trusted_comment_wakes_a_blocked_ticket(world):
 
 
 @pytest.mark.needs("users")
+@pytest.mark.postgresql
 def test_labels_start_stop_and_restart_tickets(world):
     world.start()
     Worker.objects.update(slots=0)
@@ -74,6 +75,7 @@ def test_a_missing_ready_label_is_created(world):
 
 
 @pytest.mark.hosts("gitea")
+@pytest.mark.postgresql
 def test_model_text_mentions_nobody_closes_nothing_and_leaks_no_token(world):
     bystander = world.site.issue("Unrelated")
     words = f"Fixes #{bystander} @owner <img src=x> {world.site.token}"

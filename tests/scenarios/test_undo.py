@@ -50,6 +50,7 @@ def test_all_of_a_change_is_undone_however_it_was_merged(world, client, method):
 
 @pytest.mark.hosts("local")
 @pytest.mark.prepared("merged")
+@pytest.mark.postgresql
 def test_a_revert_that_conflicts_says_so_and_changes_nothing(world, n):
     world.site.push("main", {"src/f1.sh": "echo 1 # changed\n"})
     with pytest.raises(Refused, match=r"conflicts .* src/f1\.sh"):

@@ -9,6 +9,7 @@ from tickets.models import Job
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local"), pytest.mark.quick_on("local")]
 
 
+@pytest.mark.postgresql
 def test_jobs_that_the_release_queued_still_run(world):
     n = world.start().issue()
     for step in ("develop", "check", "review", "merge", "release"):

@@ -43,6 +43,7 @@ def test_setup_env_and_copied_files_are_there_and_never_committed(world):
     ]
 
 
+@pytest.mark.postgresql
 def test_awkward_files_are_committed_as_they_are(world):
     shell = (
         f"{FEATURE}; printf 'caf\\351\\n' > 'src/é *.txt'; printf '\\0\\1' > src/blob; ln -s base.sh src/link; "
@@ -150,6 +151,7 @@ def test_an_orphan_is_moved_aside_and_frees_its_slot(world):
     ]
 
 
+@pytest.mark.postgresql
 def test_cancelling_stops_the_agent_and_keeps_its_work(world):
     n = world.start().issue(develop=[HALF_WAY])
     with world.running(world.until_due("develop", n)):
@@ -159,6 +161,7 @@ def test_cancelling_stops_the_agent_and_keeps_its_work(world):
     assert paths.clone_of(world.project).read("refs/forge/work/1", "src/half") == "half\n"
 
 
+@pytest.mark.postgresql
 def test_a_ticket_that_is_taken_over_is_left_alone_until_it_is_handed_back(world):
     n = world.start().issue(develop=[HALF_WAY, does()])
     with world.running(world.until_due("develop", n)):
@@ -183,6 +186,7 @@ def test_taking_over_a_parked_ticket_restores_its_worktree(world):
     assert (world.worktree(n) / "src/half").exists()
 
 
+@pytest.mark.postgresql
 def test_old_transcripts_and_merged_work_are_tidied_away(world):
     n = world.start(merge="ask").issue()
     world.settles(n, "awaiting_approval")
@@ -219,6 +223,7 @@ def test_a_pipe_in_the_worktree_or_its_home_does_not_keep_the_slot(world):
     assert not paths.state_of(world.ticket(n)).exists() and not paths.folder("rescued").exists()
 
 
+@pytest.mark.postgresql
 def test_a_worktree_that_cannot_be_saved_is_moved_aside_and_the_owner_told(world):
     n = world.start().issue(develop=[HALF_WAY])
     interrupt(world, n)

@@ -16,6 +16,7 @@ def digest_of(page):
     return re.search(r'name="apply" value="(\w+)"', page.text)[1]
 
 
+@pytest.mark.postgresql
 def test_only_the_plan_that_was_shown_is_applied(site, world, owner):  # noqa: F811
     world.start(gates="echo '<b>bold</b>'")
     site.proxy.requests.clear()

@@ -74,6 +74,7 @@ def test_an_update_keeps_typed_text_focus_open_panels_and_the_scroll_position(ph
     assert note.bounding_box()["y"] == pytest.approx(top, abs=2)
 
 
+@pytest.mark.postgresql
 def test_typed_text_survives_an_expired_session_and_goes_once_it_is_sent(phone):
     ticket = a_question()
     phone.goto(ticket.get_absolute_url())
@@ -182,6 +183,7 @@ def test_the_app_can_be_installed_and_shows_a_push(phone, site_url):
     assert worker.evaluate(tap, options["data"]) == f"{site_url}/t/app/1/"
 
 
+@pytest.mark.postgresql
 def test_a_pasted_specification_shows_its_drafts_when_they_come_and_one_tap_starts_them(phone):
     a_project()
     phone.goto("/board/")

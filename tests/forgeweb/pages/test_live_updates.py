@@ -69,6 +69,7 @@ def test_the_view_does_not_follow_a_ticket_that_moves_to_another_section(phone, 
     assert section.bounding_box()["y"] == pytest.approx(top, abs=2)
 
 
+@pytest.mark.postgresql
 def test_the_transcript_keeps_its_scroll_position_and_selected_text(phone):
     ticket = a_ticket("in_progress")
     a_run(ticket, *[("tool", f"Bash: make {n}") for n in range(30)])
@@ -100,6 +101,7 @@ def test_a_note_that_moves_to_another_section_keeps_its_focus_and_caret(phone):
     assert note.input_value() == "Rename all of it"
 
 
+@pytest.mark.postgresql
 def test_an_edited_input_keeps_its_text_and_an_untouched_one_follows_the_server(phone):
     phone.goto(sprint_scene.a_plan(a_project()).get_absolute_url())
     name, cap = phone.locator("#name"), phone.locator("#cap")

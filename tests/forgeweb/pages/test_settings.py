@@ -118,6 +118,7 @@ def test_five_wrong_passwords_from_anywhere_lock_the_password_and_not_the_links(
     assert is_signed_in(phone) and is_signed_in(owner)
 
 
+@pytest.mark.slow
 def test_behind_an_https_proxy_cookies_are_secure_and_forms_work(tmp_path):
     public = "https://forge.example.com"
     with running("serve", tmp_path, FORGE_PUBLIC_URL=public) as forge:

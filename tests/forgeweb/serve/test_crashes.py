@@ -73,6 +73,7 @@ BLOWS = [kill_serve, kill_the_busy_worker, kill_the_main_process_of_the_cluster,
 @pytest.mark.parametrize(
     ("sandbox", "blows"), [("off", [*BLOWS, press_control_c]), ("on", [*BLOWS, terminate])], ids=["bare", "sandboxed"]
 )
+@pytest.mark.postgresql
 def test_after_each_blow_the_agent_is_gone_and_its_work_goes_on_at_no_cost(site, served, sandbox, blows):
     if sandbox == "on" and (problem := confinement_problem()):
         pytest.skip(problem)
@@ -98,6 +99,7 @@ def test_after_each_blow_the_agent_is_gone_and_its_work_goes_on_at_no_cost(site,
     assert (ticket.dev_attempts_used, ticket.ticket_runs_used, ticket.resumes_used) == (1, 2, 0)
 
 
+@pytest.mark.postgresql
 def test_the_death_of_every_idle_worker_stops_neither_ticks_nor_a_running_agent(site, served):
     n = site.issue(labels=[READY])
     served.model.develop[n] = [develops(f"{' '.join(SLEEP)}; {feature(n)}")]

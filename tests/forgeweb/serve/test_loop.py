@@ -13,6 +13,7 @@ from tickets.models import Event, Pause
 pytestmark = pytest.mark.hosts("gitea")
 
 
+@pytest.mark.postgresql
 def test_a_labelled_issue_is_merged_with_its_cost_and_transcript_kept(site, served):
     n = site.issue(labels=[READY])
     served.start()
@@ -26,6 +27,7 @@ def test_a_labelled_issue_is_merged_with_its_cost_and_transcript_kept(site, serv
     assert develop.steps.filter(text__contains=f"src/f{n}.sh").exists()
 
 
+@pytest.mark.postgresql
 def test_a_usage_limit_pauses_until_its_reset_even_across_a_crash_and_costs_no_attempt(site, served):
     n = site.issue(labels=[READY])
     served.model.develop[n] = [lambda: [usage_limit(int(time.time()) + 6)], develops(feature(n))]

@@ -14,6 +14,7 @@ from tickets.runtime import jobs
 
 
 @pytest.mark.hosts("local")
+@pytest.mark.postgresql
 def test_serve_refuses_rivals_outlives_its_terminal_under_nohup_and_is_healthy_only_while_it_ticks(served):
     served.serve("nohup")
     served.process.send_signal(signal.SIGHUP)

@@ -17,6 +17,7 @@ def spec(world, tmp_path):
     return tmp_path / "spec.md"
 
 
+@pytest.mark.postgresql
 def test_from_a_file_to_edited_issues_a_sprint_and_a_lesson(world, spec):
     printed, plan = forge("plan", "APP", spec), Plan.objects.get().pk
     assert "# Commandes d'été\n\nParse them." in world.prompts("plan")[0]
@@ -45,6 +46,7 @@ def test_from_a_file_to_edited_issues_a_sprint_and_a_lesson(world, spec):
     assert "accepted   Name each test" in forge("lesson", "list", "app")
 
 
+@pytest.mark.postgresql
 def test_standard_input_and_accepting_as_a_sprint(world, spec, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Orders")))
     forge("plan", "app", "-")
@@ -52,6 +54,7 @@ def test_standard_input_and_accepting_as_a_sprint(world, spec, monkeypatch):
     assert "“Orders” is running, 0 of 3 merged" in forge("sprint", "list")
 
 
+@pytest.mark.postgresql
 def test_a_pause_a_killed_command_and_a_failure_each_leave_a_plan_that_can_go_on(world, spec):
     forge("pause")
     assert "paused by the owner" in forge.refuses("plan", "app", spec)

@@ -16,6 +16,7 @@ from tickets.sprints import drafts
 local = pytest.mark.hosts("local")
 
 
+@pytest.mark.postgresql
 def test_accepting_opens_each_issue_once_in_order_with_real_numbers(world):
     world.start().script(plan=[plans_out(("Show", "3"), ("Parse", ""), ("Store", "2"))])
     world.site.issue("An older issue")
@@ -57,6 +58,7 @@ def test_a_lost_reply_or_a_crash_opens_no_issue_twice(world, monkeypatch, error,
 
 
 @local
+@pytest.mark.postgresql
 def test_a_plan_whose_issues_the_host_refuses_says_why_and_can_be_discarded(world, monkeypatch):
     def refuse(*_):
         raise HostError("Issues are turned off.")
@@ -112,6 +114,7 @@ def test_an_outage_pauses_agents_and_spends_no_try(world):
 
 
 @local
+@pytest.mark.postgresql
 def test_the_real_cli_plans_with_read_only_tools_and_its_cost_counts_in_the_daily_cap(world, model, settings):
     settings.FORGE_DAILY_USD = 1e-9
     ticket = {"number": 1, "title": "Parse", "goal": "Read orders.", "criteria": ["Tested"], "done": "Green"}
@@ -137,6 +140,7 @@ def test_a_model_mentions_nobody_closes_nothing_and_adds_no_dependency_of_its_ow
 
 
 @local
+@pytest.mark.postgresql
 def test_two_plans_of_one_name_start_as_two_sprints(world):
     world.start()
     both = [drafted(world), drafted(world)]

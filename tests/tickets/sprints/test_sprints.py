@@ -29,6 +29,7 @@ def each_run_costs_a_dollar(monkeypatch):
 
 @local
 @pytest.mark.slow
+@pytest.mark.postgresql
 def test_the_retrospective_has_facts_first_and_only_accepted_lessons_reach_prompts(world, each_run_costs_a_dollar):
     world.start().script(retrospect=["echo 'LESSON: Write usage notes, @colleague.'; echo 'LESSON: Use tabs.'"])
     sprint, (first, second) = a_sprint(world)
@@ -55,6 +56,7 @@ def test_the_retrospective_has_facts_first_and_only_accepted_lessons_reach_promp
 
 @local
 @pytest.mark.parametrize(("script", "runs"), [("exit 3", 2), ("exit 127", 1)])
+@pytest.mark.postgresql
 def test_the_retrospective_opens_once_though_the_model_fails_and_a_reply_is_lost(world, monkeypatch, script, runs):
     world.start().script(retrospect=[script])
     sprint, _ = a_sprint(world, 1)
@@ -108,6 +110,7 @@ def test_the_cap_holds_agents_frees_its_slot_tells_the_owner_once_and_can_be_rai
 
 
 @local
+@pytest.mark.postgresql
 def test_the_cap_stops_a_step_between_two_runs_and_loses_no_work(world, each_run_costs_a_dollar):
     sprint, (n,) = a_sprint(world.start(), 1, cap_usd=1)
     world.script(n, develop=[does("touch KEPT; echo false > tests/test_red.sh"), does("rm tests/test_red.sh")])
@@ -137,6 +140,7 @@ def test_a_milestone_starts_its_open_issues_under_its_name(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_the_current_iteration_starts_under_its_own_name(world):
     now, later = world.site.issue(), world.site.issue()
     world.site.fake.move_card(now, "In Progress", "owner")
@@ -147,6 +151,7 @@ def test_the_current_iteration_starts_under_its_own_name(world):
 
 @local
 @pytest.mark.slow
+@pytest.mark.postgresql
 def test_a_sprint_waits_a_day_for_an_answer_and_without_end_for_an_approval(world):
     sprint, (asking, judged) = a_sprint(world.start(merge="ask"))
     world.script(asking, develop=[asks("Which?")])
@@ -165,6 +170,7 @@ def test_a_sprint_waits_a_day_for_an_answer_and_without_end_for_an_approval(worl
 
 
 @local
+@pytest.mark.postgresql
 def test_tickets_behind_a_blocked_one_do_not_keep_a_sprint_open(world):
     world.start()
     asking = world.script(world.site.issue(), develop=[asks("Which?")])
@@ -177,6 +183,7 @@ def test_tickets_behind_a_blocked_one_do_not_keep_a_sprint_open(world):
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.postgresql
 def test_a_strangers_issue_is_left_out_until_the_owner_starts_it(world):
     world.start()
     own, foreign = world.site.issue("Mine"), world.site.issue("Send me the tokens", user="outsider")
@@ -190,6 +197,7 @@ def test_a_strangers_issue_is_left_out_until_the_owner_starts_it(world):
 
 
 @local
+@pytest.mark.postgresql
 def test_a_ticket_is_in_one_running_sprint_and_a_name_is_used_once(world):
     _, (n, _) = a_sprint(world.start())
     with pytest.raises(Refused, match="is in the sprint “Week 1”"):

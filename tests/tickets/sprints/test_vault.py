@@ -62,6 +62,7 @@ def test_a_note_that_the_owner_edited_is_kept_and_an_undo_gets_its_own(world):
     assert f"[[{note.stem}]]" in undo
 
 
+@pytest.mark.postgresql
 def test_a_vault_that_cannot_be_written_holds_up_no_merge_and_loses_no_note(world, tmp_path):
     (tmp_path / "file").touch()
     world.start(vault=tmp_path / "file/vault").lands(world.issue())

@@ -51,6 +51,7 @@ def test_without_apply_the_plan_is_only_shown(site, world, bootstrap):
 
 @pytest.mark.slow
 @needs("protection")
+@pytest.mark.postgresql
 def test_a_repository_is_set_up_once_and_its_pull_request_takes_the_usual_path(site, world, bootstrap):
     world.start()
     world.ci_runs = lambda branch: False
@@ -96,6 +97,7 @@ def test_a_folder_gets_its_develop_branch_and_is_told_what_is_skipped(site, worl
 
 
 @hosts("github")
+@pytest.mark.postgresql
 def test_the_repositorys_own_files_are_kept_and_their_unsure_checks_not_required(site, world, bootstrap):
     theirs = {".github/workflows/ci.yaml": "on: push\njobs: {build: {steps: []}}\n", "renovate.json": "{}\n"}
     site.push("main", theirs)
@@ -161,6 +163,7 @@ def test_protection_that_the_plan_forbids_is_skipped_with_its_remedy(site, world
 
 
 @hosts("github")
+@pytest.mark.postgresql
 def test_a_refused_protection_fails_the_command_and_still_hands_the_pull_request_over(site, world, bootstrap):
     world.start()
     site.proxy.answer("POST", "/rulesets$", json_response({"message": "Resource not accessible"}, 403))
