@@ -48,8 +48,8 @@ class ProjectForm(ModelForm):
             return text
 
     def _parse(self, setting: Setting[Any]) -> Any:
-        if error := self._unreadable.get(setting.name):
-            raise error
+        if setting.name in self._unreadable:
+            raise self._unreadable[setting.name]
         if (value := self.cleaned_data[setting.name]) == "":
             return value
         if isinstance(setting, SecretSetting) and setting.folder_error and not HOSTS[self.instance.host].has_ci:
