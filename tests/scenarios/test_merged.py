@@ -106,6 +106,7 @@ def test_an_undo_is_refused_when_what_was_merged_was_rewritten_unseen(world, n):
 def test_an_undo_that_was_cancelled_never_merges(world, n):
     world.owner(revert, n, "First.")
     world.owner(actions.cancel, n)
+    world.site.push("main", {"LATER": "later\n"})  # within one second, the two undos would be the same commit
     world.owner(revert, n, "Second.")
     scheduler.tick()
     assert "Second." in world.settles(n, "backlog").reason
