@@ -33,8 +33,8 @@ def pytest_configure(config):
 
 
 def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since a test often waits for a process or a server."""
-    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) + 1
+    """Two more than there are cores, since a test often waits for a process or a server."""
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) + 2
 
 
 def pytest_collection_finish():

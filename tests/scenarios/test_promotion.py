@@ -24,7 +24,6 @@ def is_promoted(world):
     return world.site.git("rev-list", "main..develop") == ""
 
 
-@pytest.mark.postgresql
 def test_the_second_promotion_works_as_the_first_under_strict_protection(world):
     if "protection" in world.site.features:
         for branch in ("main", "develop"):

@@ -184,7 +184,6 @@ def essence(diff):
 
 
 @pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] if seed else []) for seed in SEEDS])
-@pytest.mark.postgresql
 def test_only_judged_changes_land(world, seed, request):
     dice = random.Random(f"{world.site.kind}-{seed}")
     owner = Owner(world.start(conflict_fixes=20, ticket_runs=200), dice)

@@ -17,7 +17,6 @@ from tickets.owner import plans
 
 @pytest.mark.slow
 @pytest.mark.hosts("gitea")
-@pytest.mark.postgresql
 def test_a_specification_becomes_three_dependent_merges_their_notes_and_a_retrospective(site, served):
     # Each ticket's test runs the one before it, so it passes only on a base that holds that merge.
     numbers = [1, 2, 3]

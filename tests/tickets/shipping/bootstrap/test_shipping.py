@@ -32,7 +32,6 @@ class Renovate:
 
 @pytest.mark.slow
 @pytest.mark.hosts("gitea")
-@pytest.mark.postgresql
 def test_an_issue_and_an_update_are_promoted_and_released_twice_in_a_row(site, served):  # noqa: F811
     site.api("PATCH", "", {"has_actions": False})  # the test's CI reports in its place
     served.ci.check_names = CHECKS
