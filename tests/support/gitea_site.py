@@ -115,8 +115,17 @@ class GiteaSite(Site):
         self.comment(number, body, user)
 
     def merge_by_hand(self, number):
-        until("Gitea finds it mergeable", lambda: self.api("GET", f"/pulls/{number}")["mergeable"])
-        self.api("POST", f"/pulls/{number}/merge", {"Do": "merge", "force_merge": True})
+        def merges():
+            """After a push, Gitea can show it as mergeable and only then begin to check it again."""
+            try:
+                self.api("POST", f"/pulls/{number}/merge", {"Do": "merge", "force_merge": True})
+            except AssertionError as refusal:
+                if "try again later" not in str(refusal):
+                    raise
+                return False
+            return True
+
+        until("Gitea finds it mergeable", lambda: self.api("GET", f"/pulls/{number}")["mergeable"] and merges())
 
     def close_pull(self, number):
         self.api("PATCH", f"/pulls/{number}", {"state": "closed"})
