@@ -11,7 +11,7 @@ class Question(BaseModel):
 
 
 class DevelopReply(BaseModel):
-    commit: str = Field(description="A Conventional Commits message for the whole change")
+    commit: str = Field(description="The commit message for the whole change")
     pr_body: str = Field(description="What changed and why, in Markdown")
     needs_human: Question | None = Field(None, description="Null, unless only the owner can unblock the work")
 

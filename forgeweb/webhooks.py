@@ -3,6 +3,7 @@
 from http import HTTPStatus
 
 from django.contrib.auth.decorators import login_not_required
+from django.db.models.functions import Least
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
@@ -31,7 +32,7 @@ def webhook(request: HttpRequest, name: str) -> HttpResponse:
     with locked():
         now = timezone.now()
         Project.objects.filter(pk=project.pk).update(sync_at=now)
-        project.pulls.filter(state=PullState.OPEN, poll_at__gt=now).update(poll_at=now)
+        project.pulls.filter(state=PullState.OPEN).update(poll_at=Least("poll_at", now), read_all_at=now)
         task_queue.ask_for_tick()
     return _reply(HTTPStatus.ACCEPTED, "Forge will look.")
 

@@ -93,7 +93,7 @@ ROLES: dict[type[BaseModel], Role] = {
         "develop",
         "COMMIT",
         _develop,
-        "Reply in plain text, not JSON. End with a line `COMMIT: <Conventional Commits message>`, then "
+        "Reply in plain text, not JSON. End with a line `COMMIT: <commit message>`, then "
         "`PR-BODY: <what changed and why>`, which may go on for several lines. If only the owner can unblock you, "
         "end with `NEEDS-HUMAN: <question>` instead, then a line `OPTION: <short answer>` for each choice.",
     ),

@@ -8,19 +8,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from subprocess import CompletedProcess
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from agents.git.objects import LINK, Objects, objects_of, shared_readers
+from agents.git import attributes
+from agents.git.objects import LINK, objects_of, shared_readers
 from agents.git.repo import Repo
 from agents.git.runner import Git, GitError, error_text, printable
+from agents.git.signing import Signing, signed_off
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
-LFS_RULE = re.compile(rb"^[^#\n]*filter=lfs", re.MULTILINE)
-LONGEST_RULE = 2048  # git ignores a longer line of .gitattributes
+UNSIGNED = Signing()
 
 
 class RemoteDown(GitError):
@@ -50,8 +52,8 @@ class Merge:
 
 
 class Clone:
-    def __init__(self, path: Path, url: str, authorization: str, author: str) -> None:
-        self.path, self.url, self.author = path, url, author
+    def __init__(self, path: Path, url: str, authorization: str, author: str, signing: Signing = UNSIGNED) -> None:
+        self.path, self.url, self.author, self.signing = path, url, author, signing
         self.git = Repo(path, LFS_CONFIG if shutil.which("git-lfs") else {}, {"GIT_DIR": str(path)})
         self.anonymous = self.git.with_settings({"remote.origin.url": url})
         origin = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
@@ -117,10 +119,7 @@ class Clone:
         if has_lfs and (done := self.online.attempt("lfs", "push", "origin", commit)).returncode:
             raise RemoteDown(f"Cannot push LFS files to {self.url}: {error_text(done)}")
         ref = f"refs/heads/{branch}"
-        # A folder's hooks would run here as the owner, and a merged change can have edited them.
-        no_hooks = [] if urlsplit(self.url).netloc else ["--receive-pack=git -c core.hooksPath=/dev/null receive-pack"]
-        lease_option = f"--force-with-lease={ref}:{lease}"
-        done = self.online.attempt("push", "--porcelain", *no_hooks, lease_option, "origin", f"{commit}:{ref}")
+        done = self._push(f"--force-with-lease={ref}:{lease}", f"{commit}:{ref}")
         if done.returncode == 0:
             return
         refusal = next((line.split("\t")[-1] for line in done.stdout.splitlines() if line.startswith("!")), "")
@@ -132,9 +131,30 @@ class Clone:
             raise GitError(f"The host refused the push to {branch}: {printable(refusal)} {error_text(done)}")
         raise RemoteDown(f"Cannot push to {self.url}: {error_text(done)}")
 
+    def why_no_push(self, commit: str) -> str:
+        """What the remote answers if it would take no push at all from Forge. Nothing is sent."""
+        done = self._push("--dry-run", f"+{commit}:refs/heads/forge-push-test")
+        if done.returncode and not re.search(r"error: 40[134]|could not read Username|not found|denied", done.stderr):
+            raise RemoteDown(f"Cannot push to {self.url}: {error_text(done)}")
+        return error_text(done) if done.returncode else ""
+
+    def _push(self, option: str, refspec: str) -> CompletedProcess[str]:
+        # A folder's hooks would run here as the owner, and a merged change can have edited them.
+        no_hooks = [] if urlsplit(self.url).netloc else ["--receive-pack=git -c core.hooksPath=/dev/null receive-pack"]
+        return self.online.attempt("push", "--porcelain", *no_hooks, option, "origin", refspec)
+
+    def branch_in_the_way(self, branch: str) -> str:
+        """The remote's branch that keeps this one from being made: git cannot hold both `feat` and `feat/1`."""
+        refs = [f"refs/heads/{name}" for name in (*map(str, PurePosixPath(branch).parents[:-1]), f"{branch}/*")]
+        with self.exclusive():
+            done = self.online.attempt("ls-remote", "--heads", "origin", *refs)
+        if done.returncode:
+            raise RemoteDown(f"Cannot list the branches of {self.url}: {error_text(done)}")
+        return printable(done.stdout.partition("\trefs/heads/")[2].partition("\n")[0])
+
     def uses_lfs(self, tree: str) -> bool:
         with objects_of(self.git) as objects:
-            if not _has_lfs_rule(objects, tree):
+            if not attributes.has_lfs_rule(objects, tree):
                 return False
         if not shutil.which("git-lfs"):
             raise GitError("This repository uses Git LFS. Install git-lfs.")
@@ -163,12 +183,24 @@ class Clone:
         raise GitError(f"The commits {names} have unrelated histories. Put the branch on its base, or delete it.")
 
     def commit(self, work: PendingCommit, message: str) -> str:
+        """A commit that may be pushed."""
+        return self.git.commit(work.tree, list(work.parents), self.signed_off(message), self.author, self.signing.key)
+
+    def private_commit(self, work: PendingCommit, message: str) -> str:
+        """A commit that stays in the clone. It needs no key, so work is saved even when the key is gone."""
         return self.git.commit(work.tree, list(work.parents), message, self.author)
 
-    def merge(self, ancestor: str, ours: str, theirs: str) -> Merge:
-        """Merge two trees or commits against an ancestor of the caller's choice."""
-        sides = [self.commit(PendingCommit(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
-        done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "-z", *sides)
+    def signed_off(self, message: str) -> str:
+        return signed_off(message, self.author) if self.signing.sign_off else message
+
+    def merge(self, ancestor: str, ours: str, theirs: str, *, rules_of: str = "") -> Merge:
+        """Merge two trees or commits against an ancestor of the caller's choice.
+
+        `rules_of` is a commit of the base, whose .gitattributes then apply.
+        """
+        sides = [self.private_commit(PendingCommit(f"{side}^{{tree}}", (ancestor,)), "side") for side in (ours, theirs)]
+        with attributes.with_merge_rules(self.git, rules_of) as git:
+            done = git.attempt("merge-tree", "--write-tree", "--name-only", "-z", *sides)
         listing, _, messages = done.stdout.partition("\0\0")
         tree, *files = listing.rstrip("\0").split("\0")
         if done.returncode > 1 or not tree:
@@ -196,18 +228,7 @@ class Clone:
 
     def store(self, ref: str, work: PendingCommit) -> None:
         with self.exclusive():
-            self.git("update-ref", ref, self.commit(work, "Work saved by Forge"))
-
-
-def _has_lfs_rule(objects: Objects, tree: str) -> bool:
-    """Whether any .gitattributes under the tree sends files through Git LFS."""
-    for path, entry in objects.files(tree).items():
-        if path.rpartition("/")[2] == ".gitattributes" and entry.is_blob and entry.mode != LINK:
-            seen = b""
-            for chunk in objects.chunks(entry.id):
-                if LFS_RULE.search(seen := seen[-LONGEST_RULE:].rpartition(b"\n")[2] + chunk):
-                    return True
-    return False
+            self.git("update-ref", ref, self.private_commit(work, "Work saved by Forge"))
 
 
 def _folders_in_conflict(messages: str) -> Iterator[str]:

@@ -123,7 +123,7 @@ def is_replay(clone: Clone, tree: str, fork: str, old_fork: str, old_head: str) 
     """Whether `tree` is what git alone makes of the old change on `fork`."""
     if fork == old_fork:
         return tree == clone.tree_of(old_head)
-    merge = clone.merge(old_fork, fork, old_head)
+    merge = clone.merge(old_fork, fork, old_head, rules_of=fork)
     return not merge.conflicts and merge.tree == tree
 
 
@@ -151,9 +151,8 @@ def rebuild(clone: Clone, onto: str, tree: str, message: str, branch: Sequence[C
         if files == tip_tree:
             continue
         if original:
-            tip = clone.git.with_settings(None, **original.signature)(
-                "commit-tree", files, f"-p{tip}", stdin=original.message
-            )
+            git = clone.git.with_settings(None, **original.signature)
+            tip = git.commit_tree(files, [tip], original.message, clone.signing.key)
         else:
             tip = clone.commit(PendingCommit(files, (tip,)), message)
         tip_tree = files
@@ -164,7 +163,19 @@ def made_again(clone: Clone, commit: Commit) -> str:
     """The same commit under another SHA, also within the second in which it was made."""
     later = max(int(time.time()), int(clone.git("log", "-1", "--format=%ct", commit.sha)) + 1)
     git = clone.git.with_settings(None, **commit.signature, GIT_COMMITTER_DATE=f"@{later} +0000")
-    return git("commit-tree", f"{commit.sha}^{{tree}}", *(f"-p{p}" for p in commit.parents), stdin=commit.message)
+    message = clone.signed_off(commit.message).rstrip()
+    return git.commit_tree(f"{commit.sha}^{{tree}}", commit.parents, f"{message}\n", clone.signing.key)
+
+
+def needs_signing(clone: Clone, branch: Sequence[Commit]) -> bool:
+    """Whether a branch of Forge's alone was made before today's sign-off or key was asked for."""
+    if is_shared(branch):
+        return False
+    if any(clone.signed_off(commit.message) != commit.message for commit in branch):
+        return True
+    with objects_of(clone.git) as objects:
+        read = (objects.commit(commit.sha) for commit in branch)
+        return bool(clone.signing.key) and any(commit and not commit.gpgsig for commit in read)
 
 
 RebuiltCommits = list[tuple[Commit | None, str]]  # each new commit's original, or None for Forge's, and its tree

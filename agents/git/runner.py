@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -93,7 +93,7 @@ class Git:
         """The paths that a listing command prints."""
         return [name for name in self(command, "-z", *args).split("\0") if name]
 
-    def commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
+    def commit(self, tree: str, parents: list[str], message: str, author: str, key: str = "") -> str:
         name, _, email = author.removesuffix(">").partition("<")
         git = self.with_settings(
             GIT_AUTHOR_NAME=name.strip(),
@@ -101,7 +101,13 @@ class Git:
             GIT_COMMITTER_NAME=COMMITTER,
             GIT_COMMITTER_EMAIL=email,
         )
-        return git("commit-tree", tree, *(f"-p{parent}" for parent in parents), stdin=f"{message}\n")
+        return git.commit_tree(tree, parents, f"{message}\n", key)
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str, key: str) -> str:
+        """The environment names the commit's people. `key`, if given, is the path of an SSH key that signs it."""
+        git = self.with_settings({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"}) if key else self
+        options = [*(f"-p{parent}" for parent in parents), *([f"--gpg-sign={key}"] if key else [])]
+        return git("commit-tree", *options, tree, stdin=message)
 
 
 def error_text(done: subprocess.CompletedProcess[str]) -> str:

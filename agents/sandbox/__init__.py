@@ -36,6 +36,7 @@ class Sandbox:
     hidden: tuple[Path, ...] = ()  # folders to hide besides HOME and /run; the paths above may lie inside them
     extra_paths: tuple[str, ...] = ()  # shown read-only, or writable when written "PATH:rw"
     env: Mapping[str, str] = field(default_factory=dict)
+    secret_files: tuple[Path, ...] = ()  # hidden, whatever else is shown
 
 
 def launch_in(
@@ -100,6 +101,8 @@ def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) 
     mounts.show(sandbox.git_dir)
     if not (sandbox.workdir / ".git").is_symlink():  # a planted link would uncover its target
         mounts.show(sandbox.workdir / ".git")
+    for file in sandbox.secret_files:
+        mounts.hide(file)
     return mounts
 
 

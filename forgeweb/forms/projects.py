@@ -1,6 +1,6 @@
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -93,9 +93,20 @@ class FirstSettingsForm(forms.Form):
     merge = forms.ChoiceField(label="When a change is green and reviewed", choices=_menu(SETTINGS["merge"]))
     ci = forms.ChoiceField(label="Checks before a merge", choices=_menu(SETTINGS["ci"]))
     base = forms.CharField(label="Merge into", widget=verbatim())
+    branch_prefix = forms.CharField(label="Branches start with", widget=verbatim())
+    commit_style = forms.ChoiceField(label="Commit subjects", choices=_menu(SETTINGS["commit_style"]))
+    sign_off = forms.ChoiceField(label="Signed-off-by", choices=[("on", "Add it to commits"), ("off", "Leave it out")])
+    ONLY_IF_PROPOSED = ("branch_prefix", "commit_style", "sign_off")
 
-    def __init__(self, host: str, *args: Any, **options: Any) -> None:
+    def __init__(self, host: str, *args: Any, proposed: Sequence[str] = (), **options: Any) -> None:
+        """`proposed` are settings as KEY=VALUE."""
         super().__init__(*args, **options)
+        values = {key: value for key, _, value in (setting.partition("=") for setting in proposed)}
+        for name in self.ONLY_IF_PROPOSED:
+            if name in values:
+                self.initial = {**self.initial, name: values[name]}
+            elif name not in self.data:
+                del self.fields[name]
         if not HOSTS[host].has_ci:
             del self.fields["ci"]
 

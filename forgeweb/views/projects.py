@@ -16,6 +16,7 @@ from forgeweb.views.common import ignore_double_submit
 from tickets.errors import Refused
 from tickets.models import Project
 from tickets.owner import overrides, projects
+from tickets.owner.advice import Advice
 
 TOKEN_HELD_SECONDS = 3600
 
@@ -33,11 +34,11 @@ def add(request: HttpRequest) -> HttpResponse:
     if "confirmed" not in request.POST:
         try:
             with projects.checked_project(*connection, {}) as (project, advice):
-                first = FirstSettingsForm(host, initial=vars(project))
+                first = FirstSettingsForm(host, initial=vars(project), proposed=[entry.setting for entry in advice])
         except Refused as refusal:
             form.add_error(None, reword_for_web(str(refusal)))
             return render(request, "settings/project_connect.html", {"form": form})
-        context |= {"project": project, "advice": [line for line in advice if not line.startswith("Gates proposed")]}
+        context |= {"project": project, "advice": list(filter(None, map(_for_the_page, advice)))}
     elif (first := FirstSettingsForm(host, request.POST)).is_valid():
         try:
             project, _ = projects.add(*connection, first.cleaned_data)
@@ -47,6 +48,13 @@ def add(request: HttpRequest) -> HttpResponse:
             messages.success(request, f"Added {project}.")
             return redirect("home")
     return render(request, "settings/project_confirm.html", context | {"form": first})
+
+
+def _for_the_page(advice: Advice) -> str:
+    """The form below holds what is proposed, so the page names no command."""
+    if advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED):
+        return f"{advice.text} The form below is filled in to match."
+    return "" if advice.text.startswith("Gates proposed") else advice.text
 
 
 def _held_token(request: HttpRequest, form: ConnectionForm) -> str:

@@ -3,11 +3,19 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import StrEnum
 
-from tickets.core.checks import CI, Check, combine, describe
+from tickets.core.checks import CI, Check, Demands, combine, describe
 from tickets.core.text import one_line
 
 LATE_CHECKS = "all checks passed, but late ones may still start"
+
+
+class StandIn(StrEnum):
+    """Why the gates stand in for a host's CI that has started no check."""
+
+    SKIPPED = "skipped"  # `ci_skips` expects none for these files
+    ABSENT = "absent"  # none came in `no_checks_seconds`
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,8 @@ class Reading:
     may_grow: bool = False  # no check is required, so a late one may still come
     excused: bool = False  # all of its failed checks failed on the base too
     report: str = ""  # the failed jobs and the ends of their logs
+    has_checks: bool = True
+    stand_in: StandIn | None = None
 
 
 def failed(checks: Sequence[Check]) -> list[Check]:
@@ -33,11 +43,11 @@ def may_be_flaky(checks: Sequence[Check], was: CI, *, has_rerun: bool) -> bool:
 
 def can_run_again(checks: Sequence[Check]) -> bool:
     """A host runs jobs again only when all have finished."""
-    return not any(check.state is CI.PENDING and not check.needs_person for check in checks)
+    return not any(check.is_running for check in checks)
 
 
 def as_pending(checks: Sequence[Check]) -> list[Check]:
-    return [replace(check, state=CI.PENDING) for check in checks]
+    return [replace(check, state=CI.PENDING, needs_person=False, could_not_run=False) for check in checks]
 
 
 def without_old_failures(checks: Sequence[Check], rerun_jobs: Collection[str]) -> list[Check]:
@@ -45,15 +55,29 @@ def without_old_failures(checks: Sequence[Check], rerun_jobs: Collection[str]) -
     return [replace(c, state=CI.PENDING) if c.state is CI.RED and c.job_id in rerun_jobs else c for c in checks]
 
 
-def needs_required_names(checks: Sequence[Check], was: CI, *, before_merge: bool) -> bool:
-    """The names of the required checks cost a request, so they are read only when they could keep it from green."""
-    return combine(checks, ()) is CI.GREEN and (was is not CI.GREEN or before_merge)
+def needs_host_rules(checks: Sequence[Check], advisory: Sequence[str], was: CI, *, before_merge: bool) -> bool:
+    """The branch's rules cost requests, so they are read only when they could make it red or keep it from green."""
+    demands = Demands(advisory=advisory)
+    if any(check.failure_allowed or (check.state is CI.RED and demands.is_advisory(check)) for check in checks):
+        return True
+    return combine(demands.counted(checks), ()) is CI.GREEN and (was is not CI.GREEN or before_merge)
 
 
-def read(checks: Sequence[Check], required: Sequence[str]) -> Reading:
+def read(checks: Sequence[Check], required: Sequence[str], remarks: Sequence[str] = ()) -> Reading:
     state = combine(checks, required)
     needs_person = state is CI.PENDING and any(check.needs_person for check in checks)
-    return Reading(state, one_line(describe(checks, required), 500), needs_person, may_grow=not required)
+    summary = describe(checks, required)
+    if remarks and state is CI.GREEN:
+        summary = "the checks that count passed"
+    summary = one_line("; ".join([summary, *remarks]), 700)
+    return Reading(state, summary, needs_person, may_grow=not required, has_checks=bool(checks))
+
+
+def stand_in_for(waited: timedelta, patience: timedelta, was: StandIn | None, *, is_skipped: bool) -> StandIn | None:
+    """For a head without checks. Giving up on them lasts, though CI's clock starts again after an outage or a hold."""
+    if is_skipped:
+        return StandIn.SKIPPED
+    return StandIn.ABSENT if was is StandIn.ABSENT or waited >= patience else None
 
 
 def compared_with_base(red: Reading, checks: Sequence[Check], fails_there: bool | None, waits_used: int) -> Reading:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import assert_never
 
-from tickets.core import merge_policy
+from tickets.core import merge_policy, polling
 from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
 from tickets.core.merge_policy import Ask, Queue, Run, Wait
 from tickets.core.placement import place
 from tickets.core.snapshot import Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts, TickPlan
-from tickets.core.steps import OFFLINE, READ_ONLY_AGENT_STEPS, Pool, Step, pool_of
+from tickets.core.steps import OFFLINE, POLLS, READ_ONLY_AGENT_STEPS, Pool, Step, pool_of
 
 
 def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
@@ -181,8 +181,17 @@ class Planner:
         if self.snapshot.tidy_at:
             timed.append((self.snapshot.tidy_at, Start(Step.TIDY)))
         for due_at, start in sorted(timed, key=lambda pair: pair[0]):
-            if start.lane not in self.busy and self.is_due(due_at):
+            if start.lane not in self.busy and self.is_due(due_at) and self.keeps_pace(start):
                 self.start(start)
+
+    def keeps_pace(self, start: Start) -> bool:
+        """Only polls wait for the pace. A poll's price is known afterwards, so near the pace they go one by one."""
+        if start.step not in POLLS or start.project is None:
+            return True
+        until = self.projects[start.project].paced_until
+        polled = (self.projects.get(other.project or 0) for other in self.running if other.step in POLLS)
+        is_sharing = any(project and project.paced_until == until for project in polled)
+        return self.is_due(until) and not (is_sharing and polling.is_short_of_credit(until, self.now))
 
     def steps_of_main(self) -> list[tuple[datetime, Start]]:
         timed = [(project.sync_at, Start(Step.SYNC, project.id)) for project in self.snapshot.projects]

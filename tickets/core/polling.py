@@ -1,4 +1,6 @@
-"""When Forge looks at an open pull request again, and what it reads there."""
+"""When Forge looks at an open pull request again, what it reads there, and how polls are paced."""
+
+from datetime import datetime, timedelta
 
 from tickets.core.checks import CI
 from tickets.core.lifecycle import Status
@@ -7,13 +9,24 @@ from tickets.core.waiting import ForPerson, ForUpdate
 
 IN_FLIGHT_POLL_SECONDS = 3
 POLLS_BETWEEN_LOOKS = 6  # for pull requests that can be dozens: those in the merge queue, and bots' in the Inbox
+POLLS_BETWEEN_FULL_LOOKS = 30
+LATENESS = 1 / 30  # of the time for which a pull request has not changed, by which Forge may see its next change late
+CREDIT = timedelta(seconds=10)  # of unused pace, which lets a few polls go at once
+LONGEST_PACING = timedelta(minutes=2)  # so that Forge never goes blind; at the limit itself, the host says "wait"
 
 
-def seconds_to_next_look(pull: PullFacts, status: Status, poll: float, *, has_issue: bool, ci_now: CI | None) -> float:
+def seconds_to_next_look(
+    pull: PullFacts, status: Status, poll: float, *, has_issue: bool, ci_now: CI | None, unchanged_for: float = 0
+) -> float:
     """`poll` is the project's setting. `ci_now` is what the host has just shown, if it was asked."""
+    after_a_long_wait = min(unchanged_for * LATENESS, poll * POLLS_BETWEEN_LOOKS)
+    return max(_seconds_at_first(pull, status, poll, has_issue, ci_now), after_a_long_wait)
+
+
+def _seconds_at_first(pull: PullFacts, status: Status, poll: float, has_issue: bool, ci_now: CI | None) -> float:
     if status is not Status.IN_REVIEW:
         return poll if has_issue else poll * POLLS_BETWEEN_LOOKS
-    if pull.hold or isinstance(pull.waiting, ForPerson | ForUpdate):
+    if pull.hold or pull.ci_needs_person or isinstance(pull.waiting, ForPerson | ForUpdate):
         return poll
     seconds = min(poll, IN_FLIGHT_POLL_SECONDS)
     if pull.enqueued or not is_judged(pull):
@@ -23,6 +36,24 @@ def seconds_to_next_look(pull: PullFacts, status: Status, poll: float, *, has_is
     return seconds / 2 if pull.ci is CI.PENDING and pull.queued_at else seconds  # the whole queue waits for its CI
 
 
+def seconds_to_next_full_look(poll: float, unchanged_for: float) -> float:
+    """A pull request shows some changes late or never, such as an edited comment or a job that is run again."""
+    return min(max(unchanged_for, poll), poll * POLLS_BETWEEN_FULL_LOOKS)
+
+
+def reads_ci_at_every_look(pull: PullFacts, *, host_shows_it_running: bool) -> bool:
+    return pull.ci is CI.PENDING and not (pull.ci_needs_person or host_shows_it_running)
+
+
 def reads_comments(status: Status, *, changes_requested: bool, enqueued: bool) -> bool:
     """At other times, comments are read before each agent's run and before the landing."""
     return changes_requested or enqueued or status in (Status.AWAITING_APPROVAL, Status.BLOCKED)
+
+
+def paced_until(before: datetime | None, price: timedelta, now: datetime) -> datetime:
+    """When polls may go on, after requests of this price."""
+    return min(max(before or now - CREDIT, now - CREDIT) + price, now + LONGEST_PACING)
+
+
+def is_short_of_credit(until: datetime | None, now: datetime) -> bool:
+    return bool(until and until > now - CREDIT / 2)

@@ -51,6 +51,7 @@ class ProjectFacts:
     preflight_problem: str = ""
     problem: str = ""  # why the host cannot be reached
     quiet_until: datetime | None = None  # the host asked for no requests before this
+    paced_until: datetime | None = None  # no poll before this. It is one time for all that share a rate limit
     main_only: bool = False  # its repository is a folder on the machine of `serve`
 
 

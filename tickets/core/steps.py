@@ -44,6 +44,7 @@ def pool_of(step: Step) -> Pool:
 
 
 OFFLINE = {Step.RESTORE_WORKTREE, Step.FREE_WORKTREE, Step.TIDY, Step.MERGE_NOTE}
+POLLS = {Step.SYNC, Step.WATCH}
 LONGEST_BACKOFF = 60
 FAILURES_THAT_ALERT = 8  # about three minutes
 

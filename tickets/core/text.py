@@ -101,15 +101,33 @@ def _without_effects(text: str) -> str:
 
 
 def conventional(message: str, fallback: str, usual_prefix: str = "feat") -> str:
-    """The message in Conventional Commits form. It closes no issue and skips no CI."""
-    text = _SKIP_CI.sub("", visible(message)).strip() or _SKIP_CI.sub("", one_line(fallback)).strip() or "update"
-    subject, _, body = text.partition("\n")
-    if found := _SUBJECT.fullmatch(subject.strip()):
+    """`plain`, in Conventional Commits form."""
+    subject, body = _subject_and_body(message, fallback)
+    if found := _SUBJECT.fullmatch(subject):
         prefix, summary = f"{found[1].lower()}{found[2] or ''}{found[3] or ''}", found[4]
     else:
-        prefix, summary = "fix" if re.match(r"(?i)(bug|hot)?fix", subject) else usual_prefix, subject.strip()
+        prefix, summary = "fix" if re.match(r"(?i)(bug|hot)?fix", subject) else usual_prefix, subject
         if summary[1:2].islower():
             summary = summary[0].lower() + summary[1:]
-    subject = _without_effects(f"{prefix}: {summary.rstrip('. ') or 'update'}")
-    message = f"{shorten(subject, LONGEST_SUBJECT)}\n\n{shorten(_without_effects(body).strip(), 5000)}".strip()
-    return _SKIP_CI.sub("…", message)  # taking one marker out may have joined the halves of another
+    return _committable(f"{prefix}: {summary.rstrip('. ') or 'update'}", body)
+
+
+def plain(message: str, fallback: str) -> str:
+    """A commit message that closes no issue and skips no CI."""
+    return _committable(*_subject_and_body(message, fallback))
+
+
+def is_conventional(subject: str) -> bool:
+    return bool(_SUBJECT.fullmatch(subject.strip()))
+
+
+def _subject_and_body(message: str, fallback: str) -> tuple[str, str]:
+    text = _SKIP_CI.sub("", visible(message)).strip() or _SKIP_CI.sub("", one_line(fallback)).strip() or "update"
+    subject, _, body = text.partition("\n")
+    return subject.strip(), body
+
+
+def _committable(subject: str, body: str) -> str:
+    subject, body = shorten(_without_effects(subject), LONGEST_SUBJECT), shorten(_without_effects(body).strip(), 5000)
+    # Taking one marker out may have joined the halves of another.
+    return _SKIP_CI.sub("…", f"{subject}\n\n{body}".strip())

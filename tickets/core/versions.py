@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from tickets.core.text import COMMIT_TYPES
+
 _TAG = re.compile(r"[vV]?(\d{1,9})\.(\d{1,9})\.(\d{1,9})", re.ASCII)
 _SUBJECT = re.compile(r"(\w+)(?:\(([^()]*)\))?(!)?: *(\S.*)")
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGE: *(.*)", re.MULTILINE)
 HEADINGS = {"feat": "Features", "fix": "Fixes", "perf": "Performance", "revert": "Reverts", "deps": "Dependencies"}
+UNTYPED = ""
+HEADINGS[UNTYPED] = "Changes"
 
 
 class Version(NamedTuple):
@@ -37,13 +41,17 @@ class Entry:
     breaks: bool
 
 
-def entry_of(sha: str, message: str) -> Entry | None:
+def entry_of(sha: str, message: str, *, is_plain: bool = False) -> Entry | None:
+    """`is_plain` says that the project writes no types, so a commit without one counts too."""
     subject = message.strip().partition("\n")[0].strip()
     if reverted := re.fullmatch(r'Revert "(.*)"', subject):
         subject = f"revert: {reverted[1]}"
     elif re.match(r"Bump \S+ from |Bump the \S+ group|Update (dependency|module) ", subject):
         subject = f"deps: {subject}"
-    if not (found := _SUBJECT.fullmatch(subject)):
+    found = _SUBJECT.fullmatch(subject)
+    if is_plain and not (found and found[1].lower() in (*HEADINGS, *COMMIT_TYPES.split("|"))):
+        return Entry(sha, UNTYPED, subject, bool(_BREAKING.search(message)))
+    if not found:
         return None
     kind, scope, text, footer = found[1].lower(), found[2], found[4], _BREAKING.search(message)
     if scope == "deps" and kind in ("chore", "build", "fix"):

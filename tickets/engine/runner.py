@@ -21,7 +21,7 @@ from tickets.core.text import one_line
 from tickets.hosts.base import BadToken, HostError, Unavailable
 from tickets.models import Event, Pause, Project, StepRequest, Worker
 from tickets.notify import sender
-from tickets.runtime import jobs, logs, workers
+from tickets.runtime import jobs, logs, pacing, workers
 from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import transitions
 from tickets.steps.develop import stages, triage
@@ -91,6 +91,14 @@ def _run(context: StepContext) -> None:
     else:
         with context.writing(even_if_stopped=True):
             _forget_failures(context)
+    finally:
+        _charge_requests(context)
+
+
+def _charge_requests(context: StepContext) -> None:
+    if context.job.project_id and context.job.step not in OFFLINE:
+        with suppress(Project.DoesNotExist, *EXPECTED):  # the step has met the same fault, and has reported it
+            pacing.charge(context.project)
 
 
 def _leave_unfit_machine(context: StepContext) -> None:

@@ -189,6 +189,7 @@ class Tick:
                 preflight_problem=tried.problem if tried else "",
                 problem=project.problem,
                 quiet_until=project.quiet_until,
+                paced_until=project.paced_until,
                 main_only=workers.is_main_only(project),
             )
 

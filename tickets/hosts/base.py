@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from tickets.core.checks import Check
 from tickets.core.lifecycle import PullState as PullState  # adapters import it from here
+from tickets.hosts.pacing import RequestMeter
 
 
 class HostError(Exception):
@@ -26,6 +27,10 @@ class Unavailable(HostError):
         self.retry_after = retry_after
 
 
+class BranchUnseen(Unavailable):
+    """The host's API does not know a branch that was just pushed."""
+
+
 class BadToken(HostError):
     """The host does not accept the token at all."""
 
@@ -39,6 +44,7 @@ class Repository:
     login: str  # the token's user
     commit_author: str  # the same user, as "Name <email>"
     deletes_merged_branches: bool = False  # the host deletes unprotected ones, whatever a merge asks for
+    requires_sign_off: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Protection:
     required_checks: tuple[str, ...] = ()
     up_to_date: bool | None = None  # whether a head must contain the base's tip; None if the token may not know
     token_can_bypass: bool = False
+    requires_all_checks: bool = False  # CI must have run, and all of it must pass, whatever its names
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,8 @@ class Pull:
     is_from_fork: bool = False  # `branch` is not a branch of this repository
     is_draft: bool = False
     labels: tuple[str, ...] = ()
+    revision: str = ""  # changes with a comment or a review, though perhaps late. Empty if the host has no such thing
+    ci_is_running: bool = False  # true only where `revision` will change when CI ends
 
 
 @dataclass(frozen=True)
@@ -189,10 +198,14 @@ class Host(ABC):
 
     label: ClassVar[str]  # as people write it: "GitHub"
     has_ci: ClassVar[bool] = True
+    # Patterns for the path of the pull-request template, in lower case. The first that matches counts.
+    pull_templates: ClassVar[tuple[str, ...]] = ()
+    signing_key = ""  # for a host whose merge commits Forge makes itself
 
     def __init__(self, source: str, token: str) -> None:
         self.source = source
         self.token = token
+        self.meter = RequestMeter()  # for the adapter's `Api`
 
     @classmethod
     @abstractmethod
@@ -213,6 +226,14 @@ class Host(ABC):
 
     @abstractmethod
     def repository(self) -> Repository: ...
+
+    def token_problem(self) -> str:
+        """What the token proves unable to do in the API, with the remedy. Trying changes nothing."""
+        return ""
+
+    def signature_problem(self, branch: str, method: str, *, has_key: bool) -> str:
+        """Why the branch's rule on signed commits would refuse Forge's merges, with the remedy. Empty if unknown."""
+        return ""
 
     @abstractmethod
     def protection(self, branch: str) -> Protection: ...
@@ -289,6 +310,10 @@ class Host(ABC):
     def open_pulls(self, since: datetime | None) -> list[Pull]:
         """Open pull requests changed at or after `since`, or all. Only `pull` fills `conflicted` and `enqueued`."""
 
+    def merged_pulls(self, base: str) -> list[Pull]:
+        """Some of the pull requests that were last merged into `base`, newest first."""
+        return []
+
     @abstractmethod
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
 
@@ -309,6 +334,10 @@ class Host(ABC):
     @abstractmethod
     def change_requests(self, number: int) -> list[ChangeRequest]:
         """The "request changes" reviews that are neither dismissed nor replaced by their author's approval."""
+
+    def approvals(self, number: int) -> dict[str, bool]:
+        """Each user whose last verdict is an approval, and whether it still stands or has been dismissed."""
+        return {}
 
     def discussion(self, number: int) -> list[Comment]:
         """All that people wrote on a pull request, oldest first: comments, reviews' texts and inline comments.

@@ -1,5 +1,6 @@
 """Helpers and error messages that several host adapters share."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -64,3 +65,11 @@ def title_keeping_draft(pull: Pull, title: str) -> str:
 
 def union(*lists: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def revision_of(item: Any, *fields: str) -> str:
+    return json.dumps([item.get(field) for field in fields], sort_keys=True)
+
+
+def signatures_required(branch: str, remedy: str = "Set signing_key to a key that the token's user signs with.") -> str:
+    return f"{branch} requires signed commits. {remedy}"

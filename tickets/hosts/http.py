@@ -18,6 +18,7 @@ from urllib.parse import quote
 import httpx
 
 from tickets.hosts.base import BadToken, HostError, NotFound, Unavailable
+from tickets.hosts.pacing import RequestMeter
 
 TIMEOUT = httpx.Timeout(20, connect=5)
 KEEP_ALIVE_SECONDS = 30  # longer than a poll, so that polls share a connection
@@ -58,8 +59,16 @@ class Api:
     """Paths are appended to `base_url`. A full URL is accepted too, if it has the same origin."""
 
     def __init__(
-        self, label: str, base_url: str, token: str, *, headers: Mapping[str, str] | None = None, etags: bool = False
+        self,
+        label: str,
+        base_url: str,
+        token: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        etags: bool = False,
+        meter: RequestMeter | None = None,
     ) -> None:
+        self._meter = meter or RequestMeter()
         self._base_url = base_url
         self._token = token
         self._headers = {"Accept": "application/json", "User-Agent": "Forge", **(headers or {})}
@@ -106,6 +115,10 @@ class Api:
             return self.items(path, params, key=key)
         except (Forbidden, NotFound):
             return None
+
+    def may_post(self, path: str) -> bool:
+        """Tries a write that lacks its required fields. A host checks the token's rights first, and writes nothing."""
+        return self.request("POST", path, {}, allow=[400, 403, 404, 422]).status in (400, 422)
 
     def download(self, path: str) -> str:
         """The end of a text such as a job's log; empty if there is none. A redirect elsewhere gets no token."""
@@ -157,6 +170,7 @@ class Api:
             fresh.read()
         response = cached if cached and fresh.status_code == 304 else fresh
         reply = self._reply(response, fresh.headers, time.monotonic() - started)
+        self._meter.charge(fresh.status_code, fresh.headers, reply.asked_at)
         if _is_from_something_else(response, reply):
             raise self._not_the_api(response)
         if not response.is_success and (reply.status not in allow or _is_rate_limit(reply)):

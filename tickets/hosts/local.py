@@ -29,6 +29,7 @@ OVERRIDDEN_SETTINGS = {"i18n.commitEncoding": "UTF-8", "i18n.logOutputEncoding":
 class Local(base.Host):
     label = "Local folder"
     has_ci = False
+    pull_templates = (r"(\.(github|gitea|forgejo)/|docs/)?pull_request_template\.md",)
     _required_base_tip = ""  # set only on the copy that `merge_onto` merges with
 
     @classmethod
@@ -231,7 +232,7 @@ class Local(base.Host):
             if method != "rebase":
                 author = self.git("rev-list", "-1", "--no-commit-header", "--format=%an <%ae>", head, "--")
                 parents = [old_tip] if method == "squash" else [old_tip, head]
-                new_tip = self.git.commit(f"{head}^{{tree}}", parents, message, author)
+                new_tip = self.git.commit(f"{head}^{{tree}}", parents, message, author, self.signing_key)
             if refusal := branches.fast_forward(pull.base, old_tip, new_tip):
                 return refusal
             row = LocalPull.objects.filter(folder=self.source, number=number)

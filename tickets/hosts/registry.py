@@ -22,13 +22,14 @@ WELL_KNOWN = {
 
 
 def host_of(project: Project) -> Host:
-    return _connect(project.host, project.source, project.token)
+    return _connect(project.host, project.source, project.token, project.signing_key)
 
 
 @lru_cache(maxsize=64)
-def _connect(kind: str, source: str, token: str) -> Host:
+def _connect(kind: str, source: str, token: str, signing_key: str) -> Host:
     """One object for each repository in a process, so that its connections are reused."""
     host = HOSTS[kind](source, token)
+    host.signing_key = signing_key
     remember_secret(token)
     remember_secret(host.git_authorization.rpartition(" ")[2])
     return host

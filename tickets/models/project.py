@@ -19,6 +19,7 @@ __all__ = ["SETTINGS", "Budgets", "Project"]
 
 class Project(
     groups.MergeSettings,
+    groups.CommitSettings,
     groups.GateSettings,
     groups.EvidenceSettings,
     groups.ApprovalSettings,

@@ -14,6 +14,7 @@ class PollingState(models.Model):
     full_sync_at = models.DateTimeField(default=timezone.now, editable=False)  # the next poll of unchanged issues too
     pulls_at = models.DateTimeField(default=timezone.now, editable=False)  # the next poll of bots' pull requests
     pulls_read_to = models.DateTimeField(null=True, editable=False)  # as `synced_to`, for those pull requests
+    paced_until = models.DateTimeField(null=True, editable=False)  # no poll before this, to stay within a rate limit
 
     class Meta:
         abstract = True

@@ -16,6 +16,10 @@ from tickets.models.pull_columns import Clocks, Content, Head, Remarks
 from tickets.models.ticket import Note, Ticket
 
 NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
+NO_CI = "CI did not run: no check started for this change, so only the gates tested it. Approve it, or send it back."
+NO_CI_NOR_GATES = (
+    "CI did not run, and there are no gates, so nothing has tested the change. Approve it, or send it back."
+)
 
 
 class PullRequest(Content, Head, Remarks):
@@ -68,7 +72,7 @@ class PullRequest(Content, Head, Remarks):
     @property
     def is_disputed(self) -> bool:
         """Whether only a person who has looked at it may approve it."""
-        return bool(self.refused_content or self.objection or self.scan == self.Scan.FOUND)
+        return bool(self.refused_content or self.objection or self.scan == self.Scan.FOUND or self.ci_is_absent)
 
     @property
     def evidence(self) -> list[str]:
@@ -84,7 +88,7 @@ class PullRequest(Content, Head, Remarks):
         """Stands for what an approval rests on besides the content, so that a stale page cannot give one."""
         said = (self.objection, self.last_note_shown, self.requests_answered, self.reply)
         shown = (wording(self.ticket.title, self.ticket.body), self.message, self.owner_reason, said)
-        return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
+        return hashlib.sha256(ascii((*shown, NO_CI) if self.ci_is_absent else shown).encode()).hexdigest()[:16]
 
     def move_head(self, head: str, *, same_content: bool = False) -> None:
         reset(self, Head)
@@ -106,6 +110,8 @@ class PullRequest(Content, Head, Remarks):
         reasons = [self._refusal_by_a_person(), self.owner_reason]
         if self.project.ci == Project.CISource.GATES and not self.project.gates and not any(reasons):
             reasons.append(NO_GATES)
+        if self.ci_is_absent:
+            reasons.append(NO_CI if self.project.gates else NO_CI_NOR_GATES)
         if self.keeps_history and not any([*reasons, self.objection]):
             reasons.append(f"{self.base} or {self.branch} has moved since this was asked for. Approve it, or close it.")
         return " ".join(filter(None, [*reasons, self.objection]))
@@ -126,7 +132,7 @@ class PullRequest(Content, Head, Remarks):
         red_base = "" if is_the_fix or overruled else ", ".join(lines(project.base_failures))
         rules = Rules(
             ask_owner=project.merge == Project.Merge.ASK,
-            ci_is_gates=project.ci == Project.CISource.GATES,
+            ci_is_gates=project.ci == Project.CISource.GATES or bool(self.stand_in),
             ci_timeout=timedelta(seconds=project.ci_timeout_seconds),
             ci_waits=project.ci_waits,
             stall=timedelta(seconds=project.stall_seconds),

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from tickets.core.checks import CI
+from tickets.core.ci import StandIn
 from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
 from tickets.models.fields import choices
 
@@ -32,6 +33,7 @@ class Content(models.Model):
     owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")
     reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
     scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="The result of the scan for secrets")
+    ci_is_absent = models.BooleanField(default=False, help_text="No check started, so the owner must decide")
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
     replayed = models.BooleanField(default=False)
     queued_at = models.DateTimeField(null=True, blank=True)
@@ -49,6 +51,9 @@ class Clocks(models.Model):
 
     seen_at = models.DateTimeField(default=timezone.now)
     poll_at = models.DateTimeField(default=timezone.now)
+    revision = models.CharField(max_length=64, blank=True, help_text="A digest of what the last look showed")
+    revised_at = models.DateTimeField(default=timezone.now)
+    read_all_at = models.DateTimeField(default=timezone.now, help_text="The next look that goes beyond the digest")
     ci_since = models.DateTimeField(default=timezone.now)
     ci_waits_used = models.PositiveSmallIntegerField(default=0)
     idle_since = models.DateTimeField(null=True, blank=True)
@@ -69,6 +74,9 @@ class Head(Clocks):
     ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
     ci_excused = models.BooleanField(default=False, help_text="Its failed checks failed on the base too")
     ci_needs_person = models.BooleanField(default=False)
+    stand_in = models.CharField(
+        max_length=10, choices=choices(StandIn), blank=True, help_text="Why the gates stand in for the host's CI"
+    )
     rerun_jobs = models.TextField(blank=True, help_text="This head's failed jobs that were run once more")
     green_since = models.DateTimeField(null=True, blank=True)
     enqueued = models.BooleanField(default=False)
@@ -110,6 +118,9 @@ class Remarks(models.Model):
     objection = models.TextField(blank=True, help_text="Quotes the comments that the pushed work did not know of")
     objection_stands = models.BooleanField(default=False, help_text="The owner has yet to answer the objection")
     hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
+    approvers = models.TextField(blank=True, help_text="Who had approved it on the host before Forge's last update")
+    approvers_for = models.CharField(max_length=64, blank=True, help_text="The commit of that update")
+    dismissed_approvers = models.TextField(blank=True, help_text="Those who must approve again because of an update")
 
     class Meta:
         abstract = True

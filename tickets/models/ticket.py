@@ -43,6 +43,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     changed_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True, blank=True)
 
+    own_branch = models.CharField(max_length=255, blank=True, help_text="The branch that its work began on")
     fixes_base = models.BooleanField(default=False, help_text="It may merge onto a red base")
     awaits_base = models.BooleanField(default=False, help_text="Its gates are due again, on a newer base")
     reverting = models.BooleanField(default=False, help_text="Its open pull request undoes its merge")
@@ -88,7 +89,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
 
     @property
     def branch(self) -> str:
-        return f"feat/{self.number}"
+        return self.own_branch or f"{self.project.branch_prefix}{self.number}"
 
     @property
     def policy(self) -> Policy:

@@ -13,7 +13,7 @@ from tickets.hosts.registry import host_of
 from tickets.models import Project
 from tickets.owner import projects
 from tickets.runtime import paths
-from tickets.shipping import adoption
+from tickets.shipping import adoption, opening
 from tickets.shipping.bootstrap import planning
 from tickets.shipping.bootstrap.changes import (
     BRANCH,
@@ -28,7 +28,7 @@ from tickets.shipping.bootstrap.changes import (
     Protect,
 )
 
-TITLE = "ci: set up checks, dependency updates and an issue template"
+SUMMARY = "set up checks, dependency updates and an issue template"
 
 
 def apply(stale: Project, actor: str, *, develop: bool, shown: str = "") -> BootstrapPlan:
@@ -84,12 +84,13 @@ class ChangeApplier:
                 assert_never(change)
 
     def _propose(self, change: Propose) -> None:
+        title = self.project.own_subject("ci", SUMMARY)
         with self.clone.exclusive(), self.clone.index_of(change.parent) as git:
             for file in change.files:
                 blob = git("hash-object", "-w", "--stdin", stdin=file.text)
                 git("update-index", "--add", "--cacheinfo", "100644", blob, file.path)
-            commit = self.clone.commit(PendingCommit(git("write-tree"), (change.parent,)), TITLE)
+            commit = self.clone.commit(PendingCommit(git("write-tree"), (change.parent,)), title)
         self.clone.push(commit, BRANCH, lease=change.lease)
         if existing := self.host.find_pull(BRANCH, change.base):
             self.host.describe_pull(existing.number, change.description)
-        self.pull = existing or self.host.open_pull(BRANCH, change.base, TITLE, change.description)
+        self.pull = existing or opening.find_or_open(self.host, BRANCH, change.base, title, change.description)

@@ -15,17 +15,20 @@ from agents.git.runner import GitError, git_problem, printable
 from agents.registry import make_agent
 from agents.sandbox import confinement_problem
 from agents.secrets.redaction import redact
+from tickets.changes import push_rules
 from tickets.core.steps import Step
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Preflight, Project, StepRequest, Ticket, Worker
 from tickets.models.scheduling import MAIN
 from tickets.owner import projects
+from tickets.owner.advice import why_pulls_get_no_ci
 from tickets.runtime import paths, workers
 from tickets.runtime.agent_runs import agents_of
 
 MAX_CLOCK_SKEW_SECONDS = 2  # seconds
 REPEATED_FAILURES = 2
+NOTABLE_PACING = 60  # seconds
 
 
 class Level(StrEnum):
@@ -153,8 +156,12 @@ def _worktrees() -> Iterator[Finding]:
 
 def _project(project: Project, host: Host) -> Iterator[Finding]:
     repository = host.repository()
-    problem = "" if repository.can_push else "It may not push. Give it write access."
-    yield _finding(f"{project} token", problem, f"Accepted as {repository.login or 'its user'}, and may push.")
+    clone = paths.clone_of(project)
+    (tip,) = clone.fetch(project.base)
+    problem = tip and projects.token_problem(project, tip)
+    problem = problem if repository.can_push else "It may not push. Give it write access."
+    tried = ", and may push and write issues" if tip else ""
+    yield _finding(f"{project} token", problem, f"Accepted as {repository.login or 'its user'}{tried}.")
     cannot_see_rights = not (repository.can_read_rights or project.trusted_users)
     problem = "The token cannot see who has write access. Make its user an admin, or set trusted_users."
     yield _finding(
@@ -166,13 +173,19 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
             Level.ERROR, f"{project} merging", f"{project.merge_method} is not allowed. Set merge_method={allowed}."
         )
 
-    (tip,) = paths.clone_of(project).fetch(project.base)
     problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
     yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
     problem = "" if project.gates else f"There are none. Set them: forgeweb project set {project} gates=..."
     yield _finding(f"{project} gates", problem, "; ".join(project.gate_commands), Level.WARNING)
     if stuck := HostWrite.objects.filter(ticket__project=project).exclude(error="").first():
         yield Finding(Level.WARNING, f"{project} outbox", f"A write to #{stuck.ticket.number} waits: {stuck.error}")
+    problem = push_rules.branch_problem(clone, f"{project.branch_prefix}N")
+    yield _finding(f"{project} branches", problem, f"A ticket's branch is {project.branch_prefix}N.")
+    if tip and ((problem := push_rules.signing_problem(project, host)) or project.signing_key):
+        yield _finding(f"{project} signatures", problem, f"Commits are signed with {project.signing_key}.")
+    if project.paced_until and (seconds := (project.paced_until - timezone.now()).total_seconds()) > NOTABLE_PACING:
+        text = f"Little of the host's rate limit is left, so polls wait {seconds:.0f} s. Give Forge a user of its own."
+        yield Finding(Level.WARNING, f"{project} requests", text)
     if host.has_ci and tip:
         yield from _hosted(project, host, tip)
 
@@ -181,9 +194,10 @@ def _hosted(project: Project, host: Host, tip: str) -> Iterator[Finding]:
     missing = project.ready_label.casefold() not in map(str.casefold, host.labels())
     problem = f"There is no label {project.ready_label}. `serve` creates it, or create it yourself."
     yield _finding(f"{project} labels", problem if missing else "", f"{project.ready_label} exists.", Level.WARNING)
-    unseen = project.ci == Project.CISource.HOST and not projects.has_ci(project, tip)
-    problem = f"No CI was seen on {project.base}, so pull requests would wait. Add CI, or set ci=gates."
-    yield _finding(f"{project} CI", problem if unseen else "", f"ci={project.ci}.", Level.WARNING)
+    uses_it = project.ci == Project.CISource.HOST
+    unseen = why_pulls_get_no_ci(project, tip, host.merged_pulls(project.base)) if uses_it else ""
+    problem = unseen and f"{unseen} Each would wait, and then need you. Add CI, or set ci=gates."
+    yield _finding(f"{project} CI", problem, f"ci={project.ci}.", Level.WARNING)
 
     protection = host.protection(project.base)
     if not protection.protected:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -14,6 +15,7 @@ from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import HOSTS, host_of
 from tickets.models import Project
+from tickets.models.fields import lines
 from tickets.models.project import SETTINGS
 from tickets.models.settings.fields import AgentSetting, PromptSetting, SecretSetting, Setting
 
@@ -79,6 +81,9 @@ class ProjectForm(ModelForm):
                 raise ValidationError(f"{name} is longer than {PromptSetting.LONGEST:,} characters. Shorten it.")
         if settings["promote_to"] and settings["promote_to"] == settings["base"]:
             raise ValidationError(f"{settings['base']} cannot be promoted to itself. Set base to another branch.")
+        copied = (Path(line.rpartition(":")[0]).resolve() for line in lines(settings["copy_files"]))
+        if settings["signing_key"] and Path(settings["signing_key"]).resolve() in copied:
+            raise ValidationError("copy_files would give the signing_key to agents. Take it out there.")
         if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
             raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
         return self.cleaned_data

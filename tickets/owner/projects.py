@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents.gates.suggestions import propose_gates
 from agents.git.runner import git_problem
 from agents.worktrees.worktree import remove_folder
+from tickets.changes import push_rules
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
 from tickets.errors import Refused, refusing
@@ -17,12 +18,11 @@ from tickets.hosts.base import Repository
 from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
 from tickets.models import Pause, Project, locked
 from tickets.models.project import SETTINGS
+from tickets.owner.advice import Advice, advice_for
 from tickets.owner.project_form import apply_settings
 from tickets.runtime import paths, task_queue
-from tickets.runtime.agent_runs import agents_of
 from tickets.state import pauses
 
-CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
 LIFTED_BY_SETTINGS = (
     Pause.Cause.BROKEN_BASE,
     Pause.Cause.PREFLIGHT,
@@ -47,7 +47,7 @@ def infer_host(source: str) -> str:
     raise Refused(f"Forge cannot tell what {name} runs. Name it with --host: {', '.join(sorted(HOSTS))}.")
 
 
-def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[str]]:
+def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[Advice]]:
     """Returns the project, and advice for its owner. Without `gates` among the values, gates are proposed."""
     with checked_project(name, source, host, token, values) as (project, advice), locked():
         _check_is_new(project)
@@ -60,7 +60,7 @@ def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]
 @contextmanager
 def checked_project(
     name: str, source: str, host: str, token: str, values: Mapping[str, str]
-) -> Iterator[tuple[Project, list[str]]]:
+) -> Iterator[tuple[Project, list[Advice]]]:
     """Yields an unsaved project that has passed every check, and advice. Its clone is removed unless it is saved."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,49}", name, re.ASCII):
         raise Refused(f"{name!r} cannot be a project's name. Use up to 50 ASCII letters, digits, - and _.")
@@ -79,10 +79,10 @@ def checked_project(
     clone = paths.clone_of(project)
     try:
         with refusing():
-            tip = _check_repository(project, repository)
+            tip = _check_repository(project, repository, values, is_new_token=True)
             if "gates" not in values:
                 project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
-            advice = list(_advice(project, repository, tip, proposed="gates" not in values))
+            advice = list(advice_for(project, repository, tip, given=values))
         yield project, advice
     finally:
         if not Project.objects.filter(name=name).exists():
@@ -102,7 +102,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
             project.source = HOSTS[project.host].normalise(source.strip())
         project.token = _token(token) or project.token
         if token or source or any(SETTINGS[name].checked_on_host for name in values):
-            _check_repository(project, _connect(project))
+            _check_repository(project, _connect(project), values, is_new_token=bool(token or source))
     with locked():
         if project.base != old_base:
             _leave_old_base(project, old_base)
@@ -110,14 +110,25 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.quiet_until = None
         project.preflights.update(retry_at=None)
         project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
-        if project.ci != old_gates[0] or (project.ci == "gates" and project.preflight_fingerprint != old_gates[1]):
-            # CI results from before the change do not count, since other checks produced them.
-            project.jobs.filter(step__in=(Step.CHECK, Step.WATCH)).update(stop_asked=True)
-            project.pulls.filter(state="open").update(ci="pending", ci_summary="", poll_at=timezone.now())
+        _reconsider_pulls(project, *old_gates)
         project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         task_queue.ask_for_tick()
+
+
+def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str) -> None:
+    """A CI result from before the change does not count if other checks produced it."""
+    pulls, now = project.pulls.filter(state="open"), timezone.now()
+    pulls.update(poll_at=now, read_all_at=now)
+    if project.ci != old_ci:
+        pulls.update(stand_in="", ci_is_absent=False, ci_needs_person=False)
+    elif project.preflight_fingerprint == old_fingerprint:
+        return
+    elif project.ci == Project.CISource.HOST:
+        pulls = pulls.exclude(stand_in="")
+    project.jobs.filter(step__in=(Step.CHECK, Step.WATCH), pull__in=pulls).update(stop_asked=True)
+    pulls.update(ci="pending", ci_summary="", ci_since=now)
 
 
 def _leave_old_base(project: Project, old_base: str) -> None:
@@ -153,31 +164,28 @@ def _connect(project: Project) -> Repository:
     return repository
 
 
-def _check_repository(project: Project, repository: Repository) -> str:
-    """Checks the merge method, the board and the base against the host. Returns the base's tip."""
+def _check_repository(
+    project: Project, repository: Repository, values: Mapping[str, str], *, is_new_token: bool
+) -> str:
+    """Checks the settings and the token against the host. Returns the base's tip."""
     if project.merge_method not in repository.merge_methods:
         allowed = " or ".join(sorted(repository.merge_methods))
         raise Refused(f"The repository does not allow merge_method={project.merge_method}. Use {allowed}.")
     if project.board:
         host_of(project).board(project.board).todo()  # raises if the token cannot read the board
-    (tip,) = paths.clone_of(project).fetch(project.base)
+    clone = paths.clone_of(project)
+    (tip,) = clone.fetch(project.base)
     if not tip:
         raise Refused(f"{project.source} has no branch {project.base}. Commit to it first, or set another `base`.")
+    if is_new_token and (problem := token_problem(project, tip)):
+        raise Refused(problem)
+    if "branch_prefix" in values and (problem := push_rules.branch_problem(clone, f"{project.branch_prefix}N")):
+        raise Refused(problem)
     return tip
 
 
-def _advice(project: Project, repository: Repository, tip: str, *, proposed: bool) -> Iterator[str]:
-    if not project.gates:
-        yield f'It has no gates. Add them: forgeweb project set {project} gates="make test"'
-    elif proposed:
-        yield f"Gates proposed from its files: {'; '.join(project.gate_commands)}"
-    if project.ci == Project.CISource.HOST and not has_ci(project, tip):
-        yield f"No CI was seen on {project.base}. If there is none: forgeweb project set {project} ci=gates"
-    if not (repository.can_read_rights or project.trusted_users):
-        yield f"The token cannot see who has write access. Name them: forgeweb project set {project} trusted_users=..."
-    yield from filter(None, (agent.missing() for agent in agents_of(project).values()))
-
-
-def has_ci(project: Project, tip: str) -> bool:
-    git = paths.clone_of(project).git
-    return any(git.resolve(f"{tip}:{path}") for path in CI_FILES) or bool(host_of(project).checks(tip))
+def token_problem(project: Project, tip: str) -> str:
+    """Tries what the token can do. What the host says of permissions is about its user."""
+    if refusal := paths.clone_of(project).why_no_push(tip):
+        return f"The token may not push ({refusal}). Make one that may write to the repository."
+    return host_of(project).token_problem()

@@ -7,13 +7,13 @@ from agents.git.clone import Clone, PendingCommit
 from tickets.changes import vetting
 from tickets.changes.reading import read_change
 from tickets.core.lifecycle import Status
-from tickets.core.text import conventional
 from tickets.errors import Refused, refusing
 from tickets.hosts.base import PullState
 from tickets.hosts.registry import host_of
 from tickets.models import PullRequest, Ticket
 from tickets.owner import actions
 from tickets.runtime import paths
+from tickets.shipping import opening
 from tickets.state import comments, outbox, transitions
 from tickets.state.trust import Trust
 
@@ -33,10 +33,11 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
     if not merged or merged.is_revert:
         raise Refused(f"{ticket} has no merge to undo.")
     host, branch = host_of(ticket.project), f"revert/{ticket.number}-{ticket.pulls.count()}"
-    message = conventional(f"revert: {merged.title}\n\nThis undoes pull request {merged.number}.", "")
+    subject = f'Revert "{merged.title}"' if ticket.project.has_plain_commits else f"revert: {merged.title}"
+    message = ticket.project.commit_message(f"{subject}\n\nThis undoes pull request {merged.number}.", "")
     title, body = message.partition("\n")[0], f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
     base, head = _push(clone, merged, branch, message)
-    seen = host.find_pull(branch, merged.base) or host.open_pull(branch, merged.base, title, body)
+    seen = opening.find_or_open(host, branch, merged.base, title, body)
     change = read_change(ticket.project, clone, ticket.kind, base, head)
     comments.read(Trust(ticket.project, host), ticket)  # the owner's word covers what has been said so far
 
@@ -59,7 +60,7 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
     clone.obtain(merged.head)  # another machine may have merged it
     if not (base and clone.git.resolve(f"{merged.head}^{{commit}}") and merged.fork):
         raise Refused("Forge does not know exactly what was merged, so it could undo only a part. Revert it by hand.")
-    undone = clone.merge(merged.head, base, merged.fork)
+    undone = clone.merge(merged.head, base, merged.fork, rules_of=base)
     if undone.conflicts:
         files = ", ".join(undone.conflicts)
         raise Refused(f"The revert conflicts with later changes to {files}, so nothing was changed.")

@@ -33,6 +33,7 @@ def system_prompt(role: AgentRun.Role, project: Project, clone: Clone) -> str:
     rules = getattr(project, RULES_SETTING[role]) if role in RULES_SETTING else ""
     return render(
         f"{role}_rules.md",
+        project=project,
         instructions=instructions,
         context=project.context,
         lessons=Lesson.accepted_for(project),

@@ -10,6 +10,7 @@ from django.conf import settings
 
 from agents.git.clone import Clone
 from agents.git.runner import printable
+from agents.git.signing import Signing
 from agents.sandbox import Sandbox
 from agents.secrets.redaction import remember_secrets_in
 from agents.worktrees.worktree import SaveOptions, Worktree
@@ -28,8 +29,9 @@ def folder(*parts: object) -> Path:
 
 
 def clone_of(project: Project) -> Clone:
-    host = host_of(project)
-    return Clone(folder("clones", f"{project.name}.git"), host.git_url, host.git_authorization, project.commit_author)
+    host, path = host_of(project), folder("clones", f"{project.name}.git")
+    signing = Signing(project.signing_key, project.sign_off)
+    return Clone(path, host.git_url, host.git_authorization, project.commit_author, signing)
 
 
 def worktree_name(ticket: Ticket) -> str:
@@ -84,6 +86,7 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
         home=state / "home",
         cache=folder("caches", project.name),
         hidden=(folder(),),
+        secret_files=tuple(map(Path, Project.objects.exclude(signing_key="").values_list("signing_key", flat=True))),
         extra_paths=tuple(lines(project.sandbox_paths)),
         env=project.environment | ports,
     )

@@ -32,7 +32,7 @@ def promote(project: Project, actor: str) -> Ticket:
             raise Refused(f"The host would delete {source} after the merge. Protect it, or turn that setting off.")
         listed = "\n".join(f"- {subject}" for subject in subjects[-MOST_LISTED:])
         body = outbox.postable(f"Promotes {source} to {target}, keeping its history.\n\n{listed}")
-        title = f"chore: promote {source} to {target}"
+        title = project.own_subject("chore", f"promote {source} to {target}")
         seen = host.find_pull(source, target) or host.open_pull(source, target, title, body)
     ticket = adoption.follow(project, Kind.PROMOTION, seen, actor, approved=head)
     if ticket.status not in ACTIVE:
@@ -57,7 +57,8 @@ def _open_catch_up(project: Project, source: str, target: str) -> Ticket:
     clone, host = paths.clone_of(project), host_of(project)
     branch = f"forge/catch-up-{project.tickets.filter(kind=Kind.CATCH_UP).count() + 1}"
     head, tip, pushed = clone.fetch(source, target, branch)
-    merge, title = clone.merge(clone.merge_base(head, tip), head, tip), f"chore: merge {target} into {source}"
+    merge = clone.merge(clone.merge_base(head, tip), head, tip, rules_of=head)
+    title = project.own_subject("chore", f"merge {target} into {source}")
     last = project.pulls.filter(ticket__kind=Kind.CATCH_UP, state=PullState.MERGED).first()
     if last and clone.git.contains(last.head, tip) and not clone.git.contains(head, last.head):
         remedy = f"Allow merge commits on {source}, and merge {target} into it by hand."

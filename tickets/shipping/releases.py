@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents.git.clone import Clone
 from agents.git.runner import printable
 from agents.secrets.detection import scrub
+from tickets.changes import host_checks
 from tickets.core import versions
 from tickets.core.checks import CI, FIRST_CHECK_WITHIN, combine, describe
 from tickets.core.versions import Version
@@ -55,7 +56,9 @@ def draft(project: Project, version: str = "", sha: str = "") -> Draft:
             clone.online("fetch", "--quiet", "--no-tags", "origin", f"refs/tags/{tags[last][0]}")
     released = [f"^{commit}" for _, commit in tags.values() if clone.git.resolve(f"{commit}^{{commit}}")]
     log = clone.git.names("log", "--no-merges", "--reverse", "--format=%H %B", sha, *released)
-    entries = [entry for commit in log if (entry := versions.entry_of(*printable(commit).split(" ", 1)))]
+    commits = (printable(commit).split(" ", 1) for commit in log)
+    found = (versions.entry_of(commit, message, is_plain=project.has_plain_commits) for commit, message in commits)
+    entries = list(filter(None, found))
     if not (entries or (version and log)):
         since = f"since {tags[last][0]}" if last else "yet"
         raise NothingToDo(f"{branch} has no feature, fix or dependency update {since}, so there is nothing to release.")
@@ -71,8 +74,8 @@ def draft(project: Project, version: str = "", sha: str = "") -> Draft:
 def cut(project: Project, release: Draft, actor: str, *, unchecked: bool = False) -> str:
     """Returns the release's address. `unchecked` allows a commit that nothing has checked, and never a red one."""
     host = host_of(project)
-    checks = host.checks(release.sha) if project.ci == Project.CISource.HOST else []
-    checks = [check for check in checks if not check.needs_person]  # such as a deployment
+    has_ci = project.ci == Project.CISource.HOST
+    checks = host_checks.on_branch(project, host, branch_of(project), release.sha) if has_ci else []
     if checks and (state := combine(checks, ())) is not CI.GREEN:
         why = f"{describe(checks, ())} on {release.sha[:8]}. Release it once CI is green."
         raise (StillBuilding if state is CI.PENDING else Refused)(f"{release.tag} was not released: {why}")

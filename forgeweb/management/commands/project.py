@@ -43,7 +43,9 @@ class Command(ForgeCommand):
         if HOSTS[host].has_ci and not token and sys.stdin.isatty():
             token = getpass.getpass(f"{HOSTS[host].label} token: ")
         project, advice = projects.add(name, source, host, token, values)
-        self.stdout.write("\n".join([f"Added {project}: {project.source}, base {project.base}.", *advice]))
+        self.stdout.write(f"Added {project}: {project.source}, base {project.base}.")
+        for entry in advice:
+            self.stdout.write(entry.as_line(project))
 
     def do_set(self, name: str, source: str, token_env: str | None, **options: Any) -> None:
         project, values, token = projects.find(name), _values(**options), _token(token_env)

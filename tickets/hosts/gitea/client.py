@@ -6,6 +6,7 @@ from typing import Any
 from tickets.hosts.address import Address
 from tickets.hosts.base import HostError, NotFound
 from tickets.hosts.http import Api, Params
+from tickets.hosts.pacing import RequestMeter
 
 PAGE = {"limit": 50}  # the most that Gitea gives by default
 
@@ -18,9 +19,9 @@ def author_of(item: Any) -> str:
 
 
 class Client(Api):
-    def __init__(self, address: Address, token: str) -> None:
+    def __init__(self, address: Address, token: str, meter: RequestMeter | None = None) -> None:
         *sub_path, owner, name = address.path
-        super().__init__("Gitea", "/".join([address.origin, *sub_path, "api/v1"]), token)
+        super().__init__("Gitea", "/".join([address.origin, *sub_path, "api/v1"]), token, meter=meter)
         self.address = address
         self.repo = f"/repos/{owner}/{name}"
 

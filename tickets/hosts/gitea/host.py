@@ -38,10 +38,14 @@ MERGE_METHODS = {"rebase": "allow_rebase", "squash": "allow_squash_merge", "merg
 
 class Gitea(Host):
     label = "Gitea"
+    pull_templates = tuple(
+        rf"{folder}pull_request_template\.(md|ya?ml)"
+        for folder in ("", r"\.forgejo/", r"\.gitea/", r"\.github/", "docs/")
+    )
 
     def __init__(self, source: str, token: str) -> None:
         super().__init__(source, token)
-        self._api = Client(address.parse(source, WEB_PAGES), token)
+        self._api = Client(address.parse(source, WEB_PAGES), token, self.meter)
         self._repo = self._api.repo
         self._pull_authors: dict[int, str] = {}
 
@@ -74,11 +78,22 @@ class Gitea(Host):
             commit_author=f"{name} <{user.get('email') or 'forge@noreply.invalid'}>",
         )
 
+    def token_problem(self) -> str:
+        may_write = self._api.may_post(f"{self._repo}/issues")
+        return "" if may_write else "The token may not write issues. Make one that has the scope write:issue too."
+
+    def signature_problem(self, branch: str, method: str, *, has_key: bool) -> str:
+        rule = self._protection_rule(self._branch(branch)["effective_branch_protection_name"])
+        if not rule.get("require_signed_commits"):
+            return ""
+        if not any(self._api.download(f"{self._repo}/signing-key.{kind}") for kind in ("gpg", "pub")):
+            remedy = "Gitea has no key to sign a merge with, and signing_key cannot stand in. Give Gitea one."
+            return common.signatures_required(branch, remedy)
+        # Gitea makes a squash's commit itself. With the other methods, Forge's own commit lands.
+        return "" if has_key or method == "squash" else common.signatures_required(branch)
+
     def protection(self, branch: str) -> Protection:
-        reply = self._api.request("GET", f"{self._repo}/branches/{segment(branch)}", allow=[404])
-        if reply.status == 404:
-            raise common.no_branch(self._api.details()["full_name"], branch)
-        found = reply.data
+        found = self._branch(branch)
         if not found["protected"]:
             return Protection(up_to_date=False)
         rule = self._protection_rule(found["effective_branch_protection_name"])
@@ -117,6 +132,12 @@ class Gitea(Host):
 
     def ensure_label(self, name: str) -> None:
         self._label_ids([name])
+
+    def _branch(self, name: str) -> dict[str, Any]:
+        reply = self._api.request("GET", f"{self._repo}/branches/{segment(name)}", allow=[404])
+        if reply.status == 404:
+            raise common.no_branch(self._api.details()["full_name"], name)
+        return dict(reply.data)
 
     def _protection_rule(self, name: str) -> dict[str, Any]:
         """The protection rule of this name. Empty unless the token's user is an admin of the repository."""
@@ -231,6 +252,10 @@ class Gitea(Host):
                 break
         return [self._pull(found[number]) for number in sorted(found)]
 
+    def merged_pulls(self, base: str) -> list[Pull]:
+        closed = self._api.get(f"{self._repo}/pulls", {"state": "closed", "sort": "recentupdate", "limit": 20}) or []
+        return [_pull(item, author_of(item)) for item in closed if item["merged"] and item["base"]["label"] == base]
+
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[409])
@@ -259,6 +284,9 @@ class Gitea(Host):
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
         return reviews.change_requests(self._api, number)
+
+    def approvals(self, number: int) -> dict[str, bool]:
+        return reviews.approvals(self._api, number)
 
     def discussion(self, number: int) -> list[Comment]:
         return reviews.discussion(self._api, number)
@@ -349,6 +377,7 @@ def _pull(item: Any, author: str) -> Pull:
         is_from_fork=item["head"]["repo_id"] != item["base"]["repo_id"] or not item["head"]["label"],
         is_draft=item.get("draft", False),
         labels=_label_names(item),
+        revision=common.revision_of(item, "updated_at", "comments", "review_comments", "mergeable"),
     )
 
 

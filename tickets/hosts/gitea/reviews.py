@@ -17,6 +17,12 @@ def change_requests(client: Client, number: int) -> list[ChangeRequest]:
     return [ChangeRequest(str(item["id"]), author_of(item), _whole_text(client, number, item)) for item in active]
 
 
+def approvals(client: Client, number: int) -> dict[str, bool]:
+    verdicts = (review for review in _submitted(client, number) if review["state"] in ("APPROVED", "REQUEST_CHANGES"))
+    last = {author_of(review): review for review in verdicts}
+    return {login: not review["dismissed"] for login, review in last.items() if review["state"] == "APPROVED"}
+
+
 def discussion(client: Client, number: int) -> list[Comment]:
     # Gitea ignores paging for comments, and sends them all.
     comments = sorted(client.items(f"{client.repo}/issues/{number}/comments"), key=lambda item: item["id"])

@@ -2,21 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from tickets.core.checks import CI, Check
 from tickets.hosts import joblog
 from tickets.hosts.base import HostError
+from tickets.hosts.github.check_runs import STATES, check_of, latest, suite_of
 from tickets.hosts.github.client import PAGE, Client
+from tickets.hosts.github.workflow_runs import WorkflowRuns
 from tickets.hosts.http import Params
 
-# A cancelled or stale check says nothing about the change, so it stays pending until it is run again.
-STATES = {
-    **dict.fromkeys(("success", "neutral", "skipped"), CI.GREEN),
-    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), CI.RED),
-}
-FOR_A_PERSON = ("action_required", "waiting")
 REFUSAL_REMEMBERED_SECONDS = 600
 
 
@@ -24,7 +19,7 @@ class Checks:
     """A check's `job_id` is "RUN/JOB". Another app's check has no RUN, and a whole workflow run has no JOB."""
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self._client, self._workflow_runs = client, WorkflowRuns(client)
         self._ask_for_check_runs_at = 0.0
 
     def of(self, sha: str) -> list[Check]:
@@ -34,17 +29,9 @@ class Checks:
         check_runs = self._check_runs(sha)
         if runs is None and check_runs is None:
             raise HostError("The token may read neither checks nor Actions. Give it read access to Actions.")
-        checks = []
-        for run in _latest_runs(runs or []):
-            if check_runs is None:
-                jobs = client.items(f"{client.repo}/actions/runs/{run['id']}/jobs", PAGE, key="jobs")
-            else:
-                jobs = [job for job in check_runs if _suite(job) == run["check_suite_id"]]
-            checks += _workflow_checks(run, jobs)
+        checks = self._workflow_runs.checks(runs or [], check_runs)
         suites = {run["check_suite_id"] for run in runs or []}
-        checks += [
-            _check(item) for item in _latest_check_runs([c for c in check_runs or [] if _suite(c) not in suites])
-        ]
+        checks += map(check_of, latest([item for item in check_runs or [] if suite_of(item) not in suites]))
         # The combined state is "pending" for a commit without statuses, so only the entries count.
         statuses = client.items(f"{client.repo}/commits/{sha}/status", PAGE, key="statuses")
         return checks + [_status_check(status) for status in statuses]
@@ -85,53 +72,6 @@ class Checks:
         notes = self._client.items(f"{path}/annotations", PAGE) if output["annotations_count"] else []
         lines = [f"{note['path']}:{note['start_line']}: {note['message']}" for note in notes]
         return "\n".join(filter(None, [output["summary"], output["text"], *lines]))
-
-
-def _latest_runs(runs: list[Any]) -> list[Any]:
-    """Each workflow's newest run for each trigger. A run that skipped every job hides no earlier result."""
-    ordered = sorted(runs, key=lambda run: (run["conclusion"] != "skipped", run["id"]))
-    return list({(run["workflow_id"], run["event"], run["head_branch"]): run for run in ordered}.values())
-
-
-def _latest_check_runs(check_runs: list[Any]) -> list[Any]:
-    """The newest run of each check. Workflows share one app and may share a job's name, so the suite counts too."""
-
-    def identity(item: Any) -> tuple[object, ...]:
-        app = (item.get("app") or {}).get("slug")
-        return app, _suite(item) if app == "github-actions" else None, item["name"]
-
-    return list({identity(item): item for item in sorted(check_runs, key=lambda item: item["id"])}.values())
-
-
-def _workflow_checks(run: Any, jobs: list[Any]) -> list[Check]:
-    checks = []
-    for job in _latest_check_runs(jobs):
-        check = replace(_check(job), job_id=f"{run['id']}/{job['id']}")
-        is_from_an_earlier_attempt = (job["completed_at"] or "") <= run.get("run_started_at", "")
-        if check.state is CI.RED and run["status"] != "completed" and is_from_an_earlier_attempt:
-            check = replace(check, state=CI.PENDING, description="running again")
-        checks.append(check)
-    # The run stands in for jobs that do not exist yet, or never will.
-    whole = replace(_check(run), job_id=f"{run['id']}/")
-    is_covered = any((check.state, check.needs_person) == (whole.state, whole.needs_person) for check in checks)
-    return checks if is_covered else [*checks, whole]
-
-
-def _suite(check_run: Any) -> int | None:
-    return (check_run.get("check_suite") or {}).get("id")
-
-
-def _check(item: Any) -> Check:
-    """Converts a check run, a job or a workflow run."""
-    outcome = (item["conclusion"] if item["status"] == "completed" else item["status"]) or ""
-    return Check(
-        name=item["name"] or "a workflow",
-        state=STATES.get(outcome, CI.PENDING),
-        description=item.get("output", {}).get("title") or outcome.replace("_", " "),
-        url=item["html_url"] or "",
-        job_id=f"/{item['id']}",
-        needs_person=outcome in FOR_A_PERSON,
-    )
 
 
 def _status_check(status: Any) -> Check:

@@ -1,11 +1,13 @@
 """The client for one repository in GitHub's REST and GraphQL APIs."""
 
+import re
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from tickets.hosts.address import Address
 from tickets.hosts.base import HostError, NotFound, Unavailable
 from tickets.hosts.http import LONGEST_MESSAGE, Api
+from tickets.hosts.pacing import RequestMeter
 
 PAGE = {"per_page": 100}
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
@@ -38,9 +40,9 @@ def login_of(user: Any) -> str:
 
 
 class Client(Api):
-    def __init__(self, address: Address, token: str) -> None:
+    def __init__(self, address: Address, token: str, meter: RequestMeter | None = None) -> None:
         rest, self._graphql_url = endpoints(address.origin)
-        super().__init__("GitHub", rest, token, headers=HEADERS, etags=True)
+        super().__init__("GitHub", rest, token, headers=HEADERS, etags=True, meter=meter)
         self.address = address
         self.token_is_fine_grained = token.startswith("github_pat_")
         self.owner, self.name = address.path
@@ -53,6 +55,13 @@ class Client(Api):
                 f"GitHub has no repository at {self.address.url}. Check the address and the token's access."
             )
         return dict(reply.data)
+
+    def user(self) -> tuple[dict[str, Any], set[str] | None]:
+        """The token's user, which an app's token lacks, and its scopes, which only a classic token tells."""
+        reply = self.request("GET", "/user", allow=[403])
+        scopes = reply.headers.get("x-oauth-scopes")
+        user = dict(reply.data) if reply.status == 200 else {}
+        return user, None if scopes is None or self.token_is_fine_grained else set(re.findall(r"[\w:]+", scopes))
 
     def by_number(self, kind: str, number: int) -> Any:
         reply = self.request("GET", f"{self.repo}/{kind}/{number}", allow=[404, 410])

@@ -40,10 +40,14 @@ PAGES_WITH_FREE_TEXT = frozenset(
 
 class GitHub(Host):
     label = "GitHub"
+    pull_templates = (
+        *(rf"{folder}pull_request_template(\.md|\.txt)?" for folder in (r"\.github/", "", "docs/")),
+        r"(\.github/|docs/)?pull_request_template/(default|pull_request_template)\.md",
+    )
 
     def __init__(self, source: str, token: str) -> None:
         super().__init__(source, token)
-        self._api = Client(_address(source), token)
+        self._api = Client(_address(source), token, self.meter)
         self._repo = self._api.repo
         self._checks = Checks(self._api)
 
@@ -67,11 +71,9 @@ class GitHub(Host):
             raise self._api.issues_off()
         if repo["full_name"].lower() != f"{self._api.owner}/{self._api.name}".lower():
             raise HostError(f"The repository is now {repo['full_name']}. Give its current address.")
-        reply = self._api.request("GET", "/user", allow=[403])  # an app's token has no user
-        user = reply.data if reply.status == 200 else {}
+        user, scopes = self._api.user()
         # `permissions` are the user's. Only a classic token says what it may do itself.
-        scopes = set(re.findall(r"[\w:]+", reply.headers.get("x-oauth-scopes", "repo")))
-        may_push = bool(repo["permissions"]["push"] and scopes & {"repo", "public_repo"})
+        may_push = bool(repo["permissions"]["push"] and (scopes is None or scopes & {"repo", "public_repo"}))
         return Repository(
             default_branch=repo["default_branch"],
             can_push=may_push and not repo["archived"],
@@ -80,7 +82,20 @@ class GitHub(Host):
             login=user.get("login", ""),
             commit_author=self._commit_author(user),
             deletes_merged_branches=repo.get("delete_branch_on_merge", False),
+            requires_sign_off=repo.get("web_commit_signoff_required", False),
         )
+
+    def token_problem(self) -> str:
+        rights = {"issues": "Issues", "pulls": "Pull requests"}
+        lacking = " and ".join(name for path, name in rights.items() if not self._api.may_post(f"{self._repo}/{path}"))
+        return lacking and f"The token may not write {lacking}. Give it that permission, or the `repo` scope."
+
+    def signature_problem(self, branch: str, method: str, *, has_key: bool) -> str:
+        if (has_key and method != "rebase") or not rules.requires_signatures(self._api, branch):
+            return ""
+        if has_key:
+            return common.signatures_required(branch, "GitHub cannot sign a rebase, so set merge_method=squash.")
+        return common.signatures_required(branch)
 
     def protection(self, branch: str) -> Protection:
         return rules.protection(self._api, branch)
@@ -208,6 +223,10 @@ class GitHub(Host):
     def open_pulls(self, since: datetime | None) -> list[Pull]:
         return [_pull(item) for item in self._changed("pulls", "open", since)[0]]
 
+    def merged_pulls(self, base: str) -> list[Pull]:
+        closed = self._api.get(f"{self._repo}/pulls", {"state": "closed", "base": base, **LATEST_FIRST})
+        return [_pull(item | {"merged": True}) for item in closed if item["merged_at"]]
+
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         reply = self._api.request("POST", f"{self._repo}/pulls", fields, allow=[422])
@@ -235,6 +254,9 @@ class GitHub(Host):
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
         return reviews.change_requests(self._api, number)
+
+    def approvals(self, number: int) -> dict[str, bool]:
+        return reviews.approvals(self._api, number)
 
     def discussion(self, number: int) -> list[Comment]:
         return reviews.discussion(self._api, number)
@@ -319,6 +341,7 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         is_from_fork=_is_from_fork(item),
         is_draft=item.get("draft", False),
         labels=tuple(label["name"] for label in item.get("labels", ())),
+        revision=common.revision_of(item, "updated_at", "comments", "review_comments", "mergeable_state"),
     )
 
 

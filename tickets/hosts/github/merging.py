@@ -32,13 +32,18 @@ CHECKING = NotYet("GitHub is still checking the pull request")
 NEEDS_REVIEW = NeedsPerson("GitHub requires an approving review")
 CHANGES_REQUESTED = NeedsPerson("a reviewer on GitHub has requested changes")
 UNRESOLVED = NeedsPerson("a conversation on the pull request is unresolved")
+NO_WORKFLOW_RIGHT = NeedsPerson(
+    "it changes a workflow, which GitHub blocks unless the token has the `workflow` scope or may write Workflows; "
+    "give the token that right, or merge it by hand"
+)
 RULES_FOR_A_PERSON = {
     "required_deployments": "the branch requires a deployment first",
-    "required_signatures": "the branch requires signed commits, and Forge signs none",
+    "required_signatures": "the branch requires signed commits; see that signing_key is a signing key of its author",
     "update": "a ruleset restricts who may update the branch",
 }
 # GitHub tells its refusals apart by their words alone. The first match counts.
 REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
+    ("create or update workflow", NO_WORKFLOW_RIGHT),
     ("base branch was modified", NotYet("the base has moved")),
     ("head branch was modified", HEAD_MOVED),
     ("expected head", HEAD_MOVED),
@@ -77,12 +82,12 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
         status = _merge_status(client, number)
         if status["isInMergeQueue"]:
             return Enqueued()
-        if status["isMergeQueueEnabled"]:
+        if status["isMergeQueueEnabled"] or "merge_queue" in rules:
             if method == "merge" and any(q.get("merge_method", "MERGE") != "MERGE" for q in rules.of("merge_queue")):
                 return Impossible(f"the merge queue of {base} makes no merge commits; change its method")
             return _review_missing(status) or _enqueue(client, pull, head, status, requeue)
         if state == "blocked":
-            return _review_missing(status) or _why_blocked(status, rules)
+            return _review_missing(status) or _why_blocked(client, number, status, rules)
     if state not in MERGEABLE_STATES:
         return NotYet("the branch is behind its base") if state == "behind" else CHECKING
     return _merge_now(client, number, head, method, message)
@@ -113,15 +118,25 @@ def _review_missing(status: Any) -> NeedsPerson | None:
     return {"REVIEW_REQUIRED": NEEDS_REVIEW, "CHANGES_REQUESTED": CHANGES_REQUESTED}.get(status["reviewDecision"])
 
 
-def _why_blocked(status: Any, rules: Rules) -> MergeResult:
+def _why_blocked(client: Client, number: int, status: Any, rules: Rules) -> MergeResult:
     reviews = ("required_approving_review_count", "require_code_owner_review", "require_last_push_approval")
     if status["reviewDecision"] is None and any(rule.get(r) for rule in rules.of("pull_request") for r in reviews):
         return NEEDS_REVIEW
     if not all(thread["isResolved"] for thread in status["reviewThreads"]["nodes"]):
         return UNRESOLVED
+    if _may_lack_workflow_right(client, number):
+        return NO_WORKFLOW_RIGHT
     if reason := next((reason for kind, reason in RULES_FOR_A_PERSON.items() if kind in rules), ""):
         return NeedsPerson(reason)
     return NotYet("a required check, or another rule of the branch, blocks it")
+
+
+def _may_lack_workflow_right(client: Client, number: int) -> bool:
+    """`blocked` is about the token that asks. Only a classic one can rule this cause out."""
+    if "workflow" in (client.user()[1] or ()):
+        return False
+    files = client.items(f"{client.repo}/pulls/{number}/files", PAGE)
+    return any(file["filename"].startswith(".github/workflows/") for file in files)
 
 
 def _enqueue(client: Client, pull: Any, head: str, status: Any, requeue: bool) -> MergeResult:

@@ -18,6 +18,13 @@ def change_requests(client: Client, number: int) -> list[ChangeRequest]:
     return [ChangeRequest(str(r["id"]), login_of(r["user"]), _whole_text(r, notes)) for r in active]
 
 
+def approvals(client: Client, number: int) -> dict[str, bool]:
+    """A dismissed review no longer tells what its verdict was, so a dismissed request for changes is here too."""
+    reviews = client.items(f"{client.repo}/pulls/{number}/reviews", PAGE)
+    last = {login_of(r["user"]): r["state"] for r in reviews if r["state"] not in ("COMMENTED", "PENDING")}
+    return {login: state == "APPROVED" for login, state in last.items() if state != "CHANGES_REQUESTED"}
+
+
 def discussion(client: Client, number: int) -> list[Comment]:
     """Reads comments, reviews and inline comments through REST, where an unchanged list costs no quota."""
     comments = client.items(f"{client.repo}/issues/{number}/comments", PAGE)

@@ -19,6 +19,12 @@ NO_REVIEWS = {
     "required_review_thread_resolution": False,
 }
 
+# Unlike REST, GraphQL shows classic protection's rule on signatures to a token that is no admin's.
+SIGNATURES = """
+query Signatures($owner: String!, $name: String!, $ref: String!) {
+  repository(owner: $owner, name: $name) { ref(qualifiedName: $ref) { refUpdateRule { requiresSignatures } } }
+}"""
+
 
 class Rules:
     """The active rules of every ruleset. There are none on a plan without rulesets."""
@@ -68,6 +74,14 @@ def protection(client: Client, branch: str) -> Protection:
         up_to_date=True if is_strict else None if is_classic and not classic else False,
         token_can_bypass=bool(classic and not classic["enforce_admins"]["enabled"]) or _can_bypass(client, rules),
     )
+
+
+def requires_signatures(client: Client, branch: str) -> bool:
+    if "required_signatures" in Rules(client, branch):
+        return True
+    answer = client.graphql(SIGNATURES, owner=client.owner, name=client.name, ref=f"refs/heads/{branch}")
+    rule = (answer.data["repository"]["ref"] or {}).get("refUpdateRule")
+    return bool(rule and rule["requiresSignatures"])
 
 
 def _can_bypass(client: Client, rules: Rules) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from tickets.core.text import BREAK
 from tickets.hosts.address import Address
 from tickets.hosts.base import BadToken, HostError, NotFound, Unavailable
 from tickets.hosts.http import Api, Reply, segment
+from tickets.hosts.pacing import RequestMeter
 
 PAGE = {"per_page": 100}
 TEXT_FIELDS = ("title", "description", "body")
@@ -28,8 +30,9 @@ def author_of(item: Any, field: str = "author") -> str:
 
 
 class Client:
-    def __init__(self, address: Address, token: str) -> None:
-        self.address, self._token = address, token
+    def __init__(self, address: Address, token: str, meter: RequestMeter | None = None) -> None:
+        self.address, self._token, self._meter = address, token, meter
+        self._trigger_job_lists = ["trigger_jobs", "bridges"]  # its name since 19.2, and before
 
     @property
     def api(self) -> Api:
@@ -54,6 +57,15 @@ class Client:
             self.details()
             return []
 
+    def trigger_jobs(self, pipeline: str) -> list[Any]:
+        """Raises if GitLab has the list under no name, since child pipelines must not pass unseen."""
+        for name in self._trigger_job_lists:
+            with suppress(NotFound):
+                found = self.api.items(f"{pipeline}/{name}", PAGE)
+                self._trigger_job_lists.sort(key=name.__ne__)
+                return found
+        raise HostError(f"GitLab does not list the trigger jobs of {pipeline}, so Forge cannot read CI. Upgrade Forge.")
+
     def by_number(self, kind: str, number: int) -> Any:
         try:
             return self.api.get(f"{self.project}/{kind}/{number}")
@@ -74,7 +86,7 @@ class Client:
         origin, path = self.address.origin, self.address.path
         candidates = [
             (
-                Api("GitLab", "/".join([origin, *path[:depth], "api/v4"]), self._token),
+                Api("GitLab", "/".join([origin, *path[:depth], "api/v4"]), self._token, meter=self._meter),
                 f"/projects/{segment('/'.join(path[depth:]))}",
             )
             for depth in range(len(path) - 1)

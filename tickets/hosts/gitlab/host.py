@@ -10,6 +10,7 @@ from django.utils.crypto import constant_time_compare
 from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
 from tickets.hosts.base import (
+    BranchUnseen,
     ChangeRequest,
     Changes,
     Comment,
@@ -39,10 +40,11 @@ UPDATED_AT_LAG = timedelta(seconds=60)
 
 class GitLab(Host):
     label = "GitLab"
+    pull_templates = (r"\.gitlab/merge_request_templates/default\.md",)
 
     def __init__(self, source: str, token: str) -> None:
         super().__init__(source, token)
-        self._client = Client(address.parse(self.normalise(source), WEB_PAGES), token)
+        self._client = Client(address.parse(self.normalise(source), WEB_PAGES), token, self.meter)
 
     @classmethod
     def normalise(cls, source: str) -> str:
@@ -75,7 +77,16 @@ class GitLab(Host):
             merge_methods=merging.methods(project),
             login=user["username"],
             commit_author=f"{user['name']} <{email}>",
+            requires_sign_off=bool(rules.push_rule(self._client).get("reject_non_dco_commits")),
         )
+
+    def token_problem(self) -> str:
+        may_write = self._client.api.may_post(f"{self._client.project}/issues")
+        return "" if may_write else "The token may not write issues. Make one with the `api` scope."
+
+    def signature_problem(self, branch: str, method: str, *, has_key: bool) -> str:
+        is_refused = not has_key and rules.push_rule(self._client).get("reject_unsigned_commits")
+        return common.signatures_required(branch) if is_refused else ""
 
     def protection(self, branch: str) -> Protection:
         client, project = self._client, self._client.details()
@@ -90,6 +101,7 @@ class GitLab(Host):
             required_checks=tuple(check["name"] for check in checks if _applies(check, branch)),
             up_to_date=project["merge_method"] != "merge" or bool(project.get("merge_trains_enabled")),
             token_can_bypass=reply.data["protected"] and reply.data["can_push"],
+            requires_all_checks=bool(project.get("only_allow_merge_if_pipeline_succeeds")),
         )
 
     def protect(self, branch: str, checks: Sequence[str]) -> None:
@@ -204,13 +216,19 @@ class GitLab(Host):
         found = {item["iid"]: item for item in self._client.items("/merge_requests", state="opened", **changed)}
         return [_pull(found[number]) for number in sorted(found)]
 
+    def merged_pulls(self, base: str) -> list[Pull]:
+        query = {"state": "merged", "target_branch": base, "order_by": "updated_at"}
+        return list(map(_pull, self._client.api.get(f"{self._client.project}/merge_requests", query)))
+
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
         # These two options are set now, since the project's defaults would override what the merge asks for.
         choices = {"squash": False, "remove_source_branch": False}
-        reply = self._client.write("POST", "/merge_requests", fields | choices, allow=[409])
-        if reply.status != 409:
+        reply = self._client.write("POST", "/merge_requests", fields | choices, allow=[400, 409, 422])
+        if reply.status < 300:
             return _pull(reply.data)
+        if re.search(r"source.branch.*does not exist", reply.message, re.IGNORECASE):
+            raise BranchUnseen(f"GitLab does not see the branch {branch} yet. It can lag a push by a minute.")
         if existing := self.find_pull(branch, base):
             return existing
         raise HostError(f"GitLab refused a merge request from {branch} ({reply.message}).")
@@ -233,6 +251,9 @@ class GitLab(Host):
 
     def change_requests(self, number: int) -> list[ChangeRequest]:
         return notes.change_requests(notes.read(self._client, "merge_requests", number))
+
+    def approvals(self, number: int) -> dict[str, bool]:
+        return notes.approvals(notes.read(self._client, "merge_requests", number))
 
     def discussion(self, number: int) -> list[Comment]:
         return notes.discussion(notes.read(self._client, "merge_requests", number))
@@ -317,4 +338,7 @@ def _pull(item: Any, *, enqueued: bool = False) -> Pull:
         is_from_fork=item["source_project_id"] != item["target_project_id"],
         is_draft=item["draft"],
         labels=tuple(item.get("labels", ())),
+        revision=common.revision_of(item, "updated_at", "user_notes_count", "detailed_merge_status")
+        + common.revision_of(item.get("head_pipeline") or {}, "id", "status", "updated_at"),
+        ci_is_running=pipelines.is_running(item),
     )

@@ -1,5 +1,6 @@
 """Reads a merge request's notes. GitLab keeps reviews and a train's history there, as notes of its own."""
 
+import re
 from typing import Any
 
 from tickets.core.markers import is_forges_own
@@ -9,6 +10,7 @@ from tickets.hosts.gitlab.client import Client, author_of
 
 REQUESTED = "requested changes"
 APPROVED = "approved this merge request"
+RESET = "reset approvals from "
 
 
 def read(client: Client, kind: str, number: int) -> list[Any]:
@@ -34,6 +36,18 @@ def change_requests(notes: list[Any]) -> list[ChangeRequest]:
     return [
         ChangeRequest(note_id, author, "\n".join(texts or written.get(author, ()))) for note_id, author, texts in active
     ]
+
+
+def approvals(notes: list[Any]) -> dict[str, bool]:
+    standing: dict[str, bool] = {}
+    for note in (note for note in notes if note["system"]):
+        if note["body"] == APPROVED:
+            standing[author_of(note)] = True
+        elif note["body"] in (REQUESTED, f"un{APPROVED}"):
+            standing.pop(author_of(note), None)
+        elif note["body"].startswith(RESET):
+            standing |= dict.fromkeys(re.findall(r"@([\w.-]+)", note["body"]), False)
+    return standing
 
 
 def discussion(notes: list[Any]) -> list[Comment]:

@@ -31,6 +31,12 @@ def protect(client: Client, branch: str, checks: Sequence[str]) -> None:
         client.write("PUT", "", missing)
 
 
+def push_rule(client: Client) -> dict[str, Any]:
+    """The project's push rules. Empty on the free tier, and for a role that may not read them."""
+    reply = client.api.request("GET", f"{client.project}/push_rule", allow=[403, 404])
+    return dict(reply.data or {}) if reply.status == 200 else {}
+
+
 def _rule(client: Client, branch: str) -> dict[str, Any]:
     """The protection rule with exactly this branch's name. Empty if there is none."""
     project, user = client.details(), client.api.get("/user")

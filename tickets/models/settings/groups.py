@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from tickets.core.packages import PackageGate, Packages
+from tickets.core.text import conventional, plain
 from tickets.models.fields import lines
 from tickets.models.settings import parsers
 from tickets.models.settings.fields import (
@@ -70,6 +71,48 @@ class MergeSettings(models.Model):
         abstract = True
 
 
+class CommitSettings(models.Model):
+    settings_section = "Branches and commits"
+
+    class CommitStyle(models.TextChoices):
+        CONVENTIONAL = "conventional"
+        PLAIN = "plain"
+
+    branch_prefix = CharSetting(
+        max_length=100,
+        default="feat/",
+        parser=parsers.branch_prefix,
+        checked_on_host=True,
+        help_text="A ticket's branch is this and its number",
+    )
+    commit_style = ChoiceSetting(
+        max_length=20,
+        choices=CommitStyle,
+        default=CommitStyle.CONVENTIONAL,
+        page_labels={CommitStyle.CONVENTIONAL: "Conventional Commits", CommitStyle.PLAIN: "Like the base's commits"},
+        cli_help="How a commit's subject is written",
+    )
+    sign_off = BooleanSetting(default=False, help_text="Commits end with Signed-off-by")
+    signing_key = CharSetting(
+        max_length=1000, blank=True, parser=parsers.signing_key, help_text="The path of an SSH key that signs commits"
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def has_plain_commits(self) -> bool:
+        return self.commit_style == self.CommitStyle.PLAIN
+
+    def commit_message(self, written: str, fallback: str, usual_type: str = "feat") -> str:
+        """An agent's or a bot's message, as it may be committed."""
+        return plain(written, fallback) if self.has_plain_commits else conventional(written, fallback, usual_type)
+
+    def own_subject(self, commit_type: str, summary: str) -> str:
+        """The subject of a commit that no agent writes."""
+        return summary[0].upper() + summary[1:] if self.has_plain_commits else f"{commit_type}: {summary}"
+
+
 class GateSettings(models.Model):
     settings_section = "Gates and CI"
 
@@ -86,6 +129,12 @@ class GateSettings(models.Model):
         default=CISource.HOST,
         page_labels={CISource.HOST: "The host's CI", CISource.GATES: "The gates, on a clean checkout"},
         cli_help="Which checks must pass before a merge",
+    )
+    advisory_checks = ListSetting(
+        blank=True, parser=parsers.check_names, help_text="Checks that are only shown, such as style/*"
+    )
+    ci_skips = ListSetting(
+        blank=True, parser=parsers.path_patterns, help_text="Paths for which no CI starts, so that the gates stand in"
     )
 
     class Meta:
@@ -326,6 +375,9 @@ class TimingSettings(models.Model):
         default=15,
         validators=[MinValueValidator(0), MaxValueValidator(A_MONTH)],
         cli_help="How long to wait for late checks after all have passed",
+    )
+    no_checks_seconds = FloatSetting(
+        default=300, validators=DURATION, cli_help="How long to wait for a first check, before the gates stand in"
     )
     stall_seconds = FloatSetting(
         default=7200, validators=DURATION, cli_help="How long a pull request may stand still without a cause"

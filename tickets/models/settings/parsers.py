@@ -13,6 +13,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from agents.git.runner import Git
+from agents.git.signing import key_problem
 from tickets.core.evidence import Paths
 
 VARIABLE_NAME = r"[A-Za-z_]\w*"
@@ -31,6 +32,33 @@ def branch(text: str) -> str:
     if name.startswith("-") or Git(Path("/")).attempt("check-ref-format", f"refs/heads/{name}").returncode:
         raise ValidationError("Give a branch's name.")
     return name
+
+
+def branch_prefix(text: str) -> str:
+    try:
+        prefix = branch(f"{text}1").removesuffix("1")
+    except ValidationError:
+        prefix = ""
+    if not prefix:
+        raise ValidationError("Give the start of a branch's name, such as bot/ or forge-.")
+    if prefix.casefold().startswith(("revert/", "refs/")):
+        raise ValidationError("Forge's undo and git itself use that. Give another, such as bot/.")
+    return prefix
+
+
+def signing_key(text: str) -> str:
+    """People name the public half as often as the private one, as git takes either."""
+    path = str(_path(text.removesuffix(".pub")).absolute())
+    if problem := key_problem(path):
+        raise ValidationError(problem)
+    return path
+
+
+def check_names(text: str) -> str:
+    """A comma in brackets belongs to the name of a matrix job, such as `test (3.12, linux)`."""
+    if text.startswith('["'):
+        return "\n".join(entries(text))
+    return "\n".join(entries(re.sub(r",(?![^(\[\n]*[)\]])", "\n", text), "\n"))
 
 
 def label(text: str) -> str:

@@ -47,7 +47,10 @@ def is_ci(path: str) -> bool:
 
 def files_for(content: FileTexts, paths: Collection[str]) -> list[BootstrapFile]:
     if content.host == "gitlab":
-        purpose = "the gates, a Trivy scan and a title check" if content.commands else "a Trivy scan and a title check"
+        jobs = filter(
+            None, [content.commands and "the gates", "a Trivy scan", content.is_conventional and "a title check"]
+        )
+        purpose = " and ".join(", ".join(map(str, jobs)).rsplit(", ", 1))
         return [
             _ticket(".gitlab/issue_templates/Ticket.md", content),
             BootstrapFile(GITLAB_CI, purpose, content.gitlab_ci()),
@@ -61,16 +64,20 @@ def files_for(content: FileTexts, paths: Collection[str]) -> list[BootstrapFile]
         _ticket(".github/ISSUE_TEMPLATE/ticket.md", content),
         *_workflows(".github/workflows", content),
         BootstrapFile(".github/dependabot.yml", "dependency updates", content.dependabot(), UPDATES),
-        BootstrapFile(
-            ".github/workflows/release-please.yml",
-            "Release Please",
-            content.release_please(),
-            RELEASES,
-            equivalent_text="release-please|semantic-release",
-            advice="Add the Actions secret RELEASE_PLEASE_TOKEN: a token that may write contents, issues and pull "
-            "requests. Release Please waits for it, because a pull request opened with GITHUB_TOKEN gets no checks.",
-        ),
+        *([_release_please(content)] if content.is_conventional else []),
     ]
+
+
+def _release_please(content: FileTexts) -> BootstrapFile:
+    return BootstrapFile(
+        ".github/workflows/release-please.yml",
+        "Release Please",
+        content.release_please(),
+        RELEASES,
+        equivalent_text="release-please|semantic-release",
+        advice="Add the Actions secret RELEASE_PLEASE_TOKEN: a token that may write contents, issues and pull "
+        "requests. Release Please waits for it, because a pull request opened with GITHUB_TOKEN gets no checks.",
+    )
 
 
 def _ticket(path: str, content: FileTexts) -> BootstrapFile:
@@ -86,10 +93,11 @@ def _workflows(folder: str, content: FileTexts) -> list[BootstrapFile]:
     """A workflow of the same name counts as equivalent: on Gitea, two can overwrite each other's results."""
     build = BootstrapFile(f"{folder}/ci.yml", "the gates", content.build(), equivalent_text=_named("CI"))
     titles = rf"{_named('PR')}|semantic-pull-request|conventional-commits?-|pr-title"
+    title = BootstrapFile(f"{folder}/pr-title.yml", "a title check", content.title(), equivalent_text=titles)
     return [
         *([build] if content.commands else []),
         BootstrapFile(f"{folder}/trivy.yml", "a Trivy scan", content.scan(), equivalent_text=r"^[^#\n]*trivy"),
-        BootstrapFile(f"{folder}/pr-title.yml", "a title check", content.title(), equivalent_text=titles),
+        *([title] if content.is_conventional else []),
     ]
 
 

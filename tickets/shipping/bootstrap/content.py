@@ -58,6 +58,7 @@ class FileTexts:
     commands: tuple[str, ...]  # the set-up and the gates
     seconds_each: float
     paths: Collection[str]  # the paths of the files on the base
+    is_conventional: bool = True  # whether titles are Conventional Commits
 
     def ticket(self) -> str:
         return _render("ticket.md", front_matter="" if self.host == "gitlab" else FRONT_MATTER)
@@ -95,7 +96,10 @@ class FileTexts:
         steps = "\n".join(f"    - {_scalar(line)}" for line in lines)
         build = _render("gitlab-build.yml", image=stack.image(self.paths), minutes=self._minutes, steps=steps)
         rules = "\n".join(f'    - if: $CI_COMMIT_BRANCH == "{branch}"' for branch in self.branches)
-        return _render("gitlab-ci.yml", branch_rules=rules, build=build if commands else "")
+        title = _render("gitlab-title.yml") if self.is_conventional else ""
+        return (
+            _render("gitlab-ci.yml", branch_rules=rules, build=build if commands else "", title=title).rstrip() + "\n"
+        )
 
     def _workflow(self, name: str, **values: object) -> str:
         text = _render(name, branches=", ".join(map(_scalar, self.branches)), checkout=CHECKOUT[self.host], **values)

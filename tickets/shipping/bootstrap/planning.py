@@ -132,12 +132,15 @@ class BootstrapPlanner:
         setup = project.setup.replace("\r\n", "\n").strip()
         commands = tuple(filter(None, [setup, *gates])) if gates else ()
         files = set(self._paths(tip))
-        return FileTexts(project.host, self.default, self.branches, commands, project.gate_timeout_seconds, files)
+        seconds, is_conventional = project.gate_timeout_seconds, not project.has_plain_commits
+        return FileTexts(project.host, self.default, self.branches, commands, seconds, files, is_conventional)
 
     def _skipped(self) -> Iterator[Item]:
         if not self.content.commands:
             yield Item(State.SKIPPED, "The build job: the project has no gates. Set them, and bootstrap again.")
-        if self.project.host != "github":
+        if self.project.has_plain_commits:
+            yield Item(State.SKIPPED, "The title check and Release Please: they need Conventional Commits.")
+        elif self.project.host != "github":
             yield Item(State.SKIPPED, "Release Please: it runs only on GitHub. Forge can cut the releases itself.")
 
     def _advice(self, new: list[catalogue.BootstrapFile]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from tickets.shipping.bootstrap.catalogue import GITLAB_CI
+
 JOBS = ("build", "scan", "title")
 FILTERS = {"paths", "paths-ignore", "branches-ignore"}
 # A job with one of these keys may be skipped, or report under other names.
@@ -29,6 +31,18 @@ def checks(host: str, texts: Iterable[str], branch: str) -> list[str]:
         return [WHOLE_PIPELINE] if any(map(_has_pipeline_for_merge_requests, files)) else []
     found = [name for file in files if _runs_on_pulls(file, branch) for name in _job_checks(host, file)]
     return list(dict.fromkeys(found))
+
+
+def may_run_on_pulls(path: str, text: str) -> bool:
+    """False for a workflow that only tags, schedules, people or pushes to named branches start."""
+    file = read(text)
+    if path == GITLAB_CI:
+        return bool(file)
+    events = _names(file.get("on"))
+    push = _mapping(_mapping(file.get("on")).get("push"))
+    has_pattern = any("*" in str(name) for name in _names(push.get("branches")))
+    on_any_branch = has_pattern or "branches-ignore" in push or not {"branches", "tags", "tags-ignore"} & set(push)
+    return "pull_request" in events or "pull_request_target" in events or ("push" in events and on_any_branch)
 
 
 def _mapping(value: Any) -> dict[str, Any]:

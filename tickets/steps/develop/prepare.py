@@ -50,7 +50,7 @@ def _conflicted_tree_on(context: StepContext, saved: PendingCommit, change: Pend
     ticket, clone = context.ticket, context.clone
     if not (ticket.conflicts and ticket.conflicted_tree) or change.tree == saved.tree:
         return ticket.conflicted_tree
-    return clone.merge(clone.commit(saved, "saved"), change.tree, ticket.conflicted_tree).tree
+    return clone.merge(clone.private_commit(saved, "saved"), change.tree, ticket.conflicted_tree).tree
 
 
 def _left_the_base(context: StepContext, conflicts: list[str], fork: str, base: str) -> list[str]:
@@ -105,7 +105,8 @@ def _onto_tip(context: StepContext, change: PendingCommit, tip: str) -> tuple[Pe
     clone, known_tip = context.clone, context.ticket.known_tip
     if tip in change.parents:
         return change, []
-    merge = clone.merge(known_tip or clone.merge_base(tip, *change.parents), tip, change.tree)
+    ancestor = known_tip or clone.merge_base(tip, *change.parents)
+    merge = clone.merge(ancestor, tip, change.tree, rules_of=clone.tip(context.project.base))
     # Unpushed work can already include a newer base than the tip does.
     fork = context.fork_of(*change.parents)
     has_it = clone.git.contains(tip, fork) or bool(known_tip and clone.git.contains(known_tip, fork))
@@ -119,7 +120,7 @@ def _onto_base(
     clone = context.clone
     if fork == base:
         return (change if tip else PendingCommit(change.tree, (base,))), []
-    merge = clone.merge(fork, base, change.tree)
+    merge = clone.merge(fork, base, change.tree, rules_of=base)
     tips_fork = tip and context.fork_of(tip)
     # A merge would bring back the commits that were taken off the base.
     merges_in = tip and clone.git.contains(base, tips_fork) and history.is_shared(history.commits(clone, tip, base))

@@ -8,7 +8,6 @@ from tickets.changes import vetting
 from tickets.changes.reading import Change
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Stage
-from tickets.core.text import conventional
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.models.fields import lines
@@ -32,6 +31,9 @@ def publish(context: StepContext, mode: Mode) -> None:
         _start_over(
             context, mode, f"Commits that it was built on have left {context.project.base}. It moves to the new tip."
         )
+        return
+    if context.ticket.known_tip and not (tip or pull):
+        _start_over(context, mode, f"Somebody deleted {context.ticket.branch}. It is pushed again.")
         return
     try:
         _push(context, saved, fork)
@@ -64,7 +66,7 @@ def _start_over(context: StepContext, mode: Mode, why: str) -> None:
 
 def _message(context: StepContext) -> str:
     """An owner who hands back straight to the gates may have written no commit message."""
-    return context.ticket.commit_message or conventional("", fallback=context.ticket.title)
+    return context.ticket.commit_message or context.project.commit_message("", fallback=context.ticket.title)
 
 
 def _push(context: StepContext, saved: PendingCommit, fork: str) -> None:
@@ -91,7 +93,8 @@ def _commit(context: StepContext, saved: PendingCommit, fork: str) -> str:
     owners = takeovers.unpushed_commits(context)
     if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
         own = [commit.message.strip() for commit in branch if commit.is_forges and not commit.is_merge]
-        if not own or history.credited(message, [commit for commit in branch if commit.is_forges]) in own:
+        wanted = history.credited(message, [commit for commit in branch if commit.is_forges])
+        if (not own or {wanted, clone.signed_off(wanted)} & set(own)) and not history.needs_signing(clone, branch):
             return tip
     elif tip in saved.parents and history.is_shared(branch) and not owners:
         return clone.commit(saved, message)

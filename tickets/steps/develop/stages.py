@@ -10,13 +10,13 @@ from agents.replies import DevelopReply, Question
 from agents.secrets.detection import scrub
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
-from tickets.core.text import conventional, one_line, shorten, visible
+from tickets.core.text import one_line, shorten, visible
 from tickets.models import AgentRun, PullRequest
 from tickets.runtime import agent_runs
 from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import comments, outbox, transitions
 from tickets.state.trust import Trust
-from tickets.steps.develop import docs, local_gates, takeovers
+from tickets.steps.develop import conventions, docs, local_gates, takeovers
 from tickets.steps.develop.prepare import prepare
 from tickets.steps.develop.publish import publish
 from tickets.steps.gates import commands
@@ -41,6 +41,7 @@ def develop(context: StepContext, mode: Mode) -> None:
         match stage:
             case Stage.PREPARE:
                 context.say("Preparing its worktree.")
+                conventions.claim_branch(context)
                 comments.read(Trust(context.project, context.host), context.ticket, context.ticket.pulls.first())
                 prepare(context, mode)
                 with context.writing():
@@ -95,16 +96,20 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         resume = bool(context.ticket.session)
         session = context.ticket.session = context.ticket.session or str(uuid.uuid4())
         context.ticket.reason = "The agent is at work."
-    sandbox = context.worktree_sandbox()
+    sandbox, template = context.worktree_sandbox(), conventions.pull_template(context)
+    shown = {"mode": mode, "pull_template": template, "recent_subjects": conventions.recent_subjects(context)}
     try:
         outcome = agent_runs.ask(
-            context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume, mode=mode
+            context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume, **shown
         )
     finally:
         saved = context.worktree.save()
         if context.clone.git.resolve(f"refs/heads/{context.ticket.branch}") != saved.parents[0]:
             context.worktree.reparent(saved)  # an agent without a sandbox can commit, which must not pass for the owner
     is_unchanged = _is_as_pushed(context, mode, saved)
+    needs_signing = is_unchanged and _needs_signing(context)
+    if outcome.reply:
+        outcome.reply.pr_body = conventions.without_hints(outcome.reply.pr_body, template)
 
     with context.writing():
         ticket, reply = context.ticket, outcome.reply
@@ -115,7 +120,7 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         if reply and reply.needs_human:
             _ask_owner(context, reply.needs_human)
         elif reply and is_unchanged and (pull := ticket.last_own_pull()):
-            _keep_reply_without_change(context, mode, pull, reply)
+            _keep_reply_without_change(context, mode, pull, reply, needs_signing=needs_signing)
         elif reply:
             _keep_reply(context, mode, reply)
         elif outcome.ending is Ending.NO_REPLY:
@@ -134,6 +139,12 @@ def _is_as_pushed(context: StepContext, mode: Mode, saved: PendingCommit) -> boo
     # It has been moved to another base, which may mend CI but answers no person.
     fork = context.fork_of(*saved.parents)
     return ticket.person_asked and history.is_replay(context.clone, saved.tree, fork, context.fork_of(tip), tip)
+
+
+def _needs_signing(context: StepContext) -> bool:
+    """The owner may have turned on sign_off because of this very failure."""
+    tip = context.ticket.known_tip
+    return history.needs_signing(context.clone, history.commits(context.clone, tip, context.fork_of(tip)))
 
 
 def _after_timeout(context: StepContext, detail: str) -> None:
@@ -172,13 +183,15 @@ def _keep_reply(context: StepContext, mode: Mode, reply: DevelopReply) -> None:
 def _keep_message(context: StepContext, reply: DevelopReply) -> None:
     ticket = context.ticket
     written = scrub(reply.commit).strip() or ticket.commit_message
-    ticket.commit_message = conventional(written, fallback=ticket.title)
+    ticket.commit_message = context.project.commit_message(written, fallback=ticket.title)
     old, new = (one_line(message.partition("\n")[0]) for message in (written, ticket.commit_message))
     if old != new:
         transitions.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
 
 
-def _keep_reply_without_change(context: StepContext, mode: Mode, pull: PullRequest, reply: DevelopReply) -> None:
+def _keep_reply_without_change(
+    context: StepContext, mode: Mode, pull: PullRequest, reply: DevelopReply, *, needs_signing: bool
+) -> None:
     """A person may get an answer in place of a change, and red CI may need only another message."""
     ticket = context.ticket
     _keep_message(context, reply)
@@ -188,7 +201,7 @@ def _keep_reply_without_change(context: StepContext, mode: Mode, pull: PullReque
         ticket.notes.create(author=DEVELOPER, text=f"I changed no file. {pull.reply}", unread=False)
         outbox.comment_on_pull(pull, f"**The agent changed no file.** {pull.reply}")
         ticket.stage = Stage.PUBLISH
-    elif mode.repair == Repair.CI and ticket.commit_message != pull.message:
+    elif mode.repair == Repair.CI and (ticket.commit_message != pull.message or needs_signing):
         ticket.stage, ticket.pr_body = Stage.PUBLISH, _clean(reply.pr_body) or pull.account
     else:
         ticket.commit_message, ticket.pr_body = pull.message, pull.account

@@ -48,7 +48,7 @@ def on_clean_checkout(context: StepContext, commit: str, commands: Sequence[str]
 
 
 def check_head(context: StepContext) -> None:
-    """With `ci=gates`, this is CI."""
+    """With `ci=gates`, or where the host starts no check, this is CI."""
     head = context.pull.head
     failure = on_clean_checkout(context, head, gates_for(context, head, context.pull.fork))
     excused = bool(failure and _fails_on_base_too(context, failure))
@@ -56,7 +56,8 @@ def check_head(context: StepContext) -> None:
         if context.pull.head == head:
             context.pull.ci_excused = excused
             context.pull.ci = CI.RED if failure else CI.GREEN
-            context.pull.ci_summary = f"{failure.command} failed" if failure else "the gates passed on a clean checkout"
+            result = f"{failure.command} failed" if failure else "the gates passed on a clean checkout"
+            context.pull.ci_summary = f"CI did not run, and {result}" if context.pull.stand_in else result
             context.pull.ci_report = report(failure) if failure else ""
 
 

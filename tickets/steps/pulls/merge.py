@@ -10,13 +10,13 @@ from agents.git.clone import BranchInUse
 from tickets.core import merging
 from tickets.core.kinds import Merge
 from tickets.core.lifecycle import Cause
-from tickets.core.text import conventional, one_line
+from tickets.core.text import one_line
 from tickets.core.waiting import ForHost, ForPerson
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
 from tickets.models import Event, Project
 from tickets.runtime.context import Blocked, StepContext
 from tickets.state import transitions
-from tickets.steps.pulls import endings, landing, update, watch
+from tickets.steps.pulls import endings, host_approvals, landing, update, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import base_branch
 
@@ -35,7 +35,8 @@ def merge(context: StepContext) -> None:
         return
     branch = history.commits(context.clone, context.pull.head, base)
     pull, project = context.pull, context.project
-    if pull.fork == base and merging.lands_as_it_is(pull.policy, project.merge_method, branch):
+    is_unsigned = pull.policy.merge is Merge.FORGES_COMMIT and history.needs_signing(context.clone, branch)
+    if pull.fork == base and merging.lands_as_it_is(pull.policy, project.merge_method, branch) and not is_unsigned:
         _merge(context, base, branch)
     elif merging.may_yet_be_rewritten(pull.policy, pull.time_idle, project.poll_seconds):
         _retry_soon(context, "Release Please has not yet rewritten it for the last merge")
@@ -48,7 +49,7 @@ def merge(context: StepContext) -> None:
 
 def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> None:
     head, method = context.pull.head, merging.method_for(context.pull.policy, context.project.merge_method, branch)
-    message = _message(context, branch)
+    message = context.clone.signed_off(_message(context, branch))
     landing.check(context, base)
     with context.writing():  # the owner's last chance to have stopped it
         context.stop_if_paused()
@@ -63,9 +64,9 @@ def _message(context: StepContext, branch: list[history.Commit]) -> str:
     """The message of a squash or a merge commit."""
     pull = context.pull
     if pull.policy.merge is not Merge.FORGES_COMMIT:
-        return conventional(pull.title, "", pull.policy.commit_type)
+        return context.project.commit_message(pull.title, "", pull.policy.commit_type)
     message = history.joined(pull.message or pull.title, history.by_people(branch))
-    return history.credited(conventional(message, pull.title), branch)
+    return history.credited(context.project.commit_message(message, pull.title), branch)
 
 
 def _follow(context: StepContext, result: MergeResult) -> None:
@@ -80,17 +81,21 @@ def _follow(context: StepContext, result: MergeResult) -> None:
             _retry_soon(context, reason)
             _let_others_pass(context)
         case NeedsPerson(reason):
-            with context.writing():
-                pull, now = context.pull, timezone.now()
-                if not isinstance(pull.waiting, ForPerson):
-                    transitions.record(context.ticket, reason, kind=Event.Kind.TROUBLE)
-                pull.waiting, pull.queued_at = ForPerson(one_line(reason, 700)), now
-                pull.merge_at = now + timedelta(seconds=context.project.poll_seconds)
+            _wait_for_person(context, reason)
         case Impossible(reason):
             if watch.watch(context):  # a refusal can hide a merge that has just landed
                 raise Blocked(Cause.MERGE, f"The host refuses the merge: {reason}")
         case _:
             assert_never(result)
+
+
+def _wait_for_person(context: StepContext, reason: str) -> None:
+    with context.writing():
+        pull, now, dismissal = context.pull, timezone.now(), host_approvals.explanation(context)
+        if not (isinstance(pull.waiting, ForPerson) or dismissal):  # the owner has been told of a dismissal
+            transitions.record(context.ticket, reason, kind=Event.Kind.TROUBLE)
+        pull.waiting, pull.queued_at = ForPerson(one_line(f"{reason}. {dismissal}." if dismissal else reason, 700)), now
+        pull.merge_at = now + timedelta(hours=1)  # each full look at the pull request brings a try sooner
 
 
 def _retry_soon(context: StepContext, refusal: str) -> None:

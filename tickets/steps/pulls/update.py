@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from agents.git import history
 from agents.git.clone import BranchMoved, PendingCommit
+from tickets.changes import host_checks
 from tickets.core import merging
 from tickets.core.checks import CI
 from tickets.core.kinds import Update
@@ -15,7 +16,7 @@ from tickets.errors import Refused
 from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
-from tickets.steps.pulls import endings, watch
+from tickets.steps.pulls import endings, host_approvals, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import bots
 
@@ -43,7 +44,7 @@ def _catch_up(context: StepContext) -> None:
 
 def _move_onto(context: StepContext, base: str) -> None:
     pull, clone = context.pull, context.clone
-    merge = clone.merge(pull.fork, base, pull.head)
+    merge = clone.merge(pull.fork, base, pull.head, rules_of=base)
     if merge.conflicts:
         with context.writing():
             transitions.arm(context.ticket, Repair.CONFLICT, ", ".join(merge.conflicts))
@@ -63,7 +64,8 @@ def _commit_on(context: StepContext, base: str, tree: str) -> str:
     keeps_commits = history.is_shared(branch) and can_land
     # A merge would bring back the commits that were taken off the base.
     if pull.keeps_history or (keeps_commits and clone.git.contains(base, pull.fork)):
-        return clone.commit(PendingCommit(tree, (pull.head, base)), f"chore: merge {pull.base} into {pull.branch}")
+        subject = context.project.own_subject("chore", f"merge {pull.base} into {pull.branch}")
+        return clone.commit(PendingCommit(tree, (pull.head, base)), subject)
     return history.rebuild(clone, base, tree, pull.message or pull.title, branch)
 
 
@@ -88,7 +90,8 @@ def replay(context: StepContext) -> None:
     if not context.pull.is_open:
         return
     pull = context.pull
-    unfinished = [check for check in context.host.checks(pull.head, pull.number) if check.state is not CI.GREEN]
+    counted = host_checks.demands_of_project(context.project).counted(context.host.checks(pull.head, pull.number))
+    unfinished = [check for check in counted if check.state is not CI.GREEN]
     is_rerun = bool(unfinished) and context.host.rerun(unfinished)
     if not is_rerun and pull.policy.may_push:
         _push(context, _same_files_again(context), pull.fork, "Pushed the same content again, to restart CI.")
@@ -105,10 +108,11 @@ def _same_files_again(context: StepContext) -> str:
     tree, last = clone.tree_of(pull.head), history.commits(clone, pull.head, pull.fork)[-1:]
     if last and last[0].is_forges:
         return history.made_again(clone, last[0])
-    return clone.commit(PendingCommit(tree, (pull.head,)), "ci: run the checks again")
+    return clone.commit(PendingCommit(tree, (pull.head,)), context.project.own_subject("ci", "run the checks again"))
 
 
 def _push(context: StepContext, commit: str, fork: str, event: str) -> None:
+    host_approvals.note_before_update(context, commit)
     with context.writing():  # before the push, so that the verdict carries over even if the push's reply is lost
         context.stop_if_paused()
         context.pull.updating_to, context.pull.updating_onto = commit, fork

@@ -1,6 +1,7 @@
 """Looks at a pull request on the host and records the facts: merged, closed, head moved, CI, people's words."""
 
 from datetime import timedelta
+from hashlib import sha256
 
 from django.utils import timezone
 
@@ -18,7 +19,7 @@ from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import adoption
 from tickets.state import comments, transitions
 from tickets.state.trust import Trust
-from tickets.steps.pulls import endings, holds, host_ci
+from tickets.steps.pulls import endings, holds, host_approvals, host_ci
 from tickets.steps.pulls.heads import follow_head
 
 
@@ -38,20 +39,21 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
     agreed = seen.head == context.pull.head
     if agreed and not context.ticket.is_issue and adoption.is_reworded(context.pull, seen):
         _store_title_and_body(context, seen)
+    is_full = _is_due_a_full_look(context, seen) or before_merge or seen.enqueued or not agreed
+    reads_ci = is_full or polling.reads_ci_at_every_look(context.pull.facts(), host_shows_it_running=seen.ci_is_running)
     ci_now = (
-        host_ci.read(context, before_merge=before_merge)
-        if agreed and context.project.ci == Project.CISource.HOST
+        host_ci.read(context, before_merge=before_merge, conflicted=seen.conflicted)
+        if reads_ci and agreed and context.project.ci == Project.CISource.HOST
         else None
     )
-    trust = Trust(context.project, context.host)
-    requests = _read_change_requests(context, trust) if context.ticket.status in UNDER_REVIEW else []
-    if polling.reads_comments(Status(context.ticket.status), changes_requested=bool(requests), enqueued=seen.enqueued):
-        comments.read(trust, context.ticket, context.pull)
+    requests = _read_what_people_did(context, seen) if is_full else []
     issue_labels = _issue_labels(context)
 
     with context.writing():
-        pull, ticket, now = context.pull, context.ticket, timezone.now()
-        pull.seen_at, pull.poll_at = now, now + timedelta(seconds=_seconds_to_next_look(context, ci_now))
+        pull, ticket = context.pull, context.ticket
+        _plan_next_looks(context, seen, ci_now, is_full=is_full)
+        if is_full and not before_merge and isinstance(pull.waiting, ForPerson):
+            pull.merge_at = None  # the person may have acted
         pull.conflicted = agreed and seen.conflicted
         if pull.enqueued and not seen.enqueued:
             transitions.record(ticket, "The host's merge queue dropped the pull request.")
@@ -67,6 +69,27 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
     if seen.enqueued:
         _leave_host_queue(context)
     return agreed
+
+
+def _revision(context: StepContext, seen: Pull) -> str:
+    """What a full look reads depends on the ticket's status too."""
+    return seen.revision and sha256(f"{context.ticket.status} {seen.head} {seen.revision}".encode()).hexdigest()
+
+
+def _is_due_a_full_look(context: StepContext, seen: Pull) -> bool:
+    """Until the pull request changes, its reviews, comments and finished CI are read only now and then."""
+    is_unchanged = bool(seen.revision) and _revision(context, seen) == context.pull.revision
+    return not is_unchanged or context.pull.read_all_at <= timezone.now()
+
+
+def _read_what_people_did(context: StepContext, seen: Pull) -> list[ChangeRequest]:
+    """Returns the requests for changes that are still to be answered."""
+    trust, status = Trust(context.project, context.host), Status(context.ticket.status)
+    requests = _read_change_requests(context, trust) if status in UNDER_REVIEW else []
+    if polling.reads_comments(status, changes_requested=bool(requests), enqueued=seen.enqueued):
+        comments.read(trust, context.ticket, context.pull)
+    host_approvals.follow(context)
+    return requests
 
 
 def _issue_labels(context: StepContext) -> list[str]:
@@ -97,10 +120,22 @@ def _store_title_and_body(context: StepContext, seen: Pull) -> None:
             vetting.vet(context.pull, change)
 
 
-def _seconds_to_next_look(context: StepContext, ci_now: Reading | None) -> float:
-    ticket, poll, state = context.ticket, context.project.poll_seconds, ci_now.state if ci_now else None
-    facts = context.pull.facts()
-    return polling.seconds_to_next_look(facts, Status(ticket.status), poll, has_issue=ticket.is_issue, ci_now=state)
+def _plan_next_looks(context: StepContext, seen: Pull, ci_now: Reading | None, *, is_full: bool) -> None:
+    pull, ticket, poll, now = context.pull, context.ticket, context.project.poll_seconds, timezone.now()
+    if is_full and (revision := _revision(context, seen)) != pull.revision:
+        pull.revision, pull.revised_at = revision, now
+    unchanged_for = (now - pull.revised_at).total_seconds() if seen.revision else 0
+    seconds = polling.seconds_to_next_look(
+        pull.facts(),
+        Status(ticket.status),
+        poll,
+        has_issue=ticket.is_issue,
+        ci_now=ci_now.state if ci_now else None,
+        unchanged_for=unchanged_for,
+    )
+    pull.seen_at, pull.poll_at = now, now + timedelta(seconds=seconds)
+    if is_full:
+        pull.read_all_at = now + timedelta(seconds=polling.seconds_to_next_full_look(poll, unchanged_for))
 
 
 def _read_change_requests(context: StepContext, trust: Trust) -> list[ChangeRequest]:

@@ -1,10 +1,10 @@
 """Notices that the base branch itself is red, so that nothing merges onto it and no ticket pays for it."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.utils import timezone
 
+from tickets.changes import host_checks
 from tickets.core.checks import CI, FIRST_CHECK_WITHIN, Check, combine
 from tickets.models import Pause, Project, PullRequest
 from tickets.models.fields import lines
@@ -13,12 +13,7 @@ from tickets.state import pauses, transitions
 
 
 def failed_names(checks: Iterable[Check]) -> set[str]:
-    return {_job_name(check) for check in checks if check.state is CI.RED}
-
-
-def _job_name(check: Check) -> str:
-    """Gitea names one job "build (push)" on a branch and "build (pull_request)" on a pull request."""
-    return re.sub(r" \((push|pull_request)\)$", "", check.name)
+    return {check.job_name for check in checks if check.state is CI.RED}
 
 
 def follow(context: StepContext) -> None:
@@ -28,7 +23,7 @@ def follow(context: StepContext) -> None:
     if broken.exists() and context.fetch()[0] != project.gates_failed_on:
         with context.writing():
             pauses.lift(broken, f"{project.base} has moved, so its gates get another try.")
-    if project.ci == Project.CISource.GATES:
+    if project.ci == Project.CISource.GATES or _is_red_by_gates(project):
         # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
         if project.base_failures and context.fetch()[0] != project.base_checked:
             record(context, "", set())
@@ -40,6 +35,12 @@ def follow(context: StepContext) -> None:
             unchanged.update(watch_base_until=None)
 
 
+def _is_red_by_gates(project: Project) -> bool:
+    """Gates that stand in for the host's CI can find the base red too."""
+    commands = {*lines(project.setup), *project.gate_commands, *(gate.command for gate in project.gates_by_package)}
+    return bool(commands.intersection(lines(project.base_failures)))
+
+
 def _last_merge(project: Project) -> str:
     """Forge's last merge stands for the tip, to spare a fetch, but anybody's push may mend a red base."""
     merges = project.pulls.filter(state="merged", base=project.base).order_by("-merged_at")
@@ -48,10 +49,22 @@ def _last_merge(project: Project) -> str:
 
 def look(context: StepContext, tip: str) -> list[Check]:
     """While a newer tip is still being built, the base stays as it was."""
-    checks = context.host.checks(tip)
-    if combine(checks, ()) is not CI.PENDING:
+    checks = _checks(context, tip, lines(context.project.base_failures))
+    # A hold also ends when its checks no longer count, though no other check is there to pass.
+    is_waived = not checks and _is_waived(context.project, tip)
+    if is_waived or combine(checks, ()) is not CI.PENDING:
         record(context, tip, failed_names(checks))
     return checks
+
+
+def _checks(context: StepContext, commit: str, failed_before: Collection[str] = ()) -> list[Check]:
+    return host_checks.on_branch(context.project, context.host, context.project.base, commit, failed_before)
+
+
+def _is_waived(project: Project, tip: str) -> bool:
+    failed, demands = lines(project.base_failures), host_checks.demands_of_project(project)
+    is_advisory = all(demands.is_advisory(Check(name, CI.RED)) for name in failed)
+    return bool(failed) and (is_advisory or (tip == project.base_checked and not _is_red_by_gates(project)))
 
 
 def excuses(context: StepContext, failed: set[str]) -> bool | None:
@@ -60,9 +73,9 @@ def excuses(context: StepContext, failed: set[str]) -> bool | None:
         return False
     tip, fork = context.fetch(base=context.pull.base)[0], context.pull.fork
     on_tip = look(context, tip)
-    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else context.host.checks(fork)
+    on_fork = on_tip if fork == tip or failed <= failed_names(on_tip) else _checks(context, fork)
     unexplained = failed - failed_names([*on_tip, *on_fork])
-    running = {_job_name(check) for check in on_fork if check.state is CI.PENDING and not check.needs_person}
+    running = {check.job_name for check in on_fork if check.is_running}
     return None if unexplained and unexplained <= running else not unexplained
 
 

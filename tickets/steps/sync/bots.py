@@ -1,5 +1,6 @@
 """Finds the pull requests of dependency bots and of Release Please, and asks a bot to rebase."""
 
+import re
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -58,7 +59,8 @@ def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
     long_lived = (project.base, project.promote_to)
     if seen.is_from_fork or seen.is_draft or seen.base not in long_lived or seen.branch in long_lived:
         return None
-    if seen.branch.startswith(OWN_BRANCHES):  # a bot may run under Forge's own account
+    is_a_tickets = re.fullmatch(rf"{re.escape(project.branch_prefix)}\d+", seen.branch)
+    if is_a_tickets or seen.branch.startswith(OWN_BRANCHES):  # a bot may run under Forge's own account
         return None
     is_listed = project.lists_bot(seen.author)
     if seen.branch.startswith(RELEASE_BRANCHES):

@@ -1,0 +1,19 @@
+"""Opens a pull request for an owner who waits for the answer."""
+
+import time
+
+from tickets.hosts.base import BranchUnseen, Host, Pull
+
+PAUSES = (1, 2, 4, 8, 15, 15, 15)  # a minute in all
+
+
+def find_or_open(host: Host, branch: str, base: str, title: str, body: str) -> Pull:
+    """Waits while the host does not see a branch that was just pushed. A step would back off instead."""
+    if existing := host.find_pull(branch, base):
+        return existing
+    for seconds in PAUSES:
+        try:
+            return host.open_pull(branch, base, title, body)
+        except BranchUnseen:
+            time.sleep(seconds)
+    return host.open_pull(branch, base, title, body)
