@@ -41,7 +41,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         self.forbidden = []  # patterns of paths that are beyond the token
         self.quota = 5000
         self.gone = {}  # issue numbers, and what asking for each answers
-        self.exchanges = []  # (request, response), to be checked against the schemas
+        self.requires_signatures = False  # by classic protection
 
     def next_number(self, rows):
         return super().next_number([*self.issues, *self.pulls, *self.gone])
@@ -59,7 +59,6 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         if self.quota <= 0:
             return self.quota_spent(request)
         response = super().serve_api(request)
-        self.exchanges.append((request, response))
         if request.method == "GET" and response.status == 200:
             response.headers["ETag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
             if request.headers.get("if-none-match") == response.headers["ETag"]:
@@ -166,6 +165,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
 
     @route("POST", "~/issues")
     def post_issue(self, request):
+        self.admit_new(request, "issues", 422)
         return self.show_issue(self.add_issue(request.json["title"], request.json["body"], request.user))
 
     @route("GET", r"~/issues/(\d+)")
@@ -220,6 +220,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
             "head": {"ref": pull.branch, "sha": pull.head, "repo": repository},
             "base": {"ref": pull.base, "repo": repository},
             "merge_commit_sha": pull.merge_sha or "f" * 40,
+            "merged_at": self.show_issue(pull)["updated_at"] if pull.state == "merged" else None,
             "draft": False,
             **pull.more,
         }
@@ -227,12 +228,17 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     @route("GET", "~/pulls")
     def list_pulls(self, request):
         pulls = self.open_pulls(request.query.get("head", "").partition(":")[2] or None, request.query.get("base"))
+        if request.query.get("state") == "closed":
+            pulls = [
+                pull for pull in self.pulls.values() if pull.state != "open" and pull.base == request.query["base"]
+            ]
         order = "updated_at" if request.query.get("sort") == "updated" else "number"
         pulls.sort(key=lambda pull: getattr(pull, order), reverse=True)
         return self.page(request, [self.show_pull(pull) for pull in pulls])
 
     @route("POST", "~/pulls")
     def post_pull(self, request):
+        self.admit_new(request, "pulls", 422)
         fields = request.json
         if not self.tip(fields["head"]) or self.open_pulls(fields["head"], fields["base"]):
             raise Refusal(422, "A pull request already exists, or its head is invalid")
@@ -245,7 +251,20 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         self.check(pull := self.pull(number))
         mergeable = None if pull.conflicts is None else not pull.conflicts
         state = {"merged": pull.state == "merged", "mergeable": mergeable, "mergeable_state": self.merge_state(pull)}
-        return state | self.show_pull(pull)
+        counts = {"comments": len(pull.entries("comment")), "review_comments": len(pull.entries("line"))}
+        return state | counts | self.show_pull(pull)
+
+    def changed_paths(self, pull):
+        return self.git("diff", "--name-only", f"{self.tip(pull.base)}...{pull.head}").splitlines()
+
+    @route("GET", r"~/pulls/(\d+)/files")
+    def list_files(self, request, number):
+        return self.page(request, [{"filename": path} for path in self.changed_paths(self.pull(number))])
+
+    def dismiss_approvals(self, pull):
+        for review in pull.entries("review"):
+            if review.more["state"] == "APPROVED":
+                review.more["state"] = "DISMISSED"
 
     @route("PATCH", r"~/pulls/(\d+)")
     def patch_pull(self, request, number):
@@ -286,7 +305,8 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         required = [check["context"] for rule in rules for check in rule["required_status_checks"]]
         lacks_a_check = {*required, *protection.get("checks", ())} - self.passed(pull.head)
         lacks_a_review = self.review_decision(pull) not in (None, "APPROVED")
-        return "blocked" if lacks_a_check or lacks_a_review else "clean"
+        lacks_a_right = "workflow" not in self.scopes and ".github/workflows/" in " ".join(self.changed_paths(pull))
+        return "blocked" if lacks_a_check or lacks_a_review or lacks_a_right else "clean"
 
     @route("PUT", r"~/pulls/(\d+)/merge")
     def put_merge(self, request, number):

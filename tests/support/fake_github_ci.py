@@ -1,12 +1,18 @@
 """The fake GitHub's two CI systems: commit statuses, and check runs with the Actions runs behind them."""
 
-from datetime import timedelta
+import base64
+from datetime import datetime, timedelta
 
 from tests.support.fake_host import Refusal, now, route
 from tests.support.loopback import Response
 
 UNFINISHED = ("queued", "in_progress", "waiting")
 RUN_FIELDS = ("id", "name", "status", "conclusion", "html_url")
+JOB_FIELDS = (*RUN_FIELDS, "started_at", "completed_at")
+TIME = "%Y-%m-%dT%H:%M:%SZ"
+UNPAID = (
+    "The job was not started because recent account payments have failed or your spending limit needs to be increased."
+)
 
 
 def outcome(word):
@@ -17,15 +23,17 @@ class Actions:
     def __init__(self, *args):
         super().__init__(*args)
         self.statuses, self.runs, self.check_runs, self.logs, self.annotations = {}, [], [], {}, {}
+        self.workflow_files = {}  # texts by path, on every commit
+        self.never_started = set()  # the ids of jobs
 
     def in_an_hour(self):
         return int((now() + timedelta(hours=1)).timestamp())
 
     def moment(self):
         """Later each time, however fast the test."""
-        return (now() + timedelta(seconds=next(self.ids))).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return (now() + timedelta(seconds=next(self.ids))).strftime(TIME)
 
-    def add_run(self, sha, workflow, result, jobs=None, event="pull_request", log=""):
+    def add_run(self, sha, workflow, result, jobs=None, event="pull_request", log="", path=".github/workflows/ci.yml"):
         """`result` and the values of `jobs` are each a conclusion, or the status of something unfinished."""
         run = {
             "id": next(self.ids),
@@ -33,6 +41,7 @@ class Actions:
             "name": workflow,
             "head_sha": sha,
             "event": event,
+            "path": path,
         }
         run |= {"workflow_id": sum(workflow.encode()), "head_branch": "feat", "run_started_at": self.moment()}
         run |= {"html_url": f"{self.url}/{self.path}/actions/runs/{run['id']}", **outcome(result)}
@@ -46,9 +55,27 @@ class Actions:
         check = {"id": next(self.ids), "name": name, "head_sha": sha, "html_url": None, "output": output}
         check |= {"app": {"slug": app}, "check_suite": {"id": suite}, **outcome(word)}
         check["completed_at"] = None if word in UNFINISHED else self.moment()
-        self.annotations[check["id"]] = list(annotations)
+        check["started_at"] = check["completed_at"] or self.moment()
+        self.annotations[check["id"]] = [{"annotation_level": "failure"} | note for note in annotations]
         self.check_runs.append(check)
         return check
+
+    def add_job(self, run, name, word, note, minutes=0):
+        """An ended job with one annotation, which ran for a little over `minutes`."""
+        annotation = {"path": ".github", "start_line": 1, "message": note}
+        job = self.add_check_run(
+            run["head_sha"], name, word, "github-actions", run["check_suite_id"], None, [annotation]
+        )
+        started = datetime.fromisoformat(job["completed_at"]) - timedelta(minutes=minutes, seconds=15)
+        job["started_at"] = started.strftime(TIME)
+        return job
+
+    def add_timed_out_job(self, run, name):
+        self.workflow_files[run["path"]] = f"jobs:\n  {name}:\n    timeout-minutes: 20\n"
+        self.add_job(run, name, "cancelled", "The job has exceeded the maximum execution time of 20m0s", minutes=20)
+
+    def add_unpaid_job(self, run, name):
+        self.never_started.add(self.add_job(run, name, "failure", UNPAID)["id"])
 
     def passed(self, sha):
         statuses = {name for name, status in self.statuses.get(sha, {}).items() if status["state"] == "success"}
@@ -85,8 +112,21 @@ class Actions:
     @route("GET", r"~/actions/runs/(\d+)/jobs")
     def list_jobs(self, request, run_id):
         checks = [c for c in self.check_runs if c["check_suite"]["id"] == self.run(run_id)["check_suite_id"]]
-        jobs = {check["name"]: {key: check[key] for key in (*RUN_FIELDS, "completed_at")} for check in checks}
+        jobs = {check["name"]: {key: check[key] for key in JOB_FIELDS} for check in checks}
         return {"jobs": self.page(request, list(jobs.values()))}
+
+    @route("GET", r"~/actions/jobs/(\d+)")
+    def get_job(self, request, job_id):
+        job = {key: self.get_check_run(request, job_id)[key] for key in JOB_FIELDS}
+        if job["id"] in self.never_started:
+            return job | {"steps": [], "runner_id": 0, "runner_name": ""}
+        return job | {"steps": [{"name": "Set up job"}], "runner_id": 1, "runner_name": "GitHub Actions 1"}
+
+    @route("GET", "~/contents/(.+)")
+    def get_workflow_file(self, request, path):
+        if path not in self.workflow_files:
+            raise Refusal(404, "Not Found")
+        return {"encoding": "base64", "content": base64.encodebytes(self.workflow_files[path].encode()).decode()}
 
     @route("POST", r"~/actions/runs/(\d+)/rerun-failed-jobs")
     def post_rerun(self, request, run_id):

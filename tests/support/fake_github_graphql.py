@@ -33,6 +33,7 @@ class GraphQL:
         super().__init__(*args)
         self.columns = ["Todo", "In Progress", "Done"]
         self.has_iterations = True
+        self.flags_the_queue = True
         self.items = {}  # by issue number
         self.unindexed = set()  # items that the board's search has not caught up with
 
@@ -58,6 +59,10 @@ class GraphQL:
         except Unanswerable as error:
             return json_response({"data": None, "errors": [{"type": error.args[0], "message": error.args[1]}]})
 
+    def answer_signatures(self, request, variables):
+        rule = {"requiresSignatures": True} if self.requires_signatures else None
+        return {"repository": {"ref": {"refUpdateRule": rule}}}
+
     # The merge queue
 
     def answer_standing(self, request, variables):
@@ -70,7 +75,7 @@ class GraphQL:
         ]
         standing = {
             "reviewDecision": self.review_decision(pull),
-            "isMergeQueueEnabled": bool(self.parameters("merge_queue", pull.base)),
+            "isMergeQueueEnabled": bool(self.parameters("merge_queue", pull.base)) and self.flags_the_queue,
             "isInMergeQueue": bool(pull.enqueued),
             "reviewThreads": {"nodes": [{"isResolved": False} for _ in pull.entries("line")]},
             "timelineItems": {"nodes": history},

@@ -11,6 +11,7 @@ from tests.support.fake_host import FakeHost, Refusal, now, route
 PROJECT_ID = 1
 QUICK_ACTION = re.compile(r"^/(merge|close|label|approve|assign)(?: [^\n]*)?(?:\s*\n|$)", re.IGNORECASE | re.MULTILINE)
 APPROVED, REQUESTED = "approved this merge request", "requested changes"
+RESET = "reset approvals from"
 NOTED = r"~/(issues|merge_requests)/(\d+)/notes"
 
 
@@ -28,7 +29,9 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
         self.settings = {"merge_method": "merge", "squash_option": "default_off", "archived": False}
         self.settings |= {"issues_enabled": True, "merge_requests_enabled": True}
         self.settings |= {"only_allow_merge_if_pipeline_succeeds": False, "remove_source_branch_after_merge": True}
-        self.touch_interval = timedelta(0)  # GitLab's is a minute
+        self.protected["main"] = {}  # for Maintainers, as a new project's default branch is
+        self.touch_interval = timedelta(minutes=1)
+        self.unseen_branches = set()  # pushed, and not yet known to the API
         self.quick_actions = []
 
     def local_path(self, request):
@@ -79,7 +82,7 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     def get_branch(self, request, name):
         if not self.tip(name):
             raise Refusal(404, "404 Branch Not Found")
-        return {"protected": name in self.protected, "can_push": name not in self.protected or request.user == "owner"}
+        return {"protected": name in self.protected, "can_push": name not in self.guarded or request.user == "owner"}
 
     @route("GET", "~/labels")
     def list_labels(self, request):
@@ -110,6 +113,8 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
             "author": {"username": item.author},
             "labels": list(item.labels),
             "state": "opened" if item.state == "open" else item.state,
+            "updated_at": item.updated_at.isoformat(),
+            "user_notes_count": len(item.entries("comment")),
             "web_url": f"{self.url}/{self.path}/-/{kind}/{item.number}",
         }
 
@@ -147,6 +152,7 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
 
     @route("POST", "~/issues")
     def post_issue(self, request):
+        self.admit_new(request, "issues", 400)
         body = self.interpret(request.json["description"])
         return self.show_issue(self.add_issue(request.json["title"], body, request.user))
 
@@ -172,8 +178,8 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     @route("GET", NOTED)
     def list_notes(self, request, kind, number):
         notes = [
-            {"id": e.id, "author": {"username": e.user}, "system": e.kind != "comment", **e.more}
-            | {"body": "added 1 commit" if e.kind == "pushed" else e.text}
+            {"id": e.id, "author": {"username": e.user}, "system": e.kind != "comment"}
+            | ({"body": "added 1 commit"} if e.kind == "pushed" else {"body": e.text, **e.more})
             for e in self.item(kind, number).entries("comment", "system", "pushed")
         ]
         return self.page(request, notes if request.query.get("sort") == "asc" else notes[::-1])
@@ -213,12 +219,16 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     @route("GET", "~/merge_requests")
     def list_pulls(self, request):
         pulls = self.open_pulls(request.query.get("source_branch"), request.query.get("target_branch"))
+        if request.query.get("state") == "merged":
+            pulls = [p for p in self.pulls.values() if (p.state, p.base) == ("merged", request.query["target_branch"])]
         return self.page(request, [self.show_pull(pull) for pull in self.changed(request, pulls)])
 
     @route("POST", "~/merge_requests")
     def post_pull(self, request):
         fields = request.json
         branches = fields["source_branch"], fields["target_branch"]
+        if branches[0] in self.unseen_branches:
+            raise Refusal(400, {"source_branch": ["does not exist"]})
         if self.open_pulls(*branches):
             raise Refusal(409, ["Another open merge request already exists for this source branch"])
         self.update(pull := self.add_pull(*branches, fields["title"], "", request.user), request)
@@ -234,6 +244,23 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     def put_pull(self, request, number):
         self.update(pull := self.pull(number), request)
         return self.show_pull(pull)
+
+    @route("GET", r"~/merge_requests/(\d+)/versions")
+    def list_versions(self, request, number):
+        pushes = reversed(self.pull(number).entries("opened", "pushed"))
+        versions = [{"id": e.id, "head_commit_sha": e.more["head"], "created_at": e.at.isoformat()} for e in pushes]
+        return self.page(request, versions)
+
+    def approvers(self, pull):
+        approvers = set()
+        for entry in pull.entries("system"):
+            approvers = set() if entry.text.startswith(RESET) else approvers
+            approvers |= {entry.user} if entry.text == APPROVED else set()
+        return approvers
+
+    def dismiss_approvals(self, pull):
+        if names := " and ".join(f"@{login}" for login in sorted(self.approvers(pull))):
+            self.note(pull, "system", "bot", f"{RESET} {names} by pushing to the branch")
 
     def may_merge(self, request, pull):
         return (self.levels[request.user] or 0) >= (self.merge_level(pull.base) if pull.base in self.protected else 30)
@@ -251,8 +278,7 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
                 return "ci_must_pass"
         if any(check["status"] != "passed" for check in self.status_checks(pull)):
             return "status_checks_must_pass"
-        approvers = {entry.user for entry in pull.entries("system") if entry.text == APPROVED}
-        if len(approvers) < self.protected.get(pull.base, {}).get("approvals", 0):
+        if len(self.approvers(pull)) < self.protected.get(pull.base, {}).get("approvals", 0):
             return "not_approved"
         return "need_rebase" if self.settings["merge_method"] != "merge" and self.is_behind(pull) else "mergeable"
 

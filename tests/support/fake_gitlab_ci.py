@@ -1,10 +1,10 @@
 """The fake GitLab's pipelines, jobs, commit statuses and external status checks."""
 
-from tests.support.fake_host import Refusal, route
+from tests.support.fake_host import Refusal, now, route
 from tests.support.loopback import Response
 
-WORST_FIRST = ("running", "pending", "failed", "canceled", "manual", "success", "skipped")
-PIPELINE_FIELDS = ("id", "project_id", "sha", "ref", "source", "web_url")
+WORST_FIRST = ("running", "pending", "failed", "canceled", "manual", "created", "success", "skipped")
+PIPELINE_FIELDS = ("id", "project_id", "sha", "ref", "source", "web_url", "created_at")
 PRIVATE = ("kind", "log", "child")
 
 
@@ -13,11 +13,13 @@ class Pipelines:
         super().__init__(*args)
         self.pipelines = {}
         self.check_responses = {}  # by SHA and name
+        self.trigger_job_lists = {"trigger_jobs", "bridges"}  # the first is new in 19.2, where the second is deprecated
 
-    def add_pipeline(self, sha, ref="feat/1", source="push", project_id=1, status=None):
+    def add_pipeline(self, sha, ref="feat/1", source="push", project_id=1, status=None, yaml_errors=None):
         """Without `status`, its jobs decide."""
         pipeline = {"id": next(self.ids), "project_id": project_id, "sha": sha, "ref": ref, "source": source}
         pipeline |= {"web_url": f"{self.url}/{self.path}/-/pipelines/{pipeline['id']}", "status": status, "jobs": {}}
+        pipeline |= {"created_at": now().isoformat(), "yaml_errors": yaml_errors}
         return self.pipelines.setdefault(pipeline["id"], pipeline)
 
     def add_job(self, pipeline, name, status, kind="job", **more):
@@ -69,11 +71,13 @@ class Pipelines:
 
     @route("GET", r"~/pipelines/(\d+)")
     def get_pipeline(self, request, number):
-        return self.show_pipeline(self.pipelines[int(number)])
+        return self.show_pipeline(pipeline := self.pipelines[int(number)]) | {"yaml_errors": pipeline["yaml_errors"]}
 
-    @route("GET", r"~/pipelines/(\d+)/(job|bridge)s")
-    def list_jobs(self, request, number, kind):
-        return self.show_jobs(request, [self.pipelines[int(number)]], kind)
+    @route("GET", r"~/pipelines/(\d+)/(jobs|bridges|trigger_jobs)")
+    def list_jobs(self, request, number, name):
+        if name not in ("jobs", *self.trigger_job_lists):
+            raise Refusal(404, "404 Not Found")
+        return self.show_jobs(request, [self.pipelines[int(number)]], "job" if name == "jobs" else "bridge")
 
     @route("GET", r"~/jobs/(\d+)")
     def get_job(self, request, number):

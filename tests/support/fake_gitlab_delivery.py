@@ -11,6 +11,7 @@ class Delivery:
     def __init__(self, *args):
         super().__init__(*args)
         self.is_paid = True
+        self.push_rule = None
 
     def require_maintainer(self, request):
         if (self.levels[request.user] or 0) < MAINTAINER:
@@ -21,6 +22,13 @@ class Delivery:
         self.require_maintainer(request)
         self.settings |= request.json
         return self.get_project(request)
+
+    @route("GET", "~/push_rule")
+    def get_push_rule(self, request):
+        self.require_maintainer(request)
+        if not self.is_paid:
+            raise Refusal(404, "404 Not Found")
+        return self.push_rule
 
     # Protected branches
 

@@ -71,6 +71,11 @@ class Refusal(Exception):
         self.response = json_response({"message": message}, status, headers)
 
 
+def is_a_trial(request):
+    """Forge tries a token with a write that is invalid on purpose."""
+    return request.method == "POST" and request.path.endswith(("/issues", "/pulls")) and not request.json
+
+
 def route(method, pattern):
     """Marks a method as the answer to a path under the API's root. It gets the request and the pattern's groups."""
 
@@ -95,6 +100,10 @@ class FakeHost(Proxy):
         self.issues, self.pulls, self.labels, self.protected = {}, {}, [], {}
         self.milestones, self.releases = {}, {}  # ids by title, and notes by tag
         self.guarded = set()  # branches that only the owner pushes to
+        self.token_rights = {"push", "issues", "pulls"}  # what a token may write, whatever its user may
+        self.rate_limit = None  # a self-hosted server has none by default
+        self.dismisses_approvals = False  # on a push
+        self.exchanges = []  # (request, response), to be checked against the host's schemas
         self.ids, self.state_lock = itertools.count(1000), threading.RLock()
         members = (getattr(self, name) for name in dir(type(self)))
         self.routes = [member for member in members if hasattr(member, "route")]
@@ -158,7 +167,9 @@ class FakeHost(Proxy):
             raise Refusal(404, "Not Found")
         if pull.state == "open" and (tip := self.tip(pull.branch)) != pull.head:
             pull.state, pull.head, pull.enqueued = "open" if tip else "closed", tip or pull.head, ""
-            self.note(pull, "pushed", "bot")
+            self.note(pull, "pushed", "bot", head=pull.head)
+            if self.dismisses_approvals:
+                self.dismiss_approvals(pull)
         return pull
 
     def check(self, pull):
@@ -179,6 +190,7 @@ class FakeHost(Proxy):
 
     def add_pull(self, branch, base, title, body, user):
         pull = Pull(self.next_number(self.pulls), title, body, user, branch=branch, base=base, head=self.tip(branch))
+        self.note(pull, "opened", user, head=pull.head)
         return self.pulls.setdefault(pull.number, pull)
 
     def open_pulls(self, branch=None, base=None):
@@ -211,6 +223,12 @@ class FakeHost(Proxy):
     # HTTP
 
     def _forward(self, request):
+        response = self._answer(request)
+        if self.rate_limit:
+            response.headers |= self.rate_limit.headers(response.status)
+        return response
+
+    def _answer(self, request):
         if found := re.fullmatch(rf".*/{re.escape(self.path)}\.git(/.*)", request.path):
             return self._serve_git(request, found[1])
         if not request.path.startswith(f"{self.api_root}/"):
@@ -224,10 +242,19 @@ class FakeHost(Proxy):
         try:
             answer = self.dispatch(request)
         except Refusal as refusal:
-            return refusal.response
-        if isinstance(answer, Response):
-            return answer
-        return json_response(answer, 201 if request.method == "POST" else 200, request.reply_headers)
+            answer = refusal.response
+        if not isinstance(answer, Response):
+            answer = json_response(answer, 201 if request.method == "POST" else 200, request.reply_headers)
+        if not is_a_trial(request):
+            self.exchanges.append((request, answer))
+        return answer
+
+    def admit_new(self, request, right, status_if_invalid):
+        """For a new issue or pull request. The token's rights are checked before its fields."""
+        if right not in self.token_rights:
+            raise Refusal(403, "The token lacks this scope")
+        if "title" not in request.json:
+            raise Refusal(status_if_invalid, "title is missing")
 
     def dispatch(self, request):
         if not request.user:
@@ -258,7 +285,7 @@ class FakeHost(Proxy):
         user = scheme == "Basic" and self._user_of(base64.b64decode(secret).decode().partition(":")[2])
         if not user:
             return Response(401, headers={"WWW-Authenticate": 'Basic realm="git"'})
-        if user == "outsider" and "receive-pack" in request.target:
+        if (user == "outsider" or "push" not in self.token_rights) and "receive-pack" in request.target:
             return Response(403)
         env = {
             "PATH": os.environ["PATH"],

@@ -159,7 +159,7 @@ class GiteaSite(Site):
         title = self.api("GET", f"/pulls/{number}")["title"].removeprefix("WIP: ")
         self.api("PATCH", f"/pulls/{number}", {"title": f"WIP: {title}" if is_draft else title})
 
-    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, **more_settings):
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, dismisses=False, **more_settings):
         rule = {
             "rule_name": branch,
             "enable_push": True,
@@ -169,6 +169,7 @@ class GiteaSite(Site):
             "status_check_contexts": list(checks),
             "required_approvals": approvals,
             "block_on_outdated_branch": up_to_date,
+            "dismiss_stale_approvals": dismisses,
         }
         self.api("POST", "/branch_protections", rule | more_settings)
 

@@ -9,6 +9,8 @@ import graphql
 from openapi_core import Config, OpenAPI
 from openapi_core.testing import MockRequest
 
+from tests.support.openapi import Description
+
 FOLDER = Path(__file__).parents[2] / ".tools/github-schemas"
 ABSENT = "GitHub's schemas are not installed (run .ci/install-github-schemas)"
 
@@ -36,70 +38,37 @@ def check_graphql(query, variables, answer):
 
 @cache
 def check_rest(method, path, query, body, status=404, answer="null"):
-    template = _template(method.lower(), path)
-    operation, query = _rest_schema()["paths"][template][method.lower()], json.loads(query)
+    rest, query = _rest(), json.loads(query)
+    # The schema has a file's path as one segment.
+    path = re.sub(r"(?<=/contents/).*", lambda found: found[0].replace("/", "%2F"), path)
+    template = rest.template(method, path)
+    assert template, f"GitHub has no {method} {path}"
+    operation = rest.operation(method, template)
     _validator(template).validate_request(MockRequest("https://api.github.com", method, path, args=query, data=body))
-    # The schema lets a misspelt name pass, and GitHub ignores it.
-    known = {_resolved(parameter)["name"] for parameter in operation.get("parameters", ())}
+    known = {parameter["name"] for parameter in rest.parameters(operation)}
     assert set(query) <= known, f"{template} takes no {set(query) - known}"
     if body:
-        _check_names(json.loads(body), [_json_schema(operation["requestBody"])], f"the body of {template}")
+        _check_names(body, operation["requestBody"], f"the body of {template}")
     if status < 300:
-        _check_names(json.loads(answer), [_json_schema(operation["responses"][str(status)])], template)
+        _check_names(answer, operation["responses"][str(status)], template)
 
 
-def _check_names(value, schemas, where):
-    schemas = [option for schema in schemas for option in _options(schema)]
-    if isinstance(value, list):
-        for item in value:
-            _check_names(item, [schema["items"] for schema in schemas if "items" in schema], where)
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            inner = [schema["properties"][name] for schema in schemas if name in schema.get("properties", ())]
-            assert inner, f"{where} has no {name}"
-            _check_names(item, inner, f"{where}.{name}")
-
-
-def _options(schema):
-    yield (schema := _resolved(schema))
-    for part in [*schema.get("oneOf", ()), *schema.get("anyOf", ()), *schema.get("allOf", ())]:
-        yield from _options(part)
-
-
-def _json_schema(message):
-    return _resolved(message)["content"]["application/json"]["schema"]
-
-
-def _resolved(node):
-    if "$ref" not in node:
-        return node
-    _, _, kind, name = node["$ref"].split("/")
-    return _resolved(_rest_schema()["components"][kind][name])
-
-
-def _template(method, path):
-    fitting = [name for pattern, name, methods in _templates() if method in methods and pattern.fullmatch(path)]
-    assert fitting, f"GitHub has no {method} {path}"
-    return min(fitting, key=lambda name: name.count("{"))
-
-
-@cache
-def _templates():
-    return [
-        (re.compile(re.sub(r"\{[^}]+\}", "[^/]+", name)), name, item) for name, item in _rest_schema()["paths"].items()
-    ]
+def _check_names(text, message, where):
+    schema = _rest().resolved(message)["content"]["application/json"]["schema"]
+    unknown = list(_rest().unknown_names(json.loads(text), [schema], where))
+    assert not unknown, f"GitHub has no {unknown}"
 
 
 @cache
 def _validator(template):
-    whole = _rest_schema()
+    whole = _rest().document
     part = {key: whole[key] for key in ("openapi", "info", "servers", "components")}
     return OpenAPI.from_dict(part | {"paths": {template: whole["paths"][template]}}, Config(spec_validator_cls=None))
 
 
 @cache
-def _rest_schema():
-    return json.loads((FOLDER / "api.github.com.json").read_bytes())
+def _rest():
+    return Description(json.loads((FOLDER / "api.github.com.json").read_bytes()))
 
 
 @cache

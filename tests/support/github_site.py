@@ -49,7 +49,8 @@ class GitHubSite(FakeSite):
             pull = self.fake.pull(number)
             self.fake.change(pull, more=pull.more | {"draft": is_draft})
 
-    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, dismisses=False):
+        self.fake.dismisses_approvals = dismisses
         self.fake.protect(branch, checks=list(checks), approvals=approvals, up_to_date=up_to_date)
 
     def require_queue(self):

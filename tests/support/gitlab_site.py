@@ -1,5 +1,6 @@
-"""A project in a subgroup on the fake GitLab. It merges by fast-forward, which GitLab's default does not."""
+"""A project in a subgroup on the fake GitLab. Where its OpenAPI file is installed, every exchange is held to it."""
 
+from tests.support import gitlab_schema
 from tests.support.fake_gitlab import APPROVED, REQUESTED, FakeGitLab
 from tests.support.fake_site import FakeSite
 from tickets.hosts.gitlab import GitLab
@@ -8,9 +9,11 @@ from tickets.hosts.gitlab import GitLab
 class GitLabSite(FakeSite):
     kind, adapter, fake_class, path = "gitlab", GitLab, FakeGitLab, "group/team/app"
 
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.fake.settings["merge_method"] = "ff"
+    def finish(self):
+        super().finish()
+        if gitlab_schema.is_installed():
+            for exchange in self.fake.exchanges:
+                gitlab_schema.check(*exchange)
 
     def set_status(self, sha, name, state, description=""):
         """A required name is an external status check, the only kind that GitLab requires by name."""
@@ -55,7 +58,8 @@ class GitLabSite(FakeSite):
             title = pull.title.removeprefix("Draft: ")
             self.fake.change(pull, title=f"Draft: {title}" if is_draft else title)
 
-    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, dismisses=False):
+        self.fake.dismisses_approvals = dismisses
         self.fake.protect(branch, checks=list(checks), approvals=approvals)
         self.fake.settings["only_allow_merge_if_all_status_checks_passed"] = bool(checks)
 

@@ -182,6 +182,6 @@ class Site(ABC):
         """Needs "reviews"."""
         raise NotImplementedError
 
-    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False):
-        """Needs "protection". Afterwards only the owner may push to the branch."""
+    def protect(self, branch="main", checks=(), approvals=0, up_to_date=False, dismisses=False):
+        """Needs "protection". Afterwards only the owner may push to the branch. `dismisses` stale approvals."""
         raise NotImplementedError
