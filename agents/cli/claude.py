@@ -17,7 +17,7 @@ from agents.process import CannotStart, Launch
 from agents.sandbox import SandboxError, launch_in
 from agents.sandbox.environment import agent_environment, command_environment
 
-OLDEST_VERSION = (2, 1, 248)  # older versions expand `@file` and `/command` in a ticket's text
+OLDEST_VERSION = (2, 1, 259)  # older versions reject `--permission-prompts`
 COMMON_FLAGS = (
     "--print",
     "--verbose",

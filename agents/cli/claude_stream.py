@@ -93,11 +93,7 @@ class ClaudeStream(Generic[Reply]):
 
     def outcome(self, end: Exit, stderr: str) -> Outcome[Reply]:
         outcome = self._ending(end, stderr)
-        # The result's own totals include the earlier runs of a resumed conversation.
-        models = self._result.get("model_usage_since_last_result")
-        if models is None and not self._request.resume:
-            models = self._result.get("modelUsage")
-        if not isinstance(models, dict):
+        if (models := self._usage_by_model()) is None:
             return outcome
 
         def total(*names: str) -> Any:
@@ -109,6 +105,18 @@ class ClaudeStream(Generic[Reply]):
             input_tokens=total("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
             output_tokens=total("outputTokens"),
         )
+
+    def _usage_by_model(self) -> dict[str, Event] | None:
+        """Of this run alone. None if the CLI does not tell it from that of the conversation's earlier runs."""
+        match self._result:
+            case {"model_usage_since_last_result": dict(models)}:
+                return models
+            case {"modelUsage": dict(models)} if not self._request.resume:
+                return models
+            case {"modelUsage": dict(models), "usage": {"output_tokens": int(own)}}:
+                # Some older versions add the earlier runs to `modelUsage`, and none adds them to `usage`.
+                return models if own == sum(usage.get("outputTokens") or 0 for usage in models.values()) else None
+        return None
 
     def _show(self, blocks: list[Any]) -> None:
         for block in blocks:
@@ -123,7 +131,7 @@ class ClaudeStream(Generic[Reply]):
         result = self._result
         if not result.get("is_error") and result.get("structured_output") is not None:
             return outcome_of_reply(result["structured_output"], self._request.reply_type)
-        if result.get("startup_failure_reason") == "resume_target_not_found":
+        if self._has_nothing_to_resume():
             return SESSION_GONE
         if result.get("subtype") == "error_max_budget_usd":
             return Outcome(Ending.OVER_BUDGET, detail=f"The run spent the ${self._request.max_usd:.2f} that it had.")
@@ -132,12 +140,15 @@ class ClaudeStream(Generic[Reply]):
                 Ending.LOGIN if self.is_refused() else Ending.OVERLOADED, _retry_cause(self._retry)
             )
         if self._error and result.get("terminal_reason") in ("api_error", "prompt_too_long", "completed"):
-            return self._api_failure(_ending_of(self._error), _text_of(self._error["message"]["content"]))
+            # Older versions report a usage limit as a rate limit, so only its reset tells the two apart.
+            is_limit = self._error["error"] == "rate_limit" and self._is_at_limit()
+            ending = Ending.USAGE_LIMIT if is_limit else _ending_of(self._error)
+            return self._api_failure(ending, _text_of(self._error["message"]["content"]))
         if outcome := outcome_if_interrupted(end, self._request):
             return outcome
         if str(result.get("terminal_reason")).startswith("aborted"):  # how the CLI reports a SIGINT
             return Outcome(Ending.STOPPED, detail="The agent was interrupted from outside.")
-        if self._resets_at() and not self._limit.get("isUsingOverage"):
+        if self._is_at_limit():
             return self._api_failure(Ending.USAGE_LIMIT, str(self._limit.get("rateLimitType")))
 
         errors = "; ".join(map(str, result.get("errors") or []))
@@ -146,6 +157,15 @@ class ClaudeStream(Generic[Reply]):
             detail = f"Claude Code did not start ({cause}). Run `claude update`, then `forgeweb doctor`."
             return Outcome(Ending.CANNOT_START, detail=detail)
         return Outcome(Ending.NO_REPLY, detail=f"The agent ended without a reply ({cause}).")
+
+    def _has_nothing_to_resume(self) -> bool:
+        if reason := self._result.get("startup_failure_reason"):
+            return bool(reason == "resume_target_not_found")
+        # Older versions give no reason. If the cause is another, the fresh run that follows meets it too.
+        return self._request.resume and not self._started and self._result.get("subtype") == "error_during_execution"
+
+    def _is_at_limit(self) -> bool:
+        return bool(self._resets_at()) and not self._limit.get("isUsingOverage")
 
     def _api_failure(self, ending: Ending, cause: str) -> Outcome[Reply]:
         detail = DETAILS[ending].format(cause=one_line(cause), model=self._request.model)

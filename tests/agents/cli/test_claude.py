@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import pytest
 
-from agents.cli.claude import Claude
+from agents.cli.claude import OLDEST_VERSION, Claude
 from agents.interface import AgentStep, Ending, StepKind
 from agents.replies import DevelopReply, ReviewReply
-from tests.support.claude_cli import DUMMY_KEY, bundled_claude
+from tests.support.claude_cli import DUMMY_KEY, bundled_claude, old_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
 from tests.support.sandboxes import request_in, shown_by, working_in
 
 DONE = reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)
+also_oldest = pytest.mark.parametrize("claude", ["recent", "oldest"], indirect=True)
 
 
 @pytest.fixture
@@ -27,8 +28,9 @@ def model(owner, monkeypatch):
 
 
 @pytest.fixture
-def claude(model):
-    return Claude(str(bundled_claude()))
+def claude(model, request):
+    is_oldest = getattr(request, "param", "recent") == "oldest"
+    return Claude(str(old_claude(OLDEST_VERSION) if is_oldest else bundled_claude()))
 
 
 @pytest.fixture
@@ -54,6 +56,7 @@ def script_at(path, text):
     return str(path)
 
 
+@also_oldest
 def test_a_developer_works_and_replies(claude, model, sandbox):
     model.script = [bash("echo $ANTHROPIC_API_KEY | tee made"), DONE]
     steps = []
@@ -70,6 +73,7 @@ def test_a_developer_works_and_replies(claude, model, sandbox):
     assert "commit" in model.requests[0].tools["StructuredOutput"]["input_schema"]["properties"]
 
 
+@also_oldest
 def test_a_reviewer_can_only_read(claude, model, sandbox):
     read = Call("Read", {"file_path": str(sandbox.workdir / "README")})
     model.script = [read, reply(verdict="approve", criteria=[{"text": "It greets", "met": True}], findings=[])]
@@ -80,6 +84,7 @@ def test_a_reviewer_can_only_read(claude, model, sandbox):
     assert "hello" in model.requests[1].text
 
 
+@also_oldest
 def test_neither_a_ticket_nor_a_repository_can_steer_the_cli(claude, model, unconfined, owner):
     (owner / "note").write_text("private-note")
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}
@@ -87,6 +92,7 @@ def test_neither_a_ticket_nor_a_repository_can_steer_the_cli(claude, model, unco
     (unconfined.workdir / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
 
     assert claude.run(request_in(unconfined, prompt=f"/clear @{owner}/note " + "word " * 60_000)).reply
+    assert f"/clear @{owner}/note word" in model.requests[0].text
     assert "private-note" not in model.requests[0].text
     assert not (unconfined.workdir / "hooked").exists()
 
@@ -103,6 +109,20 @@ def test_a_stopped_run_reports_its_cost_and_a_resumed_one_only_its_own(claude, m
     assert "sleep 300" in model.requests[-1].text
 
 
+@pytest.mark.parametrize("claude", ["oldest"], indirect=True)
+def test_the_oldest_version_resumes_with_the_calls_that_had_finished_and_its_own_cost(claude, model, confined):
+    """It can forget the call that was interrupted."""
+    model.script = [bash("echo finished-call"), bash("touch up; sleep 300")]
+    request = request_in(confined, session=str(uuid.uuid4()))
+    stopped = claude.run(replace(request, should_stop=(confined.workdir / "up").exists))
+    assert stopped.ending is Ending.STOPPED and stopped.cost_usd > 0
+
+    model.script = [DONE]
+    resumed = claude.run(replace(request, resume=True, prompt="Go on."))
+    assert resumed.reply and resumed.cost_usd == pytest.approx(stopped.cost_usd / 2)
+    assert "finished-call" in model.requests[-1].text
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_cli_killed_from_outside_is_stopped(claude, model, sandbox, number):
     def kill_the_cli(body):
@@ -117,6 +137,7 @@ def test_a_cli_killed_from_outside_is_stopped(claude, model, sandbox, number):
     assert (outcome.cost_usd is None) == (number == signal.SIGKILL)
 
 
+@also_oldest
 def test_a_lost_conversation_is_reported(claude, unconfined):
     assert claude.run(request_in(unconfined, session=str(uuid.uuid4()), resume=True)).ending is Ending.SESSION_GONE
 
@@ -147,6 +168,7 @@ def test_a_refused_key_is_not_retried_for_long(claude, model, unconfined, monkey
     assert len(model.requests) < 10
 
 
+@also_oldest
 def test_a_usage_limit_comes_with_its_reset(claude, model, unconfined, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", DUMMY_KEY)
@@ -205,6 +227,7 @@ def test_without_a_credential_the_remedy_is_to_sign_in(claude, unconfined, monke
     assert "setup-token" in claude.health().problem
 
 
+@also_oldest
 def test_health_names_the_version_and_who_pays(claude, stored_login, monkeypatch):
     health = claude.health()
     assert not health.problem and health.version and "stored" in health.payer
@@ -220,11 +243,21 @@ def test_an_npm_install_behind_a_link_in_home_is_reachable(confined, owner):
     assert Claude(str(owner / "claude")).run(request_in(confined)).reply
 
 
-def test_an_old_cli_is_told_to_update(unconfined, owner):
-    old = Claude(script_at(owner / "claude", '[ "$1" = --version ] && echo 1.0.9 && exit; echo bad flag >&2; exit 1'))
-    assert "1.0.9 is older" in old.health().problem
+def test_the_version_before_the_oldest_is_told_to_update_by_doctor_and_by_a_run(model, unconfined):
+    major, minor, patch = OLDEST_VERSION
+    old = Claude(str(old_claude((major, minor, patch - 1))))
+    assert old.health().problem.endswith(f"is older than {major}.{minor}.{patch}. Run `claude update`.")
     outcome = old.run(request_in(unconfined))
-    assert outcome.ending is Ending.CANNOT_START and "bad flag" in outcome.detail
+    assert outcome.ending is Ending.CANNOT_START and not model.requests
+    assert "--permission-prompts" in outcome.detail and "`claude update`" in outcome.detail
+
+
+def test_a_cost_that_includes_earlier_runs_is_not_charged_again(unconfined, owner):
+    both_runs = {"sonnet": {"outputTokens": 200, "costUSD": 0.006}}
+    result = {"type": "result", "structured_output": DONE.input, "usage": {"output_tokens": 100}}
+    old = Claude(script_at(owner / "claude", f"echo '{json.dumps(result | {'modelUsage': both_runs})}'"))
+    outcome = old.run(request_in(unconfined, session=str(uuid.uuid4()), resume=True))
+    assert outcome.reply and outcome.cost_usd is None
 
 
 def test_a_missing_cli_is_told_with_the_remedy(unconfined, owner):
