@@ -10,9 +10,9 @@ from django.core.management import call_command
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", FORGE_TEST_DATABASE="sqlite")
 django.setup()
 
-from tests.bench import git, idle, merge, polls, scale, status, throughput  # noqa: E402
+from tests.bench import git, idle, merge, polls, requests, scale, status, throughput  # noqa: E402
 
-MODULES = (merge, git, polls, throughput, scale, idle, status)
+MODULES = (merge, git, polls, requests, throughput, scale, idle, status)
 BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in MODULES}
 
 

@@ -5,7 +5,8 @@ from tests.support.loopback import Response
 
 WORST_FIRST = ("running", "pending", "failed", "canceled", "manual", "created", "success", "skipped")
 PIPELINE_FIELDS = ("id", "project_id", "sha", "ref", "source", "web_url", "created_at")
-PRIVATE = ("kind", "log", "child")
+PRIVATE = ("kind", "log", "child", "pipeline_id")
+STATUS_FIELDS = ("id", "name", "status", "allow_failure", "description", "pipeline_id")
 
 
 class Pipelines:
@@ -36,8 +37,8 @@ class Pipelines:
         status = pipeline["status"] or min(states, key=WORST_FIRST.index)
         return {key: pipeline[key] for key in PIPELINE_FIELDS} | {"status": status}
 
-    def show_jobs(self, request, pipelines, *kinds):
-        jobs = [job for pipeline in pipelines for job in pipeline["jobs"].values() if job["kind"] in kinds]
+    def show_jobs(self, request, pipeline, kind):
+        jobs = [job for job in pipeline["jobs"].values() if job["kind"] == kind]
         shown = [
             {key: value for key, value in job.items() if key not in PRIVATE}
             | ({"downstream_pipeline": job["child"] and self.show_pipeline(job["child"])} if "child" in job else {})
@@ -77,7 +78,7 @@ class Pipelines:
     def list_jobs(self, request, number, name):
         if name not in ("jobs", *self.trigger_job_lists):
             raise Refusal(404, "404 Not Found")
-        return self.show_jobs(request, [self.pipelines[int(number)]], "job" if name == "jobs" else "bridge")
+        return self.show_jobs(request, self.pipelines[int(number)], "job" if name == "jobs" else "bridge")
 
     @route("GET", r"~/jobs/(\d+)")
     def get_job(self, request, number):
@@ -101,7 +102,8 @@ class Pipelines:
 
     @route("GET", r"~/repository/commits/(\w+)/statuses")
     def list_statuses(self, request, sha):
-        return self.show_jobs(request, [p for p in self.top_level() if p["sha"] == sha], "job", "bridge", "outside")
+        jobs = [job for pipeline in self.top_level() if pipeline["sha"] == sha for job in pipeline["jobs"].values()]
+        return self.page(request, [{key: job.get(key) for key in STATUS_FIELDS} for job in jobs])
 
     @route("GET", "~/external_status_checks")
     def list_external_checks(self, request):

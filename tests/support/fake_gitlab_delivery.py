@@ -66,6 +66,8 @@ class Delivery:
             dropped = [change["id"] for change in changes if change.get("_destroy")]
             entries = [entry for entry in before if entry["id"] not in dropped] + [c for c in changes if "id" not in c]
             rule["push_levels"] = [entry["access_level"] for entry in entries]
+            if not any(rule["push_levels"]):
+                self.guard(name)
         return self.get_rule(request, name)
 
     @route("DELETE", RULE)

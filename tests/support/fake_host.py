@@ -168,6 +168,7 @@ class FakeHost(Proxy):
         if pull.state == "open" and (tip := self.tip(pull.branch)) != pull.head:
             pull.state, pull.head, pull.enqueued = "open" if tip else "closed", tip or pull.head, ""
             self.note(pull, "pushed", "bot", head=pull.head)
+            self.change(pull)
             if self.dismisses_approvals:
                 self.dismiss_approvals(pull)
         return pull

@@ -41,3 +41,8 @@ def sample_checkout(folder):
     git(folder, "init", "-qb", "main")
     commit(folder, SAMPLE_FILES, "chore: start")
     return folder
+
+
+def ssh_key(path, passphrase=""):
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-a", "1", "-N", passphrase, "-f", path], check=True)
+    return path

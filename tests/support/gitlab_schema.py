@@ -11,8 +11,11 @@ from tests.support.openapi import Description
 
 FILE = Path(__file__).parents[2] / ".tools/gitlab/openapi_v2.yaml"
 # GitLab's docs describe these, and the file does not.
-UNDESCRIBED_PATHS = re.compile(r"XXX")
-UNDESCRIBED_FIELDS = re.compile(r"XXX")
+UNDESCRIBED_PATHS = re.compile(
+    r"/v4/users?(/\d+)?$|/merge_trains/|/(notes|labels|milestones|push_rule|trigger_jobs|resource_label_events)$"
+    r"|status_checks$"
+)
+UNDESCRIBED_NAMES = ("/links?per_page", "/cancel_merge_when_pipeline_succeeds.status")
 
 
 def is_installed():
@@ -29,7 +32,7 @@ def check(request, response):
 def _check(method, path, query, body, status, answer):
     api = _description()
     if not (template := api.template(method, path)):
-        open("/tmp/gl-unknown.txt", "a").write(f"PATH {method} {re.sub('[0-9]+', 'N', path)}\n")
+        assert UNDESCRIBED_PATHS.search(path), f"GitLab has no {method} {path}"
         return
     operation = api.operation(method, template)
     parameters = api.parameters(operation)
@@ -38,7 +41,8 @@ def _check(method, path, query, body, status, answer):
     unknown += api.unknown_names(json.loads(body or "{}"), bodies, f"the body of {template}")
     if answer and (schema := operation["responses"].get(str(status), {}).get("schema")):
         unknown += api.unknown_names(json.loads(answer), [schema], template)
-    open("/tmp/gl-unknown.txt", "a").write("".join(f"{u}\n" for u in unknown))
+    unknown = [name for name in unknown if not name.endswith(UNDESCRIBED_NAMES)]
+    assert not unknown, f"GitLab has no {unknown}"
 
 
 @cache

@@ -8,12 +8,16 @@ from tickets.hosts.gitlab import GitLab
 
 class GitLabSite(FakeSite):
     kind, adapter, fake_class, path = "gitlab", GitLab, FakeGitLab, "group/team/app"
+    merge_method = "merge"
 
     def finish(self):
         super().finish()
         if gitlab_schema.is_installed():
             for exchange in self.fake.exchanges:
                 gitlab_schema.check(*exchange)
+
+    def allow_rebase(self):
+        self.fake.settings["merge_method"] = "ff"
 
     def set_status(self, sha, name, state, description=""):
         """A required name is an external status check, the only kind that GitLab requires by name."""
@@ -62,6 +66,8 @@ class GitLabSite(FakeSite):
         self.fake.dismisses_approvals = dismisses
         self.fake.protect(branch, checks=list(checks), approvals=approvals)
         self.fake.settings["only_allow_merge_if_all_status_checks_passed"] = bool(checks)
+        if up_to_date:
+            self.fake.settings["merge_method"] = "rebase_merge"
 
     def require_queue(self):
         self.fake.settings["merge_trains_enabled"] = True

@@ -4,10 +4,14 @@ import re
 from functools import reduce
 
 
+def _pattern(template):
+    return re.compile("[^/]+".join(map(re.escape, re.split(r"\{[^}]+\}", template))))
+
+
 class Description:
     def __init__(self, document):
         self.document = document
-        self.templates = [(re.compile(re.sub(r"\{[^}]+\}", "[^/]+", name)), name) for name in document["paths"]]
+        self.templates = [(_pattern(name), name) for name in document["paths"]]
 
     def template(self, method, path):
         """The path's name in the file, or None."""

@@ -30,6 +30,7 @@ class Site(ABC):
     kind: str  # the host's name in `project add --host`
     features = FEATURES  # tests marked `needs(...)` are generated only for sites that have them
     uses_database = False
+    merge_method = "rebase"  # one that a new repository allows
     page_size = 10  # one more row than this makes a second page
 
     source: str
@@ -46,6 +47,10 @@ class Site(ABC):
     @abstractmethod
     def host(self, token=None):
         """Forge's adapter for this repository, by default with the bot's token."""
+
+    def allow_rebase(self):
+        """For a host that does not by default."""
+        return
 
     # Git
 

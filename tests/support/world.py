@@ -87,7 +87,7 @@ class World:
         }.items():
             (folder / role).write_text(script)
 
-    def start(self, **settings):
+    def start(self, name="app", /, **settings):
         values = {
             "agent_command": f"sh {self.folder}/agent.sh",
             **dict.fromkeys(("dev_agent", "review_agent", "triage_agent"), "command"),
@@ -99,7 +99,7 @@ class World:
             **settings,
         }
         values = {name: str(value) for name, value in values.items()}
-        self.project, _ = projects.add("app", self.site.source, self.site.kind, self.site.token, values)
+        self.project, _ = projects.add(name, self.site.source, self.site.kind, self.site.token, values)
         self.restart()
         return self
 
@@ -147,7 +147,7 @@ class World:
         return "\n".join(self.ticket(n).events.order_by("id").values_list("text", flat=True))
 
     def worktree(self, n):
-        return paths.folder("worktrees", "app", n)
+        return paths.folder("worktrees", self.project.name, n)
 
     def pull(self, n):
         return self.site.pulls(f"feat/{n}")[-1]

@@ -68,7 +68,7 @@ class Demands:
         return [
             replace(check, state=CI.RED) if check.failure_allowed and self._names(check) else check
             for check in checks
-            if not self.is_advisory(check)
+            if not (self.is_advisory(check) or self._proves_nothing(check))
         ]
 
     def remarks(self, checks: Sequence[Check]) -> list[str]:
@@ -81,6 +81,10 @@ class Demands:
             (allowed, "failed, but is allowed to"),
         )
         return [f"{_listed(group)} {words}" for group, words in groups if group]
+
+    def _proves_nothing(self, check: Check) -> bool:
+        """Renovate posts statuses of its own, as for a release's age. They can hold a merge, but are no CI."""
+        return check.state is CI.GREEN and check.name.startswith("renovate/") and not self._names(check)
 
     def _names(self, check: Check) -> bool:
         return any(check.answers_to(name) or check.job_name == without_event(name) for name in self.required)

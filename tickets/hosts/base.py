@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
@@ -106,7 +106,8 @@ class Pull:
     is_from_fork: bool = False  # `branch` is not a branch of this repository
     is_draft: bool = False
     labels: tuple[str, ...] = ()
-    revision: str = ""  # changes with a comment or a review, though perhaps late. Empty if the host has no such thing
+    # It changes with a comment or a review, though perhaps late. Empty if the host has no such thing.
+    revision: str = field(default="", compare=False)
     ci_is_running: bool = False  # true only where `revision` will change when CI ends
 
 

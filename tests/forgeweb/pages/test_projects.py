@@ -35,6 +35,17 @@ def test_the_check_proposes_gates_and_stores_nothing_until_it_is_confirmed(owner
     assert (project.name, project.gates, project.merge) == ("cafe-js", "make test", "auto")
 
 
+def test_conventions_that_the_history_shows_are_filled_in_and_can_be_turned_down(owner, tmp_path):
+    folder = sample_checkout(tmp_path / "shop")
+    for number in range(3):
+        commit(folder, {"a": str(number)}, f"SHOP-{number}: Work\n\nSigned-off-by: A <a@example.invalid>")
+    page = owner.post(ADD, {"source": str(folder)})
+    assert "not Conventional Commits" in page.text and "branch_prefix" not in page.context["form"].fields
+
+    owner.post(ADD, as_a_browser_sends(page) | page.context["connection"] | {"confirmed": "yes", "sign_off": "off"})
+    assert (Project.objects.get().commit_style, Project.objects.get().sign_off) == ("plain", False)
+
+
 @pytest.mark.hosts("gitea")
 def test_a_token_is_typed_once_and_never_sent_back(owner, site):
     connection = {"source": site.source, "host": "gitea", "name": "app"}

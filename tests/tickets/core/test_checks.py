@@ -1,6 +1,6 @@
 import pytest
 
-from tickets.core.checks import CI, Check, combine, describe
+from tickets.core.checks import CI, Check, Demands, combine, describe, of_a_branch
 
 GREEN, RED, RUNNING = Check("ci/build", CI.GREEN), Check("lint", CI.RED), Check("e2e", CI.PENDING)
 
@@ -21,3 +21,35 @@ GREEN, RED, RUNNING = Check("ci/build", CI.GREEN), Check("lint", CI.RED), Check(
 def test_checks_fold_into_one_state_with_a_reason(checks, required, state, words):
     assert combine(checks, required) is state
     assert words in describe(checks, required)
+
+
+@pytest.mark.parametrize(
+    ("demands", "counts"),
+    [
+        (Demands(advisory=["Style / *"]), False),
+        (Demands(advisory=["style / spelling"]), False),
+        (Demands(advisory=["spelling"]), True),
+        (Demands(advisory=["*"], required=["style / spelling (pull_request)"]), True),
+        (Demands(advisory=["*"], required=["style*"]), True),
+        (Demands(advisory=["*"], all_required=True), True),
+    ],
+)
+def test_an_advisory_check_counts_only_if_the_host_requires_it(demands, counts):
+    check = Check("style / spelling (push)", CI.RED)
+    assert demands.counted([check]) == ([check] if counts else [])
+    assert demands.remarks([check]) == ([] if counts else [f"{check.name} failed, but is advisory"])
+
+
+def test_renovates_own_status_can_hold_a_merge_but_is_no_ci():
+    passed, waiting = (Check("renovate/stability-days", state) for state in (CI.GREEN, CI.PENDING))
+    assert combine(Demands().counted([passed]), ()) is CI.PENDING
+    assert combine(Demands().counted([GREEN, waiting]), ()) is CI.PENDING
+    assert combine(Demands([passed.name]).counted([GREEN, passed]), [passed.name]) is CI.GREEN
+
+
+def test_a_deployment_that_waits_says_nothing_of_its_branch_but_ci_that_could_not_run_is_no_pass():
+    deploy = Check("deploy", CI.PENDING, needs_person=True)
+    assert (of_a_branch([GREEN, deploy]), of_a_branch([deploy])) == ([GREEN], [])
+    assert combine(of_a_branch([deploy], failed_before=["deploy"]), ()) is CI.GREEN
+    unpaid = Check("test", CI.PENDING, needs_person=True, could_not_run=True)
+    assert combine(of_a_branch([GREEN, unpaid]), ()) is CI.PENDING

@@ -37,7 +37,19 @@ def test_a_new_green_waits_for_late_checks_unless_the_required_ones_are_known():
     assert not ci.unsettled_until(ci.read([GREEN], ["lint"]), CI.PENDING, NOW, SETTLE, NOW)
 
 
-def test_the_required_checks_are_read_before_it_turns_green_and_again_before_the_merge():
-    assert ci.needs_required_names([GREEN], CI.PENDING, before_merge=False)
-    assert ci.needs_required_names([GREEN], CI.GREEN, before_merge=True)
-    assert not ci.needs_required_names([GREEN], CI.GREEN, before_merge=False)
+def test_the_hosts_rules_are_read_before_it_turns_green_before_the_merge_and_for_an_advisory_failure():
+    assert ci.needs_host_rules([GREEN], (), CI.PENDING, before_merge=False)
+    assert ci.needs_host_rules([GREEN], (), CI.GREEN, before_merge=True)
+    assert not ci.needs_host_rules([GREEN], (), CI.GREEN, before_merge=False)
+    assert ci.needs_host_rules([GREEN, RED], ["test"], CI.GREEN, before_merge=False)
+
+
+def test_a_rerun_does_not_wait_for_jobs_that_the_failure_cancelled():
+    assert ci.can_run_again([RED, Check("other", CI.PENDING, is_cancelled=True)])
+
+
+def test_giving_up_on_checks_lasts_though_the_clock_starts_again():
+    assert ci.stand_in_for(timedelta(), SETTLE, None, is_skipped=False) is None
+    assert ci.stand_in_for(SETTLE, SETTLE, None, is_skipped=False) is ci.StandIn.ABSENT
+    assert ci.stand_in_for(timedelta(), SETTLE, ci.StandIn.ABSENT, is_skipped=False) is ci.StandIn.ABSENT
+    assert ci.stand_in_for(timedelta(), SETTLE, ci.StandIn.SKIPPED, is_skipped=False) is None

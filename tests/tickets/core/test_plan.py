@@ -218,3 +218,14 @@ def test_every_due_ticket_has_a_reason_and_no_lane_is_used_twice(state):
     made = plan(state, NOW)
     assert all(made.reasons.get(ticket.id) for ticket in state.tickets if ticket.mode)
     assert len({start.lane for start in made.starts}) == len(made.starts)
+
+
+def test_polls_wait_for_the_pace_and_then_go_one_by_one_while_other_steps_do_not_wait():
+    def started(paced_until):
+        projects = tuple(ProjectFacts(n, NOW, paced_until=paced_until) for n in (1, 2))
+        made = plan(with_pulls(in_review(1), projects=projects), NOW)
+        return [start.step for start in made.starts], made.wake_at
+
+    assert started(NOW + timedelta(seconds=5)) == ([Step.MERGE], NOW + timedelta(seconds=5))
+    assert started(NOW)[0] == [Step.MERGE, Step.SYNC]
+    assert started(NOW - timedelta(seconds=9))[0] == started(None)[0] == [Step.MERGE, Step.SYNC, Step.SYNC]

@@ -1,9 +1,11 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.tickets.core.test_merge_policy import NOW, pull
 from tickets.core.checks import CI
 from tickets.core.lifecycle import Status
-from tickets.core.polling import seconds_to_next_look
+from tickets.core.polling import paced_until, seconds_to_next_look
 from tickets.core.waiting import ForPerson
 
 
@@ -26,3 +28,16 @@ def test_a_bots_pull_request_in_the_inbox_is_looked_at_less_often_than_an_issues
         for has_issue in (True, False)
     ]
     assert looks == [10, 60]
+
+
+@pytest.mark.parametrize(("unchanged_for", "seconds"), [(30, 3), (600, 20), (86400, 60)])
+def test_the_longer_nothing_changes_the_less_often_it_is_looked_at(unchanged_for, seconds):
+    facts, options = pull(ci=CI.PENDING, reviewed=False), {"has_issue": True, "ci_now": None}
+    assert seconds_to_next_look(facts, Status.IN_REVIEW, 10, unchanged_for=unchanged_for, **options) == seconds
+
+
+def test_the_pace_saves_up_little_and_never_stops_polls_for_long():
+    second = timedelta(seconds=1)
+    assert paced_until(NOW - 3600 * second, 15 * second, NOW) == NOW + 5 * second
+    assert paced_until(NOW + second, 15 * second, NOW) == NOW + 16 * second
+    assert paced_until(None, 3600 * second, NOW) == NOW + 120 * second

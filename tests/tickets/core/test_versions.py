@@ -29,3 +29,9 @@ def test_notes_put_breaking_changes_first_and_leave_chores_out():
         *("### Fixes", "- a (a1b2c3d4)"),
         *("### Reverts", "- feat: d (a1b2c3d4)"),
     ]
+
+
+def test_where_commits_are_plain_each_is_a_change_and_makes_a_patch():
+    entries = [entry_of("a" * 40, subject, is_plain=True) for subject in ("SHOP-1: Add it", "Basket: show it", "ci: x")]
+    assert entries[2] is None and next_version(Version(1, 2, 3), entries[:2]) == Version(1, 2, 4)
+    assert notes(entries[:2]) == "### Changes\n\n- SHOP-1: Add it (aaaaaaaa)\n- Basket: show it (aaaaaaaa)"

@@ -21,10 +21,10 @@ def pull(site, host):
 
 
 @pytest.fixture
-def merge(host, pull):
+def merge(site, host, pull):
     """One attempt, after the look that makes a fake host work out whether it can be merged."""
 
-    def attempt(method="rebase"):
+    def attempt(method=site.merge_method):
         return host.merge(pull.number, host.pull(pull.number).head, method, "feat: add one")
 
     return attempt

@@ -23,7 +23,7 @@ from tickets.hosts.base import (
 needs = pytest.mark.needs
 
 
-def merge_when_checked(host, pull, method="rebase"):
+def merge_when_checked(host, pull, method="merge"):
     """Asks again while the host says "not yet", as Forge does."""
 
     def attempt():
@@ -44,10 +44,11 @@ def test_the_repository_is_described(site, host):
     repository = host.repository()
     assert repository.default_branch == "main"
     assert repository.can_push
-    assert "rebase" in repository.merge_methods
+    assert site.merge_method in repository.merge_methods
     assert repository.commit_author.endswith(">")
     assert host.normalise(f"{site.source}/") == host.normalise(site.source)
-    assert not host.protection("main").protected
+    assert host.protection("main").protected is (site.kind == "gitlab")
+    assert host.token_problem() == "" and host.issues(None).issues == []
 
 
 def test_a_missing_repository_is_refused_in_one_line(site, host):
@@ -116,6 +117,8 @@ def test_a_full_pass_lists_every_open_issue_and_no_pull_request(site, host, pull
 
 
 def test_every_kind_of_change_is_listed_and_nothing_else(site, host):
+    if site.kind == "gitlab":  # test_gitlab.py has what it leaves out for a minute
+        site.fake.touch_interval = timedelta()
     untouched, labelled, commented, edited, closed, reopened = (site.issue() for _ in range(6))
     unlabelled = site.issue(labels=[READY])
     site.close(reopened)
@@ -231,15 +234,15 @@ def test_a_closed_pull_request_neither_merges_nor_hides_its_successor(site, host
         host.close_pull(pull.number)
     assert host.pull(pull.number).state is PullState.CLOSED
     assert host.find_pull("feat/1", "main") is None
-    assert not isinstance(host.merge(pull.number, pull.head, "rebase", "feat: add one"), Merged)
+    assert not isinstance(host.merge(pull.number, pull.head, site.merge_method, "feat: add one"), Merged)
     successor = host.open_pull("feat/1", "main", "feat: again", "")
     assert host.find_pull("feat/1", "main").number == successor.number != pull.number
 
 
 @pytest.mark.parametrize(("method", "parents"), [("rebase", 1), ("squash", 1), ("merge", 2)])
 def test_a_merge_lands_and_reports_the_new_tip(site, host, pull, method, parents):
-    if method not in host.repository().merge_methods:
-        method, parents = "rebase", 1
+    if method != "merge":
+        site.allow_rebase()
     result = merge_when_checked(host, pull, method)
     assert result == Merged(site.git("rev-parse", "main"))
     assert "src/one.sh" in site.files()
@@ -257,13 +260,13 @@ def test_a_merge_lands_and_reports_the_new_tip(site, host, pull, method, parents
 def test_a_head_that_moved_is_not_merged(site, host, pull):
     head = site.push("feat/1", {"unjudged": "text"})
     until("the pull request has the new head", lambda: host.pull(pull.number).head == head)
-    assert isinstance(host.merge(pull.number, pull.head, "rebase", "feat: add one"), NotYet)
+    assert isinstance(host.merge(pull.number, pull.head, site.merge_method, "feat: add one"), NotYet)
     assert "src/one.sh" not in site.files()
 
 
 def test_a_conflict_is_left_for_forge_to_mend(site, host, pull):
     tip = site.push("main", {"src/one.sh": "echo other\n"})
-    assert isinstance(host.merge(pull.number, pull.head, "rebase", "feat: add one"), NotYet)
+    assert isinstance(host.merge(pull.number, pull.head, site.merge_method, "feat: add one"), NotYet)
     assert site.git("rev-parse", "main") == tip
 
 
@@ -292,7 +295,7 @@ def test_lost_replies_are_not_retried_and_are_resolved_by_looking(site, host):
 @needs("protection", "ci", "reviews")
 def test_protection_is_never_overridden(site, host, pull):
     site.protect("main", checks=["ci/build"], approvals=1)
-    assert not isinstance(host.merge(pull.number, pull.head, "rebase", "feat: add one"), Merged)
+    assert not isinstance(host.merge(pull.number, pull.head, site.merge_method, "feat: add one"), Merged)
     site.set_status(pull.head, "ci/build", "success")
     assert isinstance(merge_when_checked(host, pull), NeedsPerson)
     site.approve(pull.number)
@@ -329,3 +332,29 @@ def test_checks_hold_the_latest_run_of_each_on_every_page(site, host):
     expected = {"first": CI.RED, "slow": CI.PENDING} | dict.fromkeys([*passing, "flaky"], CI.GREEN)
     assert {name: check.state for name, check in checks.items()} == expected
     assert "2 tests failed" in checks["first"].description + host.job_log(checks["first"])
+
+
+def test_merged_pull_requests_are_listed_for_their_base(site, host, pull):
+    assert host.merged_pulls("main") == []
+    site.merge_by_hand(pull.number)
+    merged = [(found.branch, found.head) for found in host.merged_pulls("main")]
+    assert merged == ([] if site.kind == "local" else [("feat/1", pull.head)])
+    assert host.merged_pulls("other") == []
+
+
+@needs("protection", "reviews")
+def test_an_approval_stands_until_a_push_dismisses_it_or_its_author_thinks_again(site, host, pull):
+    site.protect(approvals=1, dismisses=True)
+    site.approve(pull.number)
+    assert host.approvals(pull.number) == {"colleague": True}
+    site.push("feat/1", {"more": "more"})
+    until("it is dismissed", lambda: host.approvals(pull.number) == {"colleague": False})
+    site.request_changes(pull.number, "No")
+    assert host.approvals(pull.number) == {}
+
+
+@needs("reviews")
+def test_a_pull_requests_revision_changes_with_a_comment(site, host, pull):
+    before = host.pull(pull.number).revision
+    site.comment_on_pull(pull.number, "Wait")
+    assert host.pull(pull.number).revision != before

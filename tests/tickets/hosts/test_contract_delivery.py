@@ -168,7 +168,7 @@ def test_strict_protection_holds_a_merge_until_it_is_green_and_up_to_date(site, 
     assert {method for method, _ in site.proxy.requests} == {"GET"}
 
     def refusal():
-        result = host.merge(pull.number, host.pull(pull.number).head, "rebase", "feat: add one")
+        result = host.merge(pull.number, host.pull(pull.number).head, site.merge_method, "feat: add one")
         assert isinstance(result, NotYet)
         return result.reason
 
@@ -195,4 +195,4 @@ def test_a_writer_is_told_what_protecting_takes(site):
     writer = site.host(tokens["colleague"])
     for action in (writer.is_strict, writer.protect):
         assert "may not protect main" in one_line(HostError, lambda: action("main", ["build"]))  # noqa: B023
-    assert not site.host().protection("main").protected
+    assert not site.host().is_strict("main", ["build"])

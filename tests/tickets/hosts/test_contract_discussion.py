@@ -159,7 +159,7 @@ def test_a_merge_onto_the_bases_tip_lands(site, host, pull):
     tip = site.git("rev-parse", "main")
 
     def attempt():
-        result = host.merge_onto(tip, pull.number, pull.head, "rebase", "feat: add one")
+        result = host.merge_onto(tip, pull.number, pull.head, site.merge_method, "feat: add one")
         return None if isinstance(result, NotYet) else result
 
     assert until("the host has checked the pull request", attempt) == Merged(site.git("rev-parse", "main"))

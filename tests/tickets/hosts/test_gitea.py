@@ -232,3 +232,15 @@ def test_each_failed_actions_job_gives_its_own_log(site, tmp_path):
     repo.api("PATCH", "", {"private": True})
     assert "lint broke" in repo.host(repo.server.tokens["owner"]).job_log(checks[0])
     assert repo.host().job_log(checks[0]) == "", "only the owner may look up a private repository's runs"
+
+
+def test_required_signatures_need_a_key_of_giteas_own(site, host, pull):
+    assert host.signature_problem("main", "rebase", has_key=False) == ""
+    site.protect(require_signed_commits=True)
+    assert "Give Gitea one" in host.signature_problem("main", "squash", has_key=True)
+
+    def refusal():
+        result = host.merge(pull.number, pull.head, "squash", "feat: add one")
+        return getattr(result, "reason", "")
+
+    until("Gitea refuses indeed", lambda: "no key to sign" in refusal())

@@ -59,9 +59,9 @@ def test_each_edition_has_its_own_endpoints():
         (github_schemas.check_rest, ("GET", "/repos/a/b/pull/1", "{}", b""), "GitHub has no"),
         (github_schemas.check_rest, ("GET", "/repos/a/b/issues", '{"limit": "5"}', b""), "takes no"),
         (github_schemas.check_rest, ("GET", "/repos/a/b/issues", '{"state": "opened"}', b""), "state"),
-        (github_schemas.check_rest, ("PUT", "/repos/a/b/pulls/1/merge", "{}", b'{"shaa": ""}'), "no shaa"),
+        (github_schemas.check_rest, ("PUT", "/repos/a/b/pulls/1/merge", "{}", b'{"shaa": ""}'), r"no .*\.shaa"),
         (github_schemas.check_rest, ("PUT", "/repos/a/b/pulls/1/merge", "{}", b'{"merge_method": "ff"}'), "body"),
-        (github_schemas.check_rest, ("GET", "/user", "{}", b"", 200, '{"username": ""}'), "no username"),
+        (github_schemas.check_rest, ("GET", "/user", "{}", b"", 200, '{"username": ""}'), r"no .*\.username"),
         (github_schemas.check_graphql, ("{ viewer { username } }", {}, None), "username"),
         (github_schemas.check_graphql, ("{ viewer { login } }", {}, {"viewer": {"name": ""}}), None),
     ],
@@ -253,3 +253,29 @@ def test_a_dismissal_clears_a_request_and_a_comment_does_not(site, host, pull):
     assert [request.body for request in host.change_requests(pull.number)] == ["No.\nREADME: Drop this file."]
     site.fake.note(site.fake.pulls[pull.number], "review", "colleague", state="DISMISSED")
     assert host.change_requests(pull.number) == []
+
+
+@pytest.mark.parametrize("token", ["classic", "github_pat_0123456789"])
+def test_a_workflow_that_the_token_may_not_merge_is_named_as_the_cause(site, pull, token):
+    site.token, site.fake.tokens["bot"], site.fake.scopes = token, token, "repo"
+    site.push("feat/1", {".github/workflows/ci.yml": "on: push\n"})
+    host = site.host()
+    result = host.merge(pull.number, host.pull(pull.number).head, "squash", "ci: add")
+    assert isinstance(result, NeedsPerson) and "`workflow` scope" in result.reason
+
+
+def test_a_merge_queue_rule_is_trusted_where_graphql_does_not_flag_it(site, pull, merge):
+    site.require_queue()
+    site.fake.flags_the_queue = False
+    merge()
+    assert site.queued() == [pull.number] and "src/one.sh" not in site.files()
+
+
+@pytest.mark.parametrize("is_classic", [True, False])
+def test_required_signatures_need_a_key_and_no_rebase(site, host, is_classic):
+    assert host.signature_problem("main", "rebase", has_key=False) == ""
+    site.fake.requires_signatures = is_classic
+    site.fake.rules += [] if is_classic else [{"type": "required_signatures"}]
+    assert "signing_key" in host.signature_problem("main", "squash", has_key=False)
+    assert "merge_method=squash" in host.signature_problem("main", "rebase", has_key=True)
+    assert host.signature_problem("main", "squash", has_key=True) == ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickets.core.checks import CI, combine
+from tickets.core.checks import CI, Demands, combine, describe
 from tickets.hosts.base import HostError
 
 pytestmark = pytest.mark.hosts("github")
@@ -66,6 +66,53 @@ def test_a_rerun_is_pending_at_once_and_then_counts_alone(site, host):
     assert not host.rerun(host.checks(SHA)), "it is still running"
     site.fake.add_check_run(SHA, "test", "failure", "github-actions", run["check_suite_id"])
     assert states(host) == [("CI", "pending"), ("test", "red")]
+
+
+@pytest.mark.parametrize(
+    ("event", "path", "counts"),
+    [
+        ("dynamic", "dynamic/dependabot/dependabot-updates", False),
+        ("dynamic", "dynamic/github-code-scanning/codeql", True),
+        *((event, ".github/workflows/a.yml", False) for event in ("schedule", "issues", "workflow_dispatch")),
+        *((event, ".github/workflows/a.yml", True) for event in ("push", "pull_request_target", "merge_group")),
+    ],
+)
+def test_only_runs_that_test_the_commit_count(site, host, event, path, counts):
+    site.fake.add_run(SHA, "Other", "failure", {"job": "failure"}, event, path=path)
+    assert states(host) == ([("job", "red")] if counts else [])
+
+
+def test_a_job_that_timed_out_is_red_and_one_that_a_person_cancelled_is_not(site, host):
+    run = site.fake.add_run(SHA, "CI", "cancelled")
+    site.fake.add_job(run, "docs", "cancelled", "The run was canceled by @owner.", minutes=7)
+    assert (states(host), describe(host.checks(SHA), ())) == ([("docs", "pending")], "docs was cancelled")
+    site.fake.add_timed_out_job(run, "test")
+    assert states(site.host()) == [("docs", "pending"), ("test", "red")]
+
+
+def test_a_push_run_that_its_twin_cancelled_does_not_count(site, host):
+    site.fake.add_run(SHA, "CI", "cancelled", {"test": "cancelled"}, "push")
+    site.fake.add_run(SHA, "Other", "success", {"lint": "success"})
+    assert combine(host.checks(SHA), ()) is CI.PENDING
+    site.fake.add_run(SHA, "CI", "success", {"test": "success"})
+    assert states(host) == [("lint", "green"), ("test", "green")]
+
+
+def test_a_job_that_may_fail_is_waited_out_and_then_counts_only_if_it_is_required(site, host):
+    site.fake.workflow_files[".github/workflows/ci.yml"] = "jobs:\n  nightly:\n    continue-on-error: true\n"
+    run = site.fake.add_run(SHA, "CI", "in_progress", {"nightly": "failure", "test": "success"})
+    assert combine(host.checks(SHA), ()) is CI.PENDING
+    run.update(status="completed", conclusion="success")
+    checks = host.checks(SHA)
+    assert (combine(checks, ()), Demands().remarks(checks)) == (CI.GREEN, ["nightly failed, but is allowed to"])
+    assert combine(Demands(required=["nightly"]).counted(checks), ()) is CI.RED
+
+
+def test_a_job_that_never_got_a_runner_needs_a_person(site, host):
+    site.fake.add_unpaid_job(site.fake.add_run(SHA, "CI", "failure", {"later": "skipped"}), "test")
+    checks = host.checks(SHA)
+    assert (combine(checks, ()), [check.name for check in checks if check.could_not_run]) == (CI.PENDING, ["test"])
+    assert "spending limit" in describe(checks, ())
 
 
 def test_a_status_cannot_be_run_again(site, host):

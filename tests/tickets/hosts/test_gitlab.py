@@ -65,7 +65,6 @@ def test_an_import_borrows_no_trust_and_an_incident_is_no_work(site, host):
 
 
 def test_a_comment_that_does_not_move_updated_at_is_still_seen(site, host):
-    site.fake.touch_interval = timedelta(minutes=1)
     issue = site.fake.issues[site.issue()]
     issue.updated_at = before = issue.updated_at - timedelta(seconds=40)
     as_of = host.issues(None).as_of
@@ -141,7 +140,7 @@ def test_the_projects_method_decides_how_forge_may_merge(site, host, merge, merg
 
 
 def test_a_squash_that_only_spares_a_rebase_is_left_out_where_it_is_forbidden(site, pull, merge):
-    site.fake.settings["squash_option"] = "never"
+    site.fake.settings |= {"merge_method": "ff", "squash_option": "never"}
     assert merge("squash") == Merged(pull.head)
 
 
@@ -199,3 +198,20 @@ def test_a_request_holds_its_authors_unresolved_words_since_their_last_verdict(s
     note(merge_request, "comment", "colleague", "Explained afterwards")
     found = [(request.author, request.body) for request in host.change_requests(pull.number)]
     assert found == [("owner", "First"), ("owner", "Second"), ("colleague", "Explained afterwards")]
+
+
+def test_a_branch_that_gitlab_does_not_see_yet_is_an_outage(site, host):
+    site.push("feat/2", {"two": "2"})
+    site.fake.unseen_branches.add("feat/2")
+    with pytest.raises(Unavailable, match="does not see the branch feat/2 yet"):
+        host.open_pull("feat/2", "main", "feat: add two", "")
+
+
+def test_push_rules_are_read_where_the_tier_has_them(site, host):
+    site.fake.push_rule = {"reject_unsigned_commits": True, "reject_non_dco_commits": True}
+    assert host.repository().requires_sign_off and "signing_key" in host.signature_problem(
+        "main", "merge", has_key=False
+    )
+    assert host.signature_problem("main", "merge", has_key=True) == ""
+    site.fake.is_paid = False
+    assert not host.repository().requires_sign_off

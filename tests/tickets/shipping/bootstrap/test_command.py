@@ -1,9 +1,11 @@
 """`bootstrap`, on every host."""
 
+from types import SimpleNamespace
+
 import pytest
 from django.core.management import CommandError
 
-from tests.support.git import SAMPLE_FILES
+from tests.support.git import SAMPLE_FILES, ssh_key
 from tests.support.loopback import json_response
 from tests.support.waiting import until
 from tickets.models import Event
@@ -190,3 +192,27 @@ def test_a_secret_in_a_gate_is_never_committed(site, world, bootstrap):
     with pytest.raises(CommandError, match="holds a secret"):
         changes_nothing(site, lambda: bootstrap("--apply"))
     assert site.branches() == ["main"]
+
+
+@hosts("gitlab")
+def test_it_waits_for_a_host_that_sees_its_branch_late(world, bootstrap, monkeypatch):
+    unseen, waited = world.start().site.fake.unseen_branches, []
+
+    def sleep(seconds):
+        waited.append(seconds)
+        if sum(waited) > 35:
+            unseen.clear()
+
+    unseen.add(BRANCH)
+    monkeypatch.setattr("tickets.shipping.opening.time", SimpleNamespace(sleep=sleep))
+    bootstrap("--apply")
+    assert len(world.site.pulls(BRANCH)) == 1
+
+
+@hosts("github", "gitlab")
+def test_its_commit_follows_the_projects_conventions_and_plain_titles_get_no_check(world, bootstrap, tmp_path):
+    world.start(commit_style="plain", sign_off="on", signing_key=ssh_key(tmp_path / "key"))
+    bootstrap("--apply")
+    raw = world.site.git("cat-file", "commit", BRANCH)
+    assert "\n\nSet up checks" in raw and "\nSigned-off-by: " in raw and "BEGIN SSH SIGNATURE" in raw
+    assert "TYPE: SUMMARY" not in (diff := world.site.git("diff", "main", BRANCH)) and "release-please" not in diff
