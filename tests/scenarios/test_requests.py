@@ -11,7 +11,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def about_the_pull(world, seconds):
     world.site.proxy.requests.clear()
     world.idle(seconds)
-    return [path for _, path in world.site.proxy.requests if not path.endswith(("/issues", "/merge_requests"))]
+    return [path for _, path in world.site.proxy.requests if "/issues" not in path and not path.endswith("requests")]
 
 
 @pytest.mark.hosts("gitlab")
