@@ -168,13 +168,12 @@ def made_again(clone: Clone, commit: Commit) -> str:
 
 
 def needs_signing(clone: Clone, branch: Sequence[Commit]) -> bool:
-    """Whether a branch of Forge's alone was made before today's sign-off or key was asked for."""
-    if is_shared(branch):
-        return False
-    if any(clone.signed_off(commit.message) != commit.message for commit in branch):
+    """Whether a commit of Forge's was made before today's sign-off or key was asked for."""
+    own = [commit for commit in branch if commit.is_forges]
+    if any(clone.signed_off(commit.message) != commit.message for commit in own):
         return True
     with objects_of(clone.git) as objects:
-        read = (objects.commit(commit.sha) for commit in branch)
+        read = (objects.commit(commit.sha) for commit in own)
         return bool(clone.signing.key) and any(commit and not commit.gpgsig for commit in read)
 
 

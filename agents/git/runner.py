@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from agents.git.signing import key_problem
 from agents.secrets.redaction import redact
 
 OLDEST_VERSION = (2, 38)  # for `merge-tree --write-tree`
@@ -107,7 +108,12 @@ class Git:
         """The environment names the commit's people. `key`, if given, is the path of an SSH key that signs it."""
         git = self.with_settings({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"}) if key else self
         options = [*(f"-p{parent}" for parent in parents), *([f"--gpg-sign={key}"] if key else [])]
-        return git("commit-tree", *options, tree, stdin=message)
+        try:
+            return git("commit-tree", *options, tree, stdin=message)
+        except GitError:
+            if key and (problem := key_problem(key)):
+                raise GitError(f"The signing_key cannot be used. {problem}") from None
+            raise
 
 
 def error_text(done: subprocess.CompletedProcess[str]) -> str:

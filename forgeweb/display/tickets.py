@@ -79,7 +79,11 @@ def pulls() -> QuerySet[PullRequest]:
     """Newest first, each with its size and whether a model, and not only the owner, has judged it."""
     approvals = Review.objects.filter(pull=OuterRef("pk"), content=OuterRef("content"), verdict=Review.Verdict.APPROVE)
     size = {"file_count": Count("files"), "added": Sum("files__added"), "removed": Sum("files__removed")}
-    return PullRequest.objects.select_related("ticket").annotate(is_judged=Exists(approvals), **size).order_by("-id")
+    return (
+        PullRequest.objects.select_related("ticket", "project")
+        .annotate(is_judged=Exists(approvals), **size)
+        .order_by("-id")
+    )
 
 
 def slots() -> list[Slot]:

@@ -20,6 +20,7 @@ from tickets.models.settings.fields import AgentSetting, ChoiceSetting, SecretSe
 from tickets.models.settings.groups import HostSettings
 from tickets.models.settings.parsers import VARIABLE_NAME
 from tickets.owner import projects
+from tickets.owner.advice import Advice
 from tickets.owner.project_form import ProjectForm
 
 SECRETS = {name: setting for name, setting in SETTINGS.items() if isinstance(setting, SecretSetting)}
@@ -98,13 +99,13 @@ class FirstSettingsForm(forms.Form):
     sign_off = forms.ChoiceField(label="Signed-off-by", choices=[("on", "Add it to commits"), ("off", "Leave it out")])
     ONLY_IF_PROPOSED = ("branch_prefix", "commit_style", "sign_off")
 
-    def __init__(self, host: str, *args: Any, proposed: Sequence[str] = (), **options: Any) -> None:
-        """`proposed` are settings as KEY=VALUE."""
+    def __init__(self, host: str, *args: Any, advice: Sequence[Advice] = (), **options: Any) -> None:
         super().__init__(*args, **options)
-        values = {key: value for key, _, value in (setting.partition("=") for setting in proposed)}
+        proposals = {entry.setting.partition("=")[0]: entry for entry in advice}
         for name in self.ONLY_IF_PROPOSED:
-            if name in values:
-                self.initial = {**self.initial, name: values[name]}
+            if proposal := proposals.get(name):
+                self.initial = {**self.initial, name: proposal.setting.partition("=")[2]}
+                self.fields[name].help_text = proposal.text
             elif name not in self.data:
                 del self.fields[name]
         if not HOSTS[host].has_ci:

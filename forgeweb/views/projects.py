@@ -34,11 +34,11 @@ def add(request: HttpRequest) -> HttpResponse:
     if "confirmed" not in request.POST:
         try:
             with projects.checked_project(*connection, {}) as (project, advice):
-                first = FirstSettingsForm(host, initial=vars(project), proposed=[entry.setting for entry in advice])
+                first = FirstSettingsForm(host, initial=vars(project), advice=advice)
         except Refused as refusal:
             form.add_error(None, reword_for_web(str(refusal)))
             return render(request, "settings/project_connect.html", {"form": form})
-        context |= {"project": project, "advice": list(filter(None, map(_for_the_page, advice)))}
+        context |= {"project": project, "advice": [entry.text for entry in advice if not _is_in_the_form(entry)]}
     elif (first := FirstSettingsForm(host, request.POST)).is_valid():
         try:
             project, _ = projects.add(*connection, first.cleaned_data)
@@ -50,11 +50,8 @@ def add(request: HttpRequest) -> HttpResponse:
     return render(request, "settings/project_confirm.html", context | {"form": first})
 
 
-def _for_the_page(advice: Advice) -> str:
-    """The form below holds what is proposed, so the page names no command."""
-    if advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED):
-        return f"{advice.text} The form below is filled in to match."
-    return "" if advice.text.startswith("Gates proposed") else advice.text
+def _is_in_the_form(advice: Advice) -> bool:
+    return advice.text.startswith("Gates proposed") or advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED)
 
 
 def _held_token(request: HttpRequest, form: ConnectionForm) -> str:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.world import does
-from tickets.models import Event, Pause
+from tickets.models import Event, Pause, Project
 from tickets.owner import actions
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -31,7 +31,7 @@ def test_an_advisory_check_is_shown_and_neither_repaired_nor_waited_for(world):
     world.ci_runs = lambda branch: True
     world.lands(n)
     assert world.roles(n) == ["develop", "review"] and not Pause.objects.exists()
-    assert "style/spelling failed, but is advisory" in world.ticket(n).pulls.get().ci_summary
+    assert "style/spelling failed, but is advisory" in world.ticket(n).pulls.get().ci_remarks
 
 
 @hosts("github", "gitlab")
@@ -147,3 +147,43 @@ def test_gates_that_stand_in_and_fail_are_repaired(world):
     world.site.push(f"feat/{n}", {"pushed-by-hand": ""})
     world.until(lambda: world.ticket(n).repair == "ci")
     assert "pushed-by-hand" in world.ticket(n).feedback
+
+
+@hosts("github")
+def test_a_run_that_skipped_every_job_does_not_pass_for_ci(world):
+    n = without_ci(world)
+    world.reaches(n, "awaiting_approval")
+    world.site.fake.add_run(world.pull(n).head, "Bot", "skipped", {"answer": "skipped"}, "pull_request_review")
+    world.idle(15)
+    assert "CI did not run" in world.ticket(n).reason
+
+
+@hosts("github")
+def test_a_check_that_is_named_like_a_gate_is_still_the_hosts(world):
+    world.ci_runs = lambda branch: branch != "main"
+    world.site.set_status(base := world.site.git("rev-parse", "main"), "true", "failure")
+    n = world.start(gates="true").issue()
+    world.until(Pause.objects.exists)
+    world.site.set_status(base, "true", "success")
+    world.settles(n, "merged")
+
+
+@hosts("github")
+def test_a_base_that_standing_in_gates_found_red_is_tried_again_when_it_moves(world):
+    n = without_ci(world, ci_skips="*", gates=f"test -e mended -o ! -e {world.folder}/broken")
+    (world.folder / "broken").touch()
+    Project.objects.update(gates_passed_on="")
+    world.until(Pause.objects.exists)
+    world.site.push("main", {"mended": ""})
+    world.settles(n, "merged")
+    assert world.roles(n) == ["develop", "review"]
+
+
+@hosts("github")
+def test_ci_skips_does_not_excuse_the_repair_of_a_check_that_failed(world):
+    n = without_ci(world, ci_skips="*", merge="ask")
+    world.script(n, develop=[does("echo more > more")])
+    world.site.set_status(world.pull(n).head, "lint", "failure")
+    world.until(lambda: world.ticket(n).repair == "ci")
+    world.set(merge="auto")
+    assert "CI did not run" in world.reaches(n, "awaiting_approval").reason

@@ -70,7 +70,7 @@ def test_work_that_was_never_pushed_moves_to_the_new_prefix_when_its_branch_cann
 def test_plain_keeps_the_agents_subject_and_shows_it_the_bases(world):
     world.site.push("main", {"a": "a"}, "SHOP-7: Show the basket")
     n = world.start(commit_style="plain", merge_method="squash").issue(
-        develop=[does(commit="SHOP-12: Add it [skip ci]")]
+        develop=[does(commit="WIP: SHOP-12: Add it [skip ci]")]
     )
     world.lands(n)
     assert world.site.git("log", "-1", "--format=%s", "main") == world.pull(n).title == "SHOP-12: Add it"
@@ -101,11 +101,13 @@ def test_every_commit_is_signed_through_an_update_a_merge_and_an_undo(world, key
 
 @hosts("local")
 @pytest.mark.prepared("awaiting_approval")
-def test_a_commit_from_before_the_key_is_signed_before_it_lands(world, n, key):
-    world.set(sign_off="on", signing_key=key)
-    world.owner(actions.approve, n)
+@pytest.mark.parametrize(("method", "is_shared"), [("rebase", False), ("rebase", True), ("merge", True)])
+def test_a_commit_from_before_the_key_is_signed_before_it_lands(world, n, key, method, is_shared):
+    if is_shared:
+        world.site.push(f"feat/{n}", {"theirs": "text"})
+    world.set(sign_off="on", signing_key=key, merge="auto", merge_method=method)
     world.lands(n)
-    assert_signed(world, key, "main")
+    assert_signed(world, key, world.site.git("log", "-1", "--format=%H", "main", "--", f"src/f{n}.sh"))
 
 
 @hosts("github")
@@ -159,6 +161,10 @@ def test_a_changelog_that_git_can_merge_costs_no_repair(world):
         assert world.roles(n) == ["develop", "review"]
     assert sorted(world.site.git("show", "main:docs/NEWS").splitlines()) == ["# News", "f1", "f2"]
 
+    first = world.project.pulls.earliest("merged_at").ticket.number
+    world.owner(reverts.revert, first, "No")
+    assert "Its lines may stay in docs/NEWS" in world.settles(first, "backlog").reason
+
 
 @hosts("local")
 @pytest.mark.parametrize("whose", ["the base's driver", "the change's own rule"])
@@ -196,3 +202,27 @@ def test_an_approval_that_forges_update_dismissed_is_asked_for_once_by_name(worl
 
     world.site.approve(number)
     world.settles(n, "merged")
+
+
+@hosts("local")
+def test_a_branch_in_the_way_of_one_ticket_holds_up_no_other(world):
+    world.site.push("feat/1/wip", {"x": "x"})
+    first, second = world.start().issue(), world.issue()
+    world.lands(second)
+    assert "named feat/1/wip" in world.reaches(first, "blocked").reason and world.roles(first) == []
+
+
+@hosts("local")
+def test_a_branch_that_comes_in_the_way_during_the_work_costs_no_second_run(world):
+    n = world.start().issue(develop=[does(f"{FEATURE}; git --git-dir={world.site.git_dir} branch feat main")])
+    assert "branch_prefix" in world.until(Pause.objects.first).reason
+    world.set(branch_prefix="bot/")
+    assert world.settles(n, "merged").pulls.get().branch == f"bot/{n}" and world.roles(n) == ["develop", "review"]
+
+
+@hosts("gitea")
+def test_a_rule_on_signatures_that_the_token_cannot_read_stops_new_work_at_the_first_refusal(world):
+    world.site.api("PUT", "/collaborators/bot", {"permission": "write"})
+    world.site.protect(require_signed_commits=True)
+    n = world.start(trusted_users="owner").issue()
+    assert "signed commits" in world.reaches(n, "blocked").reason and "signed commits" in Pause.objects.get().reason

@@ -25,6 +25,7 @@ class Actions:
         self.statuses, self.runs, self.check_runs, self.logs, self.annotations = {}, [], [], {}, {}
         self.workflow_files = {}  # texts by path, on every commit
         self.never_started = set()  # the ids of jobs
+        self.posted = set()  # the ids of check runs that a job has posted, which are no jobs themselves
 
     def in_an_hour(self):
         return int((now() + timedelta(hours=1)).timestamp())
@@ -117,6 +118,8 @@ class Actions:
 
     @route("GET", r"~/actions/jobs/(\d+)")
     def get_job(self, request, job_id):
+        if int(job_id) in self.posted:
+            raise Refusal(404, "Not Found")
         job = {key: self.get_check_run(request, job_id)[key] for key in JOB_FIELDS}
         if job["id"] in self.never_started:
             return job | {"steps": [], "runner_id": 0, "runner_name": ""}

@@ -1,4 +1,4 @@
-"""Holds Forge's requests, and the fake's answers, to GitLab's own OpenAPI file. docs/hosts/gitlab.md says where it is."""
+"""Holds Forge's requests, and the fake's answers, to GitLab's OpenAPI file. See docs/hosts/gitlab.md."""
 
 import json
 import re

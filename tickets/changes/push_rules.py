@@ -8,8 +8,12 @@ from tickets.models import Project
 
 def branch_problem(clone: Clone, branch: str) -> str:
     other = clone.branch_in_the_way(branch)
+    return other and clash(branch, other)
+
+
+def clash(branch: str, other: str) -> str:
     remedy = "Set another branch_prefix, or rename that branch."
-    return other and f"Git cannot make a branch such as {branch} while there is one named {other}. {remedy}"
+    return f"Git cannot make a branch such as {branch} while there is one named {other}. {remedy}"
 
 
 def signing_problem(project: Project, host: Host) -> str:

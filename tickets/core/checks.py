@@ -29,6 +29,7 @@ class Check:
     needs_person: bool = False  # pending until somebody starts or approves it, or mends what kept it from running
     could_not_run: bool = False  # it needs a person, and `description` has the cause, such as an unpaid bill
     is_cancelled: bool = False  # pending until it is run again
+    is_skipped: bool = False  # green, though it tested nothing
     failure_allowed: bool = False  # it failed, and is green because its CI file lets it fail
 
     @property
@@ -65,11 +66,14 @@ class Demands:
 
     def counted(self, checks: Sequence[Check]) -> list[Check]:
         """The checks that decide. The host does not let a check that it requires fail, whatever the CI file says."""
-        return [
+        kept = [
             replace(check, state=CI.RED) if check.failure_allowed and self._names(check) else check
             for check in checks
             if not (self.is_advisory(check) or self._proves_nothing(check))
         ]
+        if any(check.state is CI.RED for check in kept):  # the failure comes first, and may be why others did not run
+            return [check for check in kept if not check.could_not_run]
+        return [] if all(check.is_skipped and not self._names(check) for check in kept) else kept
 
     def remarks(self, checks: Sequence[Check]) -> list[str]:
         """What there is to say of the checks that decide nothing."""

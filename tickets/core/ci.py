@@ -28,6 +28,7 @@ class Reading:
     may_grow: bool = False  # no check is required, so a late one may still come
     excused: bool = False  # all of its failed checks failed on the base too
     report: str = ""  # the failed jobs and the ends of their logs
+    remarks: str = ""  # on the checks that decide nothing
     has_checks: bool = True
     stand_in: StandIn | None = None
 
@@ -56,9 +57,11 @@ def without_old_failures(checks: Sequence[Check], rerun_jobs: Collection[str]) -
 
 
 def needs_host_rules(checks: Sequence[Check], advisory: Sequence[str], was: CI, *, before_merge: bool) -> bool:
-    """The branch's rules cost requests, so they are read only when they could make it red or keep it from green."""
+    """The branch's rules cost requests, so they are read only when they could change the result."""
     demands = Demands(advisory=advisory)
     if any(check.failure_allowed or (check.state is CI.RED and demands.is_advisory(check)) for check in checks):
+        return True
+    if checks and not demands.counted(checks):
         return True
     return combine(demands.counted(checks), ()) is CI.GREEN and (was is not CI.GREEN or before_merge)
 
@@ -66,11 +69,9 @@ def needs_host_rules(checks: Sequence[Check], advisory: Sequence[str], was: CI, 
 def read(checks: Sequence[Check], required: Sequence[str], remarks: Sequence[str] = ()) -> Reading:
     state = combine(checks, required)
     needs_person = state is CI.PENDING and any(check.needs_person for check in checks)
-    summary = describe(checks, required)
-    if remarks and state is CI.GREEN:
-        summary = "the checks that count passed"
-    summary = one_line("; ".join([summary, *remarks]), 700)
-    return Reading(state, summary, needs_person, may_grow=not required, has_checks=bool(checks))
+    summary = "the checks that count passed" if remarks and state is CI.GREEN else describe(checks, required)
+    reading = Reading(state, one_line(summary, 700), needs_person, may_grow=not required, has_checks=bool(checks))
+    return replace(reading, remarks=one_line("; ".join(remarks), 700))
 
 
 def stand_in_for(waited: timedelta, patience: timedelta, was: StandIn | None, *, is_skipped: bool) -> StandIn | None:

@@ -116,6 +116,10 @@ class Planner:
     def run_on_pull(self, pull: OpenPull, step: Step) -> str:
         if step is Step.MERGE and not self.is_due(pull.merge_at):
             return ""
+        # A merge that the host keeps putting off is tried at the pace of a poll, which it would otherwise crowd out.
+        paced_until = self.projects[self.tickets[pull.ticket].project].paced_until
+        if step is Step.MERGE and pull.facts.waiting and not self.is_due(paced_until):
+            return ""
         reach = Reach.AGENTS if step is Step.REVIEW else Reach.EVERYTHING
         return self.start(Start(step, self.tickets[pull.ticket].project, pull.ticket, pull.id), reach)
 

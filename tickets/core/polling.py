@@ -10,6 +10,7 @@ from tickets.core.waiting import ForPerson, ForUpdate
 IN_FLIGHT_POLL_SECONDS = 3
 POLLS_BETWEEN_LOOKS = 6  # for pull requests that can be dozens: those in the merge queue, and bots' in the Inbox
 POLLS_BETWEEN_FULL_LOOKS = 30
+LONGEST_BETWEEN_FULL_LOOKS = 1800
 LATENESS = 1 / 30  # of the time for which a pull request has not changed, by which Forge may see its next change late
 CREDIT = timedelta(seconds=10)  # of unused pace, which lets a few polls go at once
 LONGEST_PACING = timedelta(minutes=2)  # so that Forge never goes blind; at the limit itself, the host says "wait"
@@ -36,9 +37,13 @@ def _seconds_at_first(pull: PullFacts, status: Status, poll: float, has_issue: b
     return seconds / 2 if pull.ci is CI.PENDING and pull.queued_at else seconds  # the whole queue waits for its CI
 
 
-def seconds_to_next_full_look(poll: float, unchanged_for: float) -> float:
-    """A pull request shows some changes late or never, such as an edited comment or a job that is run again."""
-    return min(max(unchanged_for, poll), poll * POLLS_BETWEEN_FULL_LOOKS)
+def seconds_to_next_full_look(poll: float, unchanged_for: float, held_up_for: float) -> float:
+    """A pull request shows some changes late or never, such as an edited comment or a job that is run again.
+
+    `held_up_for` is how long the pace has delayed this look. Requests are scarce then, and go to the cheap looks.
+    """
+    usual = min(max(unchanged_for, poll), poll * POLLS_BETWEEN_FULL_LOOKS)
+    return max(usual, min(held_up_for * POLLS_BETWEEN_FULL_LOOKS, LONGEST_BETWEEN_FULL_LOOKS))
 
 
 def reads_ci_at_every_look(pull: PullFacts, *, host_shows_it_running: bool) -> bool:

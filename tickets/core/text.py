@@ -15,6 +15,7 @@ LONGEST_SUBJECT = 100  # of a commit
 LONGEST_TITLE = 250  # of an issue
 MOST_PARSER_STEPS = 30_000  # about two for each line of ordinary text
 
+DRAFT_PREFIX = re.compile(r"(?:\s*(?:(?:wip|draft):|\[(?:wip|draft)\]|\(draft\)))+", re.IGNORECASE)
 _CODE_OR_HIDDEN = re.compile(
     r"(?P<code>(?<![\\`])(?P<ticks>`++)[^`\n]+(?P=ticks)(?!`))"
     r"|<!--.*?(?:-->|\Z)"
@@ -113,8 +114,10 @@ def conventional(message: str, fallback: str, usual_prefix: str = "feat") -> str
 
 
 def plain(message: str, fallback: str) -> str:
-    """A commit message that closes no issue and skips no CI."""
-    return _committable(*_subject_and_body(message, fallback))
+    """A commit message that closes no issue and skips no CI. As a title, its subject makes no draft."""
+    subject, body = _subject_and_body(message, fallback)
+    prefix = DRAFT_PREFIX.match(subject)
+    return _committable(subject[prefix.end() :].strip() or "update" if prefix else subject, body)
 
 
 def is_conventional(subject: str) -> bool:

@@ -149,6 +149,7 @@ class Impossible:
     """The merge is refused until the set-up changes: the method is not allowed, or the token may not merge."""
 
     reason: str
+    for_every_pull: bool = False  # so that no more work should begin
 
 
 MergeResult = Merged | Enqueued | NotYet | NeedsPerson | Impossible

@@ -1,16 +1,15 @@
 """Helpers and error messages that several host adapters share."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from tickets.core.text import DRAFT_PREFIX
 from tickets.hosts.base import Comment, HostError, NotFound, Pull
 
 TITLES_SHOWN = 5
-DRAFT_PREFIX = re.compile(r"(?:\s*(?:(?:wip|draft):|\[(?:wip|draft)\]|\(draft\)))+", re.IGNORECASE)
 
 
 def same_name(name: str, other: str) -> bool:

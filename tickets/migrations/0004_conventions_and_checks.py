@@ -28,6 +28,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="project",
+            name="base_failed_gates",
+            field=models.BooleanField(default=False, editable=False),
+        ),
+        migrations.AddField(
+            model_name="project",
             name="branch_prefix",
             field=models.CharField(
                 default="feat/", help_text="A ticket's branch is this and its number", max_length=100
@@ -74,12 +79,12 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="pullrequest",
             name="approvers",
-            field=models.TextField(blank=True, help_text="Who had approved it on the host before Forge's last update"),
+            field=models.TextField(blank=True, help_text="Who had approved it on the host before Forge's updates"),
         ),
         migrations.AddField(
             model_name="pullrequest",
             name="approvers_for",
-            field=models.CharField(blank=True, help_text="The commit of that update", max_length=64),
+            field=models.CharField(blank=True, help_text="The commit of the last of them", max_length=64),
         ),
         migrations.AddField(
             model_name="pullrequest",
@@ -88,8 +93,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="pullrequest",
+            name="ci_remarks",
+            field=models.TextField(blank=True, help_text="How the checks fared that decide nothing"),
+        ),
+        migrations.AddField(
+            model_name="pullrequest",
             name="dismissed_approvers",
             field=models.TextField(blank=True, help_text="Those who must approve again because of an update"),
+        ),
+        migrations.AddField(
+            model_name="pullrequest",
+            name="had_checks",
+            field=models.BooleanField(default=False, help_text="CI has run for one of its heads"),
         ),
         migrations.AddField(
             model_name="pullrequest",

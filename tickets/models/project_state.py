@@ -37,6 +37,7 @@ class BaseBranchState(models.Model):
 
     base_checked = models.CharField(max_length=64, blank=True, editable=False)  # the last commit with a known result
     base_failures = models.TextField(blank=True, editable=False)  # the checks that failed on it, one a line
+    base_failed_gates = models.BooleanField(default=False, editable=False)  # those checks are gates, and not CI's
     base_overruled = models.CharField(max_length=64, blank=True, editable=False)  # a red commit that the owner let pass
     gates_passed_on = models.CharField(max_length=64, blank=True, editable=False)  # the last commit with green gates
     gates_failed_on = models.CharField(max_length=64, blank=True, editable=False)  # the last commit with red gates

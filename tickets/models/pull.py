@@ -16,10 +16,8 @@ from tickets.models.pull_columns import Clocks, Content, Head, Remarks
 from tickets.models.ticket import Note, Ticket
 
 NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
-NO_CI = "CI did not run: no check started for this change, so only the gates tested it. Approve it, or send it back."
-NO_CI_NOR_GATES = (
-    "CI did not run, and there are no gates, so nothing has tested the change. Approve it, or send it back."
-)
+NO_CI = "CI did not run: no check that counts has started, so only the gates tested the change."
+NO_CI_NOR_GATES = "CI did not run, and there are no gates, so nothing has tested the change."
 
 
 class PullRequest(Content, Head, Remarks):
@@ -75,9 +73,16 @@ class PullRequest(Content, Head, Remarks):
         return bool(self.refused_content or self.objection or self.scan == self.Scan.FOUND or self.ci_is_absent)
 
     @property
+    def is_tested(self) -> bool:
+        """Green, and not only because there are no gates to fail."""
+        by_gates = self.stand_in or self.project.ci == Project.CISource.GATES
+        return self.ci == CI.GREEN and bool(self.project.gates or not by_gates)
+
+    @property
     def evidence(self) -> list[str]:
         """What Forge has established about the change, one line for each fact."""
-        return [*self.ticket.evidence, *([f"Secrets: {self.get_scan_display()}."] if self.scan else [])]
+        secrets = self.scan and f"Secrets: {self.get_scan_display()}."
+        return [*self.ticket.evidence, *filter(None, [secrets, self.stand_in and "CI did not run for it."])]
 
     def unseen_comments(self) -> models.QuerySet[Note]:
         """What trusted people wrote on the host, and the pushed work knew nothing of."""

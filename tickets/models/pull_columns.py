@@ -72,6 +72,7 @@ class Head(Clocks):
     ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
     ci_summary = models.TextField(blank=True)
     ci_report = models.TextField(blank=True, help_text="The failed jobs and the ends of their logs")
+    ci_remarks = models.TextField(blank=True, help_text="How the checks fared that decide nothing")
     ci_excused = models.BooleanField(default=False, help_text="Its failed checks failed on the base too")
     ci_needs_person = models.BooleanField(default=False)
     stand_in = models.CharField(
@@ -108,7 +109,7 @@ class Head(Clocks):
 
 
 class Remarks(models.Model):
-    """What people have said about it, whatever its head."""
+    """What people and CI have said about it, whatever its head."""
 
     refused_content = models.CharField(max_length=64, blank=True, help_text="What a person sent back")
     requests_answered = models.TextField(blank=True, help_text="People's reviews that have armed a repair")
@@ -118,8 +119,9 @@ class Remarks(models.Model):
     objection = models.TextField(blank=True, help_text="Quotes the comments that the pushed work did not know of")
     objection_stands = models.BooleanField(default=False, help_text="The owner has yet to answer the objection")
     hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
-    approvers = models.TextField(blank=True, help_text="Who had approved it on the host before Forge's last update")
-    approvers_for = models.CharField(max_length=64, blank=True, help_text="The commit of that update")
+    had_checks = models.BooleanField(default=False, help_text="CI has run for one of its heads")
+    approvers = models.TextField(blank=True, help_text="Who had approved it on the host before Forge's updates")
+    approvers_for = models.CharField(max_length=64, blank=True, help_text="The commit of the last of them")
     dismissed_approvers = models.TextField(blank=True, help_text="Those who must approve again because of an update")
 
     class Meta:

@@ -28,9 +28,7 @@ class Advice:
     setting: str = ""  # KEY=VALUE. Forge proposes it, and changes nothing unasked
 
     def as_line(self, project: Project) -> str:
-        return (
-            f"{self.text} To follow that: forgeweb project set {project} {self.setting}" if self.setting else self.text
-        )
+        return f"{self.text} Proposed: forgeweb project set {project} {self.setting}" if self.setting else self.text
 
 
 def advice_for(project: Project, repository: Repository, tip: str, given: Collection[str]) -> Iterator[Advice]:
@@ -42,7 +40,7 @@ def advice_for(project: Project, repository: Repository, tip: str, given: Collec
     host, clone = host_of(project), paths.clone_of(project)
     merged = host.merged_pulls(project.base)
     if project.ci == Project.CISource.HOST and (reason := why_pulls_get_no_ci(project, tip, merged)):
-        yield Advice(f"{reason} The gates can take its place.", "ci=gates")
+        yield Advice(f"{reason} Gates can take its place.", "ci=gates")
     if not (repository.can_read_rights or project.trusted_users):
         remedy = f"Name them: forgeweb project set {project} trusted_users=..."
         yield Advice(f"The token cannot see who has write access. {remedy}")

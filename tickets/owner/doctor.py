@@ -182,7 +182,9 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
     problem = push_rules.branch_problem(clone, f"{project.branch_prefix}N")
     yield _finding(f"{project} branches", problem, f"A ticket's branch is {project.branch_prefix}N.")
     if tip and ((problem := push_rules.signing_problem(project, host)) or project.signing_key):
-        yield _finding(f"{project} signatures", problem, f"Commits are signed with {project.signing_key}.")
+        yield _finding(
+            f"{project} signatures", problem, f"The commits that Forge pushes are signed with {project.signing_key}."
+        )
     if project.paced_until and (seconds := (project.paced_until - timezone.now()).total_seconds()) > NOTABLE_PACING:
         text = f"Little of the host's rate limit is left, so polls wait {seconds:.0f} s. Give Forge a user of its own."
         yield Finding(Level.WARNING, f"{project} requests", text)

@@ -90,7 +90,7 @@ class ProjectForm(ModelForm):
 
 
 def _invalid(name: str, text: str, remedy: object) -> Refused:
-    subject = name if isinstance(SETTINGS[name], SecretSetting) else f"{name}={text!r}"
+    subject = name if isinstance(SETTINGS[name], SecretSetting) or "PRIVATE KEY" in text else f"{name}={text!r}"
     return Refused(f"{subject} is not valid. {remedy}")
 
 

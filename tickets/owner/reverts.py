@@ -35,8 +35,10 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
     host, branch = host_of(ticket.project), f"revert/{ticket.number}-{ticket.pulls.count()}"
     subject = f'Revert "{merged.title}"' if ticket.project.has_plain_commits else f"revert: {merged.title}"
     message = ticket.project.commit_message(f"{subject}\n\nThis undoes pull request {merged.number}.", "")
+    base, head, by_rule = _push(clone, merged, branch, message)
+    if by_rule:  # merge=union keeps both sides, so also lines that were to go
+        note = f"{note} Its lines may stay in {', '.join(by_rule)}, by a merge rule. Check that by hand.".strip()
     title, body = message.partition("\n")[0], f"Undoes #{ticket.number}.\n\n{outbox.postable(note)}"
-    base, head = _push(clone, merged, branch, message)
     seen = opening.find_or_open(host, branch, merged.base, title, body)
     change = read_change(ticket.project, clone, ticket.kind, base, head)
     comments.read(Trust(ticket.project, host), ticket)  # the owner's word covers what has been said so far
@@ -54,15 +56,20 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
         transitions.send_to_review(ticket, pull, f"Being undone by pull request {pull.number}.", actor)
 
 
-def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple[str, str]:
-    """Returns the base's tip and the revert's. It works on content, so the merge method does not matter."""
+def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple[str, str, list[str]]:
+    """Returns the base's tip, the revert's, and the files that only a rule in .gitattributes could merge.
+
+    It works on content, so the merge method does not matter.
+    """
     base, tip = clone.fetch(merged.base, branch)
     clone.obtain(merged.head)  # another machine may have merged it
     if not (base and clone.git.resolve(f"{merged.head}^{{commit}}") and merged.fork):
         raise Refused("Forge does not know exactly what was merged, so it could undo only a part. Revert it by hand.")
-    undone = clone.merge(merged.head, base, merged.fork, rules_of=base)
-    if undone.conflicts:
-        files = ", ".join(undone.conflicts)
+    undone = clone.merge(merged.head, base, merged.fork)
+    if by_rule := undone.conflicts:
+        undone = clone.merge(merged.head, base, merged.fork, rules_of=base)
+    if undone.conflicts or (by_rule and undone.tree == clone.tree_of(base)):
+        files = ", ".join(undone.conflicts or by_rule)
         raise Refused(f"The revert conflicts with later changes to {files}, so nothing was changed.")
     if undone.tree == clone.tree_of(base):
         raise Refused(f"The change is already gone from {merged.base}. To have it made again, add a new ticket.")
@@ -70,7 +77,7 @@ def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple
         raise Refused(f"Somebody has committed on {branch}. Merge or delete that branch.")
     work = PendingCommit(undone.tree, (base,))
     if tip and clone.load(tip) == work:
-        return base, tip  # an earlier try got this far
+        return base, tip, by_rule  # an earlier try got this far
     commit = clone.commit(work, message)
     clone.push(commit, branch, lease=tip)
-    return base, commit
+    return base, commit, by_rule

@@ -92,6 +92,12 @@ def test_a_convention_that_cannot_work_is_refused(forge, app, setting, cause):
     assert cause in forge.refuses("project", "set", "app", setting)
 
 
+def test_a_key_that_is_pasted_in_place_of_its_path_is_not_repeated(forge, app, tmp_path):
+    text = ssh_key(tmp_path / "key").read_text()
+    refusal = forge.refuses("project", "set", "app", f"signing_key={text}")
+    assert "Give the path" in refusal and text.split("\n")[1] not in refusal
+
+
 def test_the_key_cannot_be_among_the_files_that_agents_get(forge, app, tmp_path):
     forge("project", "set", "app", f"signing_key={(key := ssh_key(tmp_path / 'key'))}")
     assert "give the signing_key to agents" in forge.refuses("project", "set", "app", f"copy_files={key}")

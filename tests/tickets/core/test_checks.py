@@ -53,3 +53,9 @@ def test_a_deployment_that_waits_says_nothing_of_its_branch_but_ci_that_could_no
     assert combine(of_a_branch([deploy], failed_before=["deploy"]), ()) is CI.GREEN
     unpaid = Check("test", CI.PENDING, needs_person=True, could_not_run=True)
     assert combine(of_a_branch([GREEN, unpaid]), ()) is CI.PENDING
+
+
+def test_checks_that_were_all_skipped_are_no_ci_unless_the_host_requires_one():
+    skipped = Check("bot", CI.GREEN, is_skipped=True)
+    assert Demands().counted([skipped]) == []
+    assert (Demands(["bot"]).counted([skipped]), Demands().counted([skipped, GREEN])) == ([skipped], [skipped, GREEN])

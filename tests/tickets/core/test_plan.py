@@ -11,6 +11,7 @@ from tickets.core.merge_policy import PullFacts, Rules
 from tickets.core.plan import plan
 from tickets.core.snapshot import Folder, Hold, Machine, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step, backoff_seconds
+from tickets.core.waiting import ForHost
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(minutes=1)
@@ -229,3 +230,9 @@ def test_polls_wait_for_the_pace_and_then_go_one_by_one_while_other_steps_do_not
     assert started(NOW + timedelta(seconds=5)) == ([Step.MERGE], NOW + timedelta(seconds=5))
     assert started(NOW)[0] == [Step.MERGE, Step.SYNC]
     assert started(NOW - timedelta(seconds=9))[0] == started(None)[0] == [Step.MERGE, Step.SYNC, Step.SYNC]
+
+
+def test_a_merge_that_the_host_has_put_off_waits_for_the_pace():
+    ticket, pull = in_review(1)
+    pull = replace(pull, facts=replace(pull.facts, waiting=ForHost("checking")))
+    assert not plan(with_pulls((ticket, pull), projects=(ProjectFacts(1, LATER, paced_until=LATER),)), NOW).starts

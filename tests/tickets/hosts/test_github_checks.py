@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickets.core.checks import CI, Demands, combine, describe
+from tickets.core.checks import CI, Demands, combine, describe, of_a_branch
 from tickets.hosts.base import HostError
 
 pytestmark = pytest.mark.hosts("github")
@@ -156,3 +156,23 @@ def test_a_refusal_is_not_sought_at_every_poll(site, host):
     quota = site.fake.quota
     host.checks(SHA)
     assert site.fake.quota == quota
+
+
+def test_a_report_that_a_passing_job_posted_is_no_allowed_failure(site):
+    run = site.fake.add_run(SHA, "CI", "success", {"test": "success"})
+    site.fake.posted.add(
+        site.fake.add_check_run(SHA, "Report", "failure", "github-actions", run["check_suite_id"])["id"]
+    )
+    assert states(site.host()) == [("Report", "red"), ("test", "green")]
+
+
+def test_a_failure_is_red_in_a_run_that_waits_for_a_person(site, host):
+    site.fake.workflow_files[".github/workflows/ci.yml"] = "continue-on-error: true"
+    site.fake.add_run(SHA, "CI", "waiting", {"test": "failure", "deploy": "waiting"}, "push")
+    assert combine(of_a_branch(host.checks(SHA), failed_before=["test"]), ()) is CI.RED
+
+
+def test_a_push_run_stands_in_only_for_the_cancelled_jobs_that_it_ran(site, host):
+    site.fake.add_run(SHA, "CI", "cancelled", {"test": "cancelled", "e2e": "cancelled"})
+    site.fake.add_run(SHA, "CI", "success", {"test": "success", "e2e": "skipped"}, "push")
+    assert states(host) == [("e2e", "green"), ("e2e", "pending"), ("test", "green")]

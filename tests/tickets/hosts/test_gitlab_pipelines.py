@@ -177,3 +177,15 @@ def test_children_are_found_under_either_name_and_never_missed_in_silence(site, 
     site.fake.trigger_job_lists = set()
     with pytest.raises(HostError, match="trigger jobs"):
         states()
+
+
+def test_a_deployment_by_hand_does_not_hide_a_child_pipelines_failure(site, pull, states):
+    child = pipeline(site, pull.head, {"unit": "failed"}, source="parent_pipeline")
+    site.fake.add_job(pipeline(site, pull.head, {}), "tests", "success", "bridge", child=child)
+    pipeline(site, pull.head, {"deploy": "success"}, source="web")
+    assert states()["tests / unit"] == "red"
+
+
+def test_jobs_that_a_failure_which_counts_has_skipped_need_no_person(site, host, pull):
+    pipeline(site, pull.head, {"test": "failed", "package": "skipped"})
+    assert [check.name for check in Demands().counted(host.checks(pull.head, pull.number))] == ["test"]

@@ -3,6 +3,10 @@
 from tickets.hosts.base import Impossible, MergeResult, NeedsPerson, NotYet
 from tickets.hosts.http import Reply
 
+UNVERIFIED = "the branch requires signed commits; set signing_key to a key that the token's user has verified on Gitea"
+WILL_NOT_SIGN = (
+    "the branch requires signed commits, and Gitea has no key to sign the merge with, or wants signing_key set"
+)
 # Gitea tells its refusals apart by their words alone. The first match counts.
 REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
     ("try again later", NotYet("Gitea is still checking the pull request, or it has a conflict")),
@@ -16,7 +20,8 @@ REFUSALS: tuple[tuple[str, NotYet | NeedsPerson | Impossible], ...] = (
     ("dependenc", NeedsPerson("the pull request depends on an issue that is still open")),
     ("not allowed to merge", Impossible("the token's user may not merge; add it to the branch's merge allowlist")),
     ("merge style", Impossible("the repository does not allow this merge method; allow it, or set merge_method")),
-    ("sign", Impossible("the branch requires signed commits, and Gitea has no key to sign the merge with")),
+    ("unverified commit", Impossible(UNVERIFIED, for_every_pull=True)),
+    ("sign", Impossible(WILL_NOT_SIGN, for_every_pull=True)),
 )
 
 

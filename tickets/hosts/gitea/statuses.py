@@ -42,6 +42,7 @@ def _check(client: Client, sha: str, status: Any) -> Check:
         description=status["description"] or "",
         url=urljoin(client.address.origin, link) if link.startswith("/") else link,
         job_id=f"{sha}/{job[1]}/{job[2]}" if job else "",
+        is_skipped=status["status"] == "skipped",
     )
 
 

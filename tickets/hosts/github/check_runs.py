@@ -21,6 +21,7 @@ def check_of(item: Any) -> Check:
         job_id=f"/{item['id']}",
         needs_person=outcome in FOR_A_PERSON,
         is_cancelled=outcome == "cancelled",
+        is_skipped=outcome == "skipped",
     )
 
 

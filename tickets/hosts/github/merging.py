@@ -124,10 +124,10 @@ def _why_blocked(client: Client, number: int, status: Any, rules: Rules) -> Merg
         return NEEDS_REVIEW
     if not all(thread["isResolved"] for thread in status["reviewThreads"]["nodes"]):
         return UNRESOLVED
-    if _may_lack_workflow_right(client, number):
-        return NO_WORKFLOW_RIGHT
     if reason := next((reason for kind, reason in RULES_FOR_A_PERSON.items() if kind in rules), ""):
         return NeedsPerson(reason)
+    if _may_lack_workflow_right(client, number):
+        return NO_WORKFLOW_RIGHT
     return NotYet("a required check, or another rule of the branch, blocks it")
 
 

@@ -15,7 +15,7 @@ from tickets.hosts.github.client import PAGE, Client
 # GitHub's own list, from "Troubleshooting required status checks", and its merge queue's event.
 EVENTS = {"push", "pull_request", "pull_request_review", "pull_request_target", "deployment", "deployment_status"}
 EVENTS |= {"merge_group"}
-TWINS = ("push", "pull_request")
+TWINS = {"push": "pull_request", "pull_request": "push"}
 TIMED_OUT = "exceeded the maximum execution time"
 DEFAULT_TIMEOUT_MINUTES = 360
 # A reusable workflow may have the setting in its own file.
@@ -34,15 +34,14 @@ class WorkflowRuns:
 
     def checks(self, runs: list[Any], known_jobs: list[Any] | None) -> list[Check]:
         """`known_jobs` are the commit's check runs, if the token may read them."""
-        runs, found = _latest(list(filter(_tests_the_commit, runs))), []
-        for run in runs:
+        found = []
+        for run in _latest(list(filter(_tests_the_commit, runs))):
             if known_jobs is None:
                 jobs = self._client.items(f"{self._client.repo}/actions/runs/{run['id']}/jobs", PAGE, key="jobs")
             else:
                 jobs = [job for job in known_jobs if check_runs.suite_of(job) == run["check_suite_id"]]
-            checks = _with_whole_run(run, [self._check(run, job) for job in check_runs.latest(jobs)])
-            found += [check for check in checks if not (check.is_cancelled and _has_twin(run, runs))]
-        return found
+            found.append((run, _with_whole_run(run, [self._check(run, job) for job in check_runs.latest(jobs)])))
+        return [check for run, checks in found for check in checks if not _is_left_to_twin(check, run, found)]
 
     def _check(self, run: Any, job: Any) -> Check:
         check = replace(check_runs.check_of(job), job_id=f"{run['id']}/{job['id']}")
@@ -55,14 +54,17 @@ class WorkflowRuns:
             if not self._has_timed_out(run, job):
                 return check
             check = replace(check, state=CI.RED, description="It hung, and ran into its timeout.", is_cancelled=False)
+        if not self._job(job["id"]):
+            return check
         if run["conclusion"] == "success":
             return replace(check, state=CI.GREEN, failure_allowed=True)
         if job["conclusion"] == "failure" and self._never_started(job):
             cause = next(iter(self._annotations(job["id"])), NO_RUNNER)
             return replace(check, state=CI.PENDING, description=cause, needs_person=True, could_not_run=True)
-        # Only the run's end tells whether the job has `continue-on-error`.
-        if not is_over and MAY_ALLOW_FAILURES.search(self._workflow(run["path"], run["head_sha"])):
-            return replace(check, state=CI.PENDING, needs_person=run["status"] in check_runs.FOR_A_PERSON)
+        # Only the run's end tells whether the job has `continue-on-error`. One that waits for a person may never end.
+        will_end = not is_over and run["status"] not in check_runs.FOR_A_PERSON
+        if will_end and MAY_ALLOW_FAILURES.search(self._workflow(run["path"], run["head_sha"])):
+            return replace(check, state=CI.PENDING)
         return check
 
     def _never_started(self, job: Any) -> bool:
@@ -107,11 +109,17 @@ def _latest(runs: list[Any]) -> list[Any]:
     return list({(run["workflow_id"], run["event"], run["head_branch"]): run for run in ordered}.values())
 
 
-def _has_twin(run: Any, runs: list[Any]) -> bool:
-    """A workflow's runs for a push and for its pull request can share a concurrency group, where one ends the other."""
-    others = [other for other in runs if other is not run and other["workflow_id"] == run["workflow_id"]]
-    has_run = (other["event"] in TWINS and other["conclusion"] not in ("cancelled", "skipped") for other in others)
-    return run["event"] in TWINS and any(has_run)
+def _is_left_to_twin(check: Check, run: Any, found: list[tuple[Any, list[Check]]]) -> bool:
+    """A workflow's runs for a push and for its pull request can share a concurrency group, where one ends the other.
+
+    A push's run often has fewer jobs, so it stands in only for those that it has.
+    """
+    if not (check.is_cancelled and run["event"] in TWINS):
+        return False
+    twin = (run["workflow_id"], TWINS[run["event"]])
+    theirs = [c for other, checks in found if (other["workflow_id"], other["event"]) == twin for c in checks]
+    names = {other.name for other in theirs if not (other.is_cancelled or other.is_skipped)}
+    return bool(names) if run["event"] == "push" else check.name in names
 
 
 def _with_whole_run(run: Any, jobs: list[Check]) -> list[Check]:

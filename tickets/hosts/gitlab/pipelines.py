@@ -84,7 +84,9 @@ def _repeats(client: Client, by_hand: Any, earlier: Any) -> bool:
     """Whether a pipeline that somebody started has every job of the earlier one. A deployment alone hides nothing."""
 
     def names(pipeline: Any) -> set[str]:
-        return {job["name"] for job in client.items(f"/pipelines/{pipeline['id']}/jobs")}
+        path = f"/pipelines/{pipeline['id']}"
+        jobs = client.items(f"{path}/jobs") + client.trigger_jobs(client.project + path)
+        return {job["name"] for job in jobs if not job["allow_failure"]}
 
     return not earlier or names(by_hand) >= names(earlier)
 

@@ -41,13 +41,15 @@ def branch_prefix(text: str) -> str:
         prefix = ""
     if not prefix:
         raise ValidationError("Give the start of a branch's name, such as bot/ or forge-.")
-    if prefix.casefold().startswith(("revert/", "refs/")):
-        raise ValidationError("Forge's undo and git itself use that. Give another, such as bot/.")
+    if prefix.casefold().startswith(("revert/", "forge/bootstrap/", "forge/catch-up-", "refs/")):
+        raise ValidationError("Forge's undo, its other branches or git itself use that. Give another, such as bot/.")
     return prefix
 
 
 def signing_key(text: str) -> str:
     """People name the public half as often as the private one, as git takes either."""
+    if "PRIVATE KEY" in text or text.startswith("ssh-"):
+        raise ValidationError("Give the path of the key's file, and not what is in it.")
     path = str(_path(text.removesuffix(".pub")).absolute())
     if problem := key_problem(path):
         raise ValidationError(problem)

@@ -5,9 +5,10 @@ import re
 from agents.git.objects import objects_of
 from agents.git.runner import printable
 from tickets.changes import push_rules
+from tickets.core.lifecycle import Cause, Stage
 from tickets.core.text import shorten, visible
 from tickets.models import Pause
-from tickets.runtime.context import Interrupted, StepContext
+from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import pauses, transitions
 
 SUBJECTS_SHOWN = 15
@@ -20,19 +21,22 @@ def claim_branch(context: StepContext) -> None:
     if ticket.own_branch and ticket.open_pull():
         return
     by_prefix = f"{project.branch_prefix}{ticket.number}"
-    problem = push_rules.branch_problem(context.clone, ticket.branch)
-    is_renamed = bool(problem) and ticket.branch != by_prefix  # nothing can have been pushed under the old name
-    if is_renamed:
+    other = context.clone.branch_in_the_way(ticket.branch)
+    if other and ticket.branch != by_prefix:  # nothing can have been pushed under the old name
         with context.writing():
             context.ticket.own_branch, context.ticket.known_tip, context.ticket.pushing = by_prefix, "", ""
         raise Interrupted  # the step starts again, with its worktree on the new branch
-    problem = problem or push_rules.signing_problem(project, context.host)
+    if other.startswith(f"{ticket.branch}/"):  # it is in the way of this ticket alone
+        raise Blocked(Cause.QUESTION, f"{push_rules.clash(ticket.branch, other)} Then retry.")
+    problem = push_rules.clash(ticket.branch, other) if other else push_rules.signing_problem(project, context.host)
     with context.writing():
         if not problem:
             context.ticket.own_branch = ticket.branch
             return
-        pauses.pause(Pause.Cause.PREFLIGHT, f"{project} is paused, before any agent is paid. {problem}", project)
+        reason = f"{project} is paused, before an agent is paid. {problem} Then resume, unless you changed a setting."
+        pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
         context.ticket.slot = None
+        context.ticket.awaits_base |= context.ticket.stage == Stage.PUBLISH  # finished work needs only its gates again
         transitions.send_to_development(context.ticket, problem)
     raise Interrupted
 

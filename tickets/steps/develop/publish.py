@@ -1,9 +1,9 @@
 """Commits work that has passed its gates, pushes it, and opens its pull request, each at most once."""
 
 from agents.git import history
-from agents.git.clone import BranchMoved, PendingCommit
+from agents.git.clone import BranchMoved, PendingCommit, RemoteDown
 from agents.git.diffs import changed_paths
-from agents.git.runner import printable
+from agents.git.runner import GitError, printable
 from tickets.changes import vetting
 from tickets.changes.reading import Change
 from tickets.core.classify import Mode
@@ -13,7 +13,7 @@ from tickets.models import HostWrite, PullRequest
 from tickets.models.fields import lines
 from tickets.runtime.context import StepContext
 from tickets.state import comments, outbox, transitions
-from tickets.steps.develop import takeovers
+from tickets.steps.develop import conventions, takeovers
 from tickets.steps.develop.prepare import note_earlier_push, note_push, prepare
 from tickets.steps.pulls import endings
 from tickets.steps.pulls.heads import is_same_content
@@ -40,6 +40,11 @@ def publish(context: StepContext, mode: Mode) -> None:
     except BranchMoved:
         _start_over(context, mode, f"Somebody pushed to {context.ticket.branch}. The work goes on top of that.")
         return
+    except RemoteDown:
+        raise
+    except GitError:
+        conventions.claim_branch(context)  # a branch may have come in its way since the work began
+        raise
     change = context.read_change(fork, context.ticket.known_tip)
     seen = None if pull else _find_or_open(context, change)
     earlier = _pull_with_this_change(context, change)

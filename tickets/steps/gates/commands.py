@@ -57,6 +57,7 @@ def check_head(context: StepContext) -> None:
             context.pull.ci_excused = excused
             context.pull.ci = CI.RED if failure else CI.GREEN
             result = f"{failure.command} failed" if failure else "the gates passed on a clean checkout"
+            result = result if failure or context.project.gates else "there are no gates"
             context.pull.ci_summary = f"CI did not run, and {result}" if context.pull.stand_in else result
             context.pull.ci_report = report(failure) if failure else ""
 
@@ -67,7 +68,7 @@ def _fails_on_base_too(context: StepContext, failure: Failure) -> bool:
     fork = context.pull.fork
     is_excused = fails_on(context, fork, failure)
     if is_excused and fork == context.fetch()[0]:
-        base_branch.record(context, fork, {failure.command})
+        base_branch.record(context, fork, {failure.command}, by_gates=True)
     return is_excused
 
 

@@ -22,7 +22,7 @@ from tickets.steps.sync import base_branch
 MOST_LOGS = 3
 STAND_IN_EVENTS = {
     ci.StandIn.SKIPPED: "ci_skips covers all of its files, so the gates stand in for CI.",
-    ci.StandIn.ABSENT: "CI did not run: no check has started. The gates stand in, and the owner decides.",
+    ci.StandIn.ABSENT: "CI did not run: no check that counts has started. The gates stand in, and the owner decides.",
     "": "A check has started after all, and counts.",
 }
 
@@ -37,7 +37,7 @@ def read(context: StepContext, *, before_merge: bool, conflicted: bool) -> ci.Re
         demands = host_checks.demands_on(context.project, context.host, pull.base)
     checks = _after_a_rerun(context, demands.counted(every_check))
     pull, reading = context.pull, ci.read(checks, demands.required, demands.remarks(every_check))
-    if stand_in and not (demands.required or demands.all_required):
+    if stand_in and not (checks or demands.required or demands.all_required):
         return replace(reading, stand_in=stand_in)
     if (reading.state, reading.summary) == (pull.ci, pull.ci_summary):
         return replace(reading, report=pull.ci_report, excused=pull.ci_excused)
@@ -62,8 +62,8 @@ def _stand_in(context: StepContext) -> ci.StandIn | None:
 
 
 def _is_skipped(context: StepContext) -> bool:
-    """Without gates nothing would test the change, which is for the owner to accept."""
-    if not (context.project.ci_skips and context.project.gates):
+    """Without gates nothing would test the change. And a check on an earlier head shows that CI does not skip it."""
+    if not (context.project.ci_skips and context.project.gates) or context.pull.had_checks:
         return False
     skipped = Paths(lines(context.project.ci_skips))
     changed = [path for paths in context.pull.files.values_list("path", "old_path") for path in paths if path]
@@ -93,6 +93,8 @@ def _report(context: StepContext, check: Check) -> str:
 
 def record(context: StepContext, reading: ci.Reading) -> None:
     """Call it inside `writing()`."""
+    context.pull.ci_remarks = reading.remarks
+    context.pull.had_checks |= reading.has_checks
     _follow_stand_in(context, reading)
     if reading.stand_in:
         return  # the gates' result stands

@@ -13,9 +13,9 @@ from tickets.core.lifecycle import Cause
 from tickets.core.text import one_line
 from tickets.core.waiting import ForHost, ForPerson
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
-from tickets.models import Event, Project
+from tickets.models import Event, Pause, Project
 from tickets.runtime.context import Blocked, StepContext
-from tickets.state import transitions
+from tickets.state import pauses, transitions
 from tickets.steps.pulls import endings, host_approvals, landing, update, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import base_branch
@@ -35,7 +35,7 @@ def merge(context: StepContext) -> None:
         return
     branch = history.commits(context.clone, context.pull.head, base)
     pull, project = context.pull, context.project
-    is_unsigned = pull.policy.merge is Merge.FORGES_COMMIT and history.needs_signing(context.clone, branch)
+    is_unsigned = update.must_be_signed_again(context, branch)
     if pull.fork == base and merging.lands_as_it_is(pull.policy, project.merge_method, branch) and not is_unsigned:
         _merge(context, base, branch)
     elif merging.may_yet_be_rewritten(pull.policy, pull.time_idle, project.poll_seconds):
@@ -82,19 +82,28 @@ def _follow(context: StepContext, result: MergeResult) -> None:
             _let_others_pass(context)
         case NeedsPerson(reason):
             _wait_for_person(context, reason)
-        case Impossible(reason):
+        case Impossible(reason, for_every_pull):
             if watch.watch(context):  # a refusal can hide a merge that has just landed
+                if for_every_pull:
+                    _pause_new_work(context, reason)
                 raise Blocked(Cause.MERGE, f"The host refuses the merge: {reason}")
         case _:
             assert_never(result)
 
 
-def _wait_for_person(context: StepContext, reason: str) -> None:
+def _pause_new_work(context: StepContext, refusal: str) -> None:
+    reason = f"{context.project} is paused, as the host refuses its merges: {refusal}. Mend that, and resume."
     with context.writing():
-        pull, now, dismissal = context.pull, timezone.now(), host_approvals.explanation(context)
+        pauses.pause(Pause.Cause.PREFLIGHT, reason, context.project)
+
+
+def _wait_for_person(context: StepContext, reason: str) -> None:
+    dismissal = host_approvals.report_dismissals(context)
+    with context.writing():
+        pull, now = context.pull, timezone.now()
         if not (isinstance(pull.waiting, ForPerson) or dismissal):  # the owner has been told of a dismissal
             transitions.record(context.ticket, reason, kind=Event.Kind.TROUBLE)
-        pull.waiting, pull.queued_at = ForPerson(one_line(f"{reason}. {dismissal}." if dismissal else reason, 700)), now
+        pull.waiting, pull.queued_at = ForPerson(one_line(f"{reason}. {dismissal}" if dismissal else reason, 700)), now
         pull.merge_at = now + timedelta(hours=1)  # each full look at the pull request brings a try sooner
 
 

@@ -10,7 +10,7 @@ from agents.git.clone import BranchMoved, PendingCommit
 from tickets.changes import host_checks
 from tickets.core import merging
 from tickets.core.checks import CI
-from tickets.core.kinds import Update
+from tickets.core.kinds import Merge, Update
 from tickets.core.lifecycle import Cause, Repair
 from tickets.errors import Refused
 from tickets.runtime.context import Blocked, StepContext
@@ -61,12 +61,16 @@ def _commit_on(context: StepContext, base: str, tree: str) -> str:
     pull, clone = context.pull, context.clone
     branch = history.commits(clone, pull.head, pull.fork, base)
     can_land = merging.can_land_with_base_merged_in(pull.policy, context.project.merge_method, branch)
-    keeps_commits = history.is_shared(branch) and can_land
+    keeps_commits = history.is_shared(branch) and can_land and not must_be_signed_again(context, branch)
     # A merge would bring back the commits that were taken off the base.
     if pull.keeps_history or (keeps_commits and clone.git.contains(base, pull.fork)):
         subject = context.project.own_subject("chore", f"merge {pull.base} into {pull.branch}")
         return clone.commit(PendingCommit(tree, (pull.head, base)), subject)
     return history.rebuild(clone, base, tree, pull.message or pull.title, branch)
+
+
+def must_be_signed_again(context: StepContext, branch: list[history.Commit]) -> bool:
+    return context.pull.policy.merge is Merge.FORGES_COMMIT and history.needs_signing(context.clone, branch)
 
 
 def update(context: StepContext) -> None:

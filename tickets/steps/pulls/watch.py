@@ -19,7 +19,7 @@ from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import adoption
 from tickets.state import comments, transitions
 from tickets.state.trust import Trust
-from tickets.steps.pulls import endings, holds, host_approvals, host_ci
+from tickets.steps.pulls import endings, holds, host_ci
 from tickets.steps.pulls.heads import follow_head
 
 
@@ -88,7 +88,6 @@ def _read_what_people_did(context: StepContext, seen: Pull) -> list[ChangeReques
     requests = _read_change_requests(context, trust) if status in UNDER_REVIEW else []
     if polling.reads_comments(status, changes_requested=bool(requests), enqueued=seen.enqueued):
         comments.read(trust, context.ticket, context.pull)
-    host_approvals.follow(context)
     return requests
 
 
@@ -133,9 +132,11 @@ def _plan_next_looks(context: StepContext, seen: Pull, ci_now: Reading | None, *
         ci_now=ci_now.state if ci_now else None,
         unchanged_for=unchanged_for,
     )
-    pull.seen_at, pull.poll_at = now, now + timedelta(seconds=seconds)
     if is_full:
-        pull.read_all_at = now + timedelta(seconds=polling.seconds_to_next_full_look(poll, unchanged_for))
+        is_paced = polling.is_short_of_credit(context.project.paced_until, now)
+        held_up_for = (now - pull.poll_at).total_seconds() if is_paced else 0
+        pull.read_all_at = now + timedelta(seconds=polling.seconds_to_next_full_look(poll, unchanged_for, held_up_for))
+    pull.seen_at, pull.poll_at = now, now + timedelta(seconds=seconds)
 
 
 def _read_change_requests(context: StepContext, trust: Trust) -> list[ChangeRequest]:

@@ -23,7 +23,7 @@ def follow(context: StepContext) -> None:
     if broken.exists() and context.fetch()[0] != project.gates_failed_on:
         with context.writing():
             pauses.lift(broken, f"{project.base} has moved, so its gates get another try.")
-    if project.ci == Project.CISource.GATES or _is_red_by_gates(project):
+    if project.ci == Project.CISource.GATES or project.base_failed_gates:
         # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
         if project.base_failures and context.fetch()[0] != project.base_checked:
             record(context, "", set())
@@ -33,12 +33,6 @@ def follow(context: StepContext) -> None:
         if combine(checks, ()) is not CI.PENDING or not (checks or recent.exists()):
             unchanged = Project.objects.filter(pk=project.pk, watch_base_until=project.watch_base_until)
             unchanged.update(watch_base_until=None)
-
-
-def _is_red_by_gates(project: Project) -> bool:
-    """Gates that stand in for the host's CI can find the base red too."""
-    commands = {*lines(project.setup), *project.gate_commands, *(gate.command for gate in project.gates_by_package)}
-    return bool(commands.intersection(lines(project.base_failures)))
 
 
 def _last_merge(project: Project) -> str:
@@ -64,7 +58,7 @@ def _checks(context: StepContext, commit: str, failed_before: Collection[str] = 
 def _is_waived(project: Project, tip: str) -> bool:
     failed, demands = lines(project.base_failures), host_checks.demands_of_project(project)
     is_advisory = all(demands.is_advisory(Check(name, CI.RED)) for name in failed)
-    return bool(failed) and (is_advisory or (tip == project.base_checked and not _is_red_by_gates(project)))
+    return bool(failed) and (is_advisory or (tip == project.base_checked and not project.base_failed_gates))
 
 
 def excuses(context: StepContext, failed: set[str]) -> bool | None:
@@ -92,14 +86,15 @@ def wait_for_gates(context: StepContext, fork: str, gate: str) -> None:
         transitions.send_to_development(context.ticket, f"`{gate}` fails on its base too, which costs it nothing.")
 
 
-def record(context: StepContext, tip: str, failed: set[str]) -> None:
+def record(context: StepContext, tip: str, failed: set[str], *, by_gates: bool = False) -> None:
     with context.writing():
         project = Project.objects.get(pk=context.project.pk)
         is_known = (tip, failed) == (project.base_checked, set(lines(project.base_failures)))
         if is_known or (failed and tip == project.base_overruled):
             return
         project.base_checked, project.base_failures = tip, "\n".join(sorted(failed))
-        project.save(update_fields=["base_checked", "base_failures"])
+        project.base_failed_gates = by_gates
+        project.save(update_fields=["base_checked", "base_failures", "base_failed_gates"])
         if failed:
             pauses.pause(Pause.Cause.RED_BASE, _reason(context, f"Merges in {project} are held", tip, failed), project)
         else:
