@@ -45,3 +45,16 @@ def test_a_ticket_that_waits_for_another_keeps_the_reason_of_its_block(tmp_path)
     with closing(sqlite3.connect(file)) as database:
         kept = database.execute("SELECT id, reason_before_wait FROM tickets_ticket WHERE reason_before_wait != ''")
         assert kept.fetchall() == [(61, "The gate is red.\n\nIts log.")]
+
+
+def test_a_ticket_that_has_begun_keeps_its_branch_and_one_that_has_not_follows_the_prefix(tmp_path):
+    file = tmp_path / "data/forge.sqlite3"
+    file.parent.mkdir()
+    load(Path(__file__).with_name("0001_initial.sql"), file).close()
+
+    forgeweb(tmp_path, "migrate")
+
+    with closing(sqlite3.connect(file)) as database:
+        rows = database.execute("SELECT status, number, own_branch FROM tickets_ticket WHERE kind = 'issue'").fetchall()
+    assert {branch == f"feat/{number}" for status, number, branch in rows if status == "in_review"} == {True}
+    assert {branch for status, _, branch in rows if status == "backlog"} == {""}
