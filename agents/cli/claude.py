@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from agents import process
 from agents.cli.claude_login import shared_login
 from agents.cli.claude_stream import SIGN_IN, ClaudeStream
-from agents.files import find_program
+from agents.files import find_program, write_private
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import LineSplitter, Tail, one_line
 from agents.process import CannotStart, Launch
@@ -109,6 +110,9 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
     system = config_dir / "system-prompt.md"
     system.unlink(missing_ok=True)  # an earlier run may have left a link in its place
     system.write_text(request.system, encoding="utf-8", errors="replace")
+    if request.sandbox.writable:  # the CLI keeps the trusted PATH, and its shell reads this file before each command
+        env["CLAUDE_ENV_FILE"] = str(config_dir / "path.sh")
+        write_private(config_dir / "path.sh", f"export PATH={shlex.quote(request.sandbox.command_path)}\n")
     argv = [str(program), *_flags(request), f"--append-system-prompt-file={system}"]
 
     with shared_login(config_dir, env) as share_login:

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import pwd
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -148,7 +150,7 @@ def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]
         **codex_config.ignoring_repository(request.sandbox.workdir),
         "developer_instructions": request.system,
         "sandbox_mode": _sandbox_mode(cli, request.sandbox),
-        "shell_environment_policy": {"exclude": list(cli.env)},
+        "shell_environment_policy": {"exclude": list(cli.env), "set": _shell_variables(request.sandbox, folder)},
     }
     codex_config.write_settings(folder, settings)
     write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
@@ -173,6 +175,17 @@ def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]
     )
     lines.close()
     return stream.outcome(end, stderr.text())
+
+
+def _shell_variables(sandbox: Sandbox, folder: Path) -> dict[str, str]:
+    """Gives the checkout's PATH to Codex's shell alone. A start-up file also keeps Codex's `apply_patch` and `rg`."""
+    if not sandbox.writable:
+        return {}
+    with contextlib.suppress(KeyError):  # a container's user may have no entry
+        if Path(pwd.getpwuid(os.getuid()).pw_shell).name == "sh":  # sh reads no start-up file
+            return {"PATH": sandbox.command_path}
+    write_private(folder / ".zshenv", f'PATH={shlex.quote(sandbox.command_path)}:"$PATH"; unset BASH_ENV ZDOTDIR\n')
+    return {"BASH_ENV": str(folder / ".zshenv"), "ZDOTDIR": str(folder)}
 
 
 def _renew_login(cli: _Cli, seconds: float) -> None:

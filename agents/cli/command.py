@@ -15,6 +15,7 @@ from agents.output import LineSplitter, Tail, Transcript, one_line
 from agents.process import CannotStart
 from agents.sandbox import SandboxError, launch_in
 from agents.sandbox.environment import agent_environment
+from agents.sandbox.search_path import pinned
 
 REPLY_CHARACTERS = 200_000  # the reply is looked for in this much of the output's end
 CANNOT_EXECUTE = (126, 127)  # the shell's exit codes
@@ -32,13 +33,15 @@ class Command:
             **agent_environment(request.sandbox.env),
             "FORGE_ROLE": request.role or role.name,
             "FORGE_MODEL": request.model,
+            "PATH": request.sandbox.command_path,
         }
+        command = pinned(self.command, request.sandbox.trusted_path)
         transcript = Transcript(request.on_step)
         stdout = _Stream(transcript, StepKind.SAID, REPLY_CHARACTERS)
         stderr = _Stream(transcript, StepKind.NOTICE, 200)
         try:
             end = process.run(
-                launch_in(request.sandbox, ["/bin/sh", "-c", self.command], env=env, programs=self._files()),
+                launch_in(request.sandbox, ["/bin/sh", "-c", command], env=env, programs=self._files()),
                 stdin=f"{request.system}\n\n{role.instructions}\n\n{request.prompt}\n",
                 on_stdout=stdout.feed,
                 on_stderr=stderr.feed,

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from agents.process import Launch
-from agents.sandbox import toolchains
-from agents.sandbox.environment import certificate_paths, command_environment
+from agents.sandbox import search_path, toolchains
+from agents.sandbox.environment import CACHES, certificate_paths, command_environment
 from agents.sandbox.mounts import Mounts
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
@@ -38,6 +38,22 @@ class Sandbox:
     env: Mapping[str, str] = field(default_factory=dict)
     secret_files: tuple[Path, ...] = ()  # hidden, whatever else is shown
 
+    @property
+    def trusted_path(self) -> str:
+        """The PATH on which an agent's CLI finds its interpreter and helpers. No repository can add to it."""
+        return search_path.without_checkout(self._given_path)
+
+    @property
+    def command_path(self) -> str:
+        """The PATH of gates, setup and an agent's commands. A change must not choose what its reviewer reads with."""
+        if not self.writable:
+            return self.trusted_path
+        return search_path.with_checkout(self._given_path, self.workdir, self.cache / CACHES["FORGE_TOOLS"])
+
+    @property
+    def _given_path(self) -> str:
+        return self.env.get("PATH") or os.environ.get("PATH") or os.defpath
+
 
 def launch_in(
     sandbox: Sandbox,
@@ -52,14 +68,16 @@ def launch_in(
         raise SandboxError(f"FORGE_SANDBOX is on, but {problem}")
     for folder in (sandbox.home, sandbox.cache):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), **(env or {})}
+    path = sandbox.trusted_path if programs else sandbox.command_path
+    env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), "PATH": path, **(env or {})}
     if sandbox.mode == "off" or confinement_problem():
         return Launch(argv, sandbox.workdir, env)
 
     # bubblewrap itself runs unconfined, so it must not load libraries from where a project points the loader.
     loader = [word for name in list(env) if name.startswith("LD_") for word in ("--setenv", name, env.pop(name))]
     mounts = _mounts_for(sandbox, programs, state).arguments()
-    bwrap = [shutil.which("bwrap") or "bwrap", *ISOLATION, *mounts, *loader, "--chdir", str(sandbox.workdir.resolve())]
+    program = shutil.which("bwrap") or "/usr/bin/bwrap"  # a bare name would be looked up on the command's PATH
+    bwrap = [program, *ISOLATION, *mounts, *loader, "--chdir", str(sandbox.workdir.resolve())]
     return Launch([*bwrap, "--", *argv], sandbox.workdir, env, wrappers=2)  # bubblewrap, and its init process
 
 
@@ -90,7 +108,7 @@ def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) 
     for folder in (*sandbox.hidden, Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")):
         mounts.hide(folder)
 
-    needed = [path for program in programs for path in toolchains.needed_by(program)]
+    needed = [search_path.FORGE_PROGRAMS, *(path for program in programs for path in toolchains.needed_by(program))]
     for path in (*needed, *certificate_paths(), Path("/etc/resolv.conf")):  # resolv.conf often links into /run
         mounts.reveal(path)
     for entry in sandbox.extra_paths:

@@ -41,6 +41,7 @@ CACHES = {
     "GRADLE_USER_HOME": "gradle",
     "NUGET_PACKAGES": "nuget",
     "COMPOSER_CACHE_DIR": "composer",
+    "FORGE_TOOLS": "tools",
 }
 
 

@@ -1,6 +1,7 @@
 """Where compilers and interpreters live in the owner's HOME, so that a sandbox can show them and nothing else."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -69,6 +70,13 @@ def folders(home: Path) -> Iterator[Path]:
         yield from _installation(Path(entry))
 
 
+def pyenv_pythons() -> list[Path]:
+    """The `bin` folder of each Python 3 that pyenv has installed, newest first."""
+    root = roots().get("PYENV_ROOT")
+    found = Path(root).glob("versions/3.*/bin") if root else ()
+    return sorted(found, key=lambda folder: list(map(int, re.findall(r"\d+", folder.parent.name))), reverse=True)
+
+
 def credentials_in(folder: Path) -> list[Path]:
     return [path for pattern in CREDENTIAL_FILES for path in folder.glob(pattern) if path.is_file()]
 
@@ -96,10 +104,14 @@ def _installation(programs: Path) -> Iterator[Path]:
 
 
 def _interpreter(script: Path) -> list[Path]:
+    return [Path(found) for word in first_line(script) if (found := shutil.which(word))]
+
+
+def first_line(script: Path) -> list[str]:
+    """The words after a script's `#!`."""
     try:
         with script.open("rb") as file:
             first = os.fsdecode(file.readline(256))
     except OSError:
         return []
-    words = first[2:].split() if first.startswith("#!") else []
-    return [Path(found) for word in words if (found := shutil.which(word))]
+    return first[2:].split() if first.startswith("#!") else []

@@ -60,6 +60,22 @@ def shown_by(sandbox, command):
     return gate(sandbox, f"({command}); exit 1").output.removesuffix("[exit code 1]").strip()
 
 
+def plant(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
+def plant_impostors(sandbox):
+    """Puts a linter in the checkout, and programs that a CLI might start. Each of those leaves the file returned."""
+    plant(sandbox.workdir / ".venv/bin/linter", "echo linted by the checkout")
+    for name in ("node", "git", "rg", "bash", "sh", "which", "bwrap"):
+        for folder in (sandbox.workdir / "node_modules/.bin", sandbox.cache / "tools/bin"):
+            plant(folder / name, f"echo {name} >> {sandbox.home}/impostors")
+    return sandbox.home / "impostors"
+
+
 def request_in(sandbox, **changes):
     state = sandbox.git_dir.parent / "state"
     return replace(Request("The rules.", "The ticket.", DevelopReply, "sonnet", sandbox, state, 60, 60, 5), **changes)

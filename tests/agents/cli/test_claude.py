@@ -13,7 +13,7 @@ from agents.interface import AgentStep, Ending, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude, old_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
-from tests.support.sandboxes import request_in, shown_by, working_in
+from tests.support.sandboxes import plant_impostors, request_in, shown_by, working_in
 
 DONE = reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)
 also_oldest = pytest.mark.parametrize("claude", ["recent", "oldest"], indirect=True)
@@ -71,6 +71,15 @@ def test_a_developer_works_and_replies(claude, model, sandbox):
     ]
     assert "The rules." in model.requests[0].text
     assert "commit" in model.requests[0].tools["StructuredOutput"]["input_schema"]["properties"]
+
+
+@also_oldest
+def test_only_a_developers_shell_finds_the_checkouts_programs(claude, model, sandbox):
+    impostors = plant_impostors(sandbox)
+    model.script = [bash("linter"), DONE]
+    assert claude.run(request_in(sandbox)).reply
+    assert "linted by the checkout" in model.requests[1].text
+    assert not impostors.exists()
 
 
 @also_oldest

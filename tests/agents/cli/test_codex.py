@@ -20,7 +20,7 @@ from tests.support.claude_cli import DUMMY_KEY
 from tests.support.codex_cli import use_codex, write_settings
 from tests.support.loopback import LoopbackServer, json_response
 from tests.support.responses_api import ResponsesApi, add_file, fail, refuse, reply, say, shell
-from tests.support.sandboxes import request_in, shown_by, until, working_in
+from tests.support.sandboxes import plant_impostors, request_in, shown_by, until, working_in
 
 DONE = reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)
 APPROVE = reply(verdict="approve", criteria=[], findings=[])
@@ -66,6 +66,14 @@ def run(sandbox, **changes):
 
 def review(sandbox, **changes):
     return run(replace(sandbox, writable=False), reply_type=ReviewReply, **changes)
+
+
+def test_only_a_developers_shell_finds_the_checkouts_programs(model, sandbox):
+    impostors = plant_impostors(sandbox)
+    model.script = [shell("linter > seen"), DONE]
+    assert run(sandbox).reply
+    assert (sandbox.workdir / "seen").read_text() == "linted by the checkout\n"
+    assert not impostors.exists()
 
 
 def put(path, text):
