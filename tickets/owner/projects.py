@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from agents.gates.suggestions import propose_gates
+from agents.gates.recipes import propose
+from agents.git.objects import objects_of
 from agents.git.runner import git_problem
 from agents.worktrees.worktree import remove_folder
 from tickets.changes import push_rules
@@ -81,7 +82,10 @@ def checked_project(
         with refusing():
             tip = _check_repository(project, repository, values, is_new_token=True)
             if "gates" not in values:
-                project.gates = "\n".join(propose_gates(lambda path: clone.read(tip, path)))
+                with objects_of(clone.git) as objects:
+                    files = objects.files(tip)
+                recipes = propose(files, lambda path: clone.read(tip, path))
+                project.gates = "\n".join(recipes[0].gates if recipes else ())
             advice = list(advice_for(project, repository, tip, given=values))
         yield project, advice
     finally:
