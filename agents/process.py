@@ -80,11 +80,16 @@ def run(
     silence_seconds: float = math.inf,
     should_stop: Callable[[], bool] = lambda: False,
     is_done: Callable[[], bool] = lambda: False,
+    on_start: Callable[[int], None] = lambda pid: None,
 ) -> Exit:
-    """Output goes to the sinks as it arrives, and is not kept. Without `on_stderr`, both streams go to `on_stdout`."""
+    """Output goes to the sinks as it arrives, and is not kept. Without `on_stderr`, both streams go to `on_stdout`.
+
+    `on_start` gets the id of the process under which all of the run's processes are.
+    """
     if should_stop():
         return Exit(Cause.STOPPED)
     with _running_keeper(launch, stdin, on_stdout, on_stderr) as keeper:
+        on_start(keeper.process.pid)
         deadline = time.monotonic() + total_seconds
         cause = None
         while not cause and keeper.listen(POLL_SECONDS, until=is_done):

@@ -58,3 +58,10 @@ class PlanReply(BaseModel):
 
 class RetrospectReply(BaseModel):
     suggestions: list[str] = Field(description="Instructions for later agents, most useful first")
+
+
+class RecipeReply(BaseModel):
+    setup: str = Field(description="A script for /bin/sh that installs what the gates need, or empty")
+    gates: list[str] = Field(description="One-line commands that pass on this checkout. Empty if you find none")
+    test_command: str = Field(description="The one of the gates that runs the tests")
+    reasoning: str = Field(description="What was wrong and what you changed, in two sentences")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from agents.replies import DevelopReply, PlanReply, RetrospectReply, ReviewReply, TriageReply
+from agents.replies import DevelopReply, PlanReply, RecipeReply, RetrospectReply, ReviewReply, TriageReply
 
 Fields = dict[str, object]
 
@@ -88,6 +88,16 @@ def _retrospect(output: str) -> Fields | None:
     return {"suggestions": [lesson.strip() for lesson in lessons if lesson.strip(" .\r").lower() != "none"]}
 
 
+def _recipe(output: str) -> Fields | None:
+    def said(keyword: str) -> list[str]:
+        return [line.strip() for line in re.findall(rf"(?im)^{keyword}:(.*)", output)]
+
+    if not (tests := said("TESTS")):
+        return None
+    setup, reasoning = "\n".join(said("SETUP")), " ".join(said("WHY"))
+    return {"setup": setup, "gates": said("GATE"), "test_command": tests[-1], "reasoning": reasoning}
+
+
 ROLES: dict[type[BaseModel], Role] = {
     DevelopReply: Role(
         "develop",
@@ -124,5 +134,12 @@ ROLES: dict[type[BaseModel], Role] = {
         "LESSON",
         _retrospect,
         "Reply in plain text, not JSON, with a line `LESSON: <suggestion>` for each, or the one line `LESSON: none`.",
+    ),
+    RecipeReply: Role(
+        "mend",
+        "TESTS",
+        _recipe,
+        "Reply in plain text, not JSON: a line `SETUP: <command>` for each line of the setup, a line `GATE: <command>` "
+        "for each gate, `TESTS: <the gate that runs the tests>` and `WHY: <what was wrong>`.",
     ),
 }

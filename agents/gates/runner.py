@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from agents import process
 from agents.output import Tail, one_line
-from agents.process import CannotStart, Cause, Stopped
+from agents.process import CannotStart, Cause, Sink, Stopped
 from agents.sandbox import Sandbox, SandboxError, launch_in
 
 OUTPUT_CHARACTERS = 5900
@@ -16,16 +17,32 @@ class Failure:
     command: str
     output: str  # the end of what it printed, then its exit code or its timeout
     timed_out: bool = False
+    is_service: bool = False  # it should have kept running
 
 
 def run_commands(
-    commands: Sequence[str], sandbox: Sandbox, *, seconds: float, should_stop: Callable[[], bool]
+    commands: Sequence[str],
+    sandbox: Sandbox,
+    *,
+    seconds: float,
+    should_stop: Callable[[], bool],
+    on_output: Sink = lambda chunk: None,
 ) -> Failure | None:
-    """The first command that fails, if any. Raises `Stopped` or `SandboxError` where the work is not to blame."""
+    """The first command that fails, if any. Raises `Stopped` or `SandboxError` where the work is not to blame.
+
+    `on_output` gets empty chunks while a command is silent, so that it can pass on what it has held back.
+    """
+
+    def poll() -> bool:
+        on_output(b"")
+        return should_stop()
+
     for command in commands:
         output, launch = Tail(OUTPUT_CHARACTERS), launch_in(sandbox, ["/bin/sh", "-c", command])
+        on_output(f"$ {command}\n".encode())
+        feed = partial(_feed, [output.feed, on_output])
         try:
-            end = process.run(launch, on_stdout=output.feed, total_seconds=seconds, should_stop=should_stop)
+            end = process.run(launch, on_stdout=feed, total_seconds=seconds, should_stop=poll)
         except CannotStart as error:
             raise SandboxError(one_line(f"Cannot start a command: {error}. Run `forgeweb doctor`.")) from error
         if end.code == 0:
@@ -37,3 +54,8 @@ def run_commands(
         verdict = f"[timed out after {seconds:g} seconds]" if timed_out else f"[exit code {end.code}]"
         return Failure(command, f"{output.text()}\n{verdict}".lstrip(), timed_out)
     return None
+
+
+def _feed(sinks: Sequence[Sink], chunk: bytes) -> None:
+    for sink in sinks:
+        sink(chunk)

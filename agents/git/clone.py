@@ -22,6 +22,7 @@ from agents.git.signing import Signing, signed_off
 
 PLAIN_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
 LFS_CONFIG = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true", "lfs.locksverify": "false"}
+TAG_REFS = "refs/forge/tags"  # apart from refs/tags, where a tag could pass for a branch or a commit
 UNSIGNED = Signing()
 
 
@@ -85,10 +86,11 @@ class Clone:
                 lock.with_name("gitdir").unlink(missing_ok=True)  # git ignores and prunes a record without this file
                 lock.unlink()
 
-    def fetch(self, *branches: str) -> list[str]:
+    def fetch(self, *branches: str, tags: bool = False) -> list[str]:
         """Each branch's tip on the remote; empty for one that is not there."""
         # The refspecs are patterns, because git fails on a plain name that the remote lacks.
         refspecs = [f"+refs/heads/{branch}*:refs/remotes/origin/{branch}*" for branch in branches]
+        refspecs += [f"+refs/tags/*:{TAG_REFS}/*"] if tags else []
         with self.exclusive(), shared_readers():
             done = self.online.attempt("fetch", "--quiet", "--prune", "--no-tags", "origin", *refspecs)
             if done.returncode:

@@ -37,6 +37,11 @@ class Sandbox:
     extra_paths: tuple[str, ...] = ()  # shown read-only, or writable when written "PATH:rw"
     env: Mapping[str, str] = field(default_factory=dict)
     secret_files: tuple[Path, ...] = ()  # hidden, whatever else is shown
+    own_git: tuple[Path, Path] | None = None  # a git directory for `workdir` alone, and a `.git` file that leads to it
+
+    @property
+    def is_confined(self) -> bool:
+        return self.mode != "off" and not confinement_problem()
 
     @property
     def trusted_path(self) -> str:
@@ -70,7 +75,7 @@ def launch_in(
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = sandbox.trusted_path if programs else sandbox.command_path
     env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), "PATH": path, **(env or {})}
-    if sandbox.mode == "off" or confinement_problem():
+    if not sandbox.is_confined:
         return Launch(argv, sandbox.workdir, env)
 
     # bubblewrap itself runs unconfined, so it must not load libraries from where a project points the loader.
@@ -117,8 +122,11 @@ def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) 
         mounts.show(folder, writable=True)
     mounts.show(sandbox.workdir, writable=sandbox.writable)
     mounts.show(sandbox.git_dir)
-    if not (sandbox.workdir / ".git").is_symlink():  # a planted link would uncover its target
-        mounts.show(sandbox.workdir / ".git")
+    if not (dot_git := sandbox.workdir / ".git").is_symlink():  # a planted link would uncover its target
+        mounts.show(dot_git)
+        if sandbox.own_git:
+            mounts.show(sandbox.own_git[0], writable=sandbox.writable)
+            mounts.substitute(dot_git, sandbox.own_git[1])
     for file in sandbox.secret_files:
         mounts.hide(file)
     return mounts

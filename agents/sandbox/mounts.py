@@ -13,6 +13,7 @@ class Mounts:
     def __init__(self) -> None:
         self._rules: dict[Path, str] = {}
         self._links: dict[Path, Path] = {}
+        self._substitutes: dict[Path, Path] = {}
 
     def hide(self, path: Path) -> None:
         if _exists(path.absolute()) and (real := path.resolve()) != Path("/"):
@@ -22,6 +23,10 @@ class Mounts:
         if _exists(path):
             self._rules[path.resolve()] = WRITE if writable else READ
             self._links.update(_links_on_the_way(path))
+
+    def substitute(self, shown: Path, other: Path) -> None:
+        """A file that is shown gets the content of another."""
+        self._substitutes[shown.resolve()] = other
 
     def reveal(self, path: Path) -> bool:
         """Makes a path readable if it lies inside a hidden folder. It never uncovers such a folder itself."""
@@ -38,7 +43,7 @@ class Mounts:
         arguments = [READ, "/", "/", "--dev", "/dev", "--proc", "/proc"]
         for path, rule in sorted(self._rules.items()):
             if rule != HIDE:
-                arguments += [rule, str(path), str(path)]
+                arguments += [rule, str(self._substitutes.get(path, path)), str(path)]
             else:
                 arguments += [HIDE, str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]
         for link, target in self._links.items():

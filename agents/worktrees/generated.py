@@ -33,6 +33,7 @@ class GeneratedFiles:
     def __init__(self, root: Path, state_dir: Path) -> None:
         self._root, self._state_dir = root, state_dir
         self._list, self._heartbeat = state_dir / "litter.json", state_dir / "heartbeat"
+        self._leftovers = state_dir / "left-by-gates.json"
 
     @property
     def unfinished(self) -> CommandKind | None:
@@ -49,6 +50,22 @@ class GeneratedFiles:
     def end(self) -> None:
         for name in (*CommandKind, self._heartbeat.name):
             (self._state_dir / name).unlink(missing_ok=True)
+
+    def untouched(self) -> set[str]:
+        """All the generated files that nobody has edited since."""
+        return {path for path, entry in self._read().items() if self._is_untouched(path, entry)}
+
+    def note_leftovers(self, paths: Iterable[str]) -> None:
+        write_private(self._leftovers, json.dumps(list(paths)))
+
+    def delete_leftovers(self) -> None:
+        """Those that nobody has edited since."""
+        with suppress(FileNotFoundError, ValueError):
+            for path in self.untouched().intersection(json.loads(self._leftovers.read_text())):
+                # A planted link must not lead the deletion out of the worktree.
+                if (file := self._root.resolve() / path).parent.resolve() == file.parent:
+                    with suppress(OSError):
+                        file.unlink()
 
     def select(self, new: set[str], tracked: set[str]) -> set[str]:
         """Which of these unsaved paths are generated."""

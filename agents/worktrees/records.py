@@ -40,10 +40,14 @@ def is_on_branch(record: Path, branch: str) -> bool:
 
 def link(record: Path, worktree: Path) -> None:
     """Points the record and the worktree at each other. Both files are replaced, as a copy may hard-link them."""
+    point(worktree, record)
+    write_private(record / "gitdir", f"{worktree.resolve() / '.git'}\n")
+
+
+def point(worktree: Path, git_dir: Path) -> None:
     if not is_folder(dot_git := worktree.resolve() / ".git"):
         dot_git.unlink(missing_ok=True)
-        dot_git.write_text(f"gitdir: {record.resolve()}\n")
-    write_private(record / "gitdir", f"{dot_git}\n")
+        dot_git.write_text(f"gitdir: {git_dir.resolve()}\n")
 
 
 def _name(worktree: Path) -> str:

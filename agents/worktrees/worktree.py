@@ -1,7 +1,7 @@
 """A checkout of saved work.
 
 The truth is a commit on a private ref, and the folder can be rebuilt from it at any time. Forge reads the folder
-through an index of its own and never through its `.git`, so nothing that an agent does to git there matters.
+through an index of its own, and lends commands another git directory, so nothing that they do to git matters.
 """
 
 import shutil
@@ -24,6 +24,7 @@ from agents.worktrees import records
 from agents.worktrees.generated import CommandKind, GeneratedFiles
 from agents.worktrees.index import Changes, WorktreeIndex
 from agents.worktrees.nested import NestedRepositories, NestedRepository
+from agents.worktrees.own_git import OwnGit
 
 __all__ = ["SaveOptions", "Worktree", "remove_folder"]
 
@@ -61,6 +62,7 @@ class Worktree:
         self._rebuild_pending = self._state_dir / "to-rebuild"  # a submodule is at a commit that could not be saved
         self._set_up = self._state_dir / "set-up"
         self._generated = GeneratedFiles(path, self._state_dir)
+        self._agents_git, self._gates_git = (OwnGit(self._state_dir / name) for name in ("agent-git", "gates-git"))
         self._last_stored: object = None  # the inputs of the last save, so that an equal one is skipped
 
     @property
@@ -89,18 +91,58 @@ class Worktree:
 
     def end_setup(self, *, succeeded: bool) -> None:
         with self.exclusive():
-            self._end_commands(CommandKind.SETUP)
+            if self._save_options:
+                self._end_commands(CommandKind.SETUP)
             if succeeded:
                 self._set_up.touch()
 
     @contextmanager
     def running_gates(self) -> Iterator[None]:
-        """New files that are written during this block stay out of the change, even if this process is killed."""
+        """New files that are written during this block stay out of the change, even if this process is killed.
+
+        The next block begins without them, as CI would.
+        """
         self._begin_commands(CommandKind.GATES)
+        self._generated.delete_leftovers()
+        earlier = self._generated.untouched()
         try:
             yield
         finally:
             self._end_commands(CommandKind.GATES)
+            self._generated.note_leftovers(self._generated.untouched() - earlier)
+
+    def git_for_agent(self, head: str, base: str) -> OwnGit:
+        """The change shows as uncommitted. It lasts while `head` does, so a resumed agent finds its stash again."""
+        with self.exclusive():
+            if not self._agents_git.is_made_for(self.clone, head, self.branch):
+                self._rescue_stash()
+                index = self._records()[0] / "index"
+                self._agents_git.make(self.clone, head, self.branch, base, index, self._never_saved())
+            return self._agents_git
+
+    def git_for_gates(self, work: PendingCommit, message: str, base: str) -> OwnGit:
+        """As CI will see `work`, which the folder holds: committed, with a clean status."""
+        with self.exclusive():
+            head, tree_of = work.parents[0], self.clone.tree_of
+            if len(work.parents) > 1 or tree_of(work.tree) != tree_of(head):
+                head = self.clone.private_commit(work, message)
+            self._gates_git.make(self.clone, head, self.branch, base, self._index, self._never_saved())
+            return self._gates_git
+
+    def _never_saved(self) -> set[str]:
+        """A temporary checkout keeps no list of generated files, since all that is new there is one."""
+        if self._save_options:
+            return self._generated.untouched() | self.copies.keys()
+        return (self._open_index().changes().new if self.is_set_up else set()) | self.copies.keys()
+
+    @contextmanager
+    def pointing_to(self, own_git: OwnGit) -> Iterator[None]:
+        """For commands without a sandbox, in which another `.git` could be shown to them alone."""
+        records.point(self.path, own_git.folder)
+        try:
+            yield
+        finally:
+            self._point_back()
 
     def saved(self) -> PendingCommit | None:
         return self.clone.load(self.ref)
@@ -113,6 +155,7 @@ class Worktree:
                 return
             for stale in self._records()[0].glob("*.lock"):
                 stale.unlink(missing_ok=True)
+            self._point_back()
             self._end_crashed_commands()
 
     def save(self) -> PendingCommit:
@@ -263,7 +306,13 @@ class Worktree:
             else:
                 remove_folder(git_dir)
 
+    def _rescue_stash(self) -> None:
+        """An agent that was stopped may have had its work in a stash."""
+        if self._agents_git.has_stash:
+            self._rescue(NestedRepository(self._agents_git.folder))
+
     def _rescue_repositories(self) -> None:
+        self._rescue_stash()
         nested, saved = self._nested(), self.saved()
         edits = nested.edits_in_submodules()
         edits -= self._generated.select(edits, set()) | self.copies.keys()
@@ -344,6 +393,12 @@ class Worktree:
 
     def _records(self) -> list[Path]:
         return records.records_of(self.clone.path, self.path)
+
+    def _point_back(self) -> None:
+        """The owner's own git must not meet a command's settings and hooks."""
+        if (self.path / ".git").is_file():
+            for record in self._records():
+                records.point(self.path, record)
 
     def _nested(self) -> NestedRepositories:
         return NestedRepositories(self.path.resolve(), [record.resolve() / "modules" for record in self._records()])

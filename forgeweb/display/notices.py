@@ -1,7 +1,9 @@
 """The pauses, outages and warnings that the pages show about Forge as a whole."""
 
+from django.db.models import Q
+
 from forgeweb.demo import SCRIPTED
-from tickets.models import Pause, Preflight, Project, Worker
+from tickets.models import Pause, Preflight, Project, RecipeTrial, Worker
 
 
 class Notices:
@@ -15,6 +17,7 @@ class Notices:
         self.preflights = list(
             Preflight.objects.exclude(problem="").filter(project__problem="").select_related("project")
         )
+        self.trials = _trials_to_act_on(self.pauses)
         self.unconfined = sorted(
             {_unconfined(worker) for worker in workers if worker.sandbox_problem and not worker.lost}
         )
@@ -23,7 +26,15 @@ class Notices:
 
     @property
     def outages(self) -> int:
-        return len(self.pauses) + len(self.unreachable) + len(self.silent_workers) + len(self.preflights)
+        return len([*self.pauses, *self.unreachable, *self.silent_workers, *self.preflights, *self.trials])
+
+
+def _trials_to_act_on(pauses: list[Pause]) -> list[RecipeTrial]:
+    """An agent's recipe that has passed, and a project's own that has failed where no pause says so."""
+    paused = [pause.project_id for pause in pauses if pause.cause == Pause.Cause.PREFLIGHT]
+    has_failed = Q(by_agent=False, state=RecipeTrial.State.FAILED) & ~Q(project__in=paused)
+    trials = RecipeTrial.objects.filter(has_failed | Q(by_agent=True, state=RecipeTrial.State.PASSED))
+    return [trial for trial in trials.select_related("project") if trial.is_current]
 
 
 def _unconfined(worker: Worker) -> str:

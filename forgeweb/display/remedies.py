@@ -5,6 +5,8 @@ import re
 REWORDINGS = {
     r"\w+ them: forgeweb project set \S+ (\w+)=.*": r"Set `\1` for the project.",
     r"forgeweb project set \S+ (.*)": r"set `\1` for the project.",
+    r"with `forgeweb project check \S+`": "from the project's settings",
+    r"Ask with `project check .*`": "Ask for a new one",
     r"with `project set`": "in Settings",
     r"Put it in a variable, and name that with --token-env": "Paste it in the token field",
     r"with --token-env": "in the token field",

@@ -86,10 +86,16 @@ class FirstSettingsForm(forms.Form):
     """The few settings that the owner confirms for a new project, worded for somebody who is new to Forge."""
 
     gates = forms.CharField(
-        required=False, widget=code("make test"), help_text="One command a line. All must pass before a push."
+        required=False,
+        show_hidden_initial=True,
+        widget=code("make test"),
+        help_text="One command a line. All must pass before a push.",
     )
     setup = forms.CharField(
-        required=False, widget=code(), help_text="Runs first in each new worktree, such as `npm ci`."
+        required=False,
+        show_hidden_initial=True,
+        widget=code(),
+        help_text="Runs first in each new worktree, such as `npm ci`.",
     )
     merge = forms.ChoiceField(label="When a change is green and reviewed", choices=_menu(SETTINGS["merge"]))
     ci = forms.ChoiceField(label="Checks before a merge", choices=_menu(SETTINGS["ci"]))
@@ -110,6 +116,17 @@ class FirstSettingsForm(forms.Form):
                 del self.fields[name]
         if not HOSTS[host].has_ci:
             del self.fields["ci"]
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The values, without a proposed recipe that the owner left as it was. Forge may still mend that one."""
+        own = {name for name in ("gates", "setup") if self._is_edited(name)}
+        left = set() if "gates" in own else {"gates", "setup"} - own
+        return {name: value for name, value in self.cleaned_data.items() if name not in left}
+
+    def _is_edited(self, name: str) -> bool:
+        shown = self.data.get(self[name].html_initial_name, "")
+        return bool(shown.split() != self.cleaned_data[name].split())
 
 
 class SettingsForm(ProjectForm):

@@ -22,6 +22,21 @@ class OneLineParser(CommandParser):
         self.exit(2, f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.\n")
 
 
+class AnyOrderParser(OneLineParser):
+    """Takes words that follow an option too, as in `project set app --gate X merge=auto`."""
+
+    _is_parsing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._is_parsing:  # argparse's intermixed parsing calls this method for each of its two passes
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
+
+
 class ForgeCommand(BaseCommand):
     requires_system_checks = ()
     suppressed_base_arguments = {

@@ -15,7 +15,7 @@ from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsF
 from forgeweb.views.common import ignore_double_submit
 from tickets.errors import Refused
 from tickets.models import Project
-from tickets.owner import overrides, projects
+from tickets.owner import overrides, projects, recipe_checks
 from tickets.owner.advice import Advice
 
 TOKEN_HELD_SECONDS = 3600
@@ -41,12 +41,13 @@ def add(request: HttpRequest) -> HttpResponse:
         context |= {"project": project, "advice": [entry.text for entry in advice if not _is_in_the_form(entry)]}
     elif (first := FirstSettingsForm(host, request.POST)).is_valid():
         try:
-            project, _ = projects.add(*connection, first.cleaned_data)
+            project, _ = projects.add(*connection, first.given)
         except Refused as refusal:
             first.add_error(None, reword_for_web(str(refusal)))
         else:
             messages.success(request, f"Added {project}.")
-            return redirect("home")
+            recipe_checks.ask(project, request.user.get_username())
+            return redirect("recipe", project.name)
     return render(request, "settings/project_confirm.html", context | {"form": first})
 
 

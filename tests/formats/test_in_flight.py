@@ -50,7 +50,8 @@ def test_a_ticket_that_waits_for_another_keeps_the_reason_of_its_block(tmp_path)
 def test_a_ticket_that_has_begun_keeps_its_branch_and_one_that_has_not_follows_the_prefix(tmp_path):
     file = tmp_path / "data/forge.sqlite3"
     file.parent.mkdir()
-    load(Path(__file__).with_name("0001_initial.sql"), file).close()
+    with load(Path(__file__).with_name("0001_initial.sql"), file) as database:
+        database.commit()
 
     forgeweb(tmp_path, "migrate")
 

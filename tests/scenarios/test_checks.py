@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.world import does
-from tickets.models import Event, Pause, Project
+from tickets.models import Event, Pause
 from tickets.owner import actions
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -172,7 +172,6 @@ def test_a_check_that_is_named_like_a_gate_is_still_the_hosts(world):
 def test_a_base_that_standing_in_gates_found_red_is_tried_again_when_it_moves(world):
     n = without_ci(world, ci_skips="*", gates=f"test -e mended -o ! -e {world.folder}/broken")
     (world.folder / "broken").touch()
-    Project.objects.update(gates_passed_on="")
     world.until(Pause.objects.exists)
     world.site.push("main", {"mended": ""})
     world.settles(n, "merged")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.world import does
+from tests.support.world import FEATURE, does
+from tickets.core.steps import Step
 from tickets.models import Pause
 from tickets.owner import actions
 
@@ -66,7 +67,8 @@ def test_a_gate_that_the_base_broke_parks_the_ticket_until_the_fix_has_merged(wo
     assert "`sh check.sh` fails on main" in world.until(Pause.objects.first).reason
     fix = world.issue(develop=[does("echo 'echo base' > src/base.sh")])
     world.idle(4)
-    assert not world.roles(fix) and not world.worktree(n).exists()
+    world.until(lambda: not world.worktree(n).exists())
+    assert not world.roles(fix)
 
     world.owner(actions.mark_as_fix, fix)
     world.lands(fix)
@@ -87,3 +89,63 @@ def test_a_failure_waits_for_the_same_check_on_the_base_and_an_unrelated_resume_
     actions.pause(None, "owner")
     actions.resume(None, "owner")
     assert Pause.objects.get().cause == "red_base" and world.roles(n) == ["develop"]
+
+
+@pytest.fixture
+def database(world):
+    """A file that stands for something that the tests need."""
+    (up := world.folder / "database").touch()
+    world.start(gates=f"test -e {up}\nsh check.sh", dev_attempts=1, gate_fixes=0, review_rounds=0)
+    return up
+
+
+@pytest.mark.hosts("local")
+@pytest.mark.postgresql
+def test_an_outage_under_the_gates_costs_nothing_and_is_tried_again_with_a_back_off(world, database):
+    n = world.issue(develop=[does(f"{FEATURE}; rm {database}")])
+    world.until(lambda: "again after 8 s" in world.events(n))
+    assert "again after 2 s" in world.events(n) and "fails on its base too" in world.ticket(n).reason
+
+    database.touch()
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"] and not Pause.objects.exists()
+
+
+@pytest.mark.hosts("local")
+def test_an_outage_under_the_gates_that_stand_for_ci_ends_without_a_new_base(world, database):
+    n = world.issue()
+    world.until_due(Step.CHECK, n)
+    database.unlink()
+    world.until(lambda: world.ticket(n).pulls.get().ci_waits_used > 1)
+
+    database.touch()
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"] and not Pause.objects.exists()
+
+
+@pytest.mark.hosts("local")
+def test_an_outage_that_also_stops_setup_costs_nothing(world, database):
+    world.set(setup=f"test -e {database} # in setup")
+    n = world.issue(develop=[does(f"{FEATURE}; rm {database}")])
+    world.until(lambda: "again after 8 s" in world.events(n))
+
+    database.touch()
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+def test_an_outage_that_ends_while_the_base_is_set_up_costs_nothing(world, database):
+    world.set(setup=f"touch {database}")
+    world.lands(n := world.issue(develop=[does(f"{FEATURE}; rm {database}")]))
+    assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+def test_a_ticket_that_waits_out_an_outage_can_be_cancelled_without_leaving_new_work_held(world, database):
+    first = world.issue(develop=[does(f"{FEATURE}; rm {database}")])
+    world.until(Pause.objects.first)
+    world.owner(actions.cancel, first)
+
+    database.touch()
+    world.lands(world.issue())

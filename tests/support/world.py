@@ -98,7 +98,7 @@ class World:
             "poll_seconds": 3,
             **settings,
         }
-        values = {name: str(value) for name, value in values.items()}
+        values = {name: str(value) for name, value in values.items() if value is not None}
         self.project, _ = projects.add(name, self.site.source, self.site.kind, self.site.token, values)
         self.restart()
         return self

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from tickets.core.checks import CI
 from tickets.core.lifecycle import Cause, Repair
-from tickets.core.steps import Step
+from tickets.core.steps import Step, seconds_to_next_gates
 from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
 
 # A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
@@ -158,6 +158,9 @@ def _at_the_front(pull: PullFacts, refusal: ForHost | None) -> Decision:
 def _when_red(pull: PullFacts) -> Decision:
     if not pull.excused:
         return Arm(Repair.CI)
+    is_due = pull.seen_at - pull.ci_since >= timedelta(seconds=seconds_to_next_gates(pull.ci_waits_used))
+    if pull.red_base and pull.rules.ci_is_gates and is_due:
+        return Run(Step.CHECK, "Running the gates again, in case an outage has ended.", park=True)
     return _wait_for_base(pull) if pull.red_base else Run(Step.UPDATE, "Trying again on the mended base.")
 
 

@@ -9,8 +9,18 @@ from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
 from tickets.core.merge_policy import Ask, Queue, Run, Wait
 from tickets.core.placement import place
-from tickets.core.snapshot import Hold, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts, TickPlan
-from tickets.core.steps import OFFLINE, POLLS, READ_ONLY_AGENT_STEPS, Pool, Step, pool_of
+from tickets.core.snapshot import (
+    Hold,
+    OpenPull,
+    ProjectFacts,
+    Reach,
+    Snapshot,
+    Start,
+    TicketFacts,
+    TickPlan,
+    reach_of_requested,
+)
+from tickets.core.steps import OFFLINE, POLLS, Pool, Step, pool_of
 
 
 def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
@@ -172,7 +182,7 @@ class Planner:
     def start_requested_steps(self) -> None:
         for due_at, start in self.snapshot.step_requests:
             if self.is_due(due_at):
-                self.start(start, Reach.AGENTS if start.step in READ_ONLY_AGENT_STEPS else Reach.EVERYTHING)
+                self.start(start, reach_of_requested(start.step))
 
     def talk_to_hosts(self) -> None:
         """Starts the longest overdue step first, so that no project or pull request is starved."""
@@ -231,7 +241,8 @@ class Planner:
 
     def holds_on(self, start: Start, reach: Reach | None) -> list[Hold]:
         ticket = self.tickets.get(start.ticket or 0)
-        holds = [hold for hold in self.holds if not (ticket and ticket.fixes_base and hold.spares_the_fix)]
+        is_spared = ticket and (ticket.fixes_base or ticket.awaits_base)
+        holds = [hold for hold in self.holds if not (is_spared and hold.spares_the_fix)]
         holds += ticket.holds if ticket else ()
         return [hold for hold in holds if reach and hold.reach >= reach and hold.project in (None, start.project)]
 

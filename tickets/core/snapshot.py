@@ -7,7 +7,7 @@ from enum import IntEnum
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Status
 from tickets.core.merge_policy import Decision, PullFacts
-from tickets.core.steps import Step
+from tickets.core.steps import READ_ONLY_AGENT_STEPS, Step
 
 
 class Reach(IntEnum):
@@ -68,6 +68,7 @@ class TicketFacts:
     error: str = ""  # why it is backing off
     triage_at: datetime | None = None
     fixes_base: bool = False
+    awaits_base: bool = False  # only its gates are due, which also shows whether the base still fails
     holds: tuple[Hold, ...] = ()  # on this ticket alone
     machine: int | None = None  # the one that holds its work
 
@@ -145,3 +146,10 @@ class TickPlan:
     decisions: dict[int, Decision] = field(default_factory=dict)  # by pull request
     reasons: dict[int, str] = field(default_factory=dict)  # by ticket
     wake_at: datetime | None = None  # when the next thing falls due
+
+
+def reach_of_requested(step: Step) -> Reach | None:
+    """The narrowest pause that holds a requested step. The owner tries a recipe in order to end one."""
+    if step is Step.TRY_RECIPE:
+        return None
+    return Reach.AGENTS if step in READ_ONLY_AGENT_STEPS else Reach.EVERYTHING

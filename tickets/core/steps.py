@@ -26,9 +26,11 @@ class Step(StrEnum):
     MERGE_NOTE = "remember"
     PROMOTE = "promote"
     TAG = "tag"
+    TRY_RECIPE = "recipe"
+    MEND_RECIPE = "mend"
 
 
-READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT}
+READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT, Step.MEND_RECIPE}
 
 
 class Pool(Enum):
@@ -40,14 +42,21 @@ class Pool(Enum):
 def pool_of(step: Step) -> Pool:
     if step is Step.DEVELOP:
         return Pool.WORKTREE
-    return Pool.CHECKOUT if step in (Step.PREFLIGHT, Step.CHECK, *READ_ONLY_AGENT_STEPS) else Pool.SHORT
+    in_a_checkout = (Step.PREFLIGHT, Step.TRY_RECIPE, Step.CHECK, *READ_ONLY_AGENT_STEPS)
+    return Pool.CHECKOUT if step in in_a_checkout else Pool.SHORT
 
 
 OFFLINE = {Step.RESTORE_WORKTREE, Step.FREE_WORKTREE, Step.TIDY, Step.MERGE_NOTE}
 POLLS = {Step.SYNC, Step.WATCH}
 LONGEST_BACKOFF = 60
+LONGEST_WAIT_FOR_GATES = 900
 FAILURES_THAT_ALERT = 8  # about three minutes
 
 
 def backoff_seconds(failures: int) -> float:
     return float(min(2 ** min(failures - 1, 10), LONGEST_BACKOFF))
+
+
+def seconds_to_next_gates(tries: int) -> float:
+    """After gates have failed on the base too. A try runs them twice, so it backs off further than a request does."""
+    return float(min(2 ** min(tries, 10), LONGEST_WAIT_FOR_GATES))

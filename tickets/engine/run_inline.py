@@ -5,7 +5,7 @@ import time
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tickets.core.snapshot import Reach
+from tickets.core.snapshot import Reach, reach_of_requested
 from tickets.core.steps import Step
 from tickets.engine import runner
 from tickets.errors import Refused
@@ -21,12 +21,12 @@ def why_waiting(project: Project, step: Step, subject: int) -> str:
     step_request = project.step_requests.filter(step=step, subject=subject).first()
     if not step_request or step_request.jobs.exists():
         return step_request.error if step_request else ""
-    pause = _pause_on(project, Reach.AGENTS)
+    pause = _pause_on(project, reach_of_requested(step) and Reach.AGENTS)
     return pause.reason if pause else step_request.error
 
 
-def _pause_on(project: Project, reach: Reach) -> Pause | None:
-    return next((pause for pause in pauses.affecting(project) if pause.reach >= reach), None)
+def _pause_on(project: Project, reach: Reach | None) -> Pause | None:
+    return next((pause for pause in pauses.affecting(project) if reach and pause.reach >= reach), None)
 
 
 def run_to_the_end(project: Project, step: Step, subject: int, *, runs_an_agent: bool, again: str) -> None:
@@ -39,7 +39,9 @@ def run_to_the_end(project: Project, step: Step, subject: int, *, runs_an_agent:
             raise Refused(f"{step_request.error} {remedy}")
         with locked():
             pauses.update_pauses(timezone.now())
-            pause = _pause_on(project, Reach.AGENTS if runs_an_agent else Reach.EVERYTHING)
+            pause = _pause_on(
+                project, reach_of_requested(step) and (Reach.AGENTS if runs_an_agent else Reach.EVERYTHING)
+            )
             job = None if pause else _take(step_requests, runs_an_agent)
         if job:
             runner.run(job.pk)

@@ -25,8 +25,18 @@ from tickets.runtime import jobs, logs, pacing, workers
 from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import transitions
 from tickets.steps.develop import stages, triage
-from tickets.steps.gates import commands
-from tickets.steps.project import draft_tickets, housekeeping, merge_note, preflight, promote, release, retrospect
+from tickets.steps.gates import in_place_of_ci
+from tickets.steps.project import (
+    draft_tickets,
+    housekeeping,
+    mend_recipe,
+    merge_note,
+    preflight,
+    promote,
+    recipe_trials,
+    release,
+    retrospect,
+)
 from tickets.steps.pulls import merge, review, update, watch
 from tickets.steps.sync import deliver, issues
 
@@ -46,7 +56,7 @@ STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.RESTORE_WORKTREE: housekeeping.restore_worktree,
     Step.FREE_WORKTREE: housekeeping.free_worktree,
     Step.WATCH: watch.watch,
-    Step.CHECK: commands.check_head,
+    Step.CHECK: in_place_of_ci.check_head,
     Step.REVIEW: review.review,
     Step.MERGE: merge.merge,
     Step.UPDATE: update.update,
@@ -59,6 +69,8 @@ STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.MERGE_NOTE: merge_note.write,
     Step.PROMOTE: promote.promote,
     Step.TAG: release.tag,
+    Step.TRY_RECIPE: recipe_trials.try_as_asked,
+    Step.MEND_RECIPE: mend_recipe.mend,
 }
 DISCONNECTED = (db.OperationalError, db.InterfaceError)
 OUTAGES = (Unavailable, BadToken, RemoteDown, *DISCONNECTED)  # retried for ever, and never held against a ticket

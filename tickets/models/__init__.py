@@ -2,6 +2,7 @@ from tickets.models.local import LocalComment, LocalIssue, LocalPull
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
+from tickets.models.recipe import RecipeTrial
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
@@ -33,6 +34,7 @@ __all__ = [
     "PullRequest",
     "PushKey",
     "PushSubscription",
+    "RecipeTrial",
     "Review",
     "Sprint",
     "StepRequest",

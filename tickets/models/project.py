@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
+from agents.gates.recipes import Recipe
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
 from tickets.models import project_state
 from tickets.models.fields import EncryptedField, lines
@@ -35,6 +36,7 @@ class Project(
     project_state.PollingState,
     project_state.FailureState,
     project_state.BaseBranchState,
+    project_state.RecipeState,
     project_state.ReleaseState,
 ):
     """A repository that Forge works on. Its own fields say how to reach it; its bases hold settings and state."""
@@ -59,6 +61,10 @@ class Project(
         return self.tickets.filter(kind="issue")
 
     @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.setup, tuple(self.gate_commands), self.test_command)
+
+    @property
     def limits(self) -> Limits:
         tests = Paths(lines(self.test_paths) or USUAL_TEST_PATHS)
         return Limits(tests, Paths(lines(self.protected_paths)), self.max_diff_lines)
@@ -74,6 +80,7 @@ class Project(
             self.copy_files,
             self.sandbox_paths,
             self.package_gates,
+            *filter(None, [self.services]),
         )
         return hashlib.sha256(repr((settings, self.gate_timeout_seconds * 1.0)).encode()).hexdigest()
 

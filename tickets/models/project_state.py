@@ -39,9 +39,17 @@ class BaseBranchState(models.Model):
     base_failures = models.TextField(blank=True, editable=False)  # the checks that failed on it, one a line
     base_failed_gates = models.BooleanField(default=False, editable=False)  # those checks are gates, and not CI's
     base_overruled = models.CharField(max_length=64, blank=True, editable=False)  # a red commit that the owner let pass
-    gates_passed_on = models.CharField(max_length=64, blank=True, editable=False)  # the last commit with green gates
     gates_failed_on = models.CharField(max_length=64, blank=True, editable=False)  # the last commit with red gates
     watch_base_until = models.DateTimeField(null=True, editable=False)  # the base's CI is polled after a merge
+
+    class Meta:
+        abstract = True
+
+
+class RecipeState(models.Model):
+    """Which of `setup`, `gates` and `test_command` are still Forge's own guesses."""
+
+    proposed = models.TextField(blank=True, editable=False)  # their names, until a trial passes or the owner sets one
 
     class Meta:
         abstract = True

@@ -57,6 +57,7 @@ class AgentRun(models.Model):
         DOCS = "docs"
         PLAN = "plan"
         RETROSPECT = "retrospect"
+        MEND = "mend"
 
     ticket = models.ForeignKey(Ticket, models.CASCADE, null=True, related_name="runs")
     project = models.ForeignKey(

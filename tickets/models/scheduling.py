@@ -170,7 +170,6 @@ class Job(models.Model):
     enqueued_at = models.DateTimeField(default=timezone.now)
     claimed = models.BooleanField(default=False)
     stop_asked = models.BooleanField(default=False)
-    spare_slot = models.PositiveSmallIntegerField(null=True, help_text="FORGE_SLOT in its temporary checkout")
 
     def __str__(self) -> str:
         return f"{self.step} {self.ticket or self.project or self.folder}".strip()

@@ -46,6 +46,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     own_branch = models.CharField(max_length=255, blank=True, help_text="The branch that its work began on")
     fixes_base = models.BooleanField(default=False, help_text="It may merge onto a red base")
     awaits_base = models.BooleanField(default=False, help_text="Its gates are due again, on a newer base")
+    base_waits = models.PositiveSmallIntegerField(default=0, help_text="Tries in a row that failed on the base too")
     reverting = models.BooleanField(default=False, help_text="Its open pull request undoes its merge")
 
     class Meta:

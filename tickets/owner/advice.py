@@ -36,7 +36,10 @@ def advice_for(project: Project, repository: Repository, tip: str, given: Collec
     if not project.gates:
         yield Advice(f'It has no gates. Add them: forgeweb project set {project} gates="make test"')
     elif "gates" not in given:
-        yield Advice(f"Gates proposed from its files: {'; '.join(project.gate_commands)}")
+        setup = "" if "setup" in given else "; ".join(project.recipe.setup_lines)
+        after = setup and f"\nSetup proposed: {setup}"
+        check = f"\nTry them now: forgeweb project check {project}"
+        yield Advice(f"Gates proposed from its files: {'; '.join(project.gate_commands)}{after}{check}")
     host, clone = host_of(project), paths.clone_of(project)
     merged = host.merged_pulls(project.base)
     if project.ci == Project.CISource.HOST and (reason := why_pulls_get_no_ci(project, tip, merged)):

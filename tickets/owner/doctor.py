@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
+from django.utils.timesince import timesince
 
 from agents.git.runner import GitError, git_problem, printable
 from agents.registry import make_agent
@@ -19,7 +20,7 @@ from tickets.changes import push_rules
 from tickets.core.steps import Step
 from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import HostWrite, Pause, Preflight, Project, StepRequest, Ticket, Worker
+from tickets.models import HostWrite, Pause, Preflight, Project, RecipeTrial, StepRequest, Ticket, Worker
 from tickets.models.scheduling import MAIN
 from tickets.owner import projects
 from tickets.owner.advice import why_pulls_get_no_ci
@@ -58,7 +59,8 @@ def examine() -> Iterator[Finding]:
     yield from _failing_steps()
     yield from _worktrees()
     for pause in Pause.objects.all():
-        yield Finding(Level.WARNING, "pause", f"{pause.reason} `forgeweb resume` lifts it.")
+        reason, _, output = pause.reason.partition("\n")
+        yield Finding(Level.WARNING, "pause", f"{reason} `forgeweb resume` lifts it.\n{output}".strip())
     for project in _projects_of_this_worker():
         try:
             yield from _project(project, host_of(project))
@@ -175,8 +177,7 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
 
     problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
     yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
-    problem = "" if project.gates else f"There are none. Set them: forgeweb project set {project} gates=..."
-    yield _finding(f"{project} gates", problem, "; ".join(project.gate_commands), Level.WARNING)
+    yield _recipe(project)
     if stuck := HostWrite.objects.filter(ticket__project=project).exclude(error="").first():
         yield Finding(Level.WARNING, f"{project} outbox", f"A write to #{stuck.ticket.number} waits: {stuck.error}")
     problem = push_rules.branch_problem(clone, f"{project.branch_prefix}N")
@@ -190,6 +191,20 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
         yield Finding(Level.WARNING, f"{project} requests", text)
     if host.has_ci and tip:
         yield from _hosted(project, host, tip)
+
+
+def _recipe(project: Project) -> Finding:
+    """What happened when the gates last really ran on the base. The output follows the first line."""
+    subject, check = f"{project} gates", f"`forgeweb project check {project}`"
+    if not project.gates:
+        return Finding(Level.WARNING, subject, f"There are none. Set them: forgeweb project set {project} gates=...")
+    trial = project.trials.filter(by_agent=False).exclude(state=RecipeTrial.State.RUNNING).first()
+    if not (trial and trial.is_current):
+        return Finding(Level.WARNING, subject, f"They have not been run with today's settings. Try them with {check}.")
+    result = " ".join([f"{trial.summary} That was {timesince(trial.changed_at, depth=1)} ago.", *trial.note_lines])
+    if trial.state == RecipeTrial.State.PASSED:
+        return Finding(Level.OK, subject, f"{result}\n\n{trial.output}")
+    return Finding(Level.ERROR, subject, f"{result} Mend them, and try again with {check}.\n\n{trial.output}")
 
 
 def _hosted(project: Project, host: Host, tip: str) -> Iterator[Finding]:

@@ -6,11 +6,10 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from agents.gates.recipes import propose
-from agents.git.objects import objects_of
+from agents.gates.recipes import Recipe
 from agents.git.runner import git_problem
 from agents.worktrees.worktree import remove_folder
-from tickets.changes import push_rules
+from tickets.changes import push_rules, recipes
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
 from tickets.errors import Refused, refusing
@@ -18,6 +17,7 @@ from tickets.hosts.address import hostname
 from tickets.hosts.base import Repository
 from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
 from tickets.models import Pause, Project, locked
+from tickets.models.fields import lines
 from tickets.models.project import SETTINGS
 from tickets.owner.advice import Advice, advice_for
 from tickets.owner.project_form import apply_settings
@@ -49,7 +49,7 @@ def infer_host(source: str) -> str:
 
 
 def add(name: str, source: str, host: str, token: str, values: Mapping[str, str]) -> tuple[Project, list[Advice]]:
-    """Returns the project, and advice for its owner. Without `gates` among the values, gates are proposed."""
+    """Returns the project, and advice for its owner. Without `gates` among the values, a recipe is proposed."""
     with checked_project(name, source, host, token, values) as (project, advice), locked():
         _check_is_new(project)
         project.save()
@@ -82,10 +82,8 @@ def checked_project(
         with refusing():
             tip = _check_repository(project, repository, values, is_new_token=True)
             if "gates" not in values:
-                with objects_of(clone.git) as objects:
-                    files = objects.files(tip)
-                recipes = propose(files, lambda path: clone.read(tip, path))
-                project.gates = "\n".join(recipes[0].gates if recipes else ())
+                project.proposed = "\n".join(name for name in recipes.SETTINGS if name not in values)
+                recipes.adopt(project, next(iter(recipes.proposals(clone, tip)), Recipe()))
             advice = list(advice_for(project, repository, tip, given=values))
         yield project, advice
     finally:
@@ -113,7 +111,9 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.sync_at = project.full_sync_at = project.pulls_at = timezone.now()
         project.quiet_until = None
         project.preflights.update(retry_at=None)
-        project.save(update_fields=[*changed, "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
+        still_proposed = Project.objects.values_list("proposed", flat=True).get(pk=project.pk)
+        project.proposed = "\n".join(name for name in lines(still_proposed) if name not in values)
+        project.save(update_fields=[*changed, "proposed", "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
         _reconsider_pulls(project, *old_gates)
         project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)

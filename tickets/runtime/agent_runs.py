@@ -27,7 +27,9 @@ SETTING_PREFIX = {  # whose agent and model each role uses
     AgentRun.Role.TRIAGE: "triage",
     AgentRun.Role.PLAN: "triage",
     AgentRun.Role.RETROSPECT: "triage",
+    AgentRun.Role.MEND: "triage",
 }
+MOST_USD_TO_MEND = 2  # it may begin unasked
 COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT)
 
 
@@ -82,12 +84,14 @@ def ask_about_project(
     context: StepContext, role: AgentRun.Role, reply_type: type[Reply], base: str, **variables: object
 ) -> Outcome[Reply]:
     """A run for no ticket, which reads the base. It returns however the run ended."""
-    with context.checkout(base, writable=False) as sandbox:
+    with context.checkout(base) as sandbox:
         system = prompts.system_prompt(role, context.project, context.clone)
         with context.writing():
             run = _begin(context, role, project=context.project)
         prompt = prompts.render(f"{role}.md", **variables)
         request = _request(context, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
+        if role == AgentRun.Role.MEND:
+            request = replace(request, max_usd=min(request.max_usd, MOST_USD_TO_MEND))
         outcome = agents_of(context.project)[run.agent].run(request)
         with context.writing(even_if_stopped=True):
             _record(run, outcome)

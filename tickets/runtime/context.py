@@ -1,12 +1,11 @@
 """What a running step holds: its rows, its host and clone, and the right to write."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 
 from django import db
-from django.conf import settings
 
 from agents.git import history
 from agents.git.clone import Clone, PendingCommit
@@ -16,12 +15,14 @@ from agents.sandbox import Sandbox
 from agents.worktrees.worktree import Worktree, remove_folder
 from tickets.changes.reading import Change, read_change
 from tickets.core.lifecycle import Cause
-from tickets.core.steps import OFFLINE, Pool, Step, pool_of
+from tickets.core.steps import OFFLINE
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
 from tickets.models import Job, Pause, Project, PullRequest, StepRequest, Ticket, locked
 from tickets.runtime import paths
 from tickets.state import pauses
+
+SandboxAndEndOfSetup = tuple[Sandbox, Callable[[], None]]
 
 
 class Interrupted(Exception):
@@ -122,10 +123,10 @@ class StepContext:
         self._asked_at = 0
         return Interrupted() if self.should_stop() else Stopped("Its process was killed from outside Forge.")
 
-    def fetch(self, *branches: str, base: str = "") -> list[str]:
-        """The tips of the base, and of these branches."""
+    def fetch(self, *branches: str, base: str = "", tags: bool = False) -> list[str]:
+        """The tips of the base, and of these branches. `tags` fetches those too, for the checkouts that follow."""
         base = base or self.project.base
-        tips = self.clone.fetch(base, *branches)
+        tips = self.clone.fetch(base, *branches, tags=tags)
         if not tips[0]:
             raise GitError(f"The branch {base} is gone. Restore it, or set another `base`.")
         return tips
@@ -142,29 +143,45 @@ class StepContext:
     def read_change(self, fork: str, head: str) -> Change:
         return read_change(self.project, self.clone, self.ticket.kind, fork, head)
 
-    def worktree_sandbox(self) -> Sandbox:
-        return paths.sandbox_for(self.project, self.worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
+    @contextmanager
+    def in_worktree(self, *, for_gates: bool = False) -> Iterator[Sandbox]:
+        """The ticket's worktree, which is open. Gates see its saved work as committed."""
+        worktree, base, saved = self.worktree, self.project.base, self.worktree.saved() or self.worktree.save()
+        own_git = (
+            worktree.git_for_gates(saved, self.ticket.commit_message or self.ticket.title, base)
+            if for_gates
+            else worktree.git_for_agent(saved.parents[0], base)
+        )
+        sandbox = paths.sandbox_for(self.project, worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
+        with paths.lending(sandbox, worktree, own_git) as lent:
+            yield lent
 
     @contextmanager
-    def checkout(self, commit: str, *, writable: bool, tree: str = "") -> Iterator[Sandbox]:
-        """A temporary checkout, with other files if `tree` is given. One that is only read gets no `copy_files`."""
-        folder = paths.folder("checkouts", self.job.pk)
+    def checkout(self, commit: str) -> Iterator[Sandbox]:
+        """A temporary checkout that can only be read."""
+        with self._checkout(PendingCommit(commit, (commit,)), writable=False) as (sandbox, _):
+            yield sandbox
+
+    def checkout_for_gates(self, commit: str, tree: str = "") -> AbstractContextManager[SandboxAndEndOfSetup]:
+        """With other files if `tree` is given. Call the function after setup, so that its files leave `git status`."""
+        return self._checkout(PendingCommit(tree or commit, (commit,)), writable=True)
+
+    @contextmanager
+    def _checkout(self, work: PendingCommit, *, writable: bool) -> Iterator[SandboxAndEndOfSetup]:
+        folder, base = paths.folder("checkouts", self.job.pk), self.project.base
         worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
+
+        def end_setup() -> None:
+            worktree.end_setup(succeeded=True)
+            worktree.git_for_gates(work, "The change", base)
+
         try:
-            worktree.build(PendingCommit(tree or commit, (commit,)), self.clone.tip(self.project.base))
-            yield paths.sandbox_for(self.project, worktree, folder, self._slot(), writable=writable)
+            worktree.build(work, self.clone.tip(base))
+            own_git = worktree.git_for_gates(work, "The change", base)
+            with paths.spare_slot() as slot:
+                sandbox = paths.sandbox_for(self.project, worktree, folder, slot, writable=writable)
+                with paths.lending(sandbox, worktree, own_git) as lent:
+                    yield lent, end_setup
         finally:
             worktree.remove()
             remove_folder(folder)
-
-    def _slot(self) -> int:
-        """For a step without a worktree, a number past theirs, so that its gates have ports of their own."""
-        if self.job.step == Step.DEVELOP:
-            return self.ticket.slot or 0
-        with locked():
-            peers = [job for job in self.job.worker.jobs.all() if pool_of(Step(job.step)) is Pool.CHECKOUT]
-            taken = {job.spare_slot for job in peers if job.pk != self.job.pk}
-            first = settings.FORGE_WORKTREES + 1
-            slot = min(set(range(first, first + len(peers) + 1)) - taken)
-            Job.objects.filter(pk=self.job.pk).update(spare_slot=slot)
-        return slot

@@ -2,17 +2,23 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from socket import gethostname
 
 from django.conf import settings
+from filelock import FileLock, Timeout
 
 from agents.git.clone import Clone
 from agents.git.runner import printable
 from agents.git.signing import Signing
 from agents.sandbox import Sandbox
 from agents.secrets.redaction import remember_secrets_in
+from agents.worktrees.own_git import OwnGit
 from agents.worktrees.worktree import SaveOptions, Worktree
 from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
@@ -66,7 +72,7 @@ def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
 
 
 def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
-    what = f"The repository {place} in its worktree has commits or edits of its own, which Forge cannot push."
+    what = f"The repository {place} in its worktree has commits, edits or a stash, which Forge cannot push."
     transitions.record(ticket, f"{what} They are kept in {target} on {gethostname()}.")
 
 
@@ -76,8 +82,10 @@ def state_of(ticket: Ticket) -> Path:
 
 
 def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *, writable: bool = True) -> Sandbox:
+    """Without a git directory of its own, which `lending` adds."""
     remember_secrets_in(project.environment)
     ports = {"FORGE_SLOT": str(slot), "FORGE_PORT": str(FIRST_PORT + slot * PORTS_PER_SLOT)}
+    expand = partial(re.sub, r"\$\{(FORGE_SLOT|FORGE_PORT)\}", lambda found: ports[found[1]])
     return Sandbox(
         mode=settings.FORGE_SANDBOX,
         workdir=worktree.path,
@@ -88,8 +96,28 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
         hidden=(folder(),),
         secret_files=tuple(map(Path, Project.objects.exclude(signing_key="").values_list("signing_key", flat=True))),
         extra_paths=tuple(lines(project.sandbox_paths)),
-        env=project.environment | ports,
+        env={name: expand(value) for name, value in project.environment.items()} | ports,
     )
+
+
+@contextmanager
+def lending(sandbox: Sandbox, worktree: Worktree, own_git: OwnGit) -> Iterator[Sandbox]:
+    with nullcontext() if sandbox.is_confined else worktree.pointing_to(own_git):
+        yield replace(sandbox, own_git=(own_git.folder, own_git.pointer))
+
+
+@contextmanager
+def spare_slot() -> Iterator[int]:
+    """A number past the worktrees', so that a temporary checkout has ports of its own. A crash gives it back too."""
+    folder("locks").mkdir(exist_ok=True)
+    for slot in count(settings.FORGE_WORKTREES + 1):
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(folder("locks", f"slot-{slot}.lock"), blocking=False))
+            except Timeout:
+                continue
+            yield slot
+            return
 
 
 def rescue(name: str, fault: str = "") -> None:

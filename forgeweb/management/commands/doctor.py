@@ -13,7 +13,8 @@ class Command(ForgeCommand):
     def handle(self, **options: Any) -> None:
         errors = 0
         for finding in run_checks():
-            self.stdout.write(f"{finding.level:8}{finding.subject}: {finding.text}")
+            first_line = finding.text.partition("\n")[0]  # a command's output may follow, which the page folds
+            self.stdout.write(f"{finding.level:8}{finding.subject}: {first_line}")
             errors += finding.level is Level.ERROR
         if errors:
             raise CommandError(f"Found {errors} error{'s' if errors > 1 else ''}. The remedies are above.")

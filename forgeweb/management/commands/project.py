@@ -5,20 +5,21 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from itertools import groupby
 from typing import Any
 
-from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
+from forgeweb.management import checking
+from forgeweb.management.base import OWNER, AnyOrderParser, ForgeCommand
 from tickets.errors import Refused
 from tickets.hosts.registry import HOSTS
-from tickets.models import Project
+from tickets.models import Project, RecipeTrial
 from tickets.models.project import SETTINGS
-from tickets.owner import projects
+from tickets.owner import projects, recipe_checks
 from tickets.owner.project_form import parse_pairs
 
 
 class Command(ForgeCommand):
-    help = "Add, change and list projects."
+    help = "Add, change, check and list projects."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True, parser_class=OneLineParser)
+        verbs = parser.add_subparsers(dest="verb", required=True, parser_class=AnyOrderParser)
         add = verbs.add_parser("add", help="Add a folder or a hosted repository")
         add.add_argument("name")
         add.add_argument("source", help="A folder, or the repository's web address")
@@ -32,6 +33,10 @@ class Command(ForgeCommand):
             verb.epilog, verb.formatter_class = _settings_help(), RawDescriptionHelpFormatter
             verb.add_argument("--token-env", metavar="VAR", help="The variable that holds the host's token")
             verb.add_argument("--gate", action="append", metavar="CMD", help="A lint, test or build command")
+        check = verbs.add_parser("check", help="Run setup and the gates on the base now")
+        check.add_argument("name")
+        check.add_argument("--mend", action="store_true", help="If they fail, have an agent propose others")
+        check.add_argument("--accept", action="store_true", help="Use what the agent has proposed")
         verbs.add_parser("list", help="List the projects")
         verbs.add_parser("show", help="Show a project's settings").add_argument("name")
 
@@ -53,6 +58,23 @@ class Command(ForgeCommand):
             raise Refused("There is nothing to change. Give KEY=VALUE, --gate, --token-env or --source.")
         projects.change(project, values, OWNER, token=token, source=source)
         self.stdout.write(f"Changed {project}.")
+
+    def do_check(self, name: str, mend: bool, accept: bool, **options: Any) -> None:
+        project = projects.find(name)
+        if mend or not accept:
+            trial = checking.run(recipe_checks.ask(project, OWNER), self.stdout)
+            if trial.state == RecipeTrial.State.PASSED and (trial.gates or not mend):
+                self.stdout.write(trial.summary)
+                return
+            if not mend:
+                raise Refused(f"{trial.summary} Change the settings, or let an agent try: add --mend.")
+            trial = checking.run(recipe_checks.ask(project, OWNER, by_agent=True), self.stdout)
+            if trial.state == RecipeTrial.State.FAILED:
+                raise Refused(f"{trial.summary} Set setup and the gates by hand, or try --mend again.")
+        if accept:
+            self.stdout.write(f"{project} now uses the agent's recipe. {recipe_checks.accept(project, OWNER).summary}")
+        else:
+            self.stdout.write(f"{trial.summary} To use this recipe: forgeweb project check {project} --accept")
 
     def do_list(self, **options: Any) -> None:
         rows = [

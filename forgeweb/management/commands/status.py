@@ -26,7 +26,8 @@ class Command(ForgeCommand):
             self.stdout.write("Forge is not running. Start it with `forgeweb serve`.")
         for pause in Pause.objects.all():
             until = f" Until {pause.until.astimezone():%a %H:%M}." if pause.until else ""
-            self.stdout.write(f"{pause.reason}{until}")
+            first_line = pause.reason.partition("\n")[0]  # a command's output may follow, which the Inbox folds
+            self.stdout.write(f"{first_line}{until}")
         for project in Project.objects.exclude(problem=""):
             self.stdout.write(f"{project}: {project.problem}")
         tickets = Ticket.objects.prefetch_related("project").only(*COLUMNS)

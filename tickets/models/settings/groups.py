@@ -122,6 +122,9 @@ class GateSettings(models.Model):
 
     gates = ListSetting(blank=True, commas_in_entries=True, help_text="Lint, test and build commands, one a line")
     setup = TextSetting(blank=True, help_text="Runs first in each new worktree")
+    services = ListSetting(
+        blank=True, commas_in_entries=True, help_text="Servers that run beside the agent and the gates, one a line"
+    )
     ci = ChoiceSetting(
         "CI",
         max_length=10,
@@ -143,6 +146,10 @@ class GateSettings(models.Model):
     @property
     def gate_commands(self) -> list[str]:
         return lines(self.gates)
+
+    @property
+    def service_commands(self) -> list[str]:
+        return lines(self.services)
 
 
 class EvidenceSettings(models.Model):
@@ -321,7 +328,7 @@ class Budgets(models.Model):
 class EnvironmentSettings(models.Model):
     settings_section = "Environment"
 
-    env = VariablesSetting(blank=True, help_text="NAME=value, one a line")
+    env = VariablesSetting(blank=True, help_text="NAME=value, one a line. ${FORGE_PORT} and ${FORGE_SLOT} expand")
     copy_files = FilesSetting(blank=True, help_text="Copied into each worktree and never committed")
     sandbox_paths = ListSetting(
         blank=True, parser=parsers.sandbox_paths, help_text="Shown inside the sandbox; PATH:rw is writable"

@@ -32,8 +32,8 @@ def _run(context: StepContext) -> None:
         before = context.ticket.before_docs = context.ticket.before_docs or saved.tree
         context.ticket.reason = "Updating the documentation."
     files = [printable(path) for path in changed_paths(context.clone, context.fork_of(*saved.parents), before)]
-    sandbox = context.worktree_sandbox()
-    outcome = agent_runs.ask(context, AgentRun.Role.DOCS, DevelopReply, sandbox, files=files[:MOST_FILES_NAMED])
+    with context.in_worktree() as sandbox:
+        outcome = agent_runs.ask(context, AgentRun.Role.DOCS, DevelopReply, sandbox, files=files[:MOST_FILES_NAMED])
     context.say("Checking what the docs pass wrote.")  # ends here if the owner has taken the worktree over
     _keep_documentation(context, before, finished=bool(outcome.reply))
     if not outcome.reply:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agents.gates import coverage
+from agents.gates.runner import Failure
 from agents.git.diffs import changed_files, changed_paths, files_with_markers
 from agents.git.leaks import find_leaks
 from agents.git.runner import printable
@@ -12,6 +13,7 @@ from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
 from tickets.models.fields import lines
 from tickets.runtime.context import Interrupted, StepContext
+from tickets.state import transitions
 from tickets.steps.gates import commands, proof
 from tickets.steps.sync import base_branch
 
@@ -37,15 +39,16 @@ def first_problem(context: StepContext) -> str:
     if strays := _stray_files(context, fork, saved.tree):
         return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
-    with worktree.running_gates():
-        failure = commands.first_failure(
-            context, commands.gates_for(context, saved.tree, fork), context.worktree_sandbox()
-        )
+    failure, is_excused = commands.blame(
+        lambda: _run_until_mended(context, fork),
+        lambda failure: not context.ticket.fixes_base and commands.fails_on(context, fork, failure),
+    )
+    if failure and is_excused:
+        base_branch.wait_for_gates(context, fork, failure)
+        raise Interrupted
+    base_branch.end_wait_for_gates(context)
     if failure:
-        if not context.ticket.fixes_base and commands.fails_on(context, fork, failure):
-            base_branch.wait_for_gates(context, fork, failure.command)
-            raise Interrupted
-        return f"The gate {commands.report(failure)}"
+        return f"{'The command' if failure.is_service else 'The gate'} {commands.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
     saved = worktree.save()  # a gate may have reformatted files
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
@@ -53,6 +56,23 @@ def first_problem(context: StepContext) -> str:
     return (
         _stray_files(context, fork, tree) or _leaks(context, fork, tree) or _weak_evidence(context, fork, tree, reports)
     )
+
+
+def _run_until_mended(context: StepContext, fork: str) -> Failure | None:
+    """A gate that fails after tracked files were changed, as a formatter does, gets one more run with those kept."""
+    worktree, run_again = context.worktree, set[str]()
+    while True:
+        before = (worktree.saved() or worktree.save()).tree
+        with worktree.running_gates(), context.in_worktree(for_gates=True) as sandbox:
+            failure = commands.run_gates(context, commands.gates_for(context, before, fork), sandbox)
+        if not failure or failure.timed_out or failure.is_service or failure.command in run_again:
+            return failure
+        if not (mended := changed_paths(context.clone, before, worktree.save().tree)):
+            return failure
+        run_again.add(failure.command)
+        with context.writing():
+            listed = shorten(", ".join(map(printable, mended)), 500)
+            transitions.record(context.ticket, f"The gates changed {listed}. That is kept, and they run again.")
 
 
 def _left_with_markers(context: StepContext, tree: str) -> list[str]:

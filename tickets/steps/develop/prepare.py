@@ -14,7 +14,7 @@ from tickets.state import transitions
 
 def prepare(context: StepContext, mode: Mode) -> None:
     ticket, clone = context.ticket, context.clone
-    base, tip = context.fetch(ticket.branch)
+    base, tip = context.fetch(ticket.branch, tags=True)
     conflicts: list[str] = []
     if ticket.has_work and context.worktree.saved():
         note_earlier_push(context, tip)

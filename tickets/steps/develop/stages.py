@@ -21,6 +21,7 @@ from tickets.steps.develop.prepare import prepare
 from tickets.steps.develop.publish import publish
 from tickets.steps.gates import commands
 from tickets.steps.pulls import endings
+from tickets.steps.sync import base_branch
 
 MOST_OPTIONS = 6
 LONGEST_TEXT = 20_000  # of a question, an option or a description
@@ -76,7 +77,8 @@ def _set_up(context: StepContext) -> None:
     context.say("Running setup.")
     worktree.begin_setup()
     try:
-        failure = commands.first_failure(context, [context.project.setup], context.worktree_sandbox())
+        with context.in_worktree(for_gates=True) as sandbox:
+            failure = commands.first_failure(context, [context.project.setup], sandbox)
     except Interrupted:  # the owner may be about to work in it
         worktree.end_setup(succeeded=False)
         raise
@@ -84,10 +86,13 @@ def _set_up(context: StepContext) -> None:
     if not failure:
         return
     saved = worktree.save()
-    if saved.tree == context.clone.tree_of(context.fork_of(*saved.parents)):
+    if saved.tree == context.clone.tree_of(fork := context.fork_of(*saved.parents)):
         raise Blocked(Cause.ERROR, f"Setup fails before any change: {commands.report(failure)}")
     # The change itself can be the cause, with a conflict in a manifest for one, so its developer gets to see it.
     if context.ticket.stage == Stage.GATES:
+        if not context.ticket.fixes_base and commands.fails_on(context, fork, failure):
+            base_branch.wait_for_gates(context, fork, failure)
+            raise Interrupted
         _after_red_gate(context, f"The setup command {commands.report(failure)}")
 
 
@@ -96,16 +101,15 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         resume = bool(context.ticket.session)
         session = context.ticket.session = context.ticket.session or str(uuid.uuid4())
         context.ticket.reason = "The agent is at work."
-    sandbox, template = context.worktree_sandbox(), conventions.pull_template(context)
+    template = conventions.pull_template(context)
     shown = {"mode": mode, "pull_template": template, "recent_subjects": conventions.recent_subjects(context)}
     try:
-        outcome = agent_runs.ask(
-            context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume, **shown
-        )
+        with commands.beside_services(context) as sandbox:
+            outcome = agent_runs.ask(
+                context, AgentRun.Role.DEVELOP, DevelopReply, sandbox, session=session, resume=resume, **shown
+            )
     finally:
         saved = context.worktree.save()
-        if context.clone.git.resolve(f"refs/heads/{context.ticket.branch}") != saved.parents[0]:
-            context.worktree.reparent(saved)  # an agent without a sandbox can commit, which must not pass for the owner
     is_unchanged = _is_as_pushed(context, mode, saved)
     needs_signing = is_unchanged and _needs_signing(context)
     if outcome.reply:

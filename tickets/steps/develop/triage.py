@@ -43,7 +43,7 @@ def _ask(context: StepContext) -> TriageReply:
     others = context.project.issues.exclude(pk=context.ticket.pk).exclude(started_at=None).order_by("-changed_at")
     base = context.fetch()[0]
     try:
-        with context.checkout(pull.head if pull else base, writable=False) as sandbox:
+        with context.checkout(pull.head if pull else base) as sandbox:
             outcome = agent_runs.ask(
                 context, AgentRun.Role.TRIAGE, TriageReply, sandbox, pull=pull, others=others[:MOST_OTHERS]
             )

@@ -1,31 +1,70 @@
-"""Setup and the gates: in a worktree, on a clean checkout, and in place of CI."""
+"""Runs setup, the gates and the services beside them: in a worktree, or on a clean checkout."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from agents.gates.runner import Failure, run_commands
+from agents.gates.services import running_services
 from agents.git.diffs import changed_paths
-from agents.process import Stopped
+from agents.process import Sink, Stopped
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
-from tickets.core.checks import CI
 from tickets.core.packages import DOCUMENTATION
-from tickets.core.text import visible
-from tickets.models import Project
+from tickets.core.text import one_line, visible
 from tickets.runtime.context import StepContext
-from tickets.steps.sync import base_branch
+from tickets.state import transitions
+
+QUICK_SECONDS = 180  # gates this short are worth another run, if that may save an agent's
 
 
-def first_failure(context: StepContext, commands: Sequence[str], sandbox: Sandbox) -> Failure | None:
-    seconds = context.project.gate_timeout_seconds
+def first_failure(
+    context: StepContext, commands: Sequence[str], sandbox: Sandbox, on_output: Sink = lambda chunk: None
+) -> Failure | None:
+    commands, seconds = list(filter(None, commands)), context.project.gate_timeout_seconds
     try:
-        return run_commands(list(filter(None, commands)), sandbox, seconds=seconds, should_stop=context.should_stop)
+        return run_commands(commands, sandbox, seconds=seconds, should_stop=context.should_stop, on_output=on_output)
     except Stopped:
         raise context.stopped() from None
 
 
+@contextmanager
+def services(context: StepContext, sandbox: Sandbox) -> Iterator[Callable[[], Failure | None]]:
+    """Runs the project's services. Yields a function that gives the first that has died."""
+    with ExitStack() as stack:
+        try:
+            running = running_services(context.project.service_commands, sandbox, should_stop=context.should_stop)
+            first_death = stack.enter_context(running)
+        except Stopped:
+            raise context.stopped() from None
+        yield first_death
+
+
+@contextmanager
+def beside_services(context: StepContext) -> Iterator[Sandbox]:
+    """The worktree for an agent. It runs though a service has died, since its own change may be the cause."""
+    with context.in_worktree() as sandbox, services(context, sandbox) as first_death:
+        yield sandbox
+        if death := first_death():
+            with context.writing(even_if_stopped=True):
+                transitions.record(context.ticket, f"While the agent ran, {report(death)}")
+
+
+def run_gates(context: StepContext, gates: Sequence[str], sandbox: Sandbox) -> Failure | None:
+    """With the services beside them. One that has died is the failure, as a gate would only show its effect."""
+    if not gates:
+        return None
+    with services(context, sandbox) as first_death:
+        if death := first_death():
+            return death
+        failure = first_failure(context, gates, sandbox)
+        return failure and (first_death() or failure)
+
+
 def report(failure: Failure) -> str:
-    ending = "timed out" if failure.timed_out else "failed"
-    return visible(scrub(f"`{failure.command}` {ending}.\n\n{failure.output}"))
+    """One line, and then the output."""
+    ending = "timed out" if failure.timed_out else "(a service) ended" if failure.is_service else "failed"
+    return visible(scrub(f"`{one_line(failure.command, 300)}` {ending}.\n\n{failure.output}"))
 
 
 def gates_for(context: StepContext, tree: str, since: str = "") -> list[str]:
@@ -43,44 +82,34 @@ def gates_for(context: StepContext, tree: str, since: str = "") -> list[str]:
 
 
 def on_clean_checkout(context: StepContext, commit: str, commands: Sequence[str], tree: str = "") -> Failure | None:
-    with context.checkout(commit, writable=True, tree=tree) as sandbox:
-        return first_failure(context, [context.project.setup, *commands], sandbox)
-
-
-def check_head(context: StepContext) -> None:
-    """With `ci=gates`, or where the host starts no check, this is CI."""
-    head = context.pull.head
-    failure = on_clean_checkout(context, head, gates_for(context, head, context.pull.fork))
-    excused = bool(failure and _fails_on_base_too(context, failure))
-    with context.writing():
-        if context.pull.head == head:
-            context.pull.ci_excused = excused
-            context.pull.ci = CI.RED if failure else CI.GREEN
-            result = f"{failure.command} failed" if failure else "the gates passed on a clean checkout"
-            result = result if failure or context.project.gates else "there are no gates"
-            context.pull.ci_summary = f"CI did not run, and {result}" if context.pull.stand_in else result
-            context.pull.ci_report = report(failure) if failure else ""
-
-
-def _fails_on_base_too(context: StepContext, failure: Failure) -> bool:
-    if context.pull.base != context.project.base:
-        return False
-    fork = context.pull.fork
-    is_excused = fails_on(context, fork, failure)
-    if is_excused and fork == context.fetch()[0]:
-        base_branch.record(context, fork, {failure.command}, by_gates=True)
-    return is_excused
+    with context.checkout_for_gates(commit, tree) as (sandbox, end_setup):
+        if setup := context.project.setup:
+            if failure := first_failure(context, [setup], sandbox):
+                return failure
+            end_setup()
+        return run_gates(context, commands, sandbox)
 
 
 def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
-    """Whether the same gate fails on a commit of the base, without any change."""
-    if failure.command not in (context.project.setup, *context.project.gate_commands):  # a package's, which may be new
-        return failure.command in gates_for(context, commit) and bool(
-            on_clean_checkout(context, commit, [failure.command])
-        )
-    project = Project.objects.filter(pk=context.project.pk)
-    if project.filter(gates_passed_on=commit).exists():
+    """Whether the same command fails on a commit of the base, now. What passed there earlier may be down since."""
+    project, command = context.project, failure.command
+    if command in project.gate_commands:  # a gate may need what those before it have built
+        gates = project.gate_commands[: project.gate_commands.index(command) + 1]
+    elif failure.is_service or command == project.setup:
+        gates = project.gate_commands
+    elif command in gates_for(context, commit):  # a package's, unless the package is new
+        gates = [command]
+    else:
         return False
-    if not (on_base := on_clean_checkout(context, commit, context.project.gate_commands)):
-        project.update(gates_passed_on=commit)
-    return bool(on_base and on_base.command == failure.command)
+    on_base = on_clean_checkout(context, commit, gates)
+    return bool(on_base and on_base.command == command)
+
+
+def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], bool]) -> tuple[Failure | None, bool]:
+    """Runs the gates on a change. Returns the failure, if any, and whether the base has it too."""
+    began, failure = time.monotonic(), run()
+    is_quick = time.monotonic() - began < QUICK_SECONDS
+    if not failure or fails_on_base(failure):
+        return failure, bool(failure)
+    # A short outage may have ended while the base was being set up.
+    return run() if is_quick and not failure.timed_out else failure, False

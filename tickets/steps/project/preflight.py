@@ -5,29 +5,32 @@ from datetime import timedelta
 from django.utils import timezone
 
 from tickets.core.steps import FAILURES_THAT_ALERT, backoff_seconds
-from tickets.models import Event, Pause, Preflight, Project
+from tickets.models import Event, Pause, Preflight, RecipeTrial
+from tickets.models.fields import lines
+from tickets.owner import recipe_checks
 from tickets.runtime.context import StepContext
-from tickets.state import pauses
+from tickets.state import pauses, transitions
 from tickets.steps.gates import commands
+from tickets.steps.project import recipe_trials
 
 
 def preflight(context: StepContext) -> None:
-    project, fingerprint = context.project, context.project.preflight_fingerprint
-    (tip,) = context.fetch()
-    failure = commands.on_clean_checkout(context, tip, commands.gates_for(context, tip))
+    project = context.project
+    if not (result := recipe_trials.try_own_recipe(context, RecipeTrial(project=project))):
+        return
     with context.writing():
-        if Project.objects.get(pk=project.pk).preflight_fingerprint != fingerprint:
-            return  # the settings have changed again
         project.preflights.filter(worker=context.job.worker).delete()
-        if failure:
-            reason = (
-                f"{project} is paused: the preflight failed on the untouched {project.base}. "
-                f"Fix the branch and resume, or change the settings. {commands.report(failure)}"
-            )
-            pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
-        else:
-            project.preflights.create(worker=context.job.worker, fingerprint=fingerprint)
-            Project.objects.filter(pk=project.pk).update(gates_passed_on=tip)
+        if not result.failure:
+            project.preflights.create(worker=context.job.worker, fingerprint=project.preflight_fingerprint)
+            return
+        reason = (
+            f"{project} is paused: the preflight failed on the untouched {project.base}. "
+            f"Fix the branch and resume, or change the settings. {commands.report(result.failure)}"
+        )
+        pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
+        # An agent gets one try at a recipe that is only Forge's guess.
+        if "gates" in lines(project.proposed) and not project.trials.filter(by_agent=True).exists():
+            recipe_checks.ask(project, transitions.FORGE, by_agent=True)
 
 
 def back_off(context: StepContext, message: str) -> None:

@@ -42,7 +42,7 @@ def review(context: StepContext) -> None:
         return
     comments.read(Trust(context.project, context.host), context.ticket, context.pull)
     text = wording(context.ticket.title, context.ticket.body)
-    with context.checkout(head, writable=False) as sandbox:
+    with context.checkout(head) as sandbox:
         outcome = agent_runs.ask(
             context,
             AgentRun.Role.REVIEW,

@@ -1,0 +1,112 @@
+"""Tries a project's recipe on its untouched base. While the recipe is Forge's own proposal, it is mended by rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.utils import timezone
+
+from agents.gates.recipes import Recipe
+from agents.gates.runner import Failure
+from agents.sandbox import Sandbox
+from tickets.changes import recipes
+from tickets.core.text import one_line
+from tickets.models import Pause, Project, RecipeTrial
+from tickets.models.fields import lines
+from tickets.runtime.context import StepContext
+from tickets.runtime.trial_log import TrialLog
+from tickets.state import pauses
+from tickets.steps.gates import commands
+
+
+@dataclass(frozen=True)
+class Result:
+    recipe: Recipe  # without the gates that were dropped
+    failure: Failure | None = None
+    dropped: Sequence[Failure] = ()
+
+
+def try_as_asked(context: StepContext) -> None:
+    """`project check`, and its page."""
+    trial = context.project.trials.filter(pk=context.step_request.subject, state=RecipeTrial.State.RUNNING).first()
+    if trial and (result := try_own_recipe(context, trial)) and not result.failure:
+        with context.writing():
+            paused = pauses.affecting(context.project).filter(cause=Pause.Cause.PREFLIGHT)
+            pauses.lift(paused, "Setup and the gates have passed.", context.step_request.actor)
+
+
+def try_own_recipe(context: StepContext, trial: RecipeTrial) -> Result | None:
+    """None if the owner has changed the settings meanwhile."""
+    project, log, (tip,) = context.project, TrialLog(trial), context.fetch(tags=True)
+    is_proposed, results = "gates" in lines(project.proposed), []
+    for recipe in recipes.candidates(project, context.clone, tip):
+        results.append(attempt(context, tip, recipe, log, may_drop=is_proposed))
+        if not results[-1].failure:
+            break
+    result = results[0] if results[-1].failure else results[-1]
+    with context.writing():
+        stored = Project.objects.get(pk=project.pk)
+        if (stored.preflight_fingerprint, stored.proposed) != (project.preflight_fingerprint, project.proposed):
+            trial.state, trial.summary = RecipeTrial.State.FAILED, "The settings changed while it ran. Check again."
+            trial.save()
+            return None
+        notes = ["The first recipe that was proposed failed, so a plainer one is used."] * (result is not results[0])
+        notes += [f"`{failed.command}` was dropped, as it fails on {project.base}." for failed in result.dropped]
+        if is_proposed and not result.failure and result.recipe.gates:
+            _settle(project, result.recipe, notes)
+        finish(trial, project, result, notes)
+    return result
+
+
+def attempt(context: StepContext, tip: str, recipe: Recipe, log: TrialLog, *, may_drop: bool = False) -> Result:
+    """With `may_drop`, a gate that fails is left out, as long as the tests pass."""
+    with context.checkout_for_gates(tip) as (sandbox, end_setup):
+        if failure := _run(context, recipe.setup, sandbox, log):
+            return Result(recipe, failure)
+        if recipe.setup:
+            end_setup()
+        dropped, of_packages = [], commands.gates_for(context, tip)[len(context.project.gate_commands) :]
+        with commands.services(context, sandbox) as first_death:
+            for gate in [*recipe.gates, *of_packages]:
+                if not (failure := first_death() or _run(context, gate, sandbox, log)):
+                    continue
+                if death := first_death():
+                    log.feed(f"$ {death.command}\n{death.output}\n".encode())
+                if death or not (may_drop and recipe.test_command) or gate in (recipe.test_command, *of_packages):
+                    return Result(recipe, death or failure)
+                dropped.append(failure)
+    kept = tuple(gate for gate in recipe.gates if gate not in [failed.command for failed in dropped])
+    return Result(replace(recipe, gates=kept), dropped=dropped)
+
+
+def finish(trial: RecipeTrial, project: Project, result: Result, notes: Sequence[str] = ()) -> None:
+    """Stores the result, in place of the earlier ones of its kind. Call it inside `writing()`."""
+    count = len(result.recipe.gates)
+    passed = f"{count} gate{'s' * (count > 1)} passed on {project.base}." if count else "There are no gates to run."
+    trial.state = RecipeTrial.State.FAILED if result.failure else RecipeTrial.State.PASSED
+    trial.summary = commands.report(result.failure).partition("\n")[0] if result.failure else passed
+    trial.recipe, trial.notes = result.recipe, "\n".join(notes)
+    trial.fingerprint, trial.changed_at = project.preflight_fingerprint, timezone.now()
+    trial.save()
+    earlier = project.trials.filter(by_agent=trial.by_agent, pk__lt=trial.pk)
+    earlier.exclude(pk__in=project.step_requests.values("subject")).delete()
+
+
+def _run(context: StepContext, command: str, sandbox: Sandbox, log: TrialLog) -> Failure | None:
+    if not command:
+        return None
+    log.say(running := f"Running `{one_line(command, 100)}`.")
+    failure = commands.first_failure(context, [command], sandbox, log.feed)
+    log.say(running)
+    if failure:
+        log.feed(f"{failure.output.splitlines()[-1]}\n".encode())  # its exit code
+        log.write()
+    return failure
+
+
+def _settle(project: Project, recipe: Recipe, notes: Sequence[str]) -> None:
+    """A recipe that has passed is the project's, so that no later outage makes Forge drop a gate."""
+    recipes.adopt(project, recipe)
+    project.proposed = ""
+    project.save(update_fields=[*recipes.SETTINGS, "proposed"])
+    for note in notes:
+        project.events.create(text=f"{project}: {note}")
