@@ -31,9 +31,8 @@ def follow(context: StepContext) -> None:
             _lift_hold_on_new_work(project, f"{project.base} has moved, so its gates get another try.")
     elif broken.exists():
         with context.writing():  # only a ticket that keeps trying can tell when an outage is over
-            if not project.tickets.filter(
-                Q(awaits_base=True) | Q(base_waits__gt=0), status__in=(Status.READY, Status.IN_PROGRESS)
-            ).exists():
+            waiting = project.tickets.filter(Q(awaits_base=True) | Q(base_waits__gt=0))
+            if not waiting.filter(status__in=(Status.READY, Status.IN_PROGRESS)).exists():
                 _lift_hold_on_new_work(project, f"No ticket waits for {project.base} any more.")
     if project.ci == Project.CISource.GATES or project.base_failed_gates:
         # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
