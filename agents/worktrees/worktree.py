@@ -100,7 +100,7 @@ class Worktree:
     def running_gates(self) -> Iterator[None]:
         """New files that are written during this block stay out of the change, even if this process is killed.
 
-        The next block begins without them, as CI would.
+        The next block begins without them, as CI would. Edits to tracked files are saved.
         """
         self._begin_commands(CommandKind.GATES)
         self._generated.delete_leftovers()
@@ -108,8 +108,10 @@ class Worktree:
         try:
             yield
         finally:
-            self._end_commands(CommandKind.GATES)
+            changes = self._end_commands(CommandKind.GATES)
             self._generated.note_leftovers(self._generated.untouched() - earlier)
+        if self._without_generated(changes) != Changes():
+            self.save()
 
     def git_for_agent(self, head: str, base: str) -> OwnGit:
         """The change shows as uncommitted. It lasts while `head` does, so a resumed agent finds its stash again."""
@@ -123,9 +125,9 @@ class Worktree:
     def git_for_gates(self, work: PendingCommit, message: str, base: str) -> OwnGit:
         """As CI will see `work`, which the folder holds: committed, with a clean status."""
         with self.exclusive():
-            head, tree_of = work.parents[0], self.clone.tree_of
-            if len(work.parents) > 1 or tree_of(work.tree) != tree_of(head):
-                head = self.clone.private_commit(work, message)
+            head, tree = work.parents[0], self.clone.tree_of(work.tree)
+            if len(work.parents) > 1 or tree != self.clone.tree_of(head):
+                head = self.clone.private_commit(PendingCommit(tree, work.parents), message)
             self._gates_git.make(self.clone, head, self.branch, base, self._index, self._never_saved())
             return self._gates_git
 
@@ -147,6 +149,11 @@ class Worktree:
     def saved(self) -> PendingCommit | None:
         return self.clone.load(self.ref)
 
+    def last_saved(self) -> PendingCommit:
+        if not (saved := self.saved()):
+            raise GitError(f"The saved work {self.ref} is missing from {self.clone.path}.")
+        return saved
+
     def open(self, base: str) -> None:
         """Make the folder usable, whatever a crash or a person left of it. Later edits are saved."""
         with self.exclusive():
@@ -161,9 +168,7 @@ class Worktree:
     def save(self) -> PendingCommit:
         """Record the folder's files, committed or not, on the private ref."""
         with self.exclusive():
-            saved = self.saved()
-            if not saved:
-                raise GitError(f"The saved work {self.ref} is missing from {self.clone.path}.")
+            saved = self.last_saved()
             if not self.holds_work:
                 return saved
             index = self._open_index()
@@ -375,10 +380,11 @@ class Worktree:
             self.save()
             self._generated.begin(commands)
 
-    def _end_commands(self, commands: CommandKind) -> None:
+    def _end_commands(self, commands: CommandKind) -> Changes:
         with self.exclusive():
             changes = self._open_index().changes()
             self._mark_generated(self._generated.attributable_to(commands, changes.new, changes.tracked))
+            return changes
 
     def _end_crashed_commands(self) -> None:
         if self._generated.unfinished:

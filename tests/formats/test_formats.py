@@ -14,7 +14,7 @@ from tests.formats.contents import KEY, SECRET, own_models
 
 DUMPS = sorted(Path(__file__).parent.glob("*.sql"))
 # Tables and columns, as "table.column", that a later migration drops or rewrites on purpose.
-CHANGED_SINCE = set()
+CHANGED_SINCE = {"tickets_job.spare_slot", "tickets_project.gates_passed_on"}  # a lock and a cache
 
 
 def load(dump, file=":memory:"):

@@ -183,6 +183,6 @@ def test_ci_skips_does_not_excuse_the_repair_of_a_check_that_failed(world):
     n = without_ci(world, ci_skips="*", merge="ask")
     world.script(n, develop=[does("echo more > more")])
     world.site.set_status(world.pull(n).head, "lint", "failure")
-    world.until(lambda: world.ticket(n).repair == "ci")
+    world.until(lambda: world.roles(n).count("develop") == 2)
     world.set(merge="auto")
     assert "CI did not run" in world.reaches(n, "awaiting_approval").reason

@@ -25,8 +25,8 @@ def test_an_unchanged_merge_request_is_looked_at_alone(world, waits_for):
     world.idle(20)
     world.wait(600)
     world.idle(1)
-    assert set(about_the_pull(world, 60)) == {"/api/v4/projects/group%2Fteam%2Fapp/merge_requests/1"}
-    assert len(about_the_pull(world, 60)) <= 10
+    asked = about_the_pull(world, 60)
+    assert set(asked) == {"/api/v4/projects/group%2Fteam%2Fapp/merge_requests/1"} and len(asked) <= 10
 
     if waits_for == "ci":
         world.site.set_status(world.pull(n).head, "test", "success")

@@ -146,7 +146,7 @@ class StepContext:
     @contextmanager
     def in_worktree(self, *, for_gates: bool = False) -> Iterator[Sandbox]:
         """The ticket's worktree, which is open. Gates see its saved work as committed."""
-        worktree, base, saved = self.worktree, self.project.base, self.worktree.saved() or self.worktree.save()
+        worktree, base, saved = self.worktree, self.project.base, self.worktree.last_saved()
         own_git = (
             worktree.git_for_gates(saved, self.ticket.commit_message or self.ticket.title, base)
             if for_gates

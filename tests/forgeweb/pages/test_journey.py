@@ -31,6 +31,8 @@ def test_from_the_first_visit_to_a_merge(tmp_path, new_phone):
         expect(phone.get_by_text("Connected to")).to_be_visible()
         phone.get_by_label("Gates", exact=True).fill("sh check.sh")
         tap("Add the project")
+        expect(phone.get_by_text("1 gate passed on main.")).to_be_visible()
+        tap("Go to the Inbox", "link")
         expect(phone.get_by_text("Nothing needs you")).to_be_visible()
 
         phone.goto("/settings/projects/my-shop/")

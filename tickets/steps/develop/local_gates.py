@@ -50,7 +50,7 @@ def first_problem(context: StepContext) -> str:
     if failure:
         return f"{'The command' if failure.is_service else 'The gate'} {commands.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
-    saved = worktree.save()  # a gate may have reformatted files
+    saved = worktree.last_saved()  # a gate may have reformatted files
     reports = [path for path, stamp in stamps.items() if stamp != earlier.get(path)]
     tree = saved.tree
     return (
@@ -62,12 +62,12 @@ def _run_until_mended(context: StepContext, fork: str) -> Failure | None:
     """A gate that fails after tracked files were changed, as a formatter does, gets one more run with those kept."""
     worktree, run_again = context.worktree, set[str]()
     while True:
-        before = (worktree.saved() or worktree.save()).tree
+        before = worktree.last_saved().tree
         with worktree.running_gates(), context.in_worktree(for_gates=True) as sandbox:
             failure = commands.run_gates(context, commands.gates_for(context, before, fork), sandbox)
         if not failure or failure.timed_out or failure.is_service or failure.command in run_again:
             return failure
-        if not (mended := changed_paths(context.clone, before, worktree.save().tree)):
+        if not (mended := changed_paths(context.clone, before, worktree.last_saved().tree)):
             return failure
         run_again.add(failure.command)
         with context.writing():

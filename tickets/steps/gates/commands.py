@@ -91,7 +91,7 @@ def on_clean_checkout(context: StepContext, commit: str, commands: Sequence[str]
 
 
 def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
-    """Whether the same command fails on a commit of the base, now. What passed there earlier may be down since."""
+    """Whether the same command, or what it needs, fails on a commit of the base. That holds only for the moment."""
     project, command = context.project, failure.command
     if command in project.gate_commands:  # a gate may need what those before it have built
         gates = project.gate_commands[: project.gate_commands.index(command) + 1]
@@ -102,7 +102,7 @@ def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
     else:
         return False
     on_base = on_clean_checkout(context, commit, gates)
-    return bool(on_base and on_base.command == command)
+    return bool(on_base and (on_base.command in (command, project.setup) or on_base.is_service))
 
 
 def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], bool]) -> tuple[Failure | None, bool]:
