@@ -75,7 +75,8 @@ def _combined(parts: list[list[Recipe]]) -> list[Recipe]:
     """First every part together, then the main part alone."""
     if not parts:
         return []
-    return list(dict.fromkeys([merged([part[0] for part in parts]), *parts[0]]))
+    main, *rest = parts
+    return list(dict.fromkeys([merged([main[0], *(part[0] for part in rest if part[0].gates)]), *main]))
 
 
 def _with_own_commands(repository: Repository, recipes: list[Recipe]) -> list[Recipe]:

@@ -48,7 +48,7 @@ def recipes(repository: Repository) -> list[Recipe]:
     manager = manager_of(repository)
     package = _Package(manager, Scripts(repository.json("package.json")), of_workspaces(repository))
     tests = repository.text(*repository.matching(TEST_FILES)[:SAMPLED_FILES])
-    runner = next(filter(None, map(package.scripts.test_runner, TESTS)), "")
+    runner = next(filter(None, map(package.scripts.test_runner, ("test:unit", *TESTS))), "")
     plain = f"yarn exec {shlex.quote(runner)}" if runner and manager.is_berry else runner
     own = package.run(*TESTS) or plain or _built_in_runner(tests)
     builds_first = _builds_before_tests(repository) or bool(re.search(r"""["'](\.\./)+dist\b""", tests))
@@ -57,10 +57,10 @@ def recipes(repository: Repository) -> list[Recipe]:
         return found if found[0].gates or table(repository.json("package.json"), "devDependencies") else []
     found.append(package.recipe(f"{manager.frozen} {manager.lenient}", plain or own, builds_first=True))
     if package.workspaces or manager.name == "bun":  # npm knows neither `workspace:` nor Bun's runtime
-        return [*found, package.recipe(manager.unlocked, plain or own, builds_first=False)]
+        return [*found, package.recipe(manager.unlocked, plain or own, builds_first=builds_first)]
     with_npm = _Package(NPM, package.scripts, [])
     test = runner or with_npm.run(*TESTS) or own
-    return [*found, with_npm.recipe(f"{NPM.unlocked} --legacy-peer-deps", test, builds_first=False)]
+    return [*found, with_npm.recipe(f"{NPM.unlocked} --legacy-peer-deps", test, builds_first=builds_first)]
 
 
 def _built_in_runner(tests: str) -> str:

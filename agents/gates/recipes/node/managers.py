@@ -37,13 +37,14 @@ PNPM = Manager(
     in_workspaces="pnpm -r --if-present run {}",
     prepare=('pnpm config set store-dir "$pnpm_config_store_dir"',),  # only pnpm 11 reads that variable itself
 )
-# Yarn 1 corrupts a cache that two installs write at once.
-YARN_MUTEX = '--mutex "file:$FORGE_TOOLS/yarn.mutex"'
+# Yarn 1 corrupts a cache that two installs write at once. It also refuses a dependency that asks for a newer Node,
+# where the others only warn.
+YARN_OPTIONS = '--mutex "file:$FORGE_TOOLS/yarn.mutex" --ignore-engines'
 YARN = Manager(
     "yarn",
-    frozen=f"yarn install --frozen-lockfile {YARN_MUTEX}",
-    unlocked=f"yarn install --pure-lockfile {YARN_MUTEX}",
-    lenient="--ignore-scripts --ignore-engines",
+    frozen=f"yarn install --frozen-lockfile {YARN_OPTIONS}",
+    unlocked=f"yarn install --pure-lockfile {YARN_OPTIONS}",
+    lenient="--ignore-scripts",
     in_workspaces=NPM.in_workspaces,  # Yarn 1 fails on a workspace that lacks the script
 )
 BERRY = Manager(

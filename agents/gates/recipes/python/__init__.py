@@ -24,6 +24,8 @@ def recipes(repository: Repository) -> list[Recipe]:
 
     in_ci, in_tox = ci.jobs(repository), tox.jobs(repository)
     job, own = _own_test(in_ci, in_tox, nox.jobs(repository))
+    # A suite that unittest cannot find by itself has a script or settings of its own, so that command stays.
+    second = own if own and "pytest" not in plain and "manage.py" not in plain else job.with_env(plain)
     own, plain = own or plain, plain or own
     lints = checks.lints(repository, [*in_ci, *in_tox])
     python = manifest.python or _lowest_python(in_ci)
@@ -48,11 +50,13 @@ def recipes(repository: Repository) -> list[Recipe]:
     found = [recipe(closest, own, before=lints)]
     if not own:
         return found
-    everything = plus(running | testing | developing | of_job, plain, *lints)
+    everything = plus(running | testing | developing | of_job, second, *lints)
     rest = Needs(everything.extras, everything.groups, everything.files - required.files, everything.packages)
-    forgiving = installs.with_uv(manifest, required, python or "3") + installs.as_far_as_possible(manifest, rest)
-    with_pip = installs.with_pip(repository, manifest, plus(usual | Needs(packages=of_job.packages), plain))
-    return [*found, recipe(forgiving, plain, before=lints), recipe(with_pip, plain, before=lints)]
+    forgiving = installs.as_far_as_possible(manifest, required, rest, python or "3")
+    # The last recipe installs the least, as a stale development tool can break pytest just by being there.
+    least = testing | Needs(extras=of_job.extras, packages=of_job.packages)
+    with_pip = installs.with_pip(repository, manifest, plus(required | least if least else usual, plain))
+    return [*found, recipe(forgiving, second, before=lints), recipe(with_pip, plain, before=lints)]
 
 
 def _own_test(in_ci: list[Job], in_tox: list[Job], in_nox: list[Job]) -> tuple[Job, str]:
@@ -62,7 +66,8 @@ def _own_test(in_ci: list[Job], in_tox: list[Job], in_nox: list[Job]) -> tuple[J
             return job, command
     if in_tox and is_allowed(in_tox[0].commands):
         return in_tox[0], "tox -e py"
-    return next((job for job in in_ci if job.find(r"(make|just) (tests?|check)")), Job()), ""
+    testing = re.compile(r"(?!.*\binstall\b).*\b(py|unit)?tests?\b").match
+    return next((job for job in in_ci if any(map(testing, job.commands))), Job()), ""
 
 
 def _lowest_python(jobs: list[Job]) -> str:

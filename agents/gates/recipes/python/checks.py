@@ -51,6 +51,8 @@ def plain_test(repository: Repository) -> str:
     is_set_up_for_pytest = re.search(r"\bpytest\b", declared) or repository.matching(r"pytest\.ini|(.*/)?conftest\.py")
     if repository.has("manage.py") and not (is_written_for_pytest or re.search(r"pytest[-_]django", declared)):
         return "python3 manage.py test"
+    if repository.has("runtests.py") and not is_written_for_pytest:
+        return "python3 runtests.py"
     folder = next(
         (name for name in ("tests", "test") if 2 * sum(f.startswith(f"{name}/") for f in files) > len(files)), ""
     )

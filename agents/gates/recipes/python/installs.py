@@ -33,7 +33,8 @@ def from_lock(repository: Repository, manifest: Manifest, needs: Needs, python: 
         options = ["--all-packages"] * is_workspace + _each("--extra", extras) + _each("--group", known)
         sync = [shlex.join(["uv", "sync", "--frozen", *options])]
     elif manager == "poetry":
-        sync = [ACTIVATE, shlex.join(["poetry", "install", *_each("-E", extras), *_each("--with", groups)])]
+        options = ["--no-root"] * (not manifest.is_package) + _each("-E", extras) + _each("--with", groups)
+        sync = [ACTIVATE, shlex.join(["poetry", "install", *options])]
     elif manager == "pdm":
         sync = [ACTIVATE, shlex.join(["PDM_PYTHON=.venv/bin/python", "pdm", "sync", *_each("-G", extras)])]
     else:
@@ -47,8 +48,15 @@ def with_uv(manifest: Manifest, needs: Needs, python: str) -> list[str]:
     return ["forge-tool uv", _uv_venv(python), _command("uv pip install", _arguments(manifest, needs, uv=True))]
 
 
-def as_far_as_possible(manifest: Manifest, needs: Needs) -> list[str]:
-    """Installs each part that it can. A driver that does not compile here need not keep the tests from running."""
+def as_far_as_possible(manifest: Manifest, required: Needs, optional: Needs, python: str) -> list[str]:
+    """A driver that does not compile here, or a project that does not build, need not keep the tests from running."""
+    *start, install = with_uv(manifest, required, python)
+    if manifest.is_package and manifest.has_project_table:
+        install += " || uv pip install -r pyproject.toml"
+    return [*start, install, *_each_that_installs(manifest, optional)]
+
+
+def _each_that_installs(manifest: Manifest, needs: Needs) -> list[str]:
     lines = []
     for path in sorted(needs.files):
         line = f"uv pip install -r {shlex.quote(path)}"

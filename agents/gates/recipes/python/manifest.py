@@ -27,12 +27,9 @@ class Manifest:
 def manifest_of(repository: Repository) -> Manifest:
     pyproject = repository.toml("pyproject.toml")
     poetry = table(pyproject, "tool", "poetry")
-    has_source = "project" in table(pyproject) and bool(repository.matching(r"src/.*\.py"))
-    is_buildable = repository.has("setup.py") or "build-system" in table(pyproject) or has_source
-    is_application = False in (poetry.get("package-mode"), at(pyproject, "tool", "uv", "package"))
     lowest = re.match(r"[\^~>=]* *(3\.\d+)", string(poetry, "dependencies", "python"))
     return Manifest(
-        is_package=is_buildable and not is_application,
+        is_package=_is_package(repository),
         has_project_table="project" in table(pyproject),
         dependencies=strings(pyproject, "project", "dependencies")
         + _names(table(poetry, "dependencies") | table(repository.toml("Pipfile"), "packages")),
@@ -48,6 +45,19 @@ def manifest_of(repository: Repository) -> Manifest:
 
 def name_of(requirement: str) -> str:
     return re.sub(r"[_.]", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
+
+
+def _is_package(repository: Repository) -> bool:
+    pyproject = repository.toml("pyproject.toml")
+    poetry = table(pyproject, "tool", "poetry")
+    if False in (poetry.get("package-mode"), at(pyproject, "tool", "uv", "package")):
+        return False
+    module = name_of(string(pyproject, "project", "name") or string(poetry, "name")).replace("-", "_")
+    has_module = bool(module and repository.matching(rf"(?i)(src/)?{re.escape(module)}(/.*)?\.py"))
+    if "poetry" in string(pyproject, "build-system", "build-backend"):  # `poetry init` names it for applications too
+        return has_module or "packages" in poetry
+    has_source = "project" in table(pyproject) and (has_module or bool(repository.matching(r"src/.*\.py")))
+    return repository.has("setup.py") or "build-system" in table(pyproject) or has_source
 
 
 def _extras(repository: Repository) -> Lists:

@@ -13,6 +13,12 @@ private = {git = "https://git.example/private"}
 optional = true
 dependencies = {pytest = "^8"}
 """
+NEW_POETRY = """[project]
+name = "My-App"
+dependencies = ["pytest"]
+[build-system]
+build-backend = "poetry.core.masonry.api"
+"""
 TOX = """[base]
 deps = freezegun
 [testenv]
@@ -43,7 +49,9 @@ WITH_EXTRA = {"pyproject.toml": PACKAGE + '[project.optional-dependencies]\nfast
     [
         ({"pyproject.toml": PACKAGE + GROUPS, "uv.lock": ""}, "uv sync --frozen --group test"),
         ({"pyproject.toml": PACKAGE + GROUPS}, "uv pip install -e . --group test"),
-        ({"pyproject.toml": POETRY, "poetry.lock": ""}, "poetry install --with test"),
+        ({"pyproject.toml": POETRY, "poetry.lock": ""}, "poetry install --no-root --with test"),
+        ({"pyproject.toml": NEW_POETRY, "poetry.lock": "", "my_app/__init__.py": ""}, "poetry install"),
+        ({"pyproject.toml": NEW_POETRY, "poetry.lock": "", "main.py": ""}, "poetry install --no-root"),
         ({"pyproject.toml": POETRY}, "uv pip install attrs pytest"),
         ({"pyproject.toml": '[tool.pdm.dev-dependencies]\nt = ["pytest"]', "pdm.lock": ""}, "pdm sync"),
         ({"Pipfile": '[dev-packages]\npytest = "*"', "Pipfile.lock": ""}, "pipenv sync --dev"),
@@ -131,3 +139,18 @@ def test_the_oldest_python_in_ci_is_the_lowest_that_will_do():
 def test_a_package_from_a_private_index_is_not_asked_of_the_public_one():
     ci = workflow("pip install --index-url https://packages.example inhouse", "pytest")
     assert not any("inhouse" in recipe.setup for recipe in proposed({"setup.py": "", **ci}))
+
+
+def test_a_suite_with_its_own_settings_keeps_them_in_the_second_recipe():
+    files = {"setup.py": "", "Makefile": "test:\n\ttrue", "tests/test_a.py": "import unittest"}
+    ci = workflow("python -m django test", env={"DJANGO_SETTINGS_MODULE": "t"})
+    assert commands_for_tests(files | ci)[1] == "DJANGO_SETTINGS_MODULE=t python -m django test"
+
+
+def test_the_last_recipe_leaves_out_development_tools_that_the_tests_do_not_need():
+    files = {
+        "setup.py": "",
+        "requirements-dev.txt": "pytest-stale",
+        "tox.ini": "[testenv]\ndeps=pytest\ncommands=pytest",
+    }
+    assert proposed(files)[-1].setup_lines[-1] == ".venv/bin/pip install -e . pytest"
