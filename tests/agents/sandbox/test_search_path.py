@@ -96,6 +96,15 @@ def test_a_tool_is_installed_only_if_the_machines_does_not_run(sandbox, owners_p
     assert (sandbox.cache / "tools/asked").read_text() == "@yarnpkg/cli-dist@4.1.0\n"
 
 
+@pytest.mark.parametrize(("node", "asked"), [("v20.1.0", "pnpm@10"), ("v22.1.0", "pnpm@11.0.0")])
+def test_pnpm_is_no_newer_than_node_can_run(sandbox, owners_programs, node, asked):
+    plant(owners_programs / "npm", NPM)
+    plant(owners_programs / "node", f"echo {node}")
+    plant(owners_programs / "pnpm", "exit 127")
+    assert gate(sandbox, "forge-tool pnpm@11.0.0") is None
+    assert (sandbox.cache / "tools/asked").read_text().split() == [asked]
+
+
 def test_a_failed_install_leaves_no_tool(sandbox, owners_programs):
     plant(owners_programs / "npm", "echo no network; exit 1")
     assert "no network" in gate(sandbox, "forge-tool pnpm@0.0.1").output

@@ -77,7 +77,8 @@ def with_pip(repository: Repository, manifest: Manifest, needs: Needs) -> list[s
     # In the checkout, pyenv would refuse to run if the version in .python-version is not installed.
     elsewhere = '(cd / && python3 -m venv "$OLDPWD/.venv")'
     venv = elsewhere if repository.has(".python-version") else "python3 -m venv .venv"
-    return [venv, _command(".venv/bin/pip install", _arguments(manifest, needs, uv=False))]
+    ignore = "echo '*' > .venv/.gitignore"  # uv does this itself, and venv only since Python 3.13
+    return [venv, ignore, _command(".venv/bin/pip install", _arguments(manifest, needs, uv=False))]
 
 
 def _uv_venv(python: str) -> str:

@@ -74,7 +74,12 @@ def test_what_the_tests_need_is_installed_into_the_checkouts_virtualenv(files, i
 
 def test_the_last_recipe_needs_only_pip():
     last = proposed({"pyproject.toml": PACKAGE + GROUPS, "uv.lock": "", **PYTEST_FILE})[-1]
-    assert last.setup == "set -e\npython3 -m venv .venv\n.venv/bin/pip install -e . pytest six"
+    assert last.setup.splitlines() == [
+        "set -e",
+        "python3 -m venv .venv",
+        "echo '*' > .venv/.gitignore",
+        ".venv/bin/pip install -e . pytest six",
+    ]
 
 
 def test_the_second_recipe_gets_past_a_development_package_that_does_not_install():
