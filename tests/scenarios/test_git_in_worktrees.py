@@ -89,7 +89,7 @@ def test_a_gate_that_changes_files_and_never_passes_goes_to_the_agent(world):
 
 def test_work_that_an_agent_left_in_a_stash_is_kept_and_the_owner_told(world):
     world.lands(n := world.start().issue(develop=[does(f"echo idea > idea; git stash -u; {FEATURE}")]))
-    (kept,) = paths.folder("rescued").glob("app/*/*/refs/stash")
+    (kept,) = paths.folder("rescued").glob("app/*/*/.git/refs/stash")
     assert git(None, f"--git-dir={kept.parents[1]}", "show", "stash^3:idea") == "idea"
     assert "a stash" in world.events(n)
 
