@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agents.process import Launch
 from agents.sandbox import search_path, toolchains
@@ -25,6 +25,14 @@ class SandboxError(Exception):
     """Nothing can run here. The message is one line, with the remedy."""
 
 
+class LentGit(NamedTuple):
+    """A git directory for one checkout alone."""
+
+    folder: Path
+    pointer: Path  # a `.git` file that leads to it
+    excludes: Path
+
+
 @dataclass(frozen=True)
 class Sandbox:
     mode: Literal["auto", "on", "off"]
@@ -37,7 +45,7 @@ class Sandbox:
     extra_paths: tuple[str, ...] = ()  # shown read-only, or writable when written "PATH:rw"
     env: Mapping[str, str] = field(default_factory=dict)
     secret_files: tuple[Path, ...] = ()  # hidden, whatever else is shown
-    own_git: tuple[Path, Path] | None = None  # a git directory for `workdir` alone, and a `.git` file that leads to it
+    own_git: LentGit | None = None
 
     @property
     def is_confined(self) -> bool:
@@ -125,8 +133,9 @@ def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) 
     if not (dot_git := sandbox.workdir / ".git").is_symlink():  # a planted link would uncover its target
         mounts.show(dot_git)
         if sandbox.own_git:
-            mounts.show(sandbox.own_git[0], writable=sandbox.writable)
-            mounts.substitute(dot_git, sandbox.own_git[1])
+            mounts.show(sandbox.own_git.folder, writable=sandbox.writable)
+            mounts.show(sandbox.own_git.excludes)
+            mounts.substitute(dot_git, sandbox.own_git.pointer)
     for file in sandbox.secret_files:
         mounts.hide(file)
     return mounts

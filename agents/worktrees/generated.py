@@ -19,6 +19,7 @@ from pathlib import Path
 from agents.files import write_private
 
 HEARTBEAT_SECONDS = 0.1
+ALWAYS = "always"  # in place of a stamp
 GRACE_NS = 1_000_000_000  # a command outlives the last heartbeat by a moment
 
 
@@ -27,13 +28,13 @@ class CommandKind(StrEnum):
 
     SETUP = "setting-up"  # setup's changes to tracked files count as generated too
     GATES = "running-gates"  # a gate that reformats a tracked file adds to the change
+    SERVICES = "running-services"  # as they start or end. A service goes on writing its files, so no edit counts
 
 
 class GeneratedFiles:
     def __init__(self, root: Path, state_dir: Path) -> None:
         self._root, self._state_dir = root, state_dir
         self._list, self._heartbeat = state_dir / "litter.json", state_dir / "heartbeat"
-        self._leftovers = state_dir / "left-by-gates.json"
 
     @property
     def unfinished(self) -> CommandKind | None:
@@ -54,18 +55,6 @@ class GeneratedFiles:
     def untouched(self) -> set[str]:
         """All the generated files that nobody has edited since."""
         return {path for path, entry in self._read().items() if self._is_untouched(path, entry)}
-
-    def note_leftovers(self, paths: Iterable[str]) -> None:
-        write_private(self._leftovers, json.dumps(list(paths)))
-
-    def delete_leftovers(self) -> None:
-        """Those that nobody has edited since."""
-        with suppress(FileNotFoundError, ValueError):
-            for path in self.untouched().intersection(json.loads(self._leftovers.read_text())):
-                # A planted link must not lead the deletion out of the worktree.
-                if (file := self._root.resolve() / path).parent.resolve() == file.parent:
-                    with suppress(OSError):
-                        file.unlink()
 
     def select(self, new: set[str], tracked: set[str]) -> set[str]:
         """Which of these unsaved paths are generated."""
@@ -89,6 +78,9 @@ class GeneratedFiles:
 
     def add(self, paths: Iterable[str]) -> None:
         known = self._read()
+        if self.unfinished is CommandKind.SERVICES:
+            self._write(known | dict.fromkeys(self.written_during_commands(paths), ALWAYS))
+            return
         fresh = [path for path in paths if not self._is_untouched(path, known.get(path, ""))]
         self._write(known | {path: f"{self._stamp(path)}#{self._digest(path)}" for path in fresh})
 
@@ -97,7 +89,7 @@ class GeneratedFiles:
         self.add(path for path, entry in self._read().items() if entry.endswith(f"#{self._digest(path) or '?'}"))
 
     def _is_untouched(self, path: str, entry: str) -> bool:
-        return entry.partition("#")[0] == self._stamp(path)
+        return entry == ALWAYS or entry.partition("#")[0] == self._stamp(path)
 
     def _stamp(self, path: str) -> str:
         try:

@@ -40,6 +40,13 @@ class NestedRepository:
             return False  # a mirror, as package managers keep
         return self._lists_any(["--all", "--reflog", "--not", "--remotes", *self._fetched()])
 
+    def has_commits_aside(self) -> bool:
+        """Whether a branch has commits of its own that are not checked out."""
+        return self._lists_any(["--branches", "--not", "HEAD", "--remotes", "--tags"])
+
+    def has_stash(self) -> bool:
+        return os.path.lexists(self.git_dir / "refs/stash") or " refs/stash\n" in self._text("packed-refs")
+
     def published_head(self) -> str:
         """The commit that is checked out, if `origin` had it at the last fetch or push."""
         if self._lists_any(["HEAD", "--not", "--remotes=origin", *self._fetched()]):

@@ -1,6 +1,6 @@
 """The git directory that a command may write: one checkout's alone, with the objects of the read-only clone.
 
-Forge makes it from plain files, and then neither writes in it nor runs git on it.
+Once a command has had it, Forge neither writes in it nor runs git with its settings.
 """
 
 import json
@@ -9,12 +9,14 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from agents.folders import remove_folder
 from agents.git.clone import LFS_CONFIG, TAG_REFS, Clone
 from agents.git.objects import objects_of
 from agents.git.runner import COMMITTER
+from agents.worktrees.leftovers import untracked_tops
+from agents.worktrees.nested import NestedRepository
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,26 @@ class OwnGit:
         return self.folder.with_suffix(".pointer")
 
     @property
-    def has_stash(self) -> bool:
-        return os.path.lexists(self.folder / "refs/stash")
+    def excludes(self) -> Path:
+        """What `git status` does not show. It is beside the folder too."""
+        return self.folder.with_suffix(".excludes")
+
+    def holds_work_aside(self) -> bool:
+        """Whether it has work that is not among the checkout's files: a stash, or commits on another branch."""
+        repository = NestedRepository(self.folder)
+        has_objects = any(path.name != "info" for path in self.folder.glob("objects/*"))
+        return has_objects and (repository.has_stash() or repository.has_commits_aside())
 
     def is_made_for(self, clone: Clone, head: str, branch: str) -> bool:
         return self._label.is_file() and self._label.read_bytes() == _label(clone, head, branch)
 
-    def make(self, clone: Clone, head: str, branch: str, base: str, index: Path, hidden: Collection[str]) -> None:
-        """`base` names the base branch. `hidden` are paths that `git status` must not show."""
+    def make(
+        self, clone: Clone, head: str, branch: str, base: str, index: Path | None, unseen_edits: Collection[str] = ()
+    ) -> None:
+        """`base` names the base branch, and `index` is one that matches `head`.
+
+        Git is told to overlook changes to `unseen_edits`, since a stash would make them look like the agent's.
+        """
         self._label.unlink(missing_ok=True)
         remove_folder(self.folder)
         for name in ("objects/info", "refs/heads", "refs/tags", "refs/remotes/origin", "hooks", "info"):
@@ -47,12 +61,26 @@ class OwnGit:
         self._write("HEAD", f"ref: refs/heads/{branch}" if branch else head)
         self._write("packed-refs", *(f"{sha} {ref}" for ref, sha in refs.items()))
         self._write("objects/info/alternates", str(clone.path.resolve() / "objects"))
-        self._write("config", *_config(clone))
-        self._write("info/exclude", *_patterns(clone, head, hidden))
-        if index.exists():
-            shutil.copy2(index, self.folder / "index")
+        self._write("config", *_config(clone, self.excludes))
+        self._make_index(clone, head, index, unseen_edits)
         self.pointer.write_bytes(b"gitdir: " + bytes(self.folder.resolve()) + b"\n")
         self._label.write_bytes(_label(clone, head, branch))
+
+    def exclude(self, clone: Clone, tree: str, paths: Collection[str]) -> None:
+        """A folder in which nothing is tracked gets one pattern, since git tries each pattern on each file."""
+        tops = untracked_tops(paths, _files(clone, tree)) if paths else set()
+        patterns = ("/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", top).replace("\n", "?") for top in sorted(tops))
+        self.excludes.write_bytes(os.fsencode("".join(f"{pattern}\n" for pattern in patterns)))
+
+    def _make_index(self, clone: Clone, head: str, model: Path | None, unseen_edits: Collection[str]) -> None:
+        index = self.folder / "index"
+        git = clone.git.with_settings(GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(self.folder))
+        if model and model.exists():
+            shutil.copy2(model, index)
+        else:
+            git("read-tree", head)
+        if tracked := unseen_edits and _files(clone, head).intersection(unseen_edits):
+            git("update-index", "--skip-worktree", "-z", "--stdin", stdin="".join(f"{path}\0" for path in tracked))
 
     @property
     def _label(self) -> Path:
@@ -66,14 +94,16 @@ def _label(clone: Clone, head: str, branch: str) -> bytes:
     return os.fsencode(f"{clone.path.resolve()} {head} {branch}")
 
 
-def _config(clone: Clone) -> Iterator[str]:
+def _config(clone: Clone, excludes: Path) -> Iterator[str]:
     name, _, email = clone.author.removesuffix(">").partition("<")
     settings = {
         "core.repositoryformatversion": "0",
         "core.filemode": "true",
         "core.bare": "false",
         "core.logAllRefUpdates": "true",
+        "core.excludesFile": str(excludes.resolve()),
         "gc.auto": "0",
+        "submodule.active": ".",
         "user.name": name.strip() or COMMITTER,
         "user.email": email,
         "remote.origin.url": clone.url,
@@ -99,14 +129,6 @@ def _tags(clone: Clone) -> Iterator[tuple[str, str]]:
             yield f"refs/tags/{file.relative_to(loose)}", file.read_text().strip()
 
 
-def _patterns(clone: Clone, commit: str, paths: Collection[str]) -> list[str]:
-    """A folder in which nothing is tracked gets one pattern, since git tries each pattern on each file."""
-    if not paths:
-        return []
+def _files(clone: Clone, tree: str) -> set[str]:
     with objects_of(clone.git) as objects:
-        tracked = {folder for path in objects.files(commit) for folder in PurePosixPath(path).parents}
-    tops = {
-        str(next((folder for folder in reversed(path.parents) if folder not in tracked), path))
-        for path in map(PurePosixPath, paths)
-    }
-    return sorted("/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", top).replace("\n", "?") for top in tops)
+        return set(objects.files(tree))

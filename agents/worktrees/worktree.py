@@ -23,6 +23,7 @@ from agents.git.runner import Git, GitError, error_text, printable
 from agents.worktrees import records
 from agents.worktrees.generated import CommandKind, GeneratedFiles
 from agents.worktrees.index import Changes, WorktreeIndex
+from agents.worktrees.leftovers import Leftovers
 from agents.worktrees.nested import NestedRepositories, NestedRepository
 from agents.worktrees.own_git import OwnGit
 
@@ -61,7 +62,7 @@ class Worktree:
         )  # present until a removal has rescued the nested repositories
         self._rebuild_pending = self._state_dir / "to-rebuild"  # a submodule is at a commit that could not be saved
         self._set_up = self._state_dir / "set-up"
-        self._generated = GeneratedFiles(path, self._state_dir)
+        self._generated, self._leftovers = GeneratedFiles(path, self._state_dir), Leftovers(path, self._state_dir)
         self._agents_git, self._gates_git = (OwnGit(self._state_dir / name) for name in ("agent-git", "gates-git"))
         self._last_stored: object = None  # the inputs of the last save, so that an equal one is skipped
 
@@ -103,24 +104,35 @@ class Worktree:
         The next block begins without them, as CI would. Edits to tracked files are saved.
         """
         self._begin_commands(CommandKind.GATES)
-        self._generated.delete_leftovers()
+        self._leftovers.delete(self._generated.untouched(), lambda: self._open_index().tracked())
         earlier = self._generated.untouched()
         try:
             yield
         finally:
             changes = self._end_commands(CommandKind.GATES)
-            self._generated.note_leftovers(self._generated.untouched() - earlier)
+            self._leftovers.note(self._generated.untouched() - earlier)
         if self._without_generated(changes) != Changes():
             self.save()
 
-    def git_for_agent(self, head: str, base: str) -> OwnGit:
-        """The change shows as uncommitted. It lasts while `head` does, so a resumed agent finds its stash again."""
+    @contextmanager
+    def running_only_services(self) -> Iterator[None]:
+        """New files that are written during this block never join the change, however often they are written again."""
+        self._begin_commands(CommandKind.SERVICES)
+        try:
+            yield
+        finally:
+            self._end_commands(CommandKind.SERVICES)
+
+    def git_for_agent(self, work: PendingCommit, base: str) -> OwnGit:
+        """The change shows as uncommitted. It lasts while its parents do, so a resumed agent finds its stash again."""
         with self.exclusive():
-            if not self._agents_git.is_made_for(self.clone, head, self.branch):
-                self._rescue_stash()
-                index = self._records()[0] / "index"
-                self._agents_git.make(self.clone, head, self.branch, base, index, self._never_saved())
-            return self._agents_git
+            head, own_git = work.parents[-1], self._agents_git  # a base that is being merged in comes last
+            if not own_git.is_made_for(self.clone, head, self.branch):
+                self._rescue_agents_git()
+                index = self._records()[0] / "index" if len(work.parents) == 1 else None
+                own_git.make(self.clone, head, self.branch, base, index, unseen_edits=self._never_saved())
+            own_git.exclude(self.clone, work.tree, self._never_saved())
+            return own_git
 
     def git_for_gates(self, work: PendingCommit, message: str, base: str) -> OwnGit:
         """As CI will see `work`, which the folder holds: committed, with a clean status."""
@@ -128,7 +140,8 @@ class Worktree:
             head, tree = work.parents[0], self.clone.tree_of(work.tree)
             if len(work.parents) > 1 or tree != self.clone.tree_of(head):
                 head = self.clone.private_commit(PendingCommit(tree, work.parents), message)
-            self._gates_git.make(self.clone, head, self.branch, base, self._index, self._never_saved())
+            self._gates_git.make(self.clone, head, self.branch, base, self._index)
+            self._gates_git.exclude(self.clone, head, self._never_saved())
             return self._gates_git
 
     def _never_saved(self) -> set[str]:
@@ -144,7 +157,13 @@ class Worktree:
         try:
             yield
         finally:
-            self._point_back()
+            self.point_back()
+
+    def point_back(self) -> None:
+        """The owner's own git must not meet a command's settings and hooks."""
+        if (self.path / ".git").is_file():
+            for record in self._records():
+                records.point(self.path, record)
 
     def saved(self) -> PendingCommit | None:
         return self.clone.load(self.ref)
@@ -162,7 +181,7 @@ class Worktree:
                 return
             for stale in self._records()[0].glob("*.lock"):
                 stale.unlink(missing_ok=True)
-            self._point_back()
+            self.point_back()
             self._end_crashed_commands()
 
     def save(self) -> PendingCommit:
@@ -257,6 +276,7 @@ class Worktree:
     def move_aside(self, target: Path) -> None:
         """Move the whole folder to `target` without reading it, and its submodules' commits beside that."""
         with self._lock:
+            self._rescue_agents_git()
             target.parent.mkdir(parents=True, exist_ok=True)
             grant_access(self.path, stat.S_IRWXU)
             self.path.rename(target)
@@ -311,13 +331,12 @@ class Worktree:
             else:
                 remove_folder(git_dir)
 
-    def _rescue_stash(self) -> None:
-        """An agent that was stopped may have had its work in a stash."""
-        if self._agents_git.has_stash:
+    def _rescue_agents_git(self) -> None:
+        if self._agents_git.holds_work_aside():
             self._rescue(NestedRepository(self._agents_git.folder))
 
     def _rescue_repositories(self) -> None:
-        self._rescue_stash()
+        self._rescue_agents_git()
         nested, saved = self._nested(), self.saved()
         edits = nested.edits_in_submodules()
         edits -= self._generated.select(edits, set()) | self.copies.keys()
@@ -400,12 +419,6 @@ class Worktree:
     def _records(self) -> list[Path]:
         return records.records_of(self.clone.path, self.path)
 
-    def _point_back(self) -> None:
-        """The owner's own git must not meet a command's settings and hooks."""
-        if (self.path / ".git").is_file():
-            for record in self._records():
-                records.point(self.path, record)
-
     def _nested(self) -> NestedRepositories:
         return NestedRepositories(self.path.resolve(), [record.resolve() / "modules" for record in self._records()])
 
@@ -435,6 +448,8 @@ class Worktree:
         with self.clone.exclusive():
             self.clone.git("config", "remote.origin.url", self.clone.url)
             done = Git(self.path, config).attempt("submodule", "update", "-q", "--init", "--checkout", "--recursive")
+            # With this setting, a command's own `git submodule update` would write to the read-only clone.
+            Git(self.path).attempt("submodule", "foreach", "--recursive", "git config --unset core.worktree")
         if "did not contain" in done.stderr:  # a missing commit is no outage, so waiting would not help
             remedy = "Push that commit to the submodule's remote, or point the submodule at another."
             raise GitError(f"A submodule points to a commit that its remote lacks. {remedy} {error_text(done)}")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.git import git
+from tests.support.git import commit, git, sample_checkout
 from tests.support.world import FEATURE, does
 from tickets.owner import actions
 from tickets.runtime import paths
@@ -87,11 +87,64 @@ def test_a_gate_that_changes_files_and_never_passes_goes_to_the_agent(world):
     assert world.roles(n) == ["develop", "develop", "review"]
 
 
-def test_work_that_an_agent_left_in_a_stash_is_kept_and_the_owner_told(world):
-    world.lands(n := world.start().issue(develop=[does(f"echo idea > idea; git stash -u; {FEATURE}")]))
-    (kept,) = paths.folder("rescued").glob("app/*/*/.git/refs/stash")
-    assert git(None, f"--git-dir={kept.parents[1]}", "show", "stash^3:idea") == "idea"
-    assert "a stash" in world.events(n)
+@pytest.mark.parametrize(
+    ("aside", "place"),
+    [
+        ("git stash -u", "stash^3"),
+        ("git stash -u; git gc -q", "stash^3"),
+        ("git add -A; git commit -m wip; git switch main", "feat/1"),
+    ],
+)
+def test_work_that_an_agent_left_aside_is_kept_and_the_owner_told(world, aside, place):
+    world.lands(n := world.start().issue(develop=[does(f"echo idea > idea; {aside}; {FEATURE}")]))
+    (kept,) = paths.folder("rescued").glob("app/*/*")
+    assert git(kept, "show", f"{place}:idea") == "idea" and str(kept) in world.events(n)
+
+
+def test_a_stash_brings_no_generated_file_into_the_change(world):
+    world.site.push("main", {"lock": "1\n"})
+    world.start(setup="echo 2 > lock", gates="touch report.xml; test ! -e src/bad")
+    stash = "git stash -u; git stash pop"
+    world.lands(world.issue(develop=[does(f"{FEATURE}; touch src/bad; {stash}"), does(f"{stash}; rm src/bad")]))
+    assert world.site.git("show", "main:lock") == "1" and "report.xml" not in world.site.files()
+
+
+def test_a_folder_that_a_gate_made_is_whole_or_gone_at_its_next_run(world):
+    world.site.push("main", {".gitignore": "*.so\n"})
+    install = "[ -d {0} ] || {{ mkdir -p {0}/bin; touch {0}/bin/a {0}/{1}; }}; ls {0}/bin/a {0}/{1}"
+    world.start(gates=f"{install.format('one', 'b')}\n{install.format('two', 'b.so')}\ntest ! -e src/bad", gate_fixes=1)
+    world.lands(n := world.issue(develop=[does(f"{FEATURE}; touch src/bad"), does("rm src/bad")]))
+    assert world.roles(n) == ["develop", "develop", "review"]
+
+
+@pytest.mark.sandboxed
+def test_a_setup_that_updates_the_submodules_works(world, tmp_path):
+    sample_checkout(tmp_path / "library")
+    git(world.site.folder, "-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "lib")
+    commit(world.site.folder, {})
+    world.start(
+        setup="git submodule update --init --recursive", gates=f"git submodule status | grep '^ ' && {IS_CLEAN}"
+    )
+    world.lands(world.issue())
+
+
+def test_a_base_that_is_merged_in_does_not_look_like_the_agents_edit(world):
+    n = world.start(merge="ask").issue(develop=[does(), does(f"git status -s > {world.folder}/status; {FEATURE}")])
+    world.settles(n, "awaiting_approval")
+    world.site.push(f"feat/{n}", {"by-a-person": ""})
+    world.site.push("main", {f"src/f{n}.sh": "echo other\n", "from-the-base": ""})
+    world.until(lambda: world.ticket(n).pulls.get().files.filter(path="by-a-person").exists())
+    world.settles(n, "awaiting_approval")
+    world.owner(actions.approve, n)
+    world.until((world.folder / "status").exists)
+    assert "from-the-base" not in (world.folder / "status").read_text()
+
+
+def test_after_a_crash_without_a_sandbox_the_worktree_is_the_owners_again(world):
+    world.until_due("check", n := world.start().issue())
+    (world.worktree(n) / ".git").write_text("gitdir: /the/agents\n")
+    world.restart()
+    assert git(world.worktree(n), "branch", "--show-current") == f"feat/{n}"
 
 
 def test_the_owner_who_takes_over_does_not_meet_the_agents_git_settings(world):

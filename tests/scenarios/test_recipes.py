@@ -175,13 +175,18 @@ def test_a_stale_page_accepts_no_other_recipe_and_replaces_no_newer_setting(worl
     assert stored()[1] == "make mine"
 
 
-def test_settings_that_change_while_a_proposal_is_tried_stay(world, monkeypatch):
+def test_settings_that_change_while_a_proposal_is_tried_stay_and_are_tried(world, monkeypatch):
     makefile(world, lint="false")
     recipe_checks.ask(world.start(gates=None).project, "owner")
     attempt = recipe_trials.attempt
-    monkeypatch.setattr(recipe_trials, "attempt", lambda *a, **k: (attempt(*a, **k), world.set(gates="mine"))[0])
-    trial = world.until(RecipeTrial.objects.filter(state="failed").first)
-    assert stored()[1] == "mine" and "settings changed" in trial.summary
+    monkeypatch.setattr(recipe_trials, "attempt", lambda *a, **k: (attempt(*a, **k), world.set(gates="true"))[0])
+    assert world.until(RecipeTrial.objects.filter(state="passed").first).gates == stored()[1] == "true"
+
+
+def test_a_gate_that_fails_once_is_not_dropped(world):
+    makefile(world, lint="test -e ran || { touch ran; false; }")
+    world.start(gates=None)
+    assert forge("project", "check", "app")[1] == "" and stored()[1] == "make lint\nmake test"
 
 
 def test_the_real_cli_reads_the_repository_and_proposes_a_recipe(world, model):

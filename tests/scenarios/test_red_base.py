@@ -135,6 +135,70 @@ def test_an_outage_that_also_stops_setup_costs_nothing(world, database):
 
 
 @pytest.mark.hosts("local")
+def test_an_outage_during_the_first_setup_is_waited_out_before_the_agent_runs(world, database):
+    world.set(setup=f"test -e {database} # in setup")
+    n = world.issue()
+    world.until_due(Step.DEVELOP, n)
+    database.unlink()
+    world.until(lambda: "again after 8 s" in world.events(n))
+    assert not world.roles(n)
+
+    database.touch()
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"] and not Pause.objects.exists()
+
+
+@pytest.mark.hosts("local")
+def test_what_a_generator_wrote_during_an_outage_is_not_taken_for_mending(world, database):
+    database.write_text("table\n")
+    world.site.push("main", {"schema": "table\n"})
+    world.set(gates=f"cat {database} | sort > schema && git diff --exit-code")
+    n = world.issue(develop=[does(f"{FEATURE}; rm {database}")])
+    world.until(lambda: "again after 4 s" in world.events(n))
+
+    database.write_text("table\n")
+    world.lands(n)
+    assert world.site.git("show", "main:schema") == "table" and "schema" not in world.events(n).replace("> schema", "")
+
+
+@pytest.mark.hosts("local")
+def test_an_outage_that_begins_between_two_gates_costs_nothing(world, database):
+    world.set(
+        gates=f"test -e {database}\n[ ! -e src/f1.sh -o -e {database}-fell ] || {{ mv {database} {database}-fell; false; }}"
+    )
+    n = world.issue()
+    world.until(lambda: "again after 2 s" in world.events(n))
+
+    database.touch()
+    world.lands(n)
+    assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+def test_a_green_change_does_not_wait_for_an_outage_that_nobody_tries_any_more(world, database):
+    world.set(merge="ask")
+    world.settles(green := world.issue(), "awaiting_approval")
+    world.until_due(Step.CHECK, red := world.issue())
+    database.unlink()
+    world.until(Pause.objects.first)
+    world.owner(actions.cancel, red)
+
+    database.touch()
+    world.owner(actions.approve, green)
+    world.lands(green)
+
+
+@pytest.mark.hosts("local")
+def test_taking_over_the_ticket_that_waits_leaves_no_new_work_held(world, database):
+    first = world.issue(develop=[does(f"{FEATURE}; rm {database}")])
+    world.until(lambda: Pause.objects.exists() and not world.worktree(first).exists())
+    world.owner(actions.take_over, first)
+
+    database.touch()
+    world.lands(world.issue())
+
+
+@pytest.mark.hosts("local")
 def test_an_outage_that_ends_while_the_base_is_set_up_costs_nothing(world, database):
     world.set(setup=f"touch {database}")
     world.lands(n := world.issue(develop=[does(f"{FEATURE}; rm {database}")]))

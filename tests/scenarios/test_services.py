@@ -38,6 +38,12 @@ def test_a_slow_service_is_waited_for_and_ends_with_what_it_serves(world):
     assert SERVE in world.prompts("develop", n)[0] and not listening_ports()
 
 
+def test_what_a_service_writes_in_the_worktree_stays_out_of_the_change(world):
+    world.start(services=f"trap 'touch dump' INT; {SERVE} 2>> server.log", env=SITE, gates=FETCH)
+    world.lands(world.issue(develop=[does(f"sleep 0.1; {FETCH}; {FEATURE}")]))
+    assert "src/f1.sh" in world.site.files() and not {"server.log", "dump"} & set(world.site.files())
+
+
 def test_only_the_port_and_the_slot_expand_in_variables(world):
     world.start(env="A=${FORGE_PORT}/${FORGE_SLOT}/${FORGE_SLOT} $FORGE_PORT ${HOME} $$ \\1")
     world.lands(world.issue(develop=[does(f'{FEATURE}; printf %s "$A" > src/a')]))

@@ -68,7 +68,7 @@ class TicketFacts:
     error: str = ""  # why it is backing off
     triage_at: datetime | None = None
     fixes_base: bool = False
-    awaits_base: bool = False  # only its gates are due, which also shows whether the base still fails
+    awaits_base: bool = False  # its next try shows whether the base still fails
     holds: tuple[Hold, ...] = ()  # on this ticket alone
     machine: int | None = None  # the one that holds its work
 

@@ -154,7 +154,7 @@ class Tick:
                     error=ticket.error,
                     triage_at=ticket.triage_at,
                     fixes_base=ticket.fixes_base,
-                    awaits_base=ticket.awaits_base,
+                    awaits_base=ticket.awaits_base or bool(ticket.base_waits),
                     holds=tuple(held[ticket.pk] for held in waits if ticket.pk in held),
                     machine=workers.holder_id(ticket),
                 )

@@ -150,7 +150,7 @@ class StepContext:
         own_git = (
             worktree.git_for_gates(saved, self.ticket.commit_message or self.ticket.title, base)
             if for_gates
-            else worktree.git_for_agent(saved.parents[0], base)
+            else worktree.git_for_agent(saved, base)
         )
         sandbox = paths.sandbox_for(self.project, worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
         with paths.lending(sandbox, worktree, own_git) as lent:

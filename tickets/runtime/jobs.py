@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from agents.interface import Ending
 from tickets.models import AgentRun, Event, Job, Pause, PullRequest, Ticket, Worker, locked
 from tickets.models.scheduling import contained
-from tickets.runtime import clock, task_queue
+from tickets.runtime import clock, paths, task_queue
 from tickets.state import transitions
 from tickets.state.pauses import check_daily_cap
 
@@ -94,6 +94,8 @@ def pulls_of(worker: Worker) -> QuerySet[PullRequest]:
 
 def start_afresh(worker: Worker) -> None:
     """Call it before a cluster starts, when none of this worker's steps can be running."""
+    for ticket in filter(None, map(paths.ticket_of, paths.worktree_names())):
+        paths.worktree_of(ticket, paths.clone_of(ticket.project)).point_back()
     with locked():
         clock.notice_setback(Worker.objects.get(pk=worker.pk), timezone.now(), starting=True)
         end(worker.jobs.all())

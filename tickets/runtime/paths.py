@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from agents.git.clone import Clone
 from agents.git.runner import printable
 from agents.git.signing import Signing
-from agents.sandbox import Sandbox
+from agents.sandbox import LentGit, Sandbox
 from agents.secrets.redaction import remember_secrets_in
 from agents.worktrees.own_git import OwnGit
 from agents.worktrees.worktree import SaveOptions, Worktree
@@ -103,7 +103,7 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
 @contextmanager
 def lending(sandbox: Sandbox, worktree: Worktree, own_git: OwnGit) -> Iterator[Sandbox]:
     with nullcontext() if sandbox.is_confined else worktree.pointing_to(own_git):
-        yield replace(sandbox, own_git=(own_git.folder, own_git.pointer))
+        yield replace(sandbox, own_git=LentGit(own_git.folder, own_git.pointer, own_git.excludes))
 
 
 @contextmanager

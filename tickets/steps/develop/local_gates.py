@@ -12,10 +12,9 @@ from tickets.core.evidence import Paths
 from tickets.core.lifecycle import Repair
 from tickets.core.text import shorten
 from tickets.models.fields import lines
-from tickets.runtime.context import Interrupted, StepContext
+from tickets.runtime.context import StepContext
 from tickets.state import transitions
-from tickets.steps.gates import commands, proof
-from tickets.steps.sync import base_branch
+from tickets.steps.gates import commands, outages, proof
 
 MOST_LEAKS = 10
 LONGEST_LIST = 3000
@@ -39,14 +38,8 @@ def first_problem(context: StepContext) -> str:
     if strays := _stray_files(context, fork, saved.tree):
         return strays
     earlier = coverage.report_stamps(worktree, lines(project.coverage_reports))
-    failure, is_excused = commands.blame(
-        lambda: _run_until_mended(context, fork),
-        lambda failure: not context.ticket.fixes_base and commands.fails_on(context, fork, failure),
-    )
-    if failure and is_excused:
-        base_branch.wait_for_gates(context, fork, failure)
-        raise Interrupted
-    base_branch.end_wait_for_gates(context)
+    failure = outages.run_or_wait(context, fork, lambda: _run_until_mended(context, fork))
+    outages.end_wait(context)
     if failure:
         return f"{'The command' if failure.is_service else 'The gate'} {commands.report(failure)}"
     stamps = coverage.report_stamps(worktree, lines(project.coverage_reports))
@@ -62,13 +55,16 @@ def _run_until_mended(context: StepContext, fork: str) -> Failure | None:
     """A gate that fails after tracked files were changed, as a formatter does, gets one more run with those kept."""
     worktree, run_again = context.worktree, set[str]()
     while True:
-        before = worktree.last_saved().tree
+        before = worktree.last_saved()
         with worktree.running_gates(), context.in_worktree(for_gates=True) as sandbox:
-            failure = commands.run_gates(context, commands.gates_for(context, before, fork), sandbox)
+            failure = commands.run_gates(context, commands.gates_for(context, before.tree, fork), sandbox)
         if not failure or failure.timed_out or failure.is_service or failure.command in run_again:
             return failure
-        if not (mended := changed_paths(context.clone, before, worktree.last_saved().tree)):
+        if not (mended := changed_paths(context.clone, before.tree, worktree.last_saved().tree)):
             return failure
+        if outages.is_the_bases(context, fork, failure):  # a generator that is down may have emptied its file
+            worktree.replace(before, context.clone.tip(context.project.base))
+            outages.wait_for_gates(context, fork, failure)
         run_again.add(failure.command)
         with context.writing():
             listed = shorten(", ".join(map(printable, mended)), 500)

@@ -28,7 +28,8 @@ def prepare(context: StepContext, mode: Mode) -> None:
         start = _starting_point(context, base, tip)
         saved = change = PendingCommit(clone.tree_of(start), (start,))
     fork = old_fork = context.fork_of(*change.parents)
-    if mode.repair is Repair.CONFLICT or ticket.awaits_base or not tip or not clone.git.contains(base, fork):
+    has_waited = ticket.awaits_base or ticket.base_waits
+    if mode.repair is Repair.CONFLICT or has_waited or not tip or not clone.git.contains(base, fork):
         change, more = _onto_base(context, change, fork, base, tip)
         fork, conflicts = base, [*conflicts, *more]
     conflicted_tree = change.tree if conflicts else _conflicted_tree_on(context, saved, change)

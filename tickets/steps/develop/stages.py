@@ -3,6 +3,7 @@
 import uuid
 from typing import assert_never
 
+from agents.gates.runner import Failure
 from agents.git import history
 from agents.git.clone import PendingCommit
 from agents.interface import Ending
@@ -19,9 +20,8 @@ from tickets.state.trust import Trust
 from tickets.steps.develop import conventions, docs, local_gates, takeovers
 from tickets.steps.develop.prepare import prepare
 from tickets.steps.develop.publish import publish
-from tickets.steps.gates import commands
+from tickets.steps.gates import commands, outages
 from tickets.steps.pulls import endings
-from tickets.steps.sync import base_branch
 
 MOST_OPTIONS = 6
 LONGEST_TEXT = 20_000  # of a question, an option or a description
@@ -50,6 +50,7 @@ def develop(context: StepContext, mode: Mode) -> None:
                     context.ticket.awaits_base = False
             case Stage.AGENT:
                 _set_up(context)
+                outages.end_wait(context)
                 _run_developer(context, mode)
             case Stage.DOCS:
                 _set_up(context)
@@ -75,25 +76,27 @@ def _set_up(context: StepContext) -> None:
     if worktree.is_set_up or not context.project.setup:
         return
     context.say("Running setup.")
-    worktree.begin_setup()
+    saved = worktree.last_saved()
+    fork = context.fork_of(*saved.parents)
+    if not (failure := outages.run_or_wait(context, fork, lambda: _run_setup(context))):
+        return
+    if worktree.save().tree == context.clone.tree_of(fork):
+        raise Blocked(Cause.ERROR, f"Setup fails before any change: {commands.report(failure)}")
+    # The change itself can be the cause, with a conflict in a manifest for one, so its developer gets to see it.
+    if context.ticket.stage == Stage.GATES:
+        _after_red_gate(context, f"The setup command {commands.report(failure)}")
+
+
+def _run_setup(context: StepContext) -> Failure | None:
+    context.worktree.begin_setup()
     try:
         with context.in_worktree(for_gates=True) as sandbox:
             failure = commands.first_failure(context, [context.project.setup], sandbox)
     except Interrupted:  # the owner may be about to work in it
-        worktree.end_setup(succeeded=False)
+        context.worktree.end_setup(succeeded=False)
         raise
-    worktree.end_setup(succeeded=not failure)
-    if not failure:
-        return
-    saved = worktree.save()
-    if saved.tree == context.clone.tree_of(fork := context.fork_of(*saved.parents)):
-        raise Blocked(Cause.ERROR, f"Setup fails before any change: {commands.report(failure)}")
-    # The change itself can be the cause, with a conflict in a manifest for one, so its developer gets to see it.
-    if context.ticket.stage == Stage.GATES:
-        if not context.ticket.fixes_base and commands.fails_on(context, fork, failure):
-            base_branch.wait_for_gates(context, fork, failure)
-            raise Interrupted
-        _after_red_gate(context, f"The setup command {commands.report(failure)}")
+    context.worktree.end_setup(succeeded=not failure)
+    return failure
 
 
 def _run_developer(context: StepContext, mode: Mode) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from agents.gates.runner import Failure, run_commands
 from agents.gates.services import running_services
@@ -43,9 +43,17 @@ def services(context: StepContext, sandbox: Sandbox) -> Iterator[Callable[[], Fa
 @contextmanager
 def beside_services(context: StepContext) -> Iterator[Sandbox]:
     """The worktree for an agent. It runs though a service has died, since its own change may be the cause."""
-    with context.in_worktree() as sandbox, services(context, sandbox) as first_death:
-        yield sandbox
-        if death := first_death():
+    watching = context.worktree.running_only_services if context.project.services else nullcontext
+    with context.in_worktree() as sandbox, ExitStack() as running:
+        with watching():
+            first_death = running.enter_context(services(context, sandbox))
+        try:
+            yield sandbox
+        finally:
+            death = first_death()
+            with watching():
+                running.close()
+        if death:
             with context.writing(even_if_stopped=True):
                 transitions.record(context.ticket, f"While the agent ran, {report(death)}")
 
@@ -111,5 +119,6 @@ def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], 
     is_quick = time.monotonic() - began < QUICK_SECONDS
     if not failure or fails_on_base(failure):
         return failure, bool(failure)
-    # A short outage may have ended while the base was being set up.
-    return run() if is_quick and not failure.timed_out else failure, False
+    # An outage may have ended while the base was being set up, or have reached an earlier gate by now.
+    again = run() if is_quick and not failure.timed_out else failure
+    return again, bool(again and again.command != failure.command and fails_on_base(again))

@@ -16,8 +16,6 @@ def check_head(context: StepContext) -> None:
         lambda: commands.on_clean_checkout(context, head, commands.gates_for(context, head, fork)),
         lambda failure: _fails_on_base_too(context, failure),
     )
-    if not excused and context.project.base_failed_gates and context.project.base_checked == fork:
-        _try_the_base_again(context)
     with context.writing():
         if (pull := context.pull).head != head:
             return
@@ -40,10 +38,3 @@ def _fails_on_base_too(context: StepContext, failure: Failure) -> bool:
     if is_excused and fork == context.fetch()[0]:
         base_branch.record(context, fork, {one_line(failure.command)}, by_gates=True)
     return is_excused
-
-
-def _try_the_base_again(context: StepContext) -> None:
-    """An outage can end though the base has not moved."""
-    base = context.project.base_checked
-    if not commands.on_clean_checkout(context, base, commands.gates_for(context, base)):
-        base_branch.record(context, base, set())

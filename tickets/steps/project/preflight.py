@@ -16,8 +16,7 @@ from tickets.steps.project import recipe_trials
 
 def preflight(context: StepContext) -> None:
     project = context.project
-    if not (result := recipe_trials.try_own_recipe(context, RecipeTrial(project=project))):
-        return
+    result = recipe_trials.try_own_recipe(context, RecipeTrial(project=project))
     with context.writing():
         project.preflights.filter(worker=context.job.worker).delete()
         if not result.failure:

@@ -10,9 +10,9 @@ from agents.gates.runner import Failure
 from agents.sandbox import Sandbox
 from tickets.changes import recipes
 from tickets.core.text import one_line
-from tickets.models import Pause, Project, RecipeTrial
+from tickets.models import Event, Pause, Project, RecipeTrial
 from tickets.models.fields import lines
-from tickets.runtime.context import StepContext
+from tickets.runtime.context import Interrupted, StepContext
 from tickets.runtime.trial_log import TrialLog
 from tickets.state import pauses
 from tickets.steps.gates import commands
@@ -28,14 +28,14 @@ class Result:
 def try_as_asked(context: StepContext) -> None:
     """`project check`, and its page."""
     trial = context.project.trials.filter(pk=context.step_request.subject, state=RecipeTrial.State.RUNNING).first()
-    if trial and (result := try_own_recipe(context, trial)) and not result.failure:
+    if trial and not try_own_recipe(context, trial).failure:
         with context.writing():
             paused = pauses.affecting(context.project).filter(cause=Pause.Cause.PREFLIGHT)
             pauses.lift(paused, "Setup and the gates have passed.", context.step_request.actor)
 
 
-def try_own_recipe(context: StepContext, trial: RecipeTrial) -> Result | None:
-    """None if the owner has changed the settings meanwhile."""
+def try_own_recipe(context: StepContext, trial: RecipeTrial) -> Result:
+    """If the settings change meanwhile, as when another trial settles the proposal, the step begins again."""
     project, log, (tip,) = context.project, TrialLog(trial), context.fetch(tags=True)
     is_proposed, results = "gates" in lines(project.proposed), []
     for recipe in recipes.candidates(project, context.clone, tip):
@@ -46,10 +46,12 @@ def try_own_recipe(context: StepContext, trial: RecipeTrial) -> Result | None:
     with context.writing():
         stored = Project.objects.get(pk=project.pk)
         if (stored.preflight_fingerprint, stored.proposed) != (project.preflight_fingerprint, project.proposed):
-            trial.state, trial.summary = RecipeTrial.State.FAILED, "The settings changed while it ran. Check again."
-            trial.save()
-            return None
-        notes = ["The first recipe that was proposed failed, so a plainer one is used."] * (result is not results[0])
+            raise Interrupted
+        unused = ", ".join(f"`{gate}`" for gate in results[0].recipe.gates if gate not in result.recipe.gates)
+        plainer = (
+            f"The first recipe that was proposed failed, so a plainer one is used{unused and f', without {unused}'}."
+        )
+        notes = [plainer] * (result is not results[0])
         notes += [f"`{failed.command}` was dropped, as it fails on {project.base}." for failed in result.dropped]
         if is_proposed and not result.failure and result.recipe.gates:
             _settle(project, result.recipe, notes)
@@ -73,7 +75,8 @@ def attempt(context: StepContext, tip: str, recipe: Recipe, log: TrialLog, *, ma
                     log.feed(f"$ {death.command}\n{death.output}\n".encode())
                 if death or not (may_drop and recipe.test_command) or gate in (recipe.test_command, *of_packages):
                     return Result(recipe, death or failure)
-                dropped.append(failure)
+                if failure.timed_out or _run(context, gate, sandbox, log):  # it is dropped for good, so not by chance
+                    dropped.append(failure)
     kept = tuple(gate for gate in recipe.gates if gate not in [failed.command for failed in dropped])
     return Result(replace(recipe, gates=kept), dropped=dropped)
 
@@ -109,4 +112,5 @@ def _settle(project: Project, recipe: Recipe, notes: Sequence[str]) -> None:
     project.proposed = ""
     project.save(update_fields=[*recipes.SETTINGS, "proposed"])
     for note in notes:
-        project.events.create(text=f"{project}: {note}")
+        kind = Event.Kind.TROUBLE if "test" in note else Event.Kind.NOTED  # the owner is told if fewer tests run
+        project.events.create(kind=kind, text=f"{project}: {note}")

@@ -1,21 +1,18 @@
 """Notices that the base branch itself is red, so that nothing merges onto it and no ticket pays for it."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.gates.runner import Failure
 from tickets.changes import host_checks
 from tickets.core.checks import CI, FIRST_CHECK_WITHIN, Check, combine
-from tickets.core.lifecycle import Status
-from tickets.core.steps import seconds_to_next_gates
-from tickets.core.text import one_line
+from tickets.core.lifecycle import UNDER_REVIEW, Status
+from tickets.core.steps import Step
 from tickets.models import Pause, Project, PullRequest
 from tickets.models.fields import lines
 from tickets.runtime.context import StepContext
-from tickets.state import pauses, transitions
+from tickets.state import pauses
 
 
 def failed_names(checks: Iterable[Check]) -> set[str]:
@@ -28,15 +25,15 @@ def follow(context: StepContext) -> None:
     broken = project.pauses.filter(cause=Pause.Cause.BROKEN_BASE)
     if broken.exists() and context.fetch()[0] != project.gates_failed_on:
         with context.writing():
-            _lift_hold_on_new_work(project, f"{project.base} has moved, so its gates get another try.")
+            lift_hold_on_new_work(project, f"{project.base} has moved, so its gates get another try.")
     elif broken.exists():
         with context.writing():  # only a ticket that keeps trying can tell when an outage is over
-            waiting = project.tickets.filter(Q(awaits_base=True) | Q(base_waits__gt=0))
+            waiting = project.tickets.filter(Q(awaits_base=True) | Q(base_waits__gt=0), taken_over=False)
             if not waiting.filter(status__in=(Status.READY, Status.IN_PROGRESS)).exists():
-                _lift_hold_on_new_work(project, f"No ticket waits for {project.base} any more.")
+                lift_hold_on_new_work(project, f"No ticket waits for {project.base} any more.")
     if project.ci == Project.CISource.GATES or project.base_failed_gates:
-        # Only a pull request's own check runs the gates, so a base that has moved gets the benefit of the doubt.
-        if project.base_failures and context.fetch()[0] != project.base_checked:
+        # Only a pull request's own check runs the gates, so without one the base gets the benefit of the doubt.
+        if project.base_failures and (context.fetch()[0] != project.base_checked or not _is_being_retried(project)):
             record(context, "", set())
     elif project.base_failures or (project.watch_base_until and project.watch_base_until > timezone.now()):
         checks = look(context, _last_merge(project) or context.fetch()[0])
@@ -44,6 +41,11 @@ def follow(context: StepContext) -> None:
         if combine(checks, ()) is not CI.PENDING or not (checks or recent.exists()):
             unchanged = Project.objects.filter(pk=project.pk, watch_base_until=project.watch_base_until)
             unchanged.update(watch_base_until=None)
+
+
+def _is_being_retried(project: Project) -> bool:
+    excused = project.pulls.filter(state="open", ci_excused=True, ticket__status__in=UNDER_REVIEW)
+    return project.jobs.filter(step=Step.CHECK).exists() or excused.exists()
 
 
 def _last_merge(project: Project) -> str:
@@ -84,36 +86,16 @@ def excuses(context: StepContext, failed: set[str]) -> bool | None:
     return None if unexplained and unexplained <= running else not unexplained
 
 
-def wait_for_gates(context: StepContext, fork: str, failure: Failure) -> None:
-    """A ticket's gate fails on its base too, as in an outage. It is parked, unpaid, and tries its gates again."""
-    (tip,), gate = context.fetch(), one_line(failure.command)
-    with context.writing():
-        ticket, reason = context.ticket, f"`{gate}` fails on its base too, which costs it nothing."
-        ticket.awaits_base = True
-        if fork != tip:
-            transitions.send_to_development(ticket, f"{reason} It moves to the newer base.")
-            return
-        ticket.slot, ticket.base_waits = None, min(ticket.base_waits + 1, 1000)
-        Project.objects.filter(pk=context.project.pk).update(gates_failed_on=tip)
-        held = _reason(context, f"New work in {context.project} is held, as its base is red", tip, {f"`{gate}`"})
-        pauses.pause(Pause.Cause.BROKEN_BASE, f"{held} If it is an outage, Forge goes on by itself.", context.project)
-        seconds = seconds_to_next_gates(ticket.base_waits)
-        transitions.send_to_development(ticket, reason := f"{reason} Its gates run again after {seconds:.0f} s.")
-        ticket.error, ticket.not_before = reason, timezone.now() + timedelta(seconds=seconds)
+def hold_new_work(context: StepContext, tip: str, gate: str) -> None:
+    """Call it inside `writing()`."""
+    Project.objects.filter(pk=context.project.pk).update(gates_failed_on=tip)
+    held = _reason(context, f"New work in {context.project} is held, as its base is red", tip, {f"`{gate}`"})
+    pauses.pause(Pause.Cause.BROKEN_BASE, f"{held} If it is an outage, Forge goes on by itself.", context.project)
 
 
-def end_wait_for_gates(context: StepContext) -> None:
-    """A ticket that waited has come past the gate that failed, or has a failure of its own."""
-    if context.ticket.base_waits:
-        with context.writing():
-            context.ticket.base_waits = 0
-            if not context.ticket.fixes_base:  # its gates would pass on a base that is still red
-                _lift_hold_on_new_work(context.project, f"The gates run again on {context.project.base}.")
-
-
-def _lift_hold_on_new_work(project: Project, why: str) -> None:
+def lift_hold_on_new_work(project: Project, why: str) -> None:
     pauses.lift(project.pauses.filter(cause=Pause.Cause.BROKEN_BASE), why)
-    project.tickets.filter(awaits_base=True).update(not_before=None)
+    project.tickets.filter(Q(awaits_base=True) | Q(base_waits__gt=0)).update(not_before=None)
 
 
 def record(context: StepContext, tip: str, failed: set[str], *, by_gates: bool = False) -> None:
