@@ -134,6 +134,7 @@ def test_a_base_that_is_merged_in_does_not_look_like_the_agents_edit(world):
     world.site.push(f"feat/{n}", {"by-a-person": ""})
     world.site.push("main", {f"src/f{n}.sh": "echo other\n", "from-the-base": ""})
     world.until(lambda: world.ticket(n).pulls.get().files.filter(path="by-a-person").exists())
+    world.until(lambda: world.ticket(n).pulls.get().is_reviewed)
     world.settles(n, "awaiting_approval")
     world.owner(actions.approve, n)
     world.until((world.folder / "status").exists)

@@ -163,9 +163,8 @@ def test_what_a_generator_wrote_during_an_outage_is_not_taken_for_mending(world,
 
 @pytest.mark.hosts("local")
 def test_an_outage_that_begins_between_two_gates_costs_nothing(world, database):
-    world.set(
-        gates=f"test -e {database}\n[ ! -e src/f1.sh -o -e {database}-fell ] || {{ mv {database} {database}-fell; false; }}"
-    )
+    falls_once = f"[ ! -e src/f1.sh -o -e {database}-fell ] || {{ mv {database} {database}-fell; false; }}"
+    world.set(gates=f"test -e {database}\n{falls_once}")
     n = world.issue()
     world.until(lambda: "again after 2 s" in world.events(n))
 

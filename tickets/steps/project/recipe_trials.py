@@ -48,9 +48,8 @@ def try_own_recipe(context: StepContext, trial: RecipeTrial) -> Result:
         if (stored.preflight_fingerprint, stored.proposed) != (project.preflight_fingerprint, project.proposed):
             raise Interrupted
         unused = ", ".join(f"`{gate}`" for gate in results[0].recipe.gates if gate not in result.recipe.gates)
-        plainer = (
-            f"The first recipe that was proposed failed, so a plainer one is used{unused and f', without {unused}'}."
-        )
+        without = unused and f", without {unused}"
+        plainer = f"The first recipe that was proposed failed, so a plainer one is used{without}."
         notes = [plainer] * (result is not results[0])
         notes += [f"`{failed.command}` was dropped, as it fails on {project.base}." for failed in result.dropped]
         if is_proposed and not result.failure and result.recipe.gates:
