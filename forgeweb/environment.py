@@ -7,9 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfoNotFoundError
 
 import environ
 import platformdirs
+import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
@@ -144,3 +146,11 @@ def prepare_home(home: Path) -> str:
         raise ImproperlyConfigured(
             f"Cannot use {home}: {error.strerror}. Set FORGE_HOME to a folder of yours."
         ) from None
+
+
+def machine_zone() -> str:
+    """UTC where the machine's zone has no name, as with TZ=EST+5."""
+    try:
+        return tzlocal.get_localzone().key or "UTC"
+    except ZoneInfoNotFoundError:
+        return "UTC"

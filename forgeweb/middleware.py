@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -31,6 +32,18 @@ def security_headers(get_response: Handler) -> Handler:
     return middleware
 
 
+def page_for_405(get_response: Handler) -> Handler:
+    """A browser's history or a bookmark can lead to an address that only takes a form."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code == 405 and request.method == "GET":
+            return HttpResponse(render_to_string("405.html"), status=405, headers={"Allow": response["Allow"]})
+        return response
+
+    return middleware
+
+
 def sliding_session_expiry(get_response: Handler) -> Handler:
     """Saves a session once on each day that it is used, so that it expires counting from its last use."""
 
@@ -49,7 +62,7 @@ def owner_timezone(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.user.is_authenticated:
             return get_response(request)
-        with timezone.override(Preferences.load().zone or timezone.now().astimezone().tzinfo):
+        with timezone.override(Preferences.load().zone):
             return get_response(request)
 
     return middleware

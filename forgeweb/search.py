@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Func, IntegerField, Q
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThan
+
+from tickets.core.text import bare_numbers
 
 LATIN = [chr(code) for code in range(0x250) if chr(code).isalpha()]
 
@@ -19,14 +22,15 @@ class Bytes(Func):
         return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
 
 
-def matching(search: str) -> Q:
-    """Matches tickets where each word is in the title, whatever its accents and letter case, or is the number."""
-    query = Q()
-    for word in unicodedata.normalize("NFC", search).split():
-        number = Q(number=int(found[1])) if (found := re.fullmatch(r"#?(\d{1,9})", word)) else Q()
+def matching(search: str, project_ids: Mapping[str, int]) -> Q:
+    """Each word is in the title, whatever its accents and letter case, or is the number or the project's name."""
+    query, projects = Q(), {name.casefold(): pk for name, pk in project_ids.items()}
+    for word in unicodedata.normalize("NFC", bare_numbers(search)).split():
+        number = Q(number=int(word)) if re.fullmatch(r"\d{1,9}", word) else Q()
+        project = Q(project=projects[word.casefold()]) if word.casefold() in projects else Q()
         # SQLite calls Python for each row that meets a regex, so titles in plain ASCII are spared it.
         accented = Q(GreaterThan(Bytes("title"), Length("title")), title__iregex="".join(map(_any_accent, word)))
-        query &= Q(title__icontains="".join(map(_plain, word))) | accented | number
+        query &= Q(title__icontains="".join(map(_plain, word))) | accented | number | project
     return query
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.http.request import split_domain_port
 
-from forgeweb.environment import prepare_home, read_environment
+from forgeweb.environment import machine_zone, prepare_home, read_environment
 from tickets.runtime.logs import name_subject
 
 _env = read_environment()
@@ -56,6 +56,7 @@ MIDDLEWARE = [
     "forgeweb.middleware.security_headers",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",
+    "forgeweb.middleware.page_for_405",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -89,7 +90,7 @@ WHITENOISE_MIMETYPES = {".webmanifest": "application/manifest+json"}
 
 DATABASES = {"default": _env.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TIME_ZONE = "UTC"
+TIME_ZONE = machine_zone()  # Django sets TZ to this, for Forge and all that it starts
 USE_I18N = False
 
 LOGIN_URL = "sign-in"

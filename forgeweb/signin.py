@@ -2,10 +2,16 @@
 
 import hashlib
 import io
+import os
 import secrets
+import shlex
+import shutil
+import sys
 from datetime import timedelta
+from pathlib import Path
 
 import segno
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.utils import timezone
@@ -42,6 +48,17 @@ def redeem(key: str) -> bool:
     """Uses a link up. It returns True to only one caller, however many present the key at once."""
     deleted, _ = SignInLink.objects.filter(digest=_digest(key), expires_at__gt=timezone.now()).delete()
     return bool(deleted)
+
+
+def link_command() -> str:
+    """What prints a link on this machine. `make run` installs no `forgeweb`, and a virtualenv may be off PATH."""
+    installed, checkout = Path(sys.executable).with_name("forgeweb"), Path(__file__).parents[1] / "manage.py"
+    if checkout.exists():
+        program = [sys.executable, str(checkout)]
+    else:
+        program = ["forgeweb" if shutil.which("forgeweb") == str(installed) else str(installed)]
+    home = f"FORGE_HOME={shlex.quote(str(settings.FORGE_HOME))} " if "FORGE_HOME" in os.environ else ""
+    return home + shlex.join([*program, "login-link"])
 
 
 def link_for_terminal() -> str:

@@ -1,6 +1,5 @@
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
@@ -85,7 +84,7 @@ urlpatterns = [
     path("resume/", ticket_actions.resume, name="resume"),
     path("sign-in/", signin.sign_in, name="sign-in"),
     path(LINK_PATH, signin.follow_link, name="sign-in-link"),
-    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("sign-out/", devices.sign_out, name="sign-out"),
     path("healthz", healthz),
     path("metrics", metrics),
     path("metrics/", metrics),

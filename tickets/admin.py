@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html_join
 
 from tickets.core.lifecycle import Budget, Status
-from tickets.core.text import one_line
+from tickets.core.text import bare_numbers, one_line
 from tickets.errors import Refused
 from tickets.models import (
     AgentRun,
@@ -34,9 +34,11 @@ from tickets.owner import actions, overrides, projects
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
     Inline = admin.StackedInline[Any, Any]
+    ModelForm = forms.ModelForm[Ticket]
 else:
     ModelAdmin = admin.ModelAdmin
     Inline = admin.StackedInline
+    ModelForm = forms.ModelForm
 
 MOST_AT_ONCE = 200
 
@@ -61,6 +63,15 @@ class TokenForm(forms.Form):
     token = forms.CharField(widget=forms.PasswordInput({"autocomplete": "off"}), help_text="It is never shown again.")
 
 
+class TicketForm(ModelForm):
+    def clean(self) -> dict[str, Any]:
+        try:
+            overrides.check_editable(self.instance)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        return self.cleaned_data
+
+
 class Records(ModelAdmin):
     """Can be read and searched, and not changed."""
 
@@ -75,6 +86,9 @@ class Records(ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
+        return super().get_search_results(request, queryset, bare_numbers(search_term))
 
     def apply(self, request: HttpRequest, rows: QuerySet[Any], action: Callable[[Any, str], None]) -> None:
         """One row's refusal stops no other."""
@@ -109,7 +123,8 @@ class TicketAdmin(Records):
     list_display = ("__str__", "status", "title", "mode", "priority", "changed_at")
     list_filter = ("status", "project", "mode", "cause")
     list_select_related = ("project",)
-    search_fields = ("title", "=number", "reason")
+    search_fields = ("title", "=number", "=project__name", "reason")
+    form = TicketForm
     ordering = ("-changed_at",)
     actions = ("retry", "send_to_development", "send_to_review", "force_status", "release_worktree", "cancel")
     readonly_fields = ("status", "mode", "reason", "slot", "spend_usd", "records")
@@ -121,6 +136,12 @@ class TicketAdmin(Records):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return ModelAdmin.has_change_permission(self, request, obj)
+
+    def get_object(self, *args: Any, **options: Any) -> Ticket | None:
+        ticket: Ticket | None = super().get_object(*args, **options)
+        if ticket and not ticket.started_at:
+            ticket.follow_project_budgets()  # the form shows what it would start with
+        return ticket
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> forms.Field | None:
         # The form then knows what it showed, so a field that was left alone is not a change.
@@ -200,15 +221,15 @@ class PullRequestAdmin(Records):
     list_display = ("__str__", "title", "state", "ci", "opened_at")
     list_filter = ("state", "ci", "project")
     list_select_related = ("project",)
-    search_fields = ("title", "=number", "^head")
+    search_fields = ("title", "=number", "=project__name", "^head")
 
 
 @admin.register(AgentRun)
 class AgentRunAdmin(Records):
-    list_display = ("__str__", "ticket", "model", "ending", "cost_usd", "started_at")
+    list_display = ("__str__", "ticket", "performer", "ending", "cost_usd", "started_at")
     list_filter = ("role", "ending", "ticket__project")
     list_select_related = ("ticket__project",)
-    search_fields = ("ticket__title", "=ticket__number", "detail")
+    search_fields = ("ticket__title", "=ticket__number", "=ticket__project__name", "detail")
 
 
 class CriterionInline(Inline):
@@ -232,7 +253,7 @@ class EventAdmin(Records):
     list_display = ("summary", "ticket", "actor", "new_status", "created_at")
     list_filter = ("kind", "new_status", "project")
     list_select_related = ("ticket__project",)
-    search_fields = ("text", "=actor")
+    search_fields = ("text", "=actor", "=ticket__number", "=project__name")
 
     def summary(self, event: Event) -> str:
         return one_line(event.text, 80)

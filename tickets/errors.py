@@ -13,6 +13,12 @@ class NothingToDo(Refused):
     """Worth telling an owner who asked, and nobody otherwise."""
 
 
+def check_seen(seen: str | None, now: object, what: object) -> None:
+    """A page says what it showed, and its action is refused if that is no longer so. A command says nothing."""
+    if seen and seen != str(now):
+        raise Refused(f"{what} has changed since you saw it. Look at it again.")
+
+
 @contextmanager
 def refusing() -> Iterator[None]:
     """For an owner who is waiting: what the host or git said is the answer."""

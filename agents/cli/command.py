@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,6 +75,18 @@ class Command:
         # Only the shell can judge anything but an absolute path: it may be a builtin, or a file in the worktree.
         if re.fullmatch(r"/[^$`*?]+", words[0]) and not shutil.which(words[0]):
             return f"The agent's program {words[0]} is missing or not executable. Correct the command."
+        return ""
+
+    def doubt(self) -> str:
+        """What looks wrong beyond `missing`. It proves nothing, as another machine may run the command."""
+        if problem := self.missing():
+            return problem
+        program, script, *_ = [*self._words(), ""]
+        lookup = ["/bin/sh", "-c", 'command -v "$0"', program]
+        if re.fullmatch(r"[\w.-]+", program) and subprocess.run(lookup, capture_output=True).returncode:
+            return f"The agent's program {program} is not on PATH. Install it, or correct the command."
+        if re.fullmatch(r"/[^$`*?]+", script) and not os.path.lexists(script):
+            return f"The agent's command names {script}, which is not there. Correct the command."
         return ""
 
     def health(self) -> Health:

@@ -97,6 +97,15 @@ class Clone:
                 raise RemoteDown(f"Cannot fetch {self.url}: {error_text(done)}")
             return [self.tip(branch) for branch in branches]
 
+    def remote_shares_history(self, branch: str) -> bool:
+        """For a new address. What the clone knows of the branch stays as it is."""
+        with self.exclusive():
+            known, ref = self.tip(branch), "refs/forge/offered"
+            found = self.online.attempt("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{branch}:{ref}")
+            is_shared = not found.returncode and not (known and self.git.attempt("merge-base", known, ref).returncode)
+            self.git("update-ref", "-d", ref)
+        return is_shared
+
     def lacks(self, *commits: str) -> list[str]:
         """Those of the commits that the clone does not have."""
         if not (self.path / "objects").exists():

@@ -1,16 +1,19 @@
 """The figures on the Activity page. Each query is bounded by the days shown."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from statistics import mean, median
 
 from django.db.models import Case, Count, OuterRef, Subquery, Sum, When
 from django.utils import timezone
 
+from forgeweb.display import merges
 from forgeweb.display.units import duration, usd
 from tickets.core.lifecycle import Status
+from tickets.core.wording import Spend
 from tickets.models import AgentRun, Event
+from tickets.models.records import UNPRICED
 from tickets.runtime.agent_runs import COUNTED
 
 WIDTH, HEIGHT, BAR_SHARE, LOWEST_BAR = 300, 60, 0.7, 1.5
@@ -48,12 +51,12 @@ class Figures:
 
 def figures(day_count: int) -> Figures:
     days = [timezone.localdate() - timedelta(days=back) for back in reversed(range(day_count))]
-    starts = [datetime.combine(day, time(), timezone.get_current_timezone()) for day in days]
-    merges: list[float] = [0] * day_count
+    starts = [start_of(day) for day in days]
+    counts: list[float] = [0] * day_count
     waits: list[list[float]] = [[] for _ in days]
     first_passes: list[list[float]] = [[] for _ in days]
     for day, waited, runs in _merges(starts):
-        merges[day] += 1
+        counts[day] += 1
         if runs:  # a merge with no developer run is neither a first pass nor rework
             first_passes[day].append(runs == 1)
         if waited and waited.total_seconds() >= 0:
@@ -63,12 +66,16 @@ def figures(day_count: int) -> Figures:
     all_waits, all_passes = [w for day in waits for w in day], [p for day in first_passes for p in day]
     medians, rates = [_or_none(median, day) for day in waits], [_or_none(mean, day) for day in first_passes]
     charts = [
-        _chart("Merges", sum(merges), "in all", days, merges, "{:,.0f}".format),
-        _chart("Spend", sum(spend), "at list prices", days, spend, usd),
+        _chart("Merges", sum(counts), "in all", days, counts, "{:,.0f}".format),
+        _spend_chart(days, spend),
         _chart("Time to merge", _or_none(median, all_waits), "median", days, medians, duration),
         _chart("First pass", _or_none(mean, all_passes), "needed no rework", days, rates, "{:.0%}".format),
     ]
-    return Figures(charts, blocks, is_empty=not (any(merges) or any(spend) or blocks))
+    return Figures(charts, blocks, is_empty=not (any(counts) or any(spend) or blocks))
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
 def _or_none(average: Callable[[list[float]], float], values: list[float]) -> float | None:
@@ -85,23 +92,36 @@ def _day_of(field: str, starts: list[datetime]) -> Case:
 
 def _merges(starts: list[datetime]) -> list[tuple[int, timedelta | None, int | None]]:
     runs = AgentRun.objects.filter(ticket=OuterRef("ticket"), role=AgentRun.Role.DEVELOP, ending__in=COUNTED)
-    merges = Event.merges().filter(created_at__gte=starts[0]).order_by()
-    counted = merges.annotate(
-        day=_day_of("created_at", starts), runs=Subquery(runs.values("ticket").annotate(n=Count("pk")).values("n"))
-    )
-    rows = counted.values_list("day", "created_at", "ticket__started_at", "runs")
+    counted = Event.merges().filter(created_at__gte=starts[0]).exclude(ticket__kind__in=merges.BETWEEN_BRANCHES)
+    counted = counted.order_by().annotate(day=_day_of("created_at", starts))
+    developed = Subquery(runs.values("ticket").annotate(n=Count("pk")).values("n"))
+    plain = counted.exclude(ticket__in=merges.reopened_tickets()).annotate(runs=developed)
+    rows = list(plain.values_list("day", "created_at", "ticket__started_at", "runs"))
+    for event in counted.filter(ticket__in=merges.reopened_tickets()):
+        merge = merges.of_reopened(event)
+        rows.append((event.day, event.created_at, merge.started_at, merge.developer_runs))
     return [(day, merged - started if started else None, count) for day, merged, started, count in rows]
 
 
-def _spend(starts: list[datetime]) -> list[float]:
+def _spend(starts: list[datetime]) -> list[Spend]:
     runs = AgentRun.objects.filter(started_at__gte=starts[0]).annotate(day=_day_of("started_at", starts))
-    by_day = dict(runs.values_list("day").annotate(Sum("cost_usd")))
-    return [by_day.get(day) or 0 for day in range(len(starts))]
+    rows = runs.values_list("day").annotate(Sum("cost_usd"), unpriced=Count("pk", filter=UNPRICED))
+    by_day = {day: Spend(usd or 0, bool(unpriced)) for day, usd, unpriced in rows}
+    return [by_day.get(day, Spend(0)) for day in range(len(starts))]
 
 
 def _blocks(start: datetime) -> list[tuple[str, int]]:
     blocks = Event.objects.filter(new_status=Status.BLOCKED, created_at__gte=start)
     return list(blocks.values_list("cause").annotate(count=Count("pk")).order_by("-count", "cause"))
+
+
+def _spend_chart(days: list[date], spend: list[Spend]) -> Chart:
+    total = Spend(sum(day.usd for day in spend), any(day.is_partial for day in spend))
+    chart = _chart("Spend", total.usd, "at list prices", days, [day.usd for day in spend], usd)
+    if not total.is_partial:
+        return chart
+    bars = [replace(bar, label=str(day)) for bar, day in zip(chart.bars, spend, strict=True)]
+    return Chart(chart.name, f"{chart.headline}+" if total.usd else "Unknown", "some runs report no cost", bars)
 
 
 def _chart(

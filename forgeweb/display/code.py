@@ -91,6 +91,8 @@ def _hunk(hunk: Hunk, lexer: Lexer) -> Iterator[Row]:
     """Each side is highlighted as a whole, so that strings and comments can span lines."""
     old = enumerate(highlighted([text for sign, text in hunk.lines if sign in " -"], lexer), hunk.old_start)
     new = enumerate(highlighted([text for sign, text in hunk.lines if sign in " +"], lexer), hunk.new_start)
+    sides = [{text for sign, text in hunk.lines if sign == side} for side in "-+"]
+    twins = set.intersection(*({text.rstrip() for text in side - other} for side, other in (sides, sides[::-1])))
     for sign, text in hunk.lines:
         if sign not in KINDS:
             yield _note((sign + text).removeprefix("\\ "))
@@ -99,7 +101,15 @@ def _hunk(hunk: Hunk, lexer: Lexer) -> Iterator[Row]:
             number, html = next(old)
         if sign != "-":
             number, html = next(new)
+        if sign != " " and text.rstrip() in twins:  # only its end has changed, which would not show
+            html = format_html('{}<span class="c">{}</span>', html, _ending(text))
         yield Row(KINDS[sign], html, number)
+
+
+def _ending(line: str) -> str:
+    spaces = len(line.removesuffix("\r")) - len(line.rstrip())
+    ending = "CRLF" if line.endswith("\r") else "LF"
+    return f" [{spaces} space{'s' * (spaces > 1)}, {ending}]" if spaces else f" [{ending}]"
 
 
 def _note(text: str) -> Row:

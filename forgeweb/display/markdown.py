@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_core import StateCore
@@ -13,9 +14,11 @@ from markdown_it.token import Token
 
 from forgeweb.display import render_timeout
 from forgeweb.display.code import PLAIN, highlighted, lexer_named
+from tickets.core.text import shorten
 
 MAX_LENGTH = 100_000
 MAX_SIMPLE_LENGTH = 2000
+SUMMARY_LENGTH = 400
 MAX_HTML_GROWTH = 40  # HTML may be this many times its source: a short table can expand to a great many empty cells
 FENCE = re.compile("```|~~~")
 TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
@@ -23,7 +26,11 @@ TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 class Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:  # noqa: N802
-        return bool(re.match(r"(?i)https?://|mailto:", url))
+        return True  # or a link that cannot be followed would stay as raw Markdown. `_can_follow` decides
+
+
+def _can_follow(url: object) -> bool:
+    return bool(re.match(r"(?i)https?://|mailto:", str(url)))
 
 
 def _fit_to_page(state: StateCore) -> None:
@@ -37,14 +44,25 @@ def _fit_to_page(state: StateCore) -> None:
             first = token.children[0]
             if first.type == "text" and first.content[:4] in TASK_BOXES:
                 first.content = TASK_BOXES[first.content[:4]] + first.content[4:]
-        for child in token.children or []:
-            if child.type == "link_open":
-                child.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+        _fit_links(token.children or [])
+
+
+def _fit_links(tokens: list[Token]) -> None:
+    """The address of a link that cannot be followed stays in view, since an agent reads it."""
+    for index, opening in enumerate(tokens):
+        if opening.type == "link_open" and _can_follow(opening.attrs["href"]):
+            opening.attrs |= {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+        elif opening.type == "link_open":
+            closing = next(token for token in tokens[index:] if token.type == "link_close")
+            opening.type = closing.type = "text"
+            closing.content = f" ({opening.attrs['href']})"
 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    if not _can_follow(source := tokens[index].attrs["src"]):
+        return format_html("<em>Image: {} ({})</em>", tokens[index].content, shorten(str(source), 200))
     link = '<a href="{}" rel="noopener noreferrer nofollow" target="_blank">Image: {}</a>'
-    return format_html(link, tokens[index].attrs["src"], tokens[index].content or "open")
+    return format_html(link, source, tokens[index].content or "open")
 
 
 def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, _: Any, env: dict[str, bool]) -> str:
@@ -72,6 +90,11 @@ def markdown(text: str) -> SafeString:
         if html is None:
             html = render_timeout.render(_html, text, False, in_subprocess=not is_simple)
     return format_html("<pre>{}</pre>", text) if html is None else mark_safe(html)
+
+
+def summary(text: str) -> SafeString:
+    """The start of a text. It is cut once it is HTML, or half a link would show as Markdown."""
+    return mark_safe(Truncator(markdown(text[:MAX_SIMPLE_LENGTH])).chars(SUMMARY_LENGTH, html=True))
 
 
 def _html(text: str, highlight: bool) -> str | None:

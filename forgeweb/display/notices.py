@@ -10,7 +10,7 @@ class Notices:
     def __init__(self) -> None:
         projects, workers = list(Project.objects.defer("token", "env")), list(Worker.objects.all())
         self.pauses = list(Pause.objects.select_related("project"))
-        self.is_paused = any(pause.cause == Pause.Cause.OWNER and not pause.project_id for pause in self.pauses)
+        self.owners_pause = next((p for p in self.pauses if p.cause == Pause.Cause.OWNER and not p.project_id), None)
         self.unreachable = [project for project in projects if project.problem]
         self.silent_workers = [worker for worker in workers if worker.serving and not worker.is_ticking]
         self.lost_workers = [worker for worker in workers if worker.lost and not worker.is_retired]

@@ -8,7 +8,8 @@ from tickets.core.checks import CI
 from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
-from tickets.models import Job, Project, PullRequest, Review, Ticket, Worker
+from tickets.core.wording import BUDGETS, Spend
+from tickets.models import AgentRun, Job, Project, PullRequest, Review, Sprint, Ticket, Worker
 from tickets.models.pull_columns import WAITS_FOR_A_PERSON
 
 STAGES = {
@@ -19,15 +20,6 @@ STAGES = {
     Stage.PUBLISH: "Pushing",
 }
 STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}
-BUDGETS = {
-    Budget.DOLLARS: "Spend",
-    Budget.RUNS: "Agent runs",
-    Budget.ATTEMPTS: "Attempts",
-    Budget.GATE_FIXES: "Gate fixes",
-    Budget.ROUNDS: "Repairs",
-    Budget.CONFLICTS: "Conflict fixes",
-    Budget.RESUMES: "Resumes",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class Bar:
     name: str
     used: float
     limit: float
-    is_money: bool
+    money: str  # what is used, if it is dollars
 
     @property
     def is_spent(self) -> bool:
@@ -60,19 +52,32 @@ class Bar:
 def listed() -> QuerySet[Ticket]:
     """Tickets for a list, without their long texts or their projects' secrets."""
     long_texts = ("body", "pr_body", "feedback", "setback", "project__token", "project__env")
-    return Ticket.objects.select_related("project").defer(*long_texts)
+    return with_facts(Ticket.objects.select_related("project").defer(*long_texts))
+
+
+def with_facts(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
+    return tickets.annotate(
+        has_unpriced_runs=Exists(AgentRun.objects.unpriced().filter(ticket=OuterRef("pk"))),
+        is_retrospective=Exists(Sprint.objects.filter(issue=OuterRef("pk"))),
+    )
+
+
+def spend_of(ticket: Ticket) -> Spend:
+    """The ticket comes from `listed` or `with_facts`."""
+    return Spend(ticket.spend_usd, vars(ticket)["has_unpriced_runs"])
 
 
 def needing_the_owner() -> QuerySet[Ticket]:
-    """Decisions, and tickets that wait for a person on the host or keep failing for a cause of their own."""
+    """Decisions, failed undos, and tickets that wait for a person on the host or keep failing by their own fault."""
     held = PullRequest.objects.filter(WAITS_FOR_A_PERSON, ticket=OuterRef("pk"), state="open")
-    return Ticket.objects.filter(
+    is_stuck = (
         Q(status__in=(Status.AWAITING_APPROVAL, Status.BLOCKED))
         | Q(Exists(held), status=Status.IN_REVIEW)
         | ~Q(dead_end="")
-        | Q(failures__gte=FAILURES_THAT_ALERT, project__problem=""),
-        status__in=ACTIVE,
+        | Q(failures__gte=FAILURES_THAT_ALERT, project__problem="")
     )
+    failed_undos = Ticket.objects.filter(undo_failed=True).values("pk")
+    return Ticket.objects.filter(Q(is_stuck, status__in=ACTIVE) | Q(pk__in=failed_undos))
 
 
 def pulls() -> QuerySet[PullRequest]:
@@ -141,4 +146,11 @@ def _milestone(ticket: Ticket, pull: PullRequest | None) -> str:
 
 
 def budgets(ticket: Ticket) -> list[Bar]:
-    return [Bar(name, ticket.used(b), ticket.limit(b), is_money=b is Budget.DOLLARS) for b, name in BUDGETS.items()]
+    return [
+        Bar(BUDGETS[budget], ticket.used(budget), ticket.limit(budget), _money(ticket, budget))
+        for budget in map(Budget, BUDGETS)
+    ]
+
+
+def _money(ticket: Ticket, budget: Budget) -> str:
+    return str(Spend(ticket.used(budget), spend_of(ticket).is_partial)) if budget is Budget.DOLLARS else ""

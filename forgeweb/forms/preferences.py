@@ -1,7 +1,10 @@
 from typing import TYPE_CHECKING
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
+from django.core.validators import RegexValidator
+from django.http import QueryDict
 
 from forgeweb.forms.widgets import secret, verbatim
 from tickets.models import Preferences
@@ -24,12 +27,16 @@ class ChannelForm(forms.Form):
 
 
 class HeartbeatForm(ModelForm):
-    """An empty address turns the heartbeat off."""
+    """Sent without its field, it turns the heartbeat off."""
 
     class Meta:
         model = Preferences
         fields = ("heartbeat_url",)
         widgets = {"heartbeat_url": verbatim("https://", inputmode="url")}
+
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.fields["heartbeat_url"].required = data is None or "heartbeat_url" in data
 
 
 class PreferencesForm(ModelForm):
@@ -42,6 +49,15 @@ class PreferencesForm(ModelForm):
             "time_zone": verbatim(),
         }
 
+    def __init__(self, data: QueryDict | None, instance: Preferences) -> None:
+        super().__init__(data, instance=instance)
+        self.fields["time_zone"].help_text += f", which is {settings.TIME_ZONE}"
+        for field in self.fields.values():  # so that a stale page writes only what was changed on it
+            field.show_hidden_initial = data is None or "initial-time_zone" in data
+
+    def changes(self) -> dict[str, object]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
     def events(self) -> list[forms.BoundField]:
         return [self[name] for name in EVENTS]
 
@@ -51,7 +67,7 @@ class PasswordForm(forms.Form):
         label="New password",
         strip=False,
         max_length=200,
-        validators=[validate_password],
+        validators=[RegexValidator(r"\S", "It has nothing but spaces."), validate_password],
         widget=secret(),
         help_text="At least 10 characters. Setting it signs other devices out.",
     )

@@ -1,6 +1,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,8 +12,8 @@ from agents.registry import AGENTS
 from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
 from tickets.errors import Refused
-from tickets.hosts.address import hostname
-from tickets.hosts.base import HostError
+from tickets.hosts.address import hostname, parse
+from tickets.hosts.base import BadToken, HostError
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
 from tickets.models.project import SETTINGS
@@ -21,9 +22,10 @@ from tickets.models.settings.groups import HostSettings
 from tickets.models.settings.parsers import VARIABLE_NAME
 from tickets.owner import projects
 from tickets.owner.advice import Advice
-from tickets.owner.project_form import ProjectForm
+from tickets.owner.project_form import AGENT_SETTINGS, ProjectForm
 
 SECRETS = {name: setting for name, setting in SETTINGS.items() if isinstance(setting, SecretSetting)}
+AGENT_LABELS = {"claude": "Claude Code", "codex": "Codex", "command": "A command of my own"}
 SHOWN = [name for name in SETTINGS if name not in SECRETS]
 
 
@@ -50,6 +52,14 @@ def _hostname(source: str) -> str:
         raise forms.ValidationError(reword_for_web(str(error))) from None
 
 
+def server_of(source: str) -> str:
+    """The scheme, the name and the port to which a token would go. Empty for a folder, or a malformed address."""
+    try:
+        return hostname(source) and parse(source).origin
+    except HostError:
+        return ""
+
+
 class ConnectionForm(forms.Form):
     source = forms.CharField(
         label="Repository",
@@ -62,10 +72,9 @@ class ConnectionForm(forms.Form):
         required=False, choices=[("", "Tell from the address"), *((kind, host.label) for kind, host in HOSTS.items())]
     )
     name = forms.CharField(required=False, widget=verbatim("The repository's own"))
-    hostname = ""
 
     def clean_source(self) -> str:
-        self.hostname = _hostname(source := str(self.cleaned_data["source"]))
+        _hostname(source := str(self.cleaned_data["source"]))
         return source
 
     def clean(self) -> dict[str, Any]:
@@ -99,6 +108,13 @@ class FirstSettingsForm(forms.Form):
     )
     merge = forms.ChoiceField(label="When a change is green and reviewed", choices=_menu(SETTINGS["merge"]))
     ci = forms.ChoiceField(label="Checks before a merge", choices=_menu(SETTINGS["ci"]))
+    agent = forms.ChoiceField(
+        label="Agent",
+        required=False,
+        choices=[(agent, AGENT_LABELS.get(agent, agent)) for agent in AGENTS],
+        help_text="It develops and reviews. Each role can have its own later.",
+    )
+    agent_command = forms.CharField(required=False, widget=code(), help_text="Only for a command of your own.")
     base = forms.CharField(label="Merge into", widget=verbatim())
     branch_prefix = forms.CharField(label="Branches start with", widget=verbatim())
     commit_style = forms.ChoiceField(label="Commit subjects", choices=_menu(SETTINGS["commit_style"]))
@@ -122,7 +138,8 @@ class FirstSettingsForm(forms.Form):
         """The values, without a proposed recipe that the owner left as it was. Forge may still mend that one."""
         own = {name for name in ("gates", "setup") if self._is_edited(name)}
         left = set() if "gates" in own else {"gates", "setup"} - own
-        return {name: value for name, value in self.cleaned_data.items() if name not in left}
+        values = {name: value for name, value in self.cleaned_data.items() if name not in (*left, "agent")}
+        return values | dict.fromkeys(AGENT_SETTINGS if self.cleaned_data["agent"] else (), self.cleaned_data["agent"])
 
     def _is_edited(self, name: str) -> bool:
         shown = self.data.get(self[name].html_initial_name, "")
@@ -132,7 +149,7 @@ class FirstSettingsForm(forms.Form):
 class SettingsForm(ProjectForm):
     """Every setting. The token and the secret settings can be replaced, and never read."""
 
-    source = forms.CharField(label="Repository", widget=verbatim(inputmode="url"))
+    source = forms.CharField(label="Repository", show_hidden_initial=True, widget=verbatim(inputmode="url"))
     token = forms.CharField(label="New token", required=False, widget=secret("Leave empty to keep it"))
     new_variables = forms.CharField(
         label="Set variables", required=False, widget=code("NAME=value"), help_text="Values are never shown again."
@@ -152,12 +169,16 @@ class SettingsForm(ProjectForm):
             self._adapt_to_page(self.fields[name], SETTINGS[name])
         for name, setting in SECRETS.items():
             if name != "env" and not (setting.folder_error and instance.host == "local"):
-                self.fields[f"new_{name}"] = forms.CharField(required=False, widget=secret("Leave empty to keep it"))
+                field = forms.CharField(required=False, widget=secret("Leave empty to keep it"))
+                field.validators.append(partial(setting.parse, project=instance))
+                self.fields[f"new_{name}"] = field
         self.fields["old_variables"].choices = [(name, name) for name in instance.environment]  # type: ignore[attr-defined]
         if not instance.environment:
             del self.fields["old_variables"]
         if instance.host == "local":
-            del self.fields["source"], self.fields["token"]
+            del self.fields["token"]
+            self.fields["source"].label, self.fields["source"].required = "Folder", False
+        self.fields["source"].help_text = "Change it only if this same repository has moved."
 
     @staticmethod
     def _adapt_to_page(field: forms.Field, setting: Setting[Any]) -> None:
@@ -181,10 +202,19 @@ class SettingsForm(ProjectForm):
                 yield title, fields, any(field.errors for field in fields)
 
     def clean_source(self) -> str:
-        source = str(self.cleaned_data["source"])
-        if _hostname(source) != hostname(self.instance.source) and not self.data.get("token"):
+        source = str(self.cleaned_data["source"]) or self.instance.source
+        if _hostname(source) and "token" not in self.fields:
+            raise forms.ValidationError("This project is a folder. Add the repository at that address as another.")
+        if server_of(source) != server_of(self.instance.source) and not self.data.get("token"):
             raise forms.ValidationError("The stored token goes to no other host. Give a token for this one.")
         return source
+
+    def add_conflict(self, name: str, problem: str) -> None:
+        self.add_error(name, problem)
+
+    def add_refusal(self, refusal: Refused) -> None:
+        is_the_tokens = isinstance(refusal.__cause__, BadToken) and self.data.get("token")
+        self.add_error("token" if is_the_tokens else None, reword_for_web(str(refusal)))
 
     def clean_new_variables(self) -> dict[str, str]:
         """Reads variables as people paste them from a .env file."""
@@ -205,4 +235,5 @@ class SettingsForm(ProjectForm):
         return values | {name: text for name in SECRETS if (text := self.cleaned_data.get(f"new_{name}"))}
 
     def connection_changes(self) -> dict[str, str]:
-        return {name: self.cleaned_data[name] for name in ("source", "token") if name in self.changed_data}
+        is_moved = self.cleaned_data["source"] != self.instance.source and "source" in self.changed_data
+        return {"token": self.cleaned_data.get("token", ""), "source": self.cleaned_data["source"] if is_moved else ""}

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from forgeweb.forms.tickets import draft_textarea
+from forgeweb.forms.tickets import draft_textarea, project_field
 from tickets.core.lifecycle import FINISHED
 from tickets.core.text import LONGEST_TITLE
 from tickets.errors import Refused
@@ -27,7 +27,7 @@ def parse_cap(written: str) -> float | None:
 
 
 class PlanForm(forms.Form):
-    project = forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None)
+    project = project_field()
     specification = forms.CharField(
         help_text="An agent reads it beside the code, and drafts small tickets. Nothing starts until you accept them.",
         widget=draft_textarea("Paste or write what should be built", rows=12),
@@ -46,6 +46,7 @@ class DraftForm(forms.Form):
         super().__init__(data, initial=initial | {"depends_on": [other.number for other in draft.depends_on.all()]})
         others = [(other.number, f"{other.number}. {other.title}") for other in draft.plan.drafts.exclude(pk=draft.pk)]
         _set_choices_or_remove(self, "depends_on", others)
+        _keep_drafts(self)
 
 
 class SprintForm(forms.Form):
@@ -76,6 +77,31 @@ class SprintForm(forms.Form):
             del self.fields["milestone"]
         if not project.board:
             del self.fields["iteration"]
+        if picks := self.fields.get("numbers"):
+            picks.error_messages["invalid_choice"] = (
+                "A ticket that you picked has ended, or joined a sprint. Look again."
+            )
+        _keep_drafts(self)
+
+    def clean_cap(self) -> float | None:
+        try:
+            return parse_cap(self.cleaned_data["cap"])
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def clean(self) -> dict[str, Any]:
+        sources = {"numbers": "pick tickets", "milestone": "name a milestone", "iteration": "name an iteration"}
+        offered = {name: words for name, words in sources.items() if name in self.fields}
+        given = sum(bool(self.cleaned_data.get(name)) for name in offered)
+        if given != 1 and not self.errors:
+            either = " or ".join(offered.values()) or "add a ticket first"
+            raise forms.ValidationError(f"{'Do only one' if given else 'It is empty'}: {either}.")
+        return self.cleaned_data
+
+
+def _keep_drafts(form: forms.Form) -> None:
+    for field in form.fields.values():
+        field.widget.attrs["data-draft"] = True
 
 
 def _label(ticket: Ticket) -> str:

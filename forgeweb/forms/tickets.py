@@ -10,8 +10,13 @@ def draft_textarea(placeholder: str, rows: int = 3) -> forms.Textarea:
     return forms.Textarea({"rows": rows, "placeholder": placeholder, "data-draft": True})
 
 
+def project_field() -> forms.Field:
+    widget = forms.Select({"data-draft": True})
+    return forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None, widget=widget)
+
+
 class TicketForm(forms.Form):
-    project = forms.ModelChoiceField(Project.objects.all(), to_field_name="name", empty_label=None)
+    project = project_field()
     title = forms.CharField(
         max_length=LONGEST_TITLE,
         widget=forms.TextInput({"placeholder": "Export orders as CSV", "autocomplete": "off", "data-draft": True}),

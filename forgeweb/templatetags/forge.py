@@ -11,10 +11,12 @@ from django.utils.html import format_html
 from forgeweb.display import code, markdown, sprints
 from forgeweb.display.notices import Notices
 from forgeweb.display.remedies import reword_for_web
-from forgeweb.display.tickets import needing_the_owner
-from forgeweb.display.units import duration, usd
+from forgeweb.display.tickets import needing_the_owner, spend_of
+from forgeweb.display.units import age, duration, usd
+from tickets.core import wording
 from tickets.core.lifecycle import Cause, Status
-from tickets.models import ChangedFile
+from tickets.models import Ticket
+from tickets.models.pull import FileDiff
 
 register = template.Library()
 register.filter("markdown", markdown.markdown)
@@ -22,6 +24,9 @@ register.filter("sentence", markdown.sentence)
 register.filter("reword_for_web", reword_for_web)
 register.filter("duration", duration)
 register.filter("usd", usd)
+register.filter("plainly", wording.plainly)
+register.filter("mode_name", lambda mode: wording.MODES.get(mode, ""))
+register.filter("summary", markdown.summary)
 
 STATUS_NAMES = {Status.AWAITING_APPROVAL: "Needs approval"}
 CAUSE_NAMES = {
@@ -32,11 +37,14 @@ CAUSE_NAMES = {
     Cause.TIMEOUTS: "Timeouts",
     Cause.SPEND: "Budget spent",
     Cause.CI: "CI did not finish",
+    Cause.RED: "Checks failed",
     Cause.STALLED: "Stalled",
     Cause.VERDICT: "No verdict",
     Cause.MERGE: "Merge refused",
     Cause.ERROR: "Error",
     Cause.OWNER: "Held by you",
+    Cause.BRANCH: "Branch in the way",
+    Cause.REQUEST: "Needs you",
 }
 
 
@@ -72,6 +80,11 @@ def cause_name(cause: str) -> str:
 
 
 @register.filter
+def spend(ticket: Ticket) -> wording.Spend:
+    return spend_of(ticket)
+
+
+@register.filter
 def plan_state(state: str) -> tuple[str, str, str]:
     return sprints.PLAN_STATES[state]
 
@@ -94,7 +107,7 @@ def elapsed(since: datetime) -> str:
 @register.filter
 def ago(moment: datetime) -> str:
     seconds = (timezone.now() - moment).total_seconds()
-    return _time_element(moment, "ago", "just now" if seconds < 60 else f"{duration(seconds).split()[0]} ago")
+    return _time_element(moment, "ago", "just now" if seconds < 60 else f"{age(seconds)} ago")
 
 
 def _time_element(moment: datetime, kind: str, text: str) -> str:
@@ -104,7 +117,7 @@ def _time_element(moment: datetime, kind: str, text: str) -> str:
 
 
 @register.filter
-def diff_rows(file: ChangedFile) -> list[code.Row]:
+def diff_rows(file: FileDiff) -> list[code.Row]:
     return code.diff_rows(file.path, file.patch)
 
 

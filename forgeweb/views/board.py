@@ -15,6 +15,7 @@ from forgeweb.display.notices import Notices
 from forgeweb.forms.tickets import TicketForm
 from forgeweb.search import matching
 from forgeweb.views.common import ignore_double_submit, live_page
+from forgeweb.views.way_back import way_back
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
@@ -39,14 +40,17 @@ def board(request: HttpRequest) -> HttpResponse:
     search, project, status = (one_line(request.GET.get(name, ""), 100) for name in ("q", "project", "status"))
     status = status if status in ORDER else ""
     projects = dict(Project.objects.values_list("name", "pk"))
-    tickets = display.listed().filter(project=projects.get(project, 0)) if project else display.listed()
+    tickets = Ticket.objects.filter(project=projects.get(project, 0)) if project else Ticket.objects.all()
     context: dict[str, object] = {"search": search, "project": project, "status": status, "projects": list(projects)}
     if search:
-        counts, context["page"] = _search_page(tickets.filter(matching(search)), status, request.GET.get("page"))
+        matches = tickets.filter(matching(search, projects))
+        counts, context["page"] = _search_page(matches, status, request.GET.get("page"))
     else:
         counts = dict(tickets.values_list("status").annotate(Count("pk")))
         if status:
-            context["page"] = Paginator(_ordered(tickets, status), PER_PAGE).get_page(request.GET.get("page"))
+            context["page"] = Paginator(_ordered(display.listed() & tickets, status), PER_PAGE).get_page(
+                request.GET.get("page")
+            )
         else:
             context["slots"] = display.slots()
             context["groups"] = _groups(tickets, counts)
@@ -92,4 +96,5 @@ def new_ticket(request: HttpRequest) -> HttpResponse:
         else:
             messages.success(request, f"Started {ticket}.")
             return redirect(ticket)
-    return render(request, "new_ticket.html", {"form": form, "has_projects": Project.objects.exists()})
+    context = {"form": form, "has_projects": Project.objects.exists(), "back": way_back(request)}
+    return render(request, "new_ticket.html", context)

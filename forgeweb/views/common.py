@@ -15,6 +15,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from forgeweb.display.live import Live
+from forgeweb.display.tickets import with_facts
 from tickets.errors import Refused
 from tickets.models import Ticket
 
@@ -74,7 +75,7 @@ def redirect_back(request: HttpRequest, default: str = "/") -> HttpResponse:
 
 
 def find_ticket(project: str, key: str) -> Ticket:
-    tickets = Ticket.objects.select_related("project", "waits_for")
+    tickets = with_facts(Ticket.objects.select_related("project", "waits_for"))
     return get_object_or_404(tickets, Ticket.with_key(key), project__name__iexact=project)
 
 

@@ -1,6 +1,7 @@
 """Settings for signing in: another device, the password, and signing the others out."""
 
 import segno
+from axes.utils import reset as reset_lockouts
 from django.contrib import auth, messages
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
@@ -32,6 +33,7 @@ def _set_password(request: HttpRequest, password: str | None) -> HttpResponse:
     owner = signin.owner()
     owner.set_password(password)
     owner.save()
+    reset_lockouts()
     auth.update_session_auth_hash(request, owner)
     _sign_out_others(request)
     messages.success(request, f"The password is {'set' if password else 'removed'}. Other devices are signed out.")
@@ -50,9 +52,10 @@ def devices(request: HttpRequest) -> HttpResponse:
     return render(request, "settings/devices.html", context)
 
 
-@require_POST
 @never_cache
 def invite(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":  # the browser has gone back to a code that may be used up
+        return redirect("devices")
     link = signin.new_link()
     code = segno.make(link).svg_inline(omitsize=True, light="#fff", border=3, title="The link as a QR code")
     context = {"link": link, "code": code, "minutes": signin.LINK_MINUTES, "link_problem": health_checks.link_problem()}
@@ -69,3 +72,10 @@ def sign_out_others(request: HttpRequest) -> HttpResponse:
     _sign_out_others(request)
     messages.success(request, "Other devices are signed out.")
     return redirect("devices")
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    PushSubscription.objects.filter(pk=request.session.get(THIS_DEVICE, 0)).delete()
+    auth.logout(request)
+    return redirect("sign-in")

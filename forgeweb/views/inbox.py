@@ -20,10 +20,12 @@ def inbox(request: HttpRequest) -> HttpResponse:
     # Cards are listed oldest first, so that a new one never appears where the owner is about to tap.
     waiting = display.needing_the_owner().select_related("project").order_by("changed_at", "pk")
     page = Paginator(waiting, CARDS_PER_PAGE).get_page(request.GET.get("page"))
-    open_pulls = display.pulls().filter(ticket__in=list(page), state="open").prefetch_related("project")
+    open_pulls = (
+        display.pulls().filter(ticket__in=list(page), state="open", withdrawn=False).prefetch_related("project")
+    )
     pulls = {pull.ticket_id: pull for pull in open_pulls.reverse()}
-    active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW))
-    merged = display.listed().filter(status=Status.MERGED, changed_at__gte=_last_visit(request))
+    active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW)).order_by("started_at")
+    merged = display.listed().filter(status=Status.MERGED, undo_failed=False, changed_at__gte=_last_visit(request))
     context = {
         "notices": Notices(),
         "page": page,
@@ -31,7 +33,8 @@ def inbox(request: HttpRequest) -> HttpResponse:
         "plans_waiting": sprints.plans_waiting(),
         "sprints_waiting": sprints.with_progress(sprints.sprints_waiting()).reverse(),
         "sprints": sprints.running().filter(capped_at=None),
-        "running": active.exclude(pk__in=[ticket.pk for ticket in page]).order_by("started_at")[:ROWS_SHOWN],
+        "running": active.exclude(pk__in=[ticket.pk for ticket in page]).filter(taken_over=False)[:ROWS_SHOWN],
+        "taken_over": active.filter(taken_over=True),
         "queued": display.listed().filter(status=Status.READY).count(),
         "merged": merged.order_by("-changed_at")[:ROWS_SHOWN],
         "merged_count": merged.count(),

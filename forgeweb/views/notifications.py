@@ -35,7 +35,7 @@ def notifications(request: HttpRequest) -> HttpResponse:
             channel.add_error("url", str(refusal))
     for form in (heartbeat, choices):
         if form.is_valid():
-            _save(form.cleaned_data)
+            _save(choices.changes() if form is choices else form.cleaned_data)
             return _done(request, "Saved.")
 
     preferences = Preferences.load()
@@ -44,6 +44,7 @@ def notifications(request: HttpRequest) -> HttpResponse:
         "channel_form": channel,
         "heartbeat_form": heartbeat,
         "choices": choices,
+        "refused": next((form for form in (channel, heartbeat, choices) if form.errors), None),
         "heartbeat": preferences.heartbeat_url and masked(preferences.heartbeat_url),
         "heartbeat_error": preferences.heartbeat_error,
         "push_key": webpush.public_key(),

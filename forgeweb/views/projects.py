@@ -1,9 +1,8 @@
 """Adding a project, changing it and removing it. Only these forms' POSTs call a host."""
 
-import hashlib
+from collections.abc import Collection
 
 from django.contrib import messages
-from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -11,24 +10,34 @@ from django.views.decorators.http import require_POST
 from agents.git.runner import GitError
 from forgeweb.demo import samples
 from forgeweb.display.remedies import reword_for_web
-from forgeweb.forms.projects import ConnectionForm, FirstSettingsForm, SettingsForm
+from forgeweb.forms.held_secrets import HeldSecrets
+from forgeweb.forms.projects import SECRETS, ConnectionForm, FirstSettingsForm, SettingsForm, server_of
+from forgeweb.models import Finding
 from forgeweb.views.common import ignore_double_submit
-from tickets.errors import Refused
+from tickets.errors import Refused, check_seen
+from tickets.hosts.base import BadToken
+from tickets.hosts.registry import HOSTS
 from tickets.models import Project
 from tickets.owner import overrides, projects, recipe_checks
 from tickets.owner.advice import Advice
-
-TOKEN_HELD_SECONDS = 3600
+from tickets.owner.doubts import doubts_about
 
 
 @ignore_double_submit
 def add(request: HttpRequest) -> HttpResponse:
     """Two steps: the connection is checked, and then the owner confirms what Forge proposes."""
-    form = ConnectionForm(request.POST or None)
-    if not form.is_valid():
-        return render(request, "settings/project_connect.html", {"form": form})
-    name, source, host = (form.cleaned_data[field] for field in ("name", "source", "host"))
-    connection = (name, source, host, _held_token(request, form))
+    held = HeldSecrets(request, {"token": server_of(request.POST.get("source", ""))})
+    form = ConnectionForm(held.data or None)
+
+    def connect_page() -> HttpResponse:
+        return render(request, "settings/project_connect.html", {"form": form, "held": held.receipt(form)})
+
+    if not server_of(request.POST.get("source", "")):
+        held.lost.clear()  # a folder needs no token
+    if not held.check(form):
+        return connect_page()
+    name, source, host, token = (form.cleaned_data[field] for field in ("name", "source", "host", "token"))
+    connection = (name, source, host, token if HOSTS[host].has_ci else "")
     context: dict[str, object] = {"connection": form.cleaned_data | {"token": ""}}
 
     if "confirmed" not in request.POST:
@@ -36,8 +45,8 @@ def add(request: HttpRequest) -> HttpResponse:
             with projects.checked_project(*connection, {}) as (project, advice):
                 first = FirstSettingsForm(host, initial=vars(project), advice=advice)
         except Refused as refusal:
-            form.add_error(None, reword_for_web(str(refusal)))
-            return render(request, "settings/project_connect.html", {"form": form})
+            form.add_error("token" if isinstance(refusal.__cause__, BadToken) else None, reword_for_web(str(refusal)))
+            return connect_page()
         context |= {"project": project, "advice": [entry.text for entry in advice if not _is_in_the_form(entry)]}
     elif (first := FirstSettingsForm(host, request.POST)).is_valid():
         try:
@@ -46,21 +55,20 @@ def add(request: HttpRequest) -> HttpResponse:
             first.add_error(None, reword_for_web(str(refusal)))
         else:
             messages.success(request, f"Added {project}.")
+            _warn(request, project, first.given)
             recipe_checks.ask(project, request.user.get_username())
             return redirect("recipe", project.name)
-    return render(request, "settings/project_confirm.html", context | {"form": first})
+    return render(request, "settings/project_confirm.html", context | {"form": first, "held": held.receipt(form)})
 
 
 def _is_in_the_form(advice: Advice) -> bool:
     return advice.text.startswith("Gates proposed") or advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED)
 
 
-def _held_token(request: HttpRequest, form: ConnectionForm) -> str:
-    """Between the steps a token waits in this process's memory, for its host alone, and never goes back to a page."""
-    key = hashlib.sha256(f"token {request.session.session_key} {form.hostname}".encode()).hexdigest()
-    if form.cleaned_data["token"]:
-        cache.set(key, form.cleaned_data["token"], TOKEN_HELD_SECONDS)
-    return str(cache.get(key, "")) if form.hostname else ""
+def _warn(request: HttpRequest, project: Project, changed: Collection[str]) -> bool:
+    for doubt in (doubts := list(doubts_about(project, changed))):
+        messages.warning(request, doubt)
+    return bool(doubts)
 
 
 @require_POST
@@ -74,26 +82,33 @@ def add_samples(request: HttpRequest) -> HttpResponse:
 
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
-    form = SettingsForm(request.POST or None, instance=get_object_or_404(Project, name=name))
-    if form.is_valid():
+    scopes = {f"new_{secret}": "" for secret in SECRETS} | {"token": server_of(request.POST.get("source", ""))}
+    held = HeldSecrets(request, scopes)
+    form = SettingsForm(held.data or None, instance=get_object_or_404(Project, name=name))
+    if held.check(form):
         try:
-            if (values := form.changes()) or form.connection_changes():
+            if (values := form.changes()) or any(form.connection_changes().values()):
                 projects.change(form.instance, values, request.user.get_username(), **form.connection_changes())
         except Refused as refusal:
-            form.add_error(None, reword_for_web(str(refusal)))
+            form.add_refusal(refusal)
         else:
             messages.success(request, f"Saved {name}.")
-            return redirect("settings")
-    return render(request, "settings/project.html", {"form": form, "project": Project.objects.get(name=name)})
+            has_doubts = _warn(request, Project.objects.get(name=name), values)
+            return redirect("project", name) if has_doubts else redirect("settings")
+    context = {"form": form, "project": Project.objects.get(name=name), "held": held.receipt(form)}
+    return render(request, "settings/project.html", context)
 
 
 @require_POST
 @ignore_double_submit
 def remove(request: HttpRequest, name: str) -> HttpResponse:
+    project = get_object_or_404(Project, name=name)
     try:
-        overrides.remove_project(get_object_or_404(Project, name=name), request.user.get_username())
+        check_seen(request.POST.get("seen"), project.pk, project)
+        overrides.remove_project(project, request.user.get_username())
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("project", name)
+    Finding.objects.all().delete()  # any of them may speak of it
     messages.success(request, f"Removed {name}.")
     return redirect("settings")

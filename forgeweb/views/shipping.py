@@ -9,7 +9,7 @@ from forgeweb.display import tickets as display
 from forgeweb.display.remedies import reword_for_web
 from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.lifecycle import ACTIVE, Kind
-from tickets.errors import Refused, refusing
+from tickets.errors import Refused, check_seen, refusing
 from tickets.models import Project
 from tickets.shipping import promotions, releases
 
@@ -29,9 +29,11 @@ def shipping(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 @ignore_double_submit
 def promote(request: HttpRequest, name: str) -> HttpResponse:
+    project = get_object_or_404(Project, name=name)
     try:
+        check_seen(request.POST.get("seen"), f"{project.base} {project.promote_to}", "What is promoted")
         with refusing():
-            ticket = promotions.promote(get_object_or_404(Project, name=name), request.user.get_username())
+            ticket = promotions.promote(project, request.user.get_username())
     except Refused as refusal:
         messages.error(request, reword_for_web(str(refusal)))
         return redirect("shipping", name)
@@ -39,21 +41,30 @@ def promote(request: HttpRequest, name: str) -> HttpResponse:
     return redirect(ticket)
 
 
-@require_POST
 @ignore_double_submit
 def release(request: HttpRequest, name: str) -> HttpResponse:
     """The first POST shows the draft release. The second names its commit, so that nothing newer is released unseen."""
+    if request.method != "POST":  # the browser has gone back to a draft
+        return redirect("shipping", name)
     project, seen = get_object_or_404(Project, name=name), request.POST.get("sha")
+    version = request.POST.get("version", "").strip()
+    own_version = "" if version == request.POST.get("proposed") else version  # a proposal goes with its commit
     try:
         with refusing():
-            draft = releases.draft(project, request.POST.get("version", ""))
-            if seen != draft.sha:
-                return render(request, "shipping/release.html", {"project": project, "draft": draft, "moved": seen})
-            releases.cut(project, draft, request.user.get_username(), unchecked="unchecked" in request.POST)
-    except releases.Unchecked:
-        return render(request, "shipping/release.html", {"project": project, "draft": draft, "unchecked": True})
+            draft = releases.draft(project, may_guess=True)
     except Refused as refusal:
         messages.error(request, reword_for_web(str(refusal)))
-    else:
-        messages.success(request, f"Released {draft.tag}.")
+        return redirect("shipping", name)
+    context: dict[str, object] = {"project": project, "draft": draft, "version": own_version or draft.tag}
+    if seen != draft.sha or version not in ("", own_version, draft.tag):
+        return render(request, "shipping/release.html", context | {"moved": seen})
+    try:
+        with refusing():
+            chosen = releases.draft(project, own_version, draft.sha) if own_version else draft
+            releases.cut(project, chosen, request.user.get_username(), unchecked="unchecked" in request.POST)
+    except releases.Unchecked:
+        return render(request, "shipping/release.html", context | {"unchecked": True})
+    except Refused as refusal:
+        return render(request, "shipping/release.html", context | {"problem": reword_for_web(str(refusal))})
+    messages.success(request, f"Released {chosen.tag}.")
     return redirect("shipping", name)

@@ -69,7 +69,8 @@ def _is_preview(request: HttpRequest) -> bool:
 
 
 def _page(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:
-    return render(request, "sign_in.html", {"problem": problem, "has_password": signin.has_password()}, status=status)
+    context = {"problem": problem, "has_password": signin.has_password(), "command": signin.link_command()}
+    return render(request, "sign_in.html", context, status=status)
 
 
 def _redirect_after_sign_in(request: HttpRequest, next_url: str = "") -> HttpResponse:

@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, render
 
 from forgeweb.display import tickets as display
 from forgeweb.views.common import find_ticket, is_htmx, live_page
-from tickets.core.lifecycle import FINISHED
+from forgeweb.views.way_back import way_back
+from tickets.core.lifecycle import FINISHED, Status
 from tickets.models import ChangedFile, PullRequest
 from tickets.runtime import paths
 
@@ -20,11 +21,12 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
     ticket = find_ticket(project, key)
     # The pull request is read before its files. If it changes in between, the form names the older change, and the
     # approval is refused.
-    pull = display.pulls().filter(ticket=ticket).first()
+    pull = display.pulls().filter(ticket=ticket, is_revert=ticket.reverting).first()
     runs = list(ticket.runs.all()[:RUNS_SHOWN])
     context: dict[str, object] = {
         "ticket": ticket,
         "pull": pull,
+        "back": way_back(request, "home" if ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED) else "board"),
         "progress": display.progress(ticket, pull),
         "budgets": display.budgets(ticket),
         "runs": runs,
@@ -51,6 +53,7 @@ def _diff_context(pull: PullRequest, page_number: str | None) -> dict[str, objec
     return {
         "files": files,
         "diffs": [(sent.get(file.pk, file), file.pk in sent) for file in files],
+        "reworked": pull.reworked_files.all() if pull.is_reworked and pull.is_open else (),
         "review": pull.reviews.prefetch_related("criteria").first(),
     }
 

@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from forgeweb.views.common import find_ticket, ignore_double_submit, redirect_back
+from forgeweb.views.common import find_ticket, flashing_outcome, ignore_double_submit, redirect_back
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
 from tickets.owner import actions, reverts
@@ -42,6 +42,8 @@ VERBS: dict[str, tuple[FormAction, str]] = {
     "reject": (lambda ticket, form, actor: actions.reject(ticket, form.get("text", ""), actor), "Sent {} back."),
     "answer": (_answer, "Answered {}."),
     "retry": (_plain(actions.retry), "Retrying {} with fresh budgets."),
+    "new-branch": (_plain(actions.use_new_branch), "{} gets a new branch."),
+    "keep-merged": (_plain(actions.keep_merged), "{} stays merged."),
     "cancel": (_plain(actions.cancel), "Closed {}."),
     "priority": (_prioritise, "Changed the priority of {}."),
     "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
@@ -58,6 +60,9 @@ def ticket_action(request: HttpRequest, project: str, key: str, verb: str) -> Ht
     if verb not in VERBS:
         raise Http404
     ticket, (action, done) = find_ticket(project, key), VERBS[verb]
+    ticket.seen, ticket.seen_change = request.POST.get("seen", ""), request.POST.get("seen_change", "")
+    if verb == "cancel" and ticket.reverting:
+        done = "Cancelled the undo. {} stays merged."
     try:
         action(ticket, request.POST, request.user.get_username())
     except Refused as refusal:
@@ -84,7 +89,11 @@ def pause(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@ignore_double_submit
 def resume(request: HttpRequest) -> HttpResponse:
-    actions.resume(_named_project(request), request.user.get_username())
-    messages.success(request, "Resumed.")
+    """Lifts only the pauses that the page showed."""
+    project = _named_project(request)
+    shown = [int(pk) for pk in request.POST.getlist("pause") if pk.isdecimal()]
+    with flashing_outcome(request, "Resumed."):
+        actions.resume(project, request.user.get_username(), only=shown or None)
     return redirect_back(request)

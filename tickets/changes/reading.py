@@ -8,6 +8,7 @@ from agents.git.diffs import FileChange, changed_files
 from agents.git.leaks import find_leaks, too_large_to_scan
 from agents.secrets.detection import scrub
 from tickets.changes.concerns import concerns_about
+from tickets.changes.rework import Rework
 from tickets.core.evidence import Paths
 from tickets.core.kinds import POLICIES, Vetting
 from tickets.core.lifecycle import Kind
@@ -26,10 +27,13 @@ class Change:
     concerns: list[str]  # why the owner must see it, by its files
     leaks: list[str]  # where it has what looks like a credential
     scan: PullRequest.Scan
+    rework: Rework | None = None
 
     def keep_on(self, pull: PullRequest) -> None:
         pull.fork = self.fork
         pull.save()
+        if self.rework:
+            self.rework.keep_on(pull)
         pull.files.all().delete()
         ChangedFile.objects.bulk_create(
             ChangedFile(

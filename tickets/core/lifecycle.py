@@ -121,7 +121,11 @@ class Cause(StrEnum):
     MERGE = "merge"
     ERROR = "error"
     OWNER = "owner"
+    BRANCH = "branch"  # somebody else's branch has its name, or is in the way of it
+    REQUEST = "request"  # Forge itself needs the owner to do something
 
+
+NO_FAILURES = (Cause.QUESTION, Cause.OWNER, Cause.BRANCH, Cause.REQUEST)
 
 CAUSE_WITHOUT_AN_AGENT = {Repair.CI: Cause.RED, Repair.REVIEW: Cause.OWNER, Repair.CONFLICT: Cause.CONFLICTS}
 CAUSE_WHEN_SPENT = {Budget.ATTEMPTS: Cause.ATTEMPTS, Budget.ROUNDS: Cause.ROUNDS, Budget.CONFLICTS: Cause.CONFLICTS}

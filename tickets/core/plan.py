@@ -87,6 +87,7 @@ class Planner:
         self.busy = {start.lane for start in self.running + self.elsewhere}
         self.slots = {ticket.id: ticket.slot for ticket in self.mine if ticket.slot}
         self.leftovers = [folder for folder in snapshot.folders if folder.ticket not in self.slots]
+        self.kept_for: list[Mode] = []  # a slot is kept for each of these, from tickets that rank below it
 
     def reclaim_worktrees(self) -> None:
         """A folder whose ticket holds no slot is saved and removed. That is parking, clean-up and orphans alike."""
@@ -151,6 +152,7 @@ class Planner:
         project = self.projects[ticket.project]
         if project.preflight_due:
             self.preflight(project)
+            self.kept_for += [] if project.preflight_problem or project.problem else [mode]
             waiting = "Waiting for the preflight: setup and the gates on the untouched base."
             return project.preflight_problem or project.problem or waiting
         putting_away = any(other.step is Step.FREE_WORKTREE and not other.ticket for other in self.snapshot.running)
@@ -159,6 +161,9 @@ class Planner:
         if len(self.slots) + len(self.leftovers) >= self.snapshot.slots:
             others = [m for m in self.snapshot.machines if m.id != self.snapshot.here and project.id in m.preflighted]
             return f"Waiting for a worktree: all {self.snapshot.slots + sum(m.slots for m in others)} are in use."
+        kept = sum(rank(other) < rank(mode) for other in self.kept_for)
+        if len(self.slots) + len(self.leftovers) + kept >= self.snapshot.slots:
+            return "Waiting for a worktree: one is kept for a ticket that goes first after its preflight."
         self.slots[ticket.id] = min(set(range(1, self.snapshot.slots + 1)) - set(self.slots.values()))
         return self.start(replace(start, slot=self.slots[ticket.id]), reach)
 

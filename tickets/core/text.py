@@ -134,3 +134,8 @@ def _committable(subject: str, body: str) -> str:
     subject, body = shorten(_without_effects(subject), LONGEST_SUBJECT), shorten(_without_effects(body).strip(), 5000)
     # Taking one marker out may have joined the halves of another.
     return _SKIP_CI.sub("…", f"{subject}\n\n{body}".strip())
+
+
+def bare_numbers(search: str) -> str:
+    """Rows name a ticket as `app #17` or `app PR 17`, and people search for what they read."""
+    return re.sub(r"(?i)(?:#|\b(?:pr|pull request) ?#?)(\d+)\b", r" \1", search)

@@ -231,7 +231,7 @@ class Tick:
                 if was != Status.AWAITING_APPROVAL:
                     transitions.move(ticket, Status.AWAITING_APPROVAL, reason)
             case policy.Arm(repair):
-                transitions.arm(ticket, repair, pull.ci_report or pull.ci_summary)
+                transitions.arm(ticket, pull, repair, pull.ci_report or pull.ci_summary)
             case policy.Block(cause, reason):
                 transitions.block(ticket, cause, reason)
             case policy.TimeOut():

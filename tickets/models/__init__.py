@@ -1,7 +1,7 @@
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
 from tickets.models.project import Project
-from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review
+from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review, ReworkedFile
 from tickets.models.recipe import RecipeTrial
 from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
@@ -36,6 +36,7 @@ __all__ = [
     "PushSubscription",
     "RecipeTrial",
     "Review",
+    "ReworkedFile",
     "Sprint",
     "StepRequest",
     "Ticket",

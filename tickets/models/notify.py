@@ -81,7 +81,7 @@ class Preferences(models.Model):
 
     def clean(self) -> None:
         if self.quiet_hours and self.quiet_start == self.quiet_end:
-            raise ValidationError("Quiet hours begin and end at the same time. Change one of the two.")
+            raise ValidationError({"quiet_end": "Quiet hours begin and end at the same time. Change one of the two."})
 
     @property
     def urls(self) -> list[str]:

@@ -65,6 +65,11 @@ class Project(
         return Recipe(self.setup, tuple(self.gate_commands), self.test_command)
 
     @property
+    def unpriced_agents(self) -> list[str]:
+        """Those of its agents for tickets that do not say what a run costs, so that no cap counts them."""
+        return sorted({self.dev_agent, self.review_agent} - {"claude"})
+
+    @property
     def limits(self) -> Limits:
         tests = Paths(lines(self.test_paths) or USUAL_TEST_PATHS)
         return Limits(tests, Paths(lines(self.protected_paths)), self.max_diff_lines)

@@ -102,6 +102,20 @@ class PullRequest(Content, Head, Remarks):
             reset(self, Content)
             self.content = head
 
+    def note_owners_look(self, sent_back_with: str = "") -> None:
+        """From here on, the owner is shown what is new."""
+        self.owner_saw, self.owner_saw_fork, self.owner_saw_content = self.head, self.fork, self.content
+        self.sent_back_with, self.repairs_since = sent_back_with, ""
+        self.reworked_files.all().delete()
+
+    @property
+    def is_reworked(self) -> bool:
+        return bool(self.owner_saw and (self.owner_saw_content != self.content or self.sent_back_with))
+
+    @property
+    def repair_lines(self) -> list[str]:
+        return lines(self.repairs_since)
+
     def wait_afresh(self) -> None:
         reset(self, Clocks)
 
@@ -170,10 +184,9 @@ class PullRequest(Content, Head, Remarks):
         )
 
 
-class ChangedFile(models.Model):
-    """One file of a pull request's present content, kept so that pages need no git."""
+class FileDiff(models.Model):
+    """It is kept so that pages need no git."""
 
-    pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="files")
     path = models.TextField()
     old_path = models.TextField(blank=True, help_text="If it was renamed")
     added = models.PositiveIntegerField()
@@ -181,10 +194,23 @@ class ChangedFile(models.Model):
     patch = models.TextField(blank=True, help_text="Empty when it is too large to keep")
 
     class Meta:
+        abstract = True
         ordering = ("id",)
 
     def __str__(self) -> str:
         return self.path
+
+
+class ChangedFile(FileDiff):
+    """One file of a pull request's present content."""
+
+    pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="files")
+
+
+class ReworkedFile(FileDiff):
+    """One file that differs from what the owner last looked at."""
+
+    pull = models.ForeignKey(PullRequest, models.CASCADE, related_name="reworked_files")
 
 
 class Review(models.Model):

@@ -1,6 +1,7 @@
 """Events, agent runs and their transcripts, and the outbox of writes to the host."""
 
 import uuid
+from typing import Self
 
 from django.db import models
 from django.utils import timezone
@@ -8,9 +9,13 @@ from django.utils import timezone
 from agents.interface import Ending, StepKind
 from tickets.core.classify import ModeName
 from tickets.core.lifecycle import Cause, Status
+from tickets.core.wording import Spend
 from tickets.models.fields import choices
 from tickets.models.project import Project
 from tickets.models.ticket import Ticket
+
+REACHED_NO_MODEL = (Ending.LOGIN, Ending.CREDIT, Ending.UNKNOWN_MODEL, Ending.CANNOT_START, Ending.USAGE_LIMIT)
+UNPRICED = models.Q(cost_usd=None, finished_at__isnull=False) & ~models.Q(ending__in=REACHED_NO_MODEL)
 
 
 class Event(models.Model):
@@ -49,6 +54,16 @@ class Event(models.Model):
         return cls.objects.filter(new_status=Status.MERGED, kind=cls.Kind.MOVED)
 
 
+class AgentRunQuerySet(models.QuerySet["AgentRun"]):
+    def unpriced(self) -> Self:
+        """Those that cost something, and did not say how much."""
+        return self.filter(UNPRICED)
+
+    def spend(self) -> Spend:
+        found = self.aggregate(usd=models.Sum("cost_usd"), unpriced=models.Count("pk", filter=UNPRICED))
+        return Spend(found["usd"] or 0, bool(found["unpriced"]))
+
+
 class AgentRun(models.Model):
     class Role(models.TextChoices):
         DEVELOP = "develop"
@@ -77,11 +92,18 @@ class AgentRun(models.Model):
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
 
+    objects = AgentRunQuerySet.as_manager()
+
     class Meta:
         ordering = ("-id",)
 
     def __str__(self) -> str:
         return f"{self.role} run {self.pk}"
+
+    @property
+    def performer(self) -> str:
+        """Only Claude Code is known to use the model that it is given."""
+        return self.model if self.agent == "claude" else f"{self.agent} agent"
 
     @property
     def for_project(self) -> Project:

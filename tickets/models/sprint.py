@@ -1,5 +1,6 @@
 """From a specification to its drafts, and from a sprint to its lessons."""
 
+import hashlib
 import uuid
 
 from django.db import models
@@ -90,6 +91,7 @@ class Plan(models.Model):
     tries = models.PositiveSmallIntegerField(default=0)
     problem = models.TextField(blank=True, help_text="What was wrong with the last try")
     sprint_name = models.CharField(max_length=100, blank=True, help_text="Its issues are to start as this sprint")
+    name_for_later = models.CharField(max_length=100, blank=True, help_text="If its issues were only opened")
     cap_usd = models.FloatField(null=True)
     sprint = models.OneToOneField(Sprint, models.SET_NULL, null=True, related_name="plan")
     created_at = models.DateTimeField(default=timezone.now)
@@ -102,6 +104,11 @@ class Plan(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/sprints/plans/{self.pk}/"
+
+    @property
+    def situation(self) -> str:
+        """Stands for what the owner accepts or discards."""
+        return _digest([str(self.state), *(draft.situation for draft in self.drafts.prefetch_related("depends_on"))])
 
 
 class Draft(OpensAnIssue):
@@ -125,3 +132,12 @@ class Draft(OpensAnIssue):
     @property
     def criteria_list(self) -> list[str]:
         return lines(self.criteria)
+
+    @property
+    def situation(self) -> str:
+        after = [other.number for other in self.depends_on.all()]
+        return _digest([self.number, self.title, self.goal, self.criteria, self.done, after])
+
+
+def _digest(facts: list[object]) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]

@@ -1,3 +1,4 @@
+import hashlib
 from typing import TYPE_CHECKING
 
 from django.db import models
@@ -6,7 +7,7 @@ from django.utils import timezone
 from tickets.core.classify import DevelopmentFacts, Mode, ModeName, mode_named
 from tickets.core.comments import among
 from tickets.core.kinds import POLICIES, Policy
-from tickets.core.lifecycle import Budget, Kind, Stage, Status
+from tickets.core.lifecycle import Budget, Cause, Kind, Stage, Status
 from tickets.models.fields import choices, lines
 from tickets.models.project import Project
 from tickets.models.ticket_columns import (
@@ -48,6 +49,10 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     awaits_base = models.BooleanField(default=False, help_text="Its gates are due again, on a newer base")
     base_waits = models.PositiveSmallIntegerField(default=0, help_text="Tries in a row that failed on the base too")
     reverting = models.BooleanField(default=False, help_text="Its open pull request undoes its merge")
+    undo_failed = models.BooleanField(default=False, help_text="The owner has yet to accept that it is still merged")
+
+    seen = ""  # the `situation` in which a page showed it. An action on this object is refused in any other
+    seen_change = ""  # likewise the content of its pull request
 
     class Meta:
         constraints = (
@@ -58,6 +63,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         )
         indexes = (
             models.Index(fields=("number",)),
+            models.Index(fields=("undo_failed",), condition=models.Q(undo_failed=True), name="failed_undos"),
             models.Index(fields=("status", "-changed_at")),
             models.Index(fields=("status", "-priority", "-number")),
             models.Index(fields=("project", "status", "-changed_at")),
@@ -97,6 +103,20 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         """The policy of the pull request that the ticket has open, or would open."""
         return POLICIES[Kind.REVERT if self.reverting else Kind(self.kind)]
 
+    @property
+    def situation(self) -> str:
+        """Stands for what an action of the owner's is about. Forge's own steps towards a merge do not change it."""
+        is_moving = self.status in (Status.READY, Status.IN_PROGRESS, Status.IN_REVIEW) and not self.taken_over
+        rest = "" if is_moving else f"{self.status} {self.changed_at}"
+        return hashlib.sha256(f"{self.started_at} {self.reverting} {self.priority} {rest}".encode()).hexdigest()[:16]
+
+    @property
+    def what_failed(self) -> str:
+        """The output or the findings that it could not get past. Its reason has only their first line."""
+        is_spent = self.cause in (Cause.ATTEMPTS, Cause.ROUNDS, Cause.CONFLICTS, Cause.SPEND)
+        text = (self.setback or self.feedback).strip() if is_spent else ""
+        return "" if text in self.reason else text
+
     def development_facts(self) -> DevelopmentFacts:
         return DevelopmentFacts(
             status=Status(self.status),
@@ -116,6 +136,10 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         """The newest pull request that carries its change and is no revert, in whatever state."""
         return self.pulls.filter(is_revert=False).first()
 
+    def shown_pull(self) -> "PullRequest | None":
+        """Its own change, except while that is being undone."""
+        return self.pulls.filter(is_revert=self.reverting).first()
+
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open", withdrawn=False).first()
 
@@ -127,7 +151,12 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     def renew_budgets(self) -> None:
         for budget in Budget:
             setattr(self, f"{budget}_used", 0)
-            setattr(self, budget, max(getattr(self, budget), getattr(self.project, budget)))
+        self.follow_project_budgets()
+
+    def follow_project_budgets(self) -> None:
+        """Once it has started they can only grow. One that the owner has set for this ticket stays as it is."""
+        for budget in set(Budget).difference(lines(self.own_budgets)):
+            setattr(self, budget, max(getattr(self.project, budget), getattr(self, budget) if self.started_at else 0))
 
 
 class Note(models.Model):

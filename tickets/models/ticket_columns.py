@@ -148,6 +148,7 @@ class BlockDetails(models.Model):
     triage_at = models.DateTimeField(null=True, blank=True)
     triage_trigger = models.TextField(blank=True)
     reason_before_wait = models.TextField(blank=True, help_text="Its reason before triage had it wait for another")
+    branch_found = models.CharField(max_length=64, blank=True, help_text="The tip of another's branch of its name")
 
     class Meta:
         abstract = True
@@ -181,6 +182,7 @@ class Spending(Budgets):
     ticket_runs_used = models.PositiveSmallIntegerField(default=0)
     ticket_usd_used = models.FloatField(default=0)
     spend_usd = models.FloatField(default=0, help_text="Dollars in all, across renewed budgets")
+    own_budgets = models.TextField(blank=True, help_text="The budgets that the owner has set for this ticket alone")
     triage_passes = models.PositiveSmallIntegerField(default=0)
     triage_granted = models.BooleanField(default=False)
 

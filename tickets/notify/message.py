@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agents.secrets.redaction import redact
 from tickets.core.lifecycle import Cause, Status
 from tickets.core.text import one_line, visible
+from tickets.core.wording import plainly
 from tickets.models import Event, Notification, Pause
 
 Topic = Notification.Topic
@@ -50,7 +51,7 @@ def wording(event: Event, topic: Topic) -> dict[str, str]:
     subject = f"{ticket} {ticket.title}" if ticket else str(event.project or "Forge")
     return {
         "title": one_line(_safe(f"{what}: {subject}"), LONGEST_TITLE),
-        "body": _within_limit(_safe(event.text)) or what,
+        "body": _within_limit(_safe(plainly(event.text))) or what,
         "path": ticket.get_absolute_url() if ticket else event.page or INBOX,
     }
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Min
+from django.db.models import Min, Q
+from django.utils import timezone
 
 from tickets.errors import Refused
 from tickets.models import Event, Notification, Preferences, locked
 from tickets.models.scheduling import contained
 from tickets.notify.channels.registry import destinations
-from tickets.notify.message import INBOX, topic_of, wording
+from tickets.notify.message import INBOX, Topic, topic_of, wording
 from tickets.runtime import task_queue
 
 
@@ -28,6 +29,8 @@ class DestinationStatus:
 
 def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
     """Receives each saved Event, inside the transaction that writes it."""
+    if created and not raw and instance.new_status and instance.ticket:
+        withdraw(instance.ticket.get_absolute_url())
     if created and not raw and (topic := topic_of(instance)):
         with contained("Queueing a notification"):
             if Preferences.load().wants(topic):
@@ -36,19 +39,24 @@ def announce(instance: Event, created: bool, raw: bool, **signal: Any) -> None:
                 Notification.objects.bulk_create(rows)
 
 
+def withdraw(path: str) -> None:
+    """That page no longer asks what it did, so a request that is held back or has failed to go out is dropped."""
+    asking = Notification.objects.waiting().filter(path=path, topic__in=(Topic.APPROVAL, Topic.BLOCKED))
+    with contained("Withdrawing a notification"):
+        asking.filter(Q(held=True) | ~Q(error="") | Q(due_at__gt=timezone.now(), tries=0)).delete()
+
+
 def queue_test(key: str = "") -> int:
     """Queues a test for one destination or all, and returns how many. It ignores quiet hours, and is tried once."""
-    text = {"title": "Test from Forge", "body": "Notifications reach you here.", "path": INBOX}
     with locked():
-        keys = [known for known in destinations() if key in ("", known)]
-        if not keys:
+        if not (chosen := [destination for known, destination in destinations().items() if key in ("", known)]):
             raise Refused("There is nowhere to send it. Add a channel, or turn on push on this device.")
-        for known in keys:  # get_or_create, so that a double tap sends one test
-            Notification.objects.waiting().get_or_create(
-                destination=known, topic=Notification.Topic.TEST, defaults=text
-            )
+        for destination in chosen:  # get_or_create, so that a double tap sends one test
+            body = f"Notifications reach you here.{destination.number and f' This is channel {destination.number}.'}"
+            text = {"title": "Test from Forge", "body": body, "path": INBOX}
+            Notification.objects.waiting().get_or_create(destination=destination.key, topic=Topic.TEST, defaults=text)
         task_queue.ask_for_tick()
-    return len(keys)
+    return len(chosen)
 
 
 def health() -> list[DestinationStatus]:

@@ -7,15 +7,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from tickets.core.kinds import Reviewer
-from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Cause, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import LONGEST_TITLE, one_line, visible
-from tickets.errors import Refused, refusing
+from tickets.core.wording import status_words
+from tickets.errors import Refused, check_seen, refusing
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
-from tickets.models import Pause, Project, Sprint, Ticket, locked
+from tickets.models import HostWrite, Pause, Project, Sprint, Ticket, locked
 from tickets.runtime import task_queue
-from tickets.state import pauses, sprint_progress, transitions
+from tickets.state import outbox, pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
 LONGEST_TEXT = 60_000
@@ -29,13 +30,16 @@ def editing(
     """Gives the ticket as it is now, under the lock, or refuses if the action does not apply to it."""
     with locked():
         ticket = Ticket.objects.select_related("project").get(pk=stale.pk)
+        check_seen(stale.seen, ticket.situation, ticket)
+        if stale.seen_change and (pull := ticket.shown_pull()):
+            check_seen(stale.seen_change, pull.content, ticket)
         if not (ticket.is_issue or pulls_too):
             raise Refused(f"You cannot {verb} {ticket}, which has no issue. You can approve, retry or cancel it.")
         if ticket.reverting and not reverts_too:
             raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
         if ticket.status not in allowed:
-            statuses = " or ".join(status for status in Status if status in allowed)
-            raise Refused(f"{ticket} is {ticket.status}. You can {verb} a ticket that is {statuses}.")
+            statuses = " or ".join(status_words(status) for status in Status if status in allowed)
+            raise Refused(f"{ticket} is {status_words(ticket.status)}. You can {verb} a ticket that is {statuses}.")
         yield ticket
         task_queue.ask_for_tick()
 
@@ -105,10 +109,12 @@ def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> Non
         if pull and pull.approved_content == pull.content and ticket.status in (Status.IN_REVIEW, Status.MERGED):
             return  # a double tap
         if not pull or ticket.status != Status.AWAITING_APPROVAL or not pull.is_reviewed:
-            raise Refused(f"{ticket} is {ticket.status}, and has nothing to approve. Wait until it awaits approval.")
+            now = "under review again" if ticket.status == Status.AWAITING_APPROVAL else status_words(ticket.status)
+            raise Refused(f"{ticket} is {now}, and has nothing to approve. Wait until it awaits approval.")
         if card and card != pull.card_digest:
             raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
         pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
+        pull.note_owners_look()
         if pull.policy.reviewer is Reviewer.RULES:
             pull.refused_content = ""  # no model judges a later version, so only an approval lifts a refusal
         transitions.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
@@ -134,7 +140,10 @@ def reject(stale: Ticket, note: str, actor: str) -> None:
 
 def arm_send_back(ticket: Ticket, note: str) -> None:
     """The verdict stays: if the agent changes nothing, the same content comes back to the owner."""
-    ticket.pulls.filter(state="open").update(approved_content="", refused_content=F("content"), reply="")
+    for pull in ticket.pulls.filter(state="open"):
+        pull.approved_content, pull.refused_content, pull.reply = "", pull.content, ""
+        pull.note_owners_look(sent_back_with=note)
+        pull.save()
     ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""
     ticket.person_asked = True
 
@@ -142,6 +151,8 @@ def arm_send_back(ticket: Ticket, note: str) -> None:
 def answer(stale: Ticket, text: str, actor: str) -> None:
     text = words(text, "answer")
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
+        if ticket.cause == Cause.BRANCH:
+            raise Refused(f"No agent can settle this. {ticket.reason}")
         transitions.stop_steps(ticket)
         ticket.notes.create(author=actor, text=text, unread=False)
         if not ticket.stage and ticket.open_pull():
@@ -163,7 +174,32 @@ def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str) -> None:
 def retry(stale: Ticket, actor: str) -> None:
     with editing(stale, "retry", [Status.BLOCKED], pulls_too=True) as ticket:
         transitions.stop_steps(ticket)
-        transitions.restart(ticket, "Retried with fresh budgets.", actor)
+        ticket.known_tip = ticket.branch_found or ticket.known_tip
+        built_on = ticket.branch_found and f"It builds on the commits of {ticket.branch}."
+        transitions.restart(ticket, built_on or "Retried with fresh budgets.", actor)
+
+
+def use_new_branch(stale: Ticket, actor: str) -> None:
+    """Leaves alone the branch that has the ticket's name, or is in its way."""
+    with editing(stale, "give a new branch to", [Status.BLOCKED]) as ticket:
+        if ticket.cause != Cause.BRANCH:
+            raise Refused(f"No branch is in the way of {ticket}. Retry it, or answer it.")
+        first = f"{ticket.project.branch_prefix}{ticket.number}"
+        last = ticket.branch.removeprefix(f"{first}-")
+        ticket.own_branch = f"{first}-{int(last) + 1 if last.isdecimal() else 2}"
+        ticket.known_tip = ticket.pushing = ""
+        transitions.restart(ticket, f"Its branch is now {ticket.branch}.", actor)
+
+
+def keep_merged(stale: Ticket, actor: str) -> None:
+    """After an undo has failed."""
+    with editing(stale, "keep", [Status.MERGED]) as ticket:
+        if not (ticket.undo_failed and (revert := ticket.pulls.first())):
+            raise Refused(f"No undo of {ticket} has failed, so there is nothing to decide.")
+        ticket.undo_failed = False
+        ticket.save()
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, revert)
+        transitions.record(ticket, "It stays merged.", actor)
 
 
 def cancel(stale: Ticket, actor: str) -> None:
@@ -220,7 +256,7 @@ def take_over(stale: Ticket, actor: str) -> None:
         if not ticket.slot:
             raise Refused(f"All {ticket.worker.slots} worktrees are in use. Wait for one, or cancel a ticket.")
         transitions.stop_steps(ticket)
-        ticket.taken_over, ticket.mode = True, ""
+        ticket.taken_over, ticket.mode, ticket.changed_at = True, "", timezone.now()
         ticket.reason = "Taken over by the owner. Forge leaves it alone until it is handed back."
         if ticket.status == Status.IN_PROGRESS:
             ticket.save()
@@ -256,13 +292,19 @@ def pause(project: Project | None, actor: str) -> None:
         task_queue.ask_for_tick()
 
 
-def resume(project: Project | None, actor: str) -> None:
-    """Lifts the pauses of one project, or of all. A red base is overruled only when nothing else was paused."""
+def resume(project: Project | None, actor: str, *, only: Collection[int] | None = None) -> None:
+    """Lifts the pauses of one project, or of all. A red base is overruled only when nothing else was paused.
+
+    `only` are the pauses that a page showed.
+    """
     with locked():
         held = project.pauses.all() if project else Pause.objects.all()
+        if only is not None and not (held := held.filter(pk__in=only)):
+            raise Refused("That pause has ended already.")
         others = held.exclude(cause=Pause.Cause.RED_BASE)
         if not others:
             Project.objects.filter(pauses__in=held).update(base_overruled=F("base_checked"))
         pauses.lift(others or held, "Resumed by the owner.", actor)
-        (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
+        if project or only is None:
+            (Project.objects.filter(pk=project.pk) if project else Project.objects.all()).update(blocks_in_a_row=0)
         task_queue.ask_for_tick()

@@ -11,6 +11,7 @@ from tickets.core.text import is_conventional
 from tickets.hosts.base import Pull, Repository
 from tickets.hosts.registry import host_of
 from tickets.models import Project
+from tickets.owner.doubts import doubts_about
 from tickets.runtime import paths
 from tickets.runtime.agent_runs import agents_of
 from tickets.shipping.bootstrap import catalogue, workflows
@@ -51,7 +52,8 @@ def advice_for(project: Project, repository: Repository, tip: str, given: Collec
     yield from (advice for advice in proposals if advice.setting.partition("=")[0] not in given)
     if problem := push_rules.signing_problem(project, host):
         yield Advice(f"{problem} No ticket starts until then.")
-    yield from (Advice(missing) for agent in agents_of(project).values() if (missing := agent.missing()))
+    missing = [agent.missing() for agent in agents_of(project).values()]
+    yield from map(Advice, dict.fromkeys(filter(None, [*missing, *doubts_about(project, given)])))
 
 
 def why_pulls_get_no_ci(project: Project, tip: str, merged: Sequence[Pull]) -> str:

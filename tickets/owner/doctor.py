@@ -24,6 +24,7 @@ from tickets.models import HostWrite, Pause, Preflight, Project, RecipeTrial, St
 from tickets.models.scheduling import MAIN
 from tickets.owner import projects
 from tickets.owner.advice import why_pulls_get_no_ci
+from tickets.owner.doubts import doubts_about
 from tickets.runtime import paths, workers
 from tickets.runtime.agent_runs import agents_of
 
@@ -178,6 +179,9 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
     problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
     yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
     yield _recipe(project)
+    yield from (Finding(Level.WARNING, str(project), doubt) for doubt in doubts_about(project, ("vault", "promote_to")))
+    if settings.FORGE_DAILY_USD and (unpriced := " and ".join(project.unpriced_agents)):
+        yield Finding(Level.WARNING, str(project), f"FORGE_DAILY_USD cannot count {unpriced}, which reports no cost.")
     if stuck := HostWrite.objects.filter(ticket__project=project).exclude(error="").first():
         yield Finding(Level.WARNING, f"{project} outbox", f"A write to #{stuck.ticket.number} waits: {stuck.error}")
     problem = push_rules.branch_problem(clone, f"{project.branch_prefix}N")

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 from tickets.core.lifecycle import ACTIVE, MAY_HOLD_WORKTREE, UNDER_REVIEW, Budget, Cause, Stage, Status
 from tickets.core.text import one_line, visible
+from tickets.core.wording import status_words
 from tickets.errors import Refused
 from tickets.models import Event, Project, Ticket, locked
-from tickets.owner import actions
+from tickets.models.fields import lines
+from tickets.owner import actions, moves
 from tickets.owner.actions import editing
 from tickets.runtime import paths
 from tickets.state import intake, transitions
@@ -30,6 +32,7 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
                 raise Refused(f"{name} cannot be edited. Use one of the actions.")
             if name not in ("title", "body"):
                 setattr(ticket, name, value)
+        ticket.own_budgets = "\n".join(budget for budget in Budget if budget in (*lines(ticket.own_budgets), *values))
         title, body = str(values.get("title", ticket.title)), str(values.get("body", ticket.body))
         intake.set_text(ticket, one_line(title, 255), visible(body))
         if "body" in values:
@@ -41,14 +44,18 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
             transitions.ask_for_triage(ticket, "The ticket's text was edited.")
 
 
+def check_editable(stale: Ticket) -> None:
+    with editing(stale, "edit", set(Status)):
+        pass
+
+
 def send_to_development(stale: Ticket, actor: str, note: str = "") -> None:
     allowed = set(Status) - {Status.READY, Status.IN_PROGRESS, Status.MERGED}
     with editing(stale, "send to development", allowed) as ticket:
         if ticket.status in UNDER_REVIEW:
             actions.reject(ticket, note or LOOK_AGAIN, actor)
             return
-        if note:
-            ticket.notes.create(author=actor, text=visible(note), unread=False)
+        _keep_note(ticket, actor, note)
         if ticket.status != Status.BLOCKED:
             actions.start(ticket, actor)
             return
@@ -101,6 +108,7 @@ def force_status(stale: Ticket, status: Status, actor: str, note: str = "") -> N
             _make_ready(ticket, actor, note)
         elif status is Status.IN_REVIEW:
             send_to_review(ticket, actor)
+            _keep_note(ticket, actor, note)
         elif status is Status.BLOCKED:
             _hold(ticket, actor, note)
         elif status is Status.CLOSED:
@@ -109,9 +117,18 @@ def force_status(stale: Ticket, status: Status, actor: str, note: str = "") -> N
             _move_to_backlog(ticket, actor, note)
 
 
+def _keep_note(ticket: Ticket, actor: str, note: str) -> None:
+    """For the agents, and in the timeline."""
+    if note:
+        ticket.notes.create(author=actor, text=visible(note), unread=False)
+        transitions.record(ticket, f"Noted: {note}", actor)
+
+
 def _make_ready(ticket: Ticket, actor: str, note: str) -> None:
     if ticket.status != Status.IN_PROGRESS:
         send_to_development(ticket, actor, note)
+    else:
+        _keep_note(ticket, actor, note)
     if Ticket.objects.filter(pk=ticket.pk, status=Status.IN_PROGRESS).exists():
         release_worktree(ticket, actor)
 
@@ -135,12 +152,13 @@ def remove_project(project: Project, actor: str) -> None:
     """The repository is untouched. Forge's clone may hold the work of closed tickets, so it is moved aside."""
     with locked():
         if busy := project.tickets.filter(status__in=ACTIVE).first():
-            raise Refused(f"{busy} is {busy.status}. Let the project's tickets finish, or close them first.")
-        has_worktrees = any(name.startswith(f"{project.name}/") for name in paths.worktree_names())
-        if has_worktrees or project.jobs.filter(claimed=True).exists():
+            raise Refused(f"{busy} is {status_words(busy.status)}. Let its tickets finish, or close them first.")
+        # Any other step ends when it finds its job gone, however long its host makes it wait.
+        if any(name.startswith(f"{project.name}/") for name in paths.worktree_names()):
             raise Refused(f"Forge is still at work on {project}. Try again in a moment.")
         if (clone := paths.clone_of(project).path).exists():
             paths.folder("rescued").mkdir(exist_ok=True)
             clone.rename(paths.folder("rescued", f"{project.name}-{time.time_ns()}.git"))
         Event.objects.create(text=f"Removed the project {project}.", actor=actor)
+        moves.forget_folder(project.source)
         project.delete()

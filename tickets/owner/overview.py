@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Q
+
 from tickets.core.lifecycle import Kind
 from tickets.models import Pause, Project, PullRequest, Ticket, Worker
 
@@ -27,7 +29,8 @@ def as_json() -> dict[str, object]:
 
 def _tickets() -> Iterator[tuple[str, dict[str, object]]]:
     """Tickets with their kinds, read as plain rows: making ten thousand models takes seconds."""
-    newest_pulls = dict(PullRequest.objects.order_by("id").values_list("ticket", "url"))
+    shown_pulls = PullRequest.objects.filter(Q(is_revert=False) | Q(ticket__reverting=True))
+    newest_pulls = dict(shown_pulls.order_by("id").values_list("ticket", "url"))
     columns = ("pk", "kind", "project__name", "number", "title", "status", "mode", "reason", "spend_usd", "proof")
     rows = Ticket.objects.order_by("project__name", "number").values_list(*columns)
     for pk, kind, project, number, title, status, mode, reason, spend_usd, proof in rows:

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from tickets.core.steps import Step
 from tickets.core.text import one_line
 from tickets.errors import Refused
-from tickets.models import Draft, Plan, Project, StepRequest, locked
+from tickets.models import Draft, Plan, Project, Sprint, StepRequest, locked
+from tickets.notify import outbox
 from tickets.owner import sprints
 from tickets.owner.actions import words
 from tickets.runtime import task_queue
@@ -38,6 +39,8 @@ def _editing(stale: Plan, verb: str, allowed: Collection[str] = (State.DRAFTED,)
             raise Refused(f"{plan} is {plan.state}. You can {verb} a plan that is {' or '.join(allowed)}.")
         yield plan
         plan.save()
+        if plan.state != State.DRAFTED:
+            outbox.withdraw(plan.get_absolute_url())
 
 
 def retry(stale: Plan, actor: str) -> None:
@@ -89,8 +92,20 @@ def accept(stale: Plan, actor: str, *, start: bool = False, name: str = "", cap_
     sprints.check_cap(cap_usd)
     with _editing(stale, "accept", (State.DRAFTED, State.ACCEPTING, State.ACCEPTED)) as plan:
         if plan.state == State.DRAFTED:
-            plan.state = State.ACCEPTING
-            if start:
-                plan.sprint_name, plan.cap_usd = sprints.clean_name(name.strip() or plan.title), cap_usd
+            plan.state, plan.cap_usd = State.ACCEPTING, cap_usd
+            plan.name_for_later = sprints.clean_name(name.strip() or plan.title)
+            plan.sprint_name = plan.name_for_later if start else ""
+        elif start and not (plan.sprint_name or plan.sprint):
+            raise Refused(f"{plan} was accepted already, without a sprint. Start its tickets as one.")
         if plan.state == State.ACCEPTING:
             _request_step(plan, actor)
+
+
+def start_later(stale: Plan, actor: str, name: str, cap_usd: float | None) -> Sprint:
+    """Starts the issues of a plan that was accepted without a sprint."""
+    issues = [draft.issue for draft in stale.drafts.all() if draft.issue]
+    if not (numbers := [issue.number for issue in issues if not sprints.why_cannot_join(issue)]):
+        raise Refused("Its tickets have all ended, or are in a sprint.")
+    sprint = sprints.start(stale.project, name or stale.title, actor, numbers=numbers, cap_usd=cap_usd)
+    Plan.objects.filter(pk=stale.pk).update(sprint=sprint)
+    return sprint

@@ -1,7 +1,7 @@
 """Validates a project's settings as people type them, in a page or after `--set`."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -69,24 +69,32 @@ class ProjectForm(ModelForm):
 
     def clean(self) -> dict[str, Any]:
         settings = {name: self.cleaned_data.get(name, getattr(self.instance, name)) for name in SETTINGS}
+        if conflict := next(self._conflicts(settings), None):
+            self.add_conflict(*conflict)
+        return self.cleaned_data
+
+    def add_conflict(self, name: str, problem: str) -> None:
+        """`name` is the setting to correct, which a command need not have been given."""
+        self.add_error(None, problem)
+
+    def _conflicts(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         for name in AGENT_SETTINGS:
             if settings[name] not in AGENTS:
-                raise ValidationError(f"There is no agent {settings[name]!r}. Use {' or '.join(AGENTS)}.")
+                yield name, f"There is no agent {settings[name]!r}. Use {' or '.join(AGENTS)}."
             if settings[name] == "command" and not settings["agent_command"]:
-                raise ValidationError("The command agent needs a program. Set agent_command too.")
+                yield "agent_command", "The command agent needs a program. Set agent_command too."
         if settings["proof"] == Project.ProofPolicy.REQUIRE and not settings["test_command"]:
-            raise ValidationError("proof=require needs a command that runs the tests. Set test_command too.")
+            yield "test_command", "proof=require needs a command that runs the tests. Set test_command too."
         for name, value in self.cleaned_data.items():
             if isinstance(SETTINGS.get(name), PromptSetting) and len(value) > PromptSetting.LONGEST:
-                raise ValidationError(f"{name} is longer than {PromptSetting.LONGEST:,} characters. Shorten it.")
+                yield name, f"{name} is longer than {PromptSetting.LONGEST:,} characters. Shorten it."
         if settings["promote_to"] and settings["promote_to"] == settings["base"]:
-            raise ValidationError(f"{settings['base']} cannot be promoted to itself. Set base to another branch.")
+            yield "promote_to", f"{settings['base']} cannot be promoted to itself. Set base to another branch."
         copied = (Path(line.rpartition(":")[0]).resolve() for line in lines(settings["copy_files"]))
         if settings["signing_key"] and Path(settings["signing_key"]).resolve() in copied:
-            raise ValidationError("copy_files would give the signing_key to agents. Take it out there.")
+            yield "copy_files", "copy_files would give the signing_key to agents. Take it out there."
         if settings["ci"] == Project.CISource.HOST and not HOSTS[self.instance.host].has_ci:
-            raise ValidationError("A folder on disk has no CI of its own. Leave ci=gates.")
-        return self.cleaned_data
+            yield "ci", "A folder on disk has no CI of its own. Leave ci=gates."
 
 
 def _invalid(name: str, text: str, remedy: object) -> Refused:

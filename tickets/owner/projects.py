@@ -19,6 +19,7 @@ from tickets.hosts.registry import HOSTS, WELL_KNOWN, host_of
 from tickets.models import Pause, Project, locked
 from tickets.models.fields import lines
 from tickets.models.project import SETTINGS
+from tickets.owner import moves
 from tickets.owner.advice import Advice, advice_for
 from tickets.owner.project_form import apply_settings
 from tickets.runtime import paths, task_queue
@@ -94,15 +95,17 @@ def checked_project(
 
 def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
     project = Project.objects.get(pk=stale.pk)
-    old_base, old_gates = project.base, (project.ci, project.preflight_fingerprint)
-    apply_settings(project, values)
-    changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
+    old_base, old_source, old_gates = project.base, project.source, (project.ci, project.preflight_fingerprint)
+    if token and project.host == "local":
+        raise Refused(f"{project} is a folder, which has no token.")
     with refusing():
-        if source:
-            if project.host == "local":
-                raise Refused("A folder's tickets are kept under its path. Move the folder back, or link to it.")
-            project.source = HOSTS[project.host].normalise(source.strip())
-        project.token = _token(token) or project.token
+        project.source = HOSTS[project.host].normalise(source.strip()) if source else old_source
+        project.token, has_moved = _token(token) or project.token, project.source != old_source
+        if has_moved:
+            _connect(project)
+            moves.check_same_repository(project)
+        apply_settings(project, values)
+        changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
         if token or source or any(SETTINGS[name].checked_on_host for name in values):
             _check_repository(project, _connect(project), values, is_new_token=bool(token or source))
     with locked():
@@ -114,6 +117,10 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         still_proposed = Project.objects.values_list("proposed", flat=True).get(pk=project.pk)
         project.proposed = "\n".join(name for name in lines(still_proposed) if name not in values)
         project.save(update_fields=[*changed, "proposed", "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
+        if has_moved:
+            project.jobs.exclude(step=Step.FREE_WORKTREE).update(stop_asked=True)  # they have the old address
+        if has_moved and project.host == "local":
+            moves.move_folder(project, old_source)
         _reconsider_pulls(project, *old_gates)
         project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from django import db
@@ -14,6 +15,7 @@ from agents.process import Stopped
 from agents.sandbox import Sandbox
 from agents.worktrees.worktree import Worktree, remove_folder
 from tickets.changes.reading import Change, read_change
+from tickets.changes.rework import read_rework
 from tickets.core.lifecycle import Cause
 from tickets.core.steps import OFFLINE
 from tickets.hosts.base import Host
@@ -142,6 +144,12 @@ class StepContext:
 
     def read_change(self, fork: str, head: str) -> Change:
         return read_change(self.project, self.clone, self.ticket.kind, fork, head)
+
+    def read_new_change(self, fork: str, head: str) -> Change:
+        """For a head that the pages are to show."""
+        return replace(
+            self.read_change(fork, head), rework=read_rework(self.clone, self.ticket.open_pull(), fork, head)
+        )
 
     @contextmanager
     def in_worktree(self, *, for_gates: bool = False) -> Iterator[Sandbox]:

@@ -35,14 +35,18 @@ class Draft:
     tag: str
     sha: str
     notes: str
+    is_a_guess: bool = False  # no commit says that it is a feature or a fix
 
 
 def branch_of(project: Project) -> str:
     return project.promote_to or project.base
 
 
-def draft(project: Project, version: str = "", sha: str = "") -> Draft:
-    """What would be released, by default at the branch's tip. It changes nothing on the host."""
+def draft(project: Project, version: str = "", sha: str = "", *, may_guess: bool = False) -> Draft:
+    """What would be released, by default at the branch's tip. It changes nothing on the host.
+
+    With `may_guess` or a `version`, any commit is enough for a release.
+    """
     clone, branch = paths.clone_of(project), branch_of(project)
     (tip,) = clone.fetch(branch)
     if not (sha := sha or tip):
@@ -56,19 +60,26 @@ def draft(project: Project, version: str = "", sha: str = "") -> Draft:
             clone.online("fetch", "--quiet", "--no-tags", "origin", f"refs/tags/{tags[last][0]}")
     released = [f"^{commit}" for _, commit in tags.values() if clone.git.resolve(f"{commit}^{{commit}}")]
     log = clone.git.names("log", "--no-merges", "--reverse", "--format=%H %B", sha, *released)
-    commits = (printable(commit).split(" ", 1) for commit in log)
-    found = (versions.entry_of(commit, message, is_plain=project.has_plain_commits) for commit, message in commits)
-    entries = list(filter(None, found))
-    if not (entries or (version and log)):
+    entries = _entries(log, is_plain=project.has_plain_commits)
+    if not (entries or ((version or may_guess) and log)):
         since = f"since {tags[last][0]}" if last else "yet"
-        raise NothingToDo(f"{branch} has no feature, fix or dependency update {since}, so there is nothing to release.")
+        remedy = " To release its other commits, give a version." if log else ""
+        raise NothingToDo(
+            f"{branch} has no feature, fix or dependency update {since}, so there is nothing to release.{remedy}"
+        )
+    is_a_guess, entries = not entries, entries or _entries(log, is_plain=True)
     number = Version.parse(version.strip()) if version else versions.next_version(last, entries)
     if not number or (last and number <= last):
         raise Refused(
             f"Give a version such as {versions.next_version(last, entries)}{f', above {last}' if last else ''}."
         )
     prefix = tags[last][0].rstrip("0123456789.") if last else "v"
-    return Draft(f"{prefix}{number}", sha, outbox.postable(scrub(versions.notes(entries)), LONGEST_NOTES))
+    return Draft(f"{prefix}{number}", sha, outbox.postable(scrub(versions.notes(entries)), LONGEST_NOTES), is_a_guess)
+
+
+def _entries(log: list[str], *, is_plain: bool) -> list[versions.Entry]:
+    commits = (printable(commit).split(" ", 1) for commit in log)
+    return list(filter(None, (versions.entry_of(sha, message, is_plain=is_plain) for sha, message in commits)))
 
 
 def cut(project: Project, release: Draft, actor: str, *, unchecked: bool = False) -> str:
@@ -80,7 +91,8 @@ def cut(project: Project, release: Draft, actor: str, *, unchecked: bool = False
         why = f"{describe(checks, ())} on {release.sha[:8]}. Release it once CI is green."
         raise (StillBuilding if state is CI.PENDING else Refused)(f"{release.tag} was not released: {why}")
     if not (checks or unchecked or _passed_before_its_merge(project, release.sha)):
-        why = f"no check has run on {release.sha[:8]}. Wait for CI, or release it with --unchecked."
+        remedy = "Wait for CI, or release" if has_ci else "Only a change that Forge merged has had its gates. Release"
+        why = f"no check has run on {release.sha[:8]}. {remedy} it with --unchecked."
         raise Unchecked(f"{release.tag} was not released: {why}")
     url = host.create_release(release.tag, release.sha, release.notes)
     with locked():

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from tickets.core.lifecycle import UNDER_REVIEW, Status
 from tickets.core.text import one_line
+from tickets.core.wording import Spend, plainly
 from tickets.models import AgentRun, Event, Sprint, Ticket
 from tickets.state import sprint_progress
 
@@ -26,8 +27,12 @@ class TicketHistory:
     runs: list[AgentRun] = field(default_factory=list)
 
     @property
-    def usd(self) -> float:
-        return sum(run.cost_usd or 0 for run in self.runs)
+    def spend(self) -> Spend:
+        return _spend(self.runs)
+
+
+def _spend(runs: list[AgentRun]) -> Spend:
+    return Spend(sum(run.cost_usd or 0 for run in runs), any(run.cost_usd is None for run in runs))
 
 
 def histories_of(sprint: Sprint) -> list[TicketHistory]:
@@ -60,9 +65,9 @@ def report(sprint: Sprint) -> str:
     histories = histories_of(sprint)
     runs = [run for history in histories for run in history.runs]
     unknown = sum(run.cost_usd is None for run in runs)
-    spend = f"${sum(history.usd for history in histories):,.2f}"
+    spend = str(_spend(runs))
     spend += f" of a cap of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else ""
-    spend += f", without {_count(unknown, 'run')} of unknown cost" if unknown else ""
+    spend += f". {_count(unknown, 'run')} reported no cost" if unknown else ""
     merged = sum(history.status == Status.MERGED for history in histories)
     lines = [
         f"- Merged: {merged} of {_count(len(histories), 'ticket')}",
@@ -77,7 +82,7 @@ def report(sprint: Sprint) -> str:
         *map(_line, histories),
     ]
     blocks = [
-        f"- {history.ticket.name}, {block.cause}: {one_line(block.text.partition(chr(10))[0], 300)}"
+        f"- {history.ticket.name}, {block.cause}: {one_line(plainly(block.text).partition(chr(10))[0], 300)}"
         for history in histories
         for block in history.blocks
     ]
@@ -86,7 +91,7 @@ def report(sprint: Sprint) -> str:
 
 def _line(history: TicketHistory) -> str:
     outcome = history.status.replace("_", " ") + ("" if history.time is None else f" in {_duration(history.time)}")
-    effort = f"{_count(history.rounds, 'round')}, {_count(len(history.runs), 'run')}, ${history.usd:,.2f}"
+    effort = f"{_count(history.rounds, 'round')}, {_count(len(history.runs), 'run')}, {history.spend}"
     return f"- {history.ticket.name} {one_line(history.ticket.title, 100)}: {outcome}, {effort}"
 
 

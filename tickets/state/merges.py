@@ -23,6 +23,7 @@ def record(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
         return
     pull.state, pull.merge_sha, pull.merged_at = PullState.MERGED, merge_sha, timezone.now()
     pull.save()
+    pull.reworked_files.all().delete()
     transitions.stop_steps(ticket)
     transitions.withdraw_pull(ticket)
     watch_until = timezone.now() + timedelta(seconds=ticket.project.ci_timeout_seconds)

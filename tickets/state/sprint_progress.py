@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.snapshot import Hold, Reach
 from tickets.core.steps import Step
 from tickets.models import AgentRun, Event, Project, Sprint, StepRequest, Ticket
+from tickets.models.records import AgentRunQuerySet
 
 LONGEST_STALL = timedelta(hours=24)  # how long a sprint in which nothing can move waits for a person
 SOON = timedelta(seconds=10)
@@ -20,13 +21,13 @@ def running() -> QuerySet[Sprint]:
     return Sprint.objects.filter(ended_at=None)
 
 
-def runs_of(sprint: Sprint) -> QuerySet[AgentRun]:
+def runs_of(sprint: Sprint) -> AgentRunQuerySet:
     runs = AgentRun.objects.filter(ticket__sprints=sprint, finished_at__gte=sprint.started_at)
     return runs.filter(started_at__lte=sprint.ended_at) if sprint.ended_at else runs
 
 
 def spend_of(sprint: Sprint) -> float:
-    return float(runs_of(sprint).aggregate(usd=Sum("cost_usd"))["usd"] or 0)
+    return runs_of(sprint).spend().usd
 
 
 def cap_reason(sprint: Sprint) -> str:

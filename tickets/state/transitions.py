@@ -14,7 +14,7 @@ from tickets.core.lifecycle import (
     CAUSE_WITHOUT_AN_AGENT,
     FINISHED,
     MAY_HOLD_WORKTREE,
-    Budget,
+    NO_FAILURES,
     Cause,
     Kind,
     Repair,
@@ -26,6 +26,7 @@ from tickets.core.lifecycle import (
 from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
 from tickets.core.waiting import ForUpdate
+from tickets.core.wording import plainly
 from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
 from tickets.models.fields import reset
 from tickets.models.ticket_columns import BlockDetails, DueWork
@@ -58,7 +59,7 @@ def move(
     reset(ticket, BlockDetails)
     ticket.status, ticket.reason, ticket.cause, ticket.changed_at = status, reason, cause or "", timezone.now()
     ticket.error, ticket.not_before, ticket.dead_end = "", None, ""
-    ticket.failures = ticket.faults = 0
+    ticket.failures, ticket.faults, ticket.undo_failed = 0, 0, False
     if status not in MAY_HOLD_WORKTREE:
         ticket.slot = None  # the planner now finds a folder without a holder, and parks it
     if status is not Status.IN_PROGRESS:
@@ -101,14 +102,11 @@ def stop_steps(ticket: Ticket) -> None:
 
 def start(ticket: Ticket, reason: str, actor: str) -> None:
     """Starts a ticket from the backlog, or after it was closed. A stranger's text is frozen from here on."""
-    if not ticket.started_at:
-        for budget in Budget:
-            setattr(ticket, budget, getattr(ticket.project, budget))
+    ticket.renew_budgets()
     ticket.started_at = timezone.now()
     ticket.triage_passes, ticket.triage_granted, ticket.waived = 0, False, ""
     reread_order(ticket)
     ticket.last_labelling = ticket.refused_labelling or ticket.last_labelling
-    ticket.renew_budgets()
     ticket.charge(budget_for(ticket.armed_repair))
     send_to_development(ticket, reason, actor)
 
@@ -154,11 +152,12 @@ def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = 
     move(ticket, Status.IN_REVIEW, reason, actor)
 
 
-def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> None:
+def arm(ticket: Ticket, pull: PullRequest, repair: Repair, feedback: str, actor: str = FORGE) -> None:
     """Pay for a repair and send the ticket to it, or block it if that budget is spent."""
     what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
     match trouble := ticket.policy.trouble:
         case Trouble.REPAIR:
+            _note_repair(ticket, pull, what)
             ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
             ticket.stage, ticket.person_asked = Stage.PREPARE, actor != FORGE
             if pay_for_another_try(ticket, what):
@@ -169,6 +168,15 @@ def arm(ticket: Ticket, repair: Repair, feedback: str, actor: str = FORGE) -> No
             abandon_revert(ticket, what)
         case _:
             assert_never(trouble)
+
+
+def _note_repair(ticket: Ticket, pull: PullRequest, why: str) -> None:
+    """An owner who has seen the change is told why it comes back."""
+    if pull.owner_saw or ticket.status == Status.AWAITING_APPROVAL:
+        if not pull.owner_saw:
+            pull.note_owners_look()
+        pull.repairs_since += f"{visible(redact(why))}\n"
+        pull.save()
 
 
 def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
@@ -193,11 +201,11 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
     outbox.comment(ticket, _block_comment(ticket))
     if ticket.notes.filter(unread=True).exists():
         ask_for_triage(ticket, "A trusted person commented while it was being worked on.", always=True)
-    elif cause not in (Cause.QUESTION, Cause.OWNER):
+    elif cause not in NO_FAILURES:
         ask_for_triage(ticket, "It has been blocked for a while.", seconds=ticket.project.triage_delay_seconds)
     # One ticket that blocks again and again says nothing about its project.
     blocks = ticket.project.events.filter(new_status=Status.BLOCKED).values_list("ticket", flat=True)
-    if cause not in (Cause.QUESTION, Cause.OWNER) and ticket.pk not in list(blocks[1:BLOCKS_THAT_PAUSE]):
+    if cause not in NO_FAILURES and ticket.pk not in list(blocks[1:BLOCKS_THAT_PAUSE]):
         _count_block(Project.objects.get(pk=ticket.project_id))
 
 
@@ -208,7 +216,9 @@ def _block_comment(ticket: Ticket) -> str:
         how = f'To go on, answer in a comment here, at {page} or with `forgeweb ticket answer {name} "..."`.'
         return f"**Forge has a question.** {ticket.reason}\n{options}\n\n{how}"
     how = f"To restart, comment here with guidance, or retry at {page} or with `forgeweb ticket retry {name}`."
-    return f"**Forge is blocked.** {ticket.reason}\n\n{how}"
+    if ticket.cause == Cause.BRANCH:
+        how = f"Choose at {page}, or run `forgeweb ticket retry {name}` or `forgeweb ticket new-branch {name}`."
+    return f"**Forge is blocked.** {plainly(ticket.reason)}\n\n{how}"
 
 
 def _count_block(project: Project) -> None:
@@ -257,10 +267,16 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
 def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     """No agent works on a revert, so whatever would need one ends it, and the merge stands."""
     stop_steps(ticket)
+    revert, has_failed = ticket.open_pull(), actor == FORGE
     withdraw_pull(ticket)
+    if revert and not has_failed:  # after a failure, the owner may want to mend it by hand
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, revert)
     ticket.reverting = False
-    kind = Event.Kind.TROUBLE if actor == FORGE else Event.Kind.NOTED
+    kind = Event.Kind.TROUBLE if has_failed else Event.Kind.NOTED
     move(ticket, Status.MERGED, f"The revert was given up, and the change is still merged. {why}", actor, kind=kind)
+    merged = ticket.last_own_pull()
+    ticket.undo_failed, ticket.changed_at = has_failed, (merged and merged.merged_at) or ticket.changed_at
+    ticket.save()
 
 
 def withdraw_pull(ticket: Ticket) -> None:

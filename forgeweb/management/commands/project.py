@@ -12,6 +12,7 @@ from tickets.hosts.registry import HOSTS
 from tickets.models import Project, RecipeTrial
 from tickets.models.project import SETTINGS
 from tickets.owner import projects, recipe_checks
+from tickets.owner.doubts import doubts_about
 from tickets.owner.project_form import parse_pairs
 
 
@@ -57,7 +58,7 @@ class Command(ForgeCommand):
         if not (values or token or source):
             raise Refused("There is nothing to change. Give KEY=VALUE, --gate, --token-env or --source.")
         projects.change(project, values, OWNER, token=token, source=source)
-        self.stdout.write(f"Changed {project}.")
+        self.stdout.write("\n".join([f"Changed {project}.", *doubts_about(projects.find(name), values)]))
 
     def do_check(self, name: str, mend: bool, accept: bool, **options: Any) -> None:
         project = projects.find(name)

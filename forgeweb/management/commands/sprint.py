@@ -6,6 +6,7 @@ from forgeweb.management.planning import cap, number
 from tickets.core.lifecycle import ACTIVE, Status
 from tickets.core.steps import Step
 from tickets.core.text import one_line
+from tickets.core.wording import plainly
 from tickets.engine import run_inline
 from tickets.models import Lesson, Sprint
 from tickets.owner import projects, sprints
@@ -52,20 +53,22 @@ class Command(ForgeCommand):
             sprints.end(sprint, OWNER)
         sprint.refresh_from_db()
         left_out = sprints.why_left_out(sprint.left_out.order_by("number"))
-        parts = [_summary(sprint), left_out, *(_details(sprint) if verb == "show" else [])]
+        unpriced = " and ".join(project.unpriced_agents) if sprint.cap_usd and not sprint.ended_at else ""
+        uncapped = unpriced and f"The {unpriced} agent reports no cost, so the cap cannot stop it."
+        parts = [_summary(sprint), left_out, uncapped, *(_details(sprint) if verb == "show" else [])]
         self.stdout.write("\n\n".join(filter(None, [*parts, _retrospective(sprint)])))
 
 
 def _summary(sprint: Sprint) -> str:
     state = "has ended" if sprint.ended_at else "is at its cap" if sprint.capped_at else "is running"
     merged = f"{sprint.tickets.filter(status=Status.MERGED).count()} of {sprint.tickets.count()} merged"
-    spend = f"${sprint_progress.spend_of(sprint):,.2f}" + (f" of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else "")
+    spend = f"{sprint_progress.runs_of(sprint).spend()}" + (f" of ${sprint.cap_usd:,.2f}" if sprint.cap_usd else "")
     return f"{sprint.project}: “{sprint}” {state}, {merged}, {spend}."
 
 
 def _details(sprint: Sprint) -> list[str]:
     active = () if sprint.ended_at else sprint.tickets.filter(status__in=ACTIVE).order_by("number")
-    waits = "\n".join(f"{ticket.name}: {one_line(ticket.reason)}" for ticket in active)
+    waits = "\n".join(f"{ticket.name}: {one_line(plainly(ticket.reason))}" for ticket in active)
     lessons = "\n".join(f"{lesson.pk:>4}  {lesson}" for lesson in sprint.lessons.filter(state=Lesson.State.SUGGESTED))
     suggested = lessons and f"A model suggests these. `forgeweb lesson accept N` keeps one.\n{lessons}"
     return [sprint.facts or facts.report(sprint), waits, suggested]

@@ -2,9 +2,11 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
+from forgeweb.display.tickets import spend_of, with_facts
 from forgeweb.management.base import ForgeCommand
 from tickets.core.lifecycle import FINISHED
 from tickets.core.text import one_line
+from tickets.core.wording import MODES, plainly, status_words
 from tickets.models import Pause, Project, Ticket, Worker
 from tickets.owner import overview
 
@@ -30,12 +32,12 @@ class Command(ForgeCommand):
             self.stdout.write(f"{first_line}{until}")
         for project in Project.objects.exclude(problem=""):
             self.stdout.write(f"{project}: {project.problem}")
-        tickets = Ticket.objects.prefetch_related("project").only(*COLUMNS)
+        tickets = with_facts(Ticket.objects.prefetch_related("project").only(*COLUMNS))
         finished = tickets.filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]
         shown = [*tickets.exclude(status__in=FINISHED).order_by("project__name", "number"), *finished]
         for ticket in shown:
-            mode = f" ({ticket.mode})" if ticket.mode else ""
-            self.stdout.write(f"{ticket}  {ticket.status}{mode}  ${ticket.spend_usd:.2f}  {ticket.title}")
-            self.stdout.write(f"    {one_line(ticket.reason, 300)}")
+            mode = f" ({MODES[ticket.mode]})" if ticket.mode in MODES else ""
+            self.stdout.write(f"{ticket}  {status_words(ticket.status)}{mode}  {spend_of(ticket)}  {ticket.title}")
+            self.stdout.write(f"    {one_line(plainly(ticket.reason), 300)}")
         if not shown:
             self.stdout.write("No tickets. Label an issue, or write one with `forgeweb ticket add`.")

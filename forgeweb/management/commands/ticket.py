@@ -7,6 +7,7 @@ from typing import Any
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
 from tickets.core.comments import quoted
 from tickets.core.lifecycle import Status
+from tickets.core.wording import status_words
 from tickets.errors import Refused
 from tickets.hosts.base import HostError
 from tickets.hosts.registry import host_of
@@ -20,6 +21,8 @@ PLAIN = {
     "start": (actions.start, "Start a ticket from the backlog"),
     "start-anyway": (actions.stop_waiting, "Stop waiting for the tickets that it depends on"),
     "retry": (actions.retry, "Restart a blocked ticket with fresh budgets"),
+    "new-branch": (actions.use_new_branch, "Leave alone the branch that is in a ticket's way, and use another"),
+    "keep-merged": (actions.keep_merged, "Accept that an undo has failed"),
     "cancel": (actions.cancel, "Stop a ticket and close its pull request"),
     "fixes-base": (actions.mark_as_fix, "Let a ticket merge while its base is red"),
     "lift-hold": (actions.lift_hold, "Take the labels that hold a ticket off its issue"),
@@ -83,7 +86,8 @@ class Command(ForgeCommand):
         else:
             PLAIN[verb][0](ticket, OWNER)
         ticket.refresh_from_db()
-        self.stdout.write(_quiet_worktree(ticket) if verb == "takeover" else f"{ticket} is {ticket.status}.")
+        now = f"{ticket} is {status_words(ticket.status)}."
+        self.stdout.write(_quiet_worktree(ticket) if verb == "takeover" else now)
 
     def approve(self, ticket: Ticket) -> None:
         """No card was looked at, so the approval covers the comments that are on the host now, and prints them."""

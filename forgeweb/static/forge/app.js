@@ -24,7 +24,6 @@
       for (const form of all(".decision form")) form.animate({ pointerEvents: ["none", "none"] }, 700);
     }
     noticeNewContent();
-    restoreDrafts();
     showBadge();
   });
 
@@ -39,34 +38,35 @@
   }
   noticeNewContent();
 
-  // Forms: block a second submit, and mark a form that is busy or edited.
+  // Forms: block a second submit and one with no connection, and mark a form that is busy or edited.
   on("submit", (event) => {
     const form = event.target;
     if (form.method !== "post") return;
     if (form.ariaBusy) return event.preventDefault();
+    document.getElementById("unanswered").hidden = navigator.onLine;
+    if (!navigator.onLine) return event.preventDefault();
     form.ariaBusy = "true";
     event.submitter?.classList.add("pressed");
-    sessionStorage.sent = [...form.querySelectorAll("[data-draft]")].map((field) => field.id);
   });
-  addEventListener("pageshow", () => {
+  function freeForms() {
     for (const form of all("form[aria-busy]")) form.ariaBusy = null;
+  }
+  addEventListener("pageshow", freeForms);
+  navigator.serviceWorker?.addEventListener("message", () => {
+    document.getElementById("unanswered").hidden = !document.querySelector("form[aria-busy]");
+    freeForms();
   });
   on("change", (event) => event.target.matches("[data-submits]") && event.target.form.requestSubmit());
   on("input", (event) => event.target.form?.classList.add("changed"));
   on("click", (event) => event.target.closest(".toast")?.setAttribute("hidden", ""));
 
-  // Drafts: typed text survives a reload, another form's redirect and a sign-in. It is dropped once Forge accepts it.
-  function restoreDrafts() {
-    for (const field of all("[data-draft]")) field.value ||= sessionStorage[`draft:${field.id}`] ?? "";
+  // A form that came back shows its first error, whatever group that is folded into.
+  const problem = document.querySelector("main [role=alert]:is(.problem, .bad)");
+  if (problem) {
+    for (let group = problem.closest("details"); group; group = group.parentElement.closest("details")) group.open = true;
+    problem.closest(".field")?.querySelector("input, textarea, select")?.focus({ preventScroll: true });
+    problem.scrollIntoView({ block: "center" });
   }
-  on("input", ({ target }) => {
-    if (target.matches("[data-draft]")) sessionStorage[`draft:${target.id}`] = target.value;
-  });
-  if (document.querySelector(".toast.success")) {
-    for (const id of (sessionStorage.sent ?? "").split(",")) sessionStorage.removeItem(`draft:${id}`);
-  }
-  sessionStorage.removeItem("sent");
-  restoreDrafts();
 
   // The installed app: its service worker, and the count on its icon.
   navigator.serviceWorker?.register(document.currentScript.dataset.worker, { scope: "/" });
@@ -79,12 +79,13 @@
   function duration(seconds) {
     const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
     if (!minutes) return `${Math.floor(seconds)}s`;
-    return !hours ? `${minutes}m` : hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
+    return !hours ? `${minutes}m` : hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
   }
   setInterval(() => {
     for (const clock of document.hidden ? [] : all("[data-clock]")) {
       const seconds = Math.max(0, (Date.now() - Date.parse(clock.dateTime)) / 1000);
-      const ago = seconds < 60 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
+      const age = seconds >= 3600 && seconds < 3 * 86400 ? `${Math.floor(seconds / 3600)}h` : duration(seconds).split(" ")[0];
+      const ago = seconds < 60 ? "just now" : `${age} ago`;
       const text = clock.className === "ago" ? ago : duration(seconds);
       if (clock.textContent !== text) clock.textContent = text;
     }

@@ -5,11 +5,20 @@ addEventListener("install", (event) => {
   event.waitUntil(caches.open("offline").then((cache) => cache.addAll(OFFLINE)).then(() => skipWaiting()));
 });
 
+addEventListener("activate", (event) => event.waitUntil(clients.claim()));
+
 addEventListener("fetch", (event) => {
   const { request } = event;
   const fallback = request.mode === "navigate" ? OFFLINE[0] : OFFLINE.find((url) => url === request.url);
   if (request.method === "GET" && fallback) event.respondWith(fetch(request).catch(() => caches.match(fallback)));
+  else if (request.mode === "navigate") event.respondWith(fetch(request).catch(stayOnTheForm));
 });
+
+// After a 204 the browser stays on its page, with all that was typed.
+async function stayOnTheForm() {
+  for (const page of await clients.matchAll({ includeUncontrolled: true })) page.postMessage("unanswered");
+  return new Response(null, { status: 204 });
+}
 
 addEventListener("push", (event) => {
   const { title, body, url, tag } = event.data.json();

@@ -5,13 +5,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.sprints import DraftForm, PlanForm, parse_cap
 from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.steps import Step
 from tickets.engine import run_inline
-from tickets.errors import Refused
-from tickets.models import Draft, Plan, Project
-from tickets.owner import plans, sprints
+from tickets.errors import Refused, check_seen
+from tickets.models import Draft, Plan, Project, locked
+from tickets.owner import plans
 
 
 @ignore_double_submit
@@ -46,19 +47,21 @@ def plan_action(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
         match verb:
             case "accept":
                 cap = parse_cap(form.get("cap", ""))
-                plans.accept(row, actor, start="start" in form, name=form.get("name", ""), cap_usd=cap)
+                with locked():
+                    _check_seen(request, row)
+                    plans.accept(row, actor, start="start" in form, name=form.get("name", ""), cap_usd=cap)
                 messages.success(request, "Accepted.")
             case "start":
-                numbers = [draft.issue.number for draft in row.drafts.all() if _can_start(draft) and draft.issue]
-                if not numbers:
-                    raise Refused("Its tickets have all ended, or are in a sprint.")
-                row.sprint = sprints.start(row.project, row.title, actor, numbers=numbers)
-                row.save(update_fields=["sprint"])
-                return redirect(row.sprint)
+                cap = parse_cap(form["cap"]) if "cap" in form else row.cap_usd
+                sprint = plans.start_later(row, actor, form.get("name", row.name_for_later).strip(), cap)
+                messages.success(request, f"Started “{sprint}”.")
+                return redirect(sprint)
             case "retry":
                 plans.retry(row, actor)
             case "discard":
-                plans.discard(row)
+                with locked():
+                    _check_seen(request, row)
+                    plans.discard(row)
                 messages.success(request, "Discarded the plan.")
                 return redirect("sprints")
             case _:
@@ -68,23 +71,34 @@ def plan_action(request: HttpRequest, pk: int, verb: str) -> HttpResponse:
     return redirect(row)
 
 
-def _can_start(draft: Draft) -> bool:
-    return bool(draft.issue and not sprints.why_cannot_join(draft.issue))
+def _check_seen(request: HttpRequest, row: Plan | Draft) -> None:
+    """Call it inside `locked()`, with the action."""
+    now = type(row).objects.filter(pk=row.pk).first()
+    check_seen(request.POST.get("seen"), now and now.situation, row)
 
 
 @ignore_double_submit
 def draft(request: HttpRequest, pk: int, number: int) -> HttpResponse:
-    row = get_object_or_404(Draft.objects.select_related("plan"), plan=pk, number=number)
-    form = DraftForm(row, request.POST or None)
+    if not (row := Draft.objects.select_related("plan").filter(plan=pk, number=number).first()):
+        messages.error(request, f"Draft {number} has been dropped.")
+        return redirect(get_object_or_404(Plan, pk=pk))
+    form = DraftForm(row, None if "drop" in request.POST else request.POST or None)
     try:
         if "drop" in request.POST:
-            plans.drop(row.plan, number)
+            with locked():
+                _check_seen(request, row)
+                plans.drop(row.plan, number)
             messages.success(request, f"Dropped draft {number}.")
             return redirect(row.plan)
         if form.is_valid():
-            plans.edit(row.plan, number, **form.cleaned_data)
+            with locked():
+                _check_seen(request, row)
+                plans.edit(row.plan, number, **form.cleaned_data)
             messages.success(request, f"Saved draft {number}.")
             return redirect(f"{row.plan.get_absolute_url()}#draft-{number}")
     except Refused as refusal:
-        form.add_error(None, str(refusal))
+        if not form.is_bound:
+            messages.error(request, reword_for_web(str(refusal)))
+            return redirect(request.path)
+        form.add_error(None, reword_for_web(str(refusal)))
     return render(request, "sprints/draft.html", {"draft": row, "form": form})

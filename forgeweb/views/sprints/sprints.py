@@ -12,7 +12,7 @@ from forgeweb.forms.sprints import SprintForm, parse_cap
 from forgeweb.views.common import flashing_outcome, ignore_double_submit, live_page, redirect_back
 from tickets.core.steps import Step
 from tickets.engine import run_inline
-from tickets.errors import Refused
+from tickets.errors import Refused, check_seen
 from tickets.models import Lesson, Plan, Project, Sprint
 from tickets.owner import plans, sprints
 from tickets.sprints import facts
@@ -43,7 +43,7 @@ def new(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         written = dict(form.cleaned_data)
         try:
-            cap = parse_cap(written.pop("cap"))
+            cap = written.pop("cap")
             started = sprints.start(project, actor=request.user.get_username(), cap_usd=cap, **written)
         except Refused as refusal:
             form.add_error(None, str(refusal))
@@ -57,7 +57,7 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(display.with_progress(Sprint.objects.all()), pk=pk)
     context = {
         "sprint": row,
-        "spend": sprint_progress.spend_of(row),
+        "spend": sprint_progress.runs_of(row).spend(),
         "tickets": listed().filter(sprints=row).order_by("number"),
         "left_out": row.left_out.select_related("project").order_by("number"),
         "facts": row.ended_at and (row.facts or facts.report(row)),
@@ -72,6 +72,7 @@ def sprint(request: HttpRequest, pk: int) -> HttpResponse:
 def set_cap(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Sprint, pk=pk)
     with flashing_outcome(request, "Changed the cap."):
+        check_seen(request.POST.get("seen"), row.cap_usd, "The cap")
         sprints.set_cap(row, parse_cap(request.POST.get("cap", "")), request.user.get_username())
     return redirect_back(request, row.get_absolute_url())
 
@@ -86,12 +87,14 @@ def end(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@ignore_double_submit
 def decide_lesson(request: HttpRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson, pk=pk)
-    if "accept" in request.POST:
-        with flashing_outcome(request, "Later agents will be told."):
+    accepts = "accept" in request.POST
+    with flashing_outcome(request, "Later agents will be told." if accepts else "Dropped the lesson."):
+        check_seen(request.POST.get("seen"), lesson.state, "The lesson")
+        if accepts:
             sprints.accept_lesson(lesson, request.POST.get("text", ""))
-    else:
-        sprints.drop_lesson(lesson)
-        messages.success(request, "Dropped the lesson.")
+        else:
+            sprints.drop_lesson(lesson)
     return redirect_back(request, lesson.sprint.get_absolute_url())

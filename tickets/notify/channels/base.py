@@ -29,6 +29,7 @@ class Destination(ABC):
         self.address = address  # a secret
         self.label = label  # safe to show
         self.removable = removable
+        self.number = ""  # tells it from others that look the same
 
     @cached_property
     def key(self) -> str:

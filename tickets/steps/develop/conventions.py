@@ -27,7 +27,7 @@ def claim_branch(context: StepContext) -> None:
             context.ticket.own_branch, context.ticket.known_tip, context.ticket.pushing = by_prefix, "", ""
         raise Interrupted  # the step starts again, with its worktree on the new branch
     if other.startswith(f"{ticket.branch}/"):  # it is in the way of this ticket alone
-        raise Blocked(Cause.QUESTION, f"{push_rules.clash(ticket.branch, other)} Then retry.")
+        raise Blocked(Cause.BRANCH, f"{push_rules.clash(ticket.branch, other)} Then retry, or use a new branch.")
     problem = push_rules.clash(ticket.branch, other) if other else push_rules.signing_problem(project, context.host)
     with context.writing():
         if not problem:

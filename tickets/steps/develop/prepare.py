@@ -8,7 +8,7 @@ from tickets.core.classify import Mode
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
 from tickets.runtime import paths
-from tickets.runtime.context import Blocked, StepContext
+from tickets.runtime.context import Interrupted, StepContext
 from tickets.state import transitions
 
 
@@ -80,9 +80,11 @@ def _starting_point(context: StepContext, base: str, tip: str) -> str:
     if ticket.known_tip or ticket.pushing:
         return tip
     with context.writing():
-        context.ticket.known_tip = tip
-    remedy = "Retry to build on its commits and merge them too, or rename it first."
-    raise Blocked(Cause.QUESTION, f"The branch {ticket.branch} exists already, and is not Forge's. {remedy}")
+        remedy = "Retry to build on its commits and merge them too, or use a new branch."
+        reason = f"The branch {ticket.branch} exists already, and is not Forge's. {remedy}"
+        transitions.block(context.ticket, Cause.BRANCH, reason)
+        context.ticket.branch_found = tip
+    raise Interrupted
 
 
 def note_earlier_push(context: StepContext, tip: str) -> bool:

@@ -45,7 +45,7 @@ def publish(context: StepContext, mode: Mode) -> None:
     except GitError:
         conventions.claim_branch(context)  # a branch may have come in its way since the work began
         raise
-    change = context.read_change(fork, context.ticket.known_tip)
+    change = context.read_new_change(fork, context.ticket.known_tip)
     seen = None if pull else _find_or_open(context, change)
     earlier = _pull_with_this_change(context, change)
     is_same = pull is not None and pull == earlier and _touches_the_same(context, pull, change)

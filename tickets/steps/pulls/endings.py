@@ -91,6 +91,6 @@ def _note_missing(ticket: Ticket, pull: PullRequest, missing: str) -> None:
     elif pull.policy.has_agent:
         ticket.stage = ticket.stage or Stage.PREPARE
         outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)  # the host has closed it with the merge
-        transitions.block(ticket, Cause.QUESTION, reason)
+        transitions.block(ticket, Cause.REQUEST, reason)
     else:
         transitions.close(ticket, missing)

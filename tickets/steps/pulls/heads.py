@@ -17,7 +17,7 @@ def follow_head(context: StepContext, tip: str) -> None:
     fork, has_moved = reading.fork_of(clone, pull, tip), tip != pull.head
     if not has_moved and fork == pull.fork:
         return
-    change = context.read_change(fork, tip)
+    change = context.read_new_change(fork, tip)
     has_caught_up = has_moved and pull.policy.update is Update.CATCH_UP and promotions.has_caught_up(clone, pull, tip)
     is_update = has_caught_up or tip in (pull.updating_to, pull.head)
     is_same = is_update and is_same_content(context, change, pull.fork, pull.head)

@@ -84,7 +84,7 @@ def _establish_facts(context: StepContext, change: Change) -> bool:
             ticket.evidence_tree = tree
         vetting.vet(context.pull, change)
         if shortfall:
-            transitions.arm(ticket, Repair.REVIEW, shortfall)
+            transitions.arm(ticket, context.pull, Repair.REVIEW, shortfall)
     return not shortfall
 
 
@@ -116,7 +116,7 @@ def _record(context: StepContext, reply: ReviewReply, findings: str) -> None:
     pull.verdicts_missed = 0
     if findings:
         outbox.comment_on_pull(pull, f"**Changes requested**\n\n{findings}", limit=LONGEST_FINDINGS + 40)
-        transitions.arm(context.ticket, Repair.REVIEW, findings)
+        transitions.arm(context.ticket, pull, Repair.REVIEW, findings)
     else:
         pull.reviewed_content, pull.queued_at = pull.content, timezone.now()
         transitions.record(context.ticket, f"The reviewer approved {pull.head[:8]}.")

@@ -47,7 +47,7 @@ def _move_onto(context: StepContext, base: str) -> None:
     merge = clone.merge(pull.fork, base, pull.head, rules_of=base)
     if merge.conflicts:
         with context.writing():
-            transitions.arm(context.ticket, Repair.CONFLICT, ", ".join(merge.conflicts))
+            transitions.arm(context.ticket, context.pull, Repair.CONFLICT, ", ".join(merge.conflicts))
     elif merge.tree == clone.tree_of(base) and not pull.keeps_history:
         if not endings.finish_if_landed(context, pull, base, pull.head):
             raise Blocked(Cause.MERGE, f"Its pull request no longer changes anything on {pull.base}. Close it.")

@@ -152,4 +152,4 @@ def _answer(context: StepContext, requests: list[ChangeRequest]) -> None:
     pull.approved_content, pull.refused_content, pull.reply = "", pull.content, ""
     feedback = "\n\n".join(f"{r.author} requests changes: {shorten(as_seen(r.body), 10_000)}" for r in requests)
     context.ticket.renew_budgets()  # a person is steering
-    transitions.arm(context.ticket, Repair.REVIEW, feedback, requests[0].author)
+    transitions.arm(context.ticket, pull, Repair.REVIEW, feedback, requests[0].author)

@@ -6,6 +6,7 @@ from typing import assert_never
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from agents.git import history
 from agents.git.clone import RemoteDown
 from agents.secrets.redaction import redact
 from tickets.core.lifecycle import ACTIVE, Status, status_label
@@ -98,11 +99,13 @@ def _delete_branch(context: StepContext, pull: PullRequest) -> None:
     base, tip = context.clone.fetch(pull.base, pull.branch)
     if not tip:
         return
-    if not context.clone.git.contains(base, pull.merge_sha or pull.head):
+    if pull.withdrawn:
+        kept = "somebody has committed on it" if history.is_shared(history.commits(context.clone, tip, base)) else ""
+    elif not context.clone.git.contains(base, pull.merge_sha or pull.head):
         kept = f"{pull.base} no longer has its merge"
-    elif tip != pull.head:
-        kept = "it has moved since Forge saw it merged"
     else:
+        kept = "it has moved since Forge saw it merged" if tip != pull.head else ""
+    if not kept:
         context.clone.push("", pull.branch, lease=tip)
         return
     with locked():

@@ -35,7 +35,7 @@ def read(context: StepContext, ticket: Ticket) -> None:
             fresh.save()
             if is_too_many:
                 reason = f"It depends on more than {MOST_DEPENDENCIES} tickets. Name fewer, and retry."
-                transitions.block(fresh, Cause.QUESTION, reason)
+                transitions.block(fresh, Cause.REQUEST, reason)
 
 
 def _was_done_before(context: StepContext, ticket: Ticket, number: int) -> bool:
