@@ -44,6 +44,14 @@ class NestedRepository:
         """Whether a branch has commits of its own that are not checked out."""
         return self._lists_any(["--branches", "--not", "HEAD", "--remotes", "--tags"])
 
+    def unmerged(self) -> list[str]:
+        """The files of a merge, rebase or stash that stopped at a conflict."""
+        try:
+            entries = self._git("ls-files", "--unmerged", "-z").split("\0")
+        except UNREADABLE:
+            return []
+        return sorted({entry.partition("\t")[2] for entry in entries if entry})
+
     def has_stash(self) -> bool:
         return os.path.lexists(self.git_dir / "refs/stash") or " refs/stash\n" in self._text("packed-refs")
 

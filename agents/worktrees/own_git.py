@@ -36,8 +36,14 @@ class OwnGit:
     def holds_work_aside(self) -> bool:
         """Whether it has work that is not among the checkout's files: a stash, or commits on another branch."""
         repository = NestedRepository(self.folder)
-        has_objects = any(path.name != "info" for path in self.folder.glob("objects/*"))
-        return has_objects and (repository.has_stash() or repository.has_commits_aside())
+        return self._has_objects and (repository.has_stash() or repository.has_commits_aside())
+
+    def unmerged(self) -> list[str]:
+        return NestedRepository(self.folder).unmerged() if self._has_objects else []
+
+    @property
+    def _has_objects(self) -> bool:
+        return any(path.name != "info" for path in self.folder.glob("objects/*"))
 
     def is_made_for(self, clone: Clone, head: str, branch: str) -> bool:
         return self._label.is_file() and self._label.read_bytes() == _label(clone, head, branch)
@@ -61,7 +67,7 @@ class OwnGit:
         self._write("HEAD", f"ref: refs/heads/{branch}" if branch else head)
         self._write("packed-refs", *(f"{sha} {ref}" for ref, sha in refs.items()))
         self._write("objects/info/alternates", str(clone.path.resolve() / "objects"))
-        self._write("config", *_config(clone, self.excludes))
+        self._write("config", *_config(clone, self.folder, self.excludes, branch, base))
         self._make_index(clone, head, index, unseen_edits)
         self.pointer.write_bytes(b"gitdir: " + bytes(self.folder.resolve()) + b"\n")
         self._label.write_bytes(_label(clone, head, branch))
@@ -94,7 +100,7 @@ def _label(clone: Clone, head: str, branch: str) -> bytes:
     return os.fsencode(f"{clone.path.resolve()} {head} {branch}")
 
 
-def _config(clone: Clone, excludes: Path) -> Iterator[str]:
+def _config(clone: Clone, folder: Path, excludes: Path, branch: str, base: str) -> Iterator[str]:
     name, _, email = clone.author.removesuffix(">").partition("<")
     settings = {
         "core.repositoryformatversion": "0",
@@ -106,14 +112,16 @@ def _config(clone: Clone, excludes: Path) -> Iterator[str]:
         "submodule.active": ".",
         "user.name": name.strip() or COMMITTER,
         "user.email": email,
-        "remote.origin.url": clone.url,
+        "remote.origin.url": str(folder.resolve()),  # a command has no token, so a fetch finds what is here already
         "remote.origin.pushurl": os.devnull,  # only Forge pushes
-        "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
+        "remote.origin.fetch": f"+refs/remotes/origin/{base}:refs/remotes/origin/{base}",
+        **({f"branch.{branch}.remote": "origin", f"branch.{branch}.merge": f"refs/heads/{base}"} if branch else {}),
         **(LFS_CONFIG if shutil.which("git-lfs") else {}),
     }
     for key, value in settings.items():
-        section, *subsection, variable = key.split(".")
-        yield f"[{' '.join([section, *map(json.dumps, subsection)])}]"
+        group, _, variable = key.rpartition(".")
+        section, _, subsection = group.partition(".")
+        yield f"[{section} {json.dumps(subsection, ensure_ascii=False)}]" if subsection else f"[{section}]"
         yield f"\t{variable} = {json.dumps(value, ensure_ascii=False)}"
 
 

@@ -27,7 +27,9 @@ from agents.worktrees.leftovers import Leftovers
 from agents.worktrees.nested import NestedRepositories, NestedRepository
 from agents.worktrees.own_git import OwnGit
 
-__all__ = ["SaveOptions", "Worktree", "remove_folder"]
+__all__ = ["AGENTS_GIT", "SaveOptions", "Worktree", "remove_folder"]
+
+AGENTS_GIT = "agent-git"
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Worktree:
         self._rebuild_pending = self._state_dir / "to-rebuild"  # a submodule is at a commit that could not be saved
         self._set_up = self._state_dir / "set-up"
         self._generated, self._leftovers = GeneratedFiles(path, self._state_dir), Leftovers(path, self._state_dir)
-        self._agents_git, self._gates_git = (OwnGit(self._state_dir / name) for name in ("agent-git", "gates-git"))
+        self._agents_git, self._gates_git = (OwnGit(self._state_dir / name) for name in (AGENTS_GIT, "gates-git"))
         self._last_stored: object = None  # the inputs of the last save, so that an equal one is skipped
 
     @property
@@ -133,6 +135,9 @@ class Worktree:
                 own_git.make(self.clone, head, self.branch, base, index, unseen_edits=self._never_saved())
             own_git.exclude(self.clone, work.tree, self._never_saved())
             return own_git
+
+    def unmerged_by_agent(self) -> list[str]:
+        return self._agents_git.unmerged()
 
     def git_for_gates(self, work: PendingCommit, message: str, base: str) -> OwnGit:
         """As CI will see `work`, which the folder holds: committed, with a clean status."""

@@ -1,7 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 
+from forgeweb import signin
+from forgeweb.views.signin import BACKEND
 from tests.support import direct_launch
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude
 from tests.support.model_api import ModelApi
@@ -43,3 +46,11 @@ def model(world, settings, monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
         yield api
+
+
+@pytest.fixture
+def owner(world, client):
+    """A signed-in client."""
+    cache.clear()
+    client.force_login(signin.owner(), BACKEND)
+    return client

@@ -17,7 +17,8 @@ IS_CLEAN = 'test -z "$(git status --porcelain)"'
 @with_and_without_a_sandbox
 def test_an_agent_uses_git_and_only_its_files_are_taken(world, tmp_path, mode):
     verbs = ("stash -u", "stash pop", "restore src/base.sh", "mv check.sh c.sh", "mv c.sh check.sh", "add -A")
-    verbs += ("commit -m wip", "diff origin/main", "tag mine", "switch -c elsewhere", "config core.hooksPath /x")
+    verbs += ("commit -m wip", "fetch origin", "fetch origin main", "pull --rebase", "rebase origin/main")
+    verbs += ("diff origin/main", "tag mine", "switch -c elsewhere", "config core.hooksPath /x")
     shell = f"set -e; {FEATURE}; echo x >> src/base.sh; " + "; ".join(f"git {verb}" for verb in verbs)
     trap = f"touch {world.folder}/ran"
     shell += f"; git config core.fsmonitor '{trap}'; ! git push origin HEAD 2>/dev/null"
@@ -99,6 +100,13 @@ def test_work_that_an_agent_left_aside_is_kept_and_the_owner_told(world, aside, 
     world.lands(n := world.start().issue(develop=[does(f"echo idea > idea; {aside}; {FEATURE}")]))
     (kept,) = paths.folder("rescued").glob("app/*/*")
     assert git(kept, "show", f"{place}:idea") == "idea" and str(kept) in world.events(n)
+
+
+def test_a_rebase_that_the_agent_left_at_a_conflict_goes_back_to_it(world):
+    on = "git switch -c {0} main; echo {0} > c; git add c; git commit -m {0}"
+    first = f"{on.format('a')}; {on.format('b')}; git rebase a; {FEATURE}"
+    world.lands(n := world.start().issue(develop=[does(first), does("echo both > c")]))
+    assert "Conflict markers are left in c" in world.prompts("develop", n)[1]
 
 
 def test_a_stash_brings_no_generated_file_into_the_change(world):

@@ -5,8 +5,6 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from forgeweb import signin
-from forgeweb.views.signin import BACKEND
 from tests.support.model_api import reply
 from tests.support.waiting import until
 from tickets.core.steps import Step
@@ -40,12 +38,6 @@ def forge(*words):
 
 def doctors_finding():
     return next(finding for finding in doctor.examine() if finding.subject == "app gates")
-
-
-@pytest.fixture
-def owner(world, client):
-    client.force_login(signin.owner(), BACKEND)
-    return client
 
 
 @pytest.mark.postgresql
@@ -139,6 +131,12 @@ def test_an_agents_recipe_that_does_not_pass_cannot_be_accepted(world, script, c
     assert cause in forge("project", "check", "app", "--mend", "--accept")[1]
     assert "has not passed" in forge("project", "check", "app", "--accept")[1]
     assert stored()[1] == "false" and len(world.prompts("mend")) == 1
+
+
+def test_a_check_with_no_gates_does_not_pass(world):
+    world.start(gates=None).script(mend=[FINDS_ONE])
+    assert "no gates" in (error := forge("project", "check", "app")[1]) and "--mend" in error
+    assert forge("project", "check", "app", "--mend", "--accept")[1] == ""
 
 
 def test_a_recipe_that_passes_needs_no_agent(world):

@@ -22,7 +22,7 @@ from tickets.hosts.base import Host, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Preflight, Project, RecipeTrial, StepRequest, Ticket, Worker
 from tickets.models.scheduling import MAIN
-from tickets.owner import projects
+from tickets.owner import projects, recipe_checks
 from tickets.owner.advice import why_pulls_get_no_ci
 from tickets.owner.doubts import doubts_about
 from tickets.runtime import paths, workers
@@ -208,7 +208,10 @@ def _recipe(project: Project) -> Finding:
     result = " ".join([f"{trial.summary} That was {timesince(trial.changed_at, depth=1)} ago.", *trial.note_lines])
     if trial.state == RecipeTrial.State.PASSED:
         return Finding(Level.OK, subject, f"{result}\n\n{trial.output}")
-    return Finding(Level.ERROR, subject, f"{result} Mend them, and try again with {check}.\n\n{trial.output}")
+    remedy = f"Mend them, and try again with {check}."
+    if (mended := recipe_checks.latest(project, by_agent=True)) and mended.state == RecipeTrial.State.PASSED:
+        remedy = f"An agent's recipe passes. Accept it with `forgeweb project check {project} --accept`."
+    return Finding(Level.ERROR, subject, f"{result} {remedy}\n\n{trial.output}")
 
 
 def _hosted(project: Project, host: Host, tip: str) -> Iterator[Finding]:

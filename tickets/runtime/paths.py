@@ -19,7 +19,7 @@ from agents.git.signing import Signing
 from agents.sandbox import LentGit, Sandbox
 from agents.secrets.redaction import remember_secrets_in
 from agents.worktrees.own_git import OwnGit
-from agents.worktrees.worktree import SaveOptions, Worktree
+from agents.worktrees.worktree import AGENTS_GIT, SaveOptions, Worktree
 from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
@@ -72,7 +72,9 @@ def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
 
 
 def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
-    what = f"The repository {place} in its worktree has commits, edits or a stash, which Forge cannot push."
+    what = f"The repository {place} in its worktree has commits or edits of its own, which Forge cannot push."
+    if place == AGENTS_GIT:
+        what = "The agent left a stash, or commits on another branch, which are not in the change."
     transitions.record(ticket, f"{what} They are kept in {target} on {gethostname()}.")
 
 

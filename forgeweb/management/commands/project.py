@@ -64,11 +64,11 @@ class Command(ForgeCommand):
         project = projects.find(name)
         if mend or not accept:
             trial = checking.run(recipe_checks.ask(project, OWNER), self.stdout)
-            if trial.state == RecipeTrial.State.PASSED and (trial.gates or not mend):
+            if trial.state == RecipeTrial.State.PASSED:
                 self.stdout.write(trial.summary)
                 return
             if not mend:
-                raise Refused(f"{trial.summary} Change the settings, or let an agent try: add --mend.")
+                raise Refused(f"{trial.summary} Change the settings, or have an agent propose gates: add --mend.")
             trial = checking.run(recipe_checks.ask(project, OWNER, by_agent=True), self.stdout)
             if trial.state == RecipeTrial.State.FAILED:
                 raise Refused(f"{trial.summary} Set setup and the gates by hand, or try --mend again.")

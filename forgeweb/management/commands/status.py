@@ -11,6 +11,7 @@ from tickets.models import Pause, Project, Ticket, Worker
 from tickets.owner import overview
 
 FINISHED_SHOWN = 10
+BEFORE_OUTPUT = "\n\n"
 COLUMNS = ("project", "kind", "number", "title", "status", "mode", "reason", "spend_usd")
 
 
@@ -38,6 +39,6 @@ class Command(ForgeCommand):
         for ticket in shown:
             mode = f" ({MODES[ticket.mode]})" if ticket.mode in MODES else ""
             self.stdout.write(f"{ticket}  {status_words(ticket.status)}{mode}  {spend_of(ticket)}  {ticket.title}")
-            self.stdout.write(f"    {one_line(plainly(ticket.reason), 300)}")
+            self.stdout.write(f"    {one_line(plainly(ticket.reason).partition(BEFORE_OUTPUT)[0], 300)}")
         if not shown:
             self.stdout.write("No tickets. Label an issue, or write one with `forgeweb ticket add`.")

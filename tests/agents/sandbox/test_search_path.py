@@ -1,4 +1,5 @@
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -114,3 +115,14 @@ def test_a_failed_install_leaves_no_tool(sandbox, owners_programs):
 def test_uv_is_refused_where_it_would_pass_over_a_private_index(sandbox):
     private = replace(sandbox, env={"PIP_INDEX_URL": "https://packages.example/simple"})
     assert "Set UV_DEFAULT_INDEX" in gate(private, "forge-tool uv").output
+
+
+def test_an_install_asks_the_index_once_a_day_or_when_the_cache_is_not_enough(sandbox, owners_programs):
+    plant(owners_programs / "uv", 'echo "offline=$UV_OFFLINE"; [ -z "$UV_OFFLINE" -o ! -e new-dependency ]')
+
+    def offline(before="true"):
+        return re.findall("offline=(1?)", shown_by(sandbox, f"{before}; forge-cached uv pip install"))
+
+    assert [offline(), offline()] == [[""], ["1"]]
+    assert offline('touch -d "25 hours ago" "$FORGE_TOOLS"/index-asked/*') == [""]
+    assert offline("touch new-dependency") == ["1", ""]

@@ -9,7 +9,7 @@ def test_a_slot_shows_its_ticket_mode_and_step(owner):
     ticket = a_ticket("in_progress", title="Add tax", mode="armed-fix-ci", stage="gates")
     ticket.jobs.create(lane="1", step="develop", worker=ticket.worker)
     slots = owner.get("/board/").text.partition('id="slots"')[2].partition("</section>")[0]
-    assert "Add tax" in slots and "armed-fix-ci" in slots and "Gates" in slots
+    assert "Add tax" in slots and "mending CI" in slots and "Gates" in slots
     assert slots.count("Free") == 5
 
 

@@ -14,9 +14,10 @@ def as_a_browser_sends(page):
     data = {}
     for field in page.context["form"]:
         value = "" if field.value() is None else str(field.value()).replace("\n", "\r\n")
+        value = "" if field.widget_type == "password" else value
         if field.name != "old_variables":
             data[field.name] = data[field.html_initial_name] = value
-    return data
+    return data | {"held": page.context["held"]}
 
 
 @pytest.fixture

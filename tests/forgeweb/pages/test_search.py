@@ -31,4 +31,5 @@ TITLES = ["Café menu", "Die Straße", "Ошибка входа", "Fix a[0] * b?
 def test_a_search_ignores_case_and_accents_and_takes_signs_as_they_are(search, found):
     for title in TITLES:
         a_ticket("backlog", title=title)
-    assert [ticket.title for ticket in Ticket.objects.filter(matching(search))] == [TITLES[place] for place in found]
+    matches = Ticket.objects.filter(matching(search, {}))
+    assert [ticket.title for ticket in matches] == [TITLES[place] for place in found]

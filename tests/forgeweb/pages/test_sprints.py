@@ -54,7 +54,7 @@ def test_a_refused_edit_keeps_what_was_typed(owner):
 
 def test_the_last_draft_cannot_be_dropped(owner):
     plan = a_plan(a_project())
-    pages = [text(owner.post(f"{plan.get_absolute_url()}{number}/", {"drop": ""})) for number in (1, 2, 3)]
+    pages = [text(owner.post(f"{plan.get_absolute_url()}{number}/", {"drop": ""}, follow=True)) for number in (1, 2, 3)]
     assert "Discard the plan instead" in pages[-1]
 
 

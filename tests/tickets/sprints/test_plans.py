@@ -26,7 +26,8 @@ def test_accepting_opens_each_issue_once_in_order_with_real_numbers(world):
     for _ in range(2):
         plans.accept(plan, "owner")
     becomes(world, plan, "accepted")
-    plans.accept(plan, "owner", start=True)
+    with pytest.raises(Refused, match="without a sprint"):
+        plans.accept(plan, "owner", start=True)
     world.idle(5)
     _, parse, store, show = issues(world)
     assert [parse.title, store.title, show.title] == ["Parse", "Store", "Show"]

@@ -31,7 +31,7 @@ def changes_nothing(context: StepContext, mode: Mode) -> bool:
 def first_problem(context: StepContext) -> str:
     """Call it right after `changes_nothing`, which saves the worktree."""
     worktree, project = context.worktree, context.project
-    saved = worktree.saved() or worktree.save()
+    saved = worktree.last_saved()
     fork = context.fork_of(*saved.parents)
     if marked := _left_with_markers(context, saved.tree):
         return f"Conflict markers are left in {', '.join(marked)}."
@@ -79,7 +79,8 @@ def _left_with_markers(context: StepContext, tree: str) -> list[str]:
         if ticket.conflicts and ticket.conflicted_tree
         else []
     )
-    return files_with_markers(context.clone, tree, [*lines(ticket.conflicts), *since])
+    suspects = [*lines(ticket.conflicts), *since, *context.worktree.unmerged_by_agent()]
+    return files_with_markers(context.clone, tree, suspects)
 
 
 def _stray_files(context: StepContext, fork: str, tree: str) -> str:

@@ -46,6 +46,7 @@ def _ask_for_recipe(context: StepContext, trial: RecipeTrial, tip: str) -> str:
     shown = {"project": project, "failed": failed, "output": failed.output[-OUTPUT_SHOWN:] if failed else ""}
     outcome = agent_runs.ask_about_project(context, AgentRun.Role.MEND, RecipeReply, tip, **shown)
     if outcome.ending in pauses.OUTAGES:
+        TrialLog(trial).say("Waiting until agents can run.")
         raise Interrupted
     if outcome.ending is Ending.STOPPED:
         raise context.stopped()

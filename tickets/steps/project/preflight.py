@@ -24,7 +24,7 @@ def preflight(context: StepContext) -> None:
             return
         reason = (
             f"{project} is paused: the preflight failed on the untouched {project.base}. "
-            f"Fix the branch and resume, or change the settings. {commands.report(result.failure)}"
+            f"Check its setup and gates again, or change them. {commands.report(result.failure)}"
         )
         pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
         # An agent gets one try at a recipe that is only Forge's guess.

@@ -17,6 +17,8 @@ from tickets.runtime.trial_log import TrialLog
 from tickets.state import pauses
 from tickets.steps.gates import commands
 
+NO_GATES = "There are no gates, so nothing was checked."
+
 
 @dataclass(frozen=True)
 class Result:
@@ -83,9 +85,10 @@ def attempt(context: StepContext, tip: str, recipe: Recipe, log: TrialLog, *, ma
 def finish(trial: RecipeTrial, project: Project, result: Result, notes: Sequence[str] = ()) -> None:
     """Stores the result, in place of the earlier ones of its kind. Call it inside `writing()`."""
     count = len(result.recipe.gates)
-    passed = f"{count} gate{'s' * (count > 1)} passed on {project.base}." if count else "There are no gates to run."
-    trial.state = RecipeTrial.State.FAILED if result.failure else RecipeTrial.State.PASSED
-    trial.summary = commands.report(result.failure).partition("\n")[0] if result.failure else passed
+    trial.state = RecipeTrial.State.PASSED if count and not result.failure else RecipeTrial.State.FAILED
+    trial.summary = f"{count} gate{'s' * (count > 1)} passed on {project.base}." if count else NO_GATES
+    if result.failure:
+        trial.summary = commands.report(result.failure).partition("\n")[0]
     trial.recipe, trial.notes = result.recipe, "\n".join(notes)
     trial.fingerprint, trial.changed_at = project.preflight_fingerprint, timezone.now()
     trial.save()

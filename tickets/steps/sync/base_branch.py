@@ -89,8 +89,12 @@ def excuses(context: StepContext, failed: set[str]) -> bool | None:
 def hold_new_work(context: StepContext, tip: str, gate: str) -> None:
     """Call it inside `writing()`."""
     Project.objects.filter(pk=context.project.pk).update(gates_failed_on=tip)
-    held = _reason(context, f"New work in {context.project} is held, as its base is red", tip, {f"`{gate}`"})
-    pauses.pause(Pause.Cause.BROKEN_BASE, f"{held} If it is an outage, Forge goes on by itself.", context.project)
+    project = context.project
+    reason = (
+        f"New work in {project} is held: `{gate}` fails on {project.base} at {tip[:8]}. If something that it needs is "
+        "down, Forge goes on by itself. If not, fix it, undo a merge, or mark a ticket as the fix."
+    )
+    pauses.pause(Pause.Cause.BROKEN_BASE, reason, project)
 
 
 def lift_hold_on_new_work(project: Project, why: str) -> None:

@@ -25,7 +25,7 @@ class Manager:
 NPM = Manager(
     "npm",
     frozen=f"npm ci {QUIET} --prefer-offline",
-    unlocked=f"npm install {QUIET} --no-package-lock",
+    unlocked=f"forge-cached npm install {QUIET} --no-package-lock",
     lenient="--ignore-scripts --legacy-peer-deps --engine-strict=false",
     in_workspaces="npm run {} --workspaces --if-present",
 )
@@ -35,7 +35,6 @@ PNPM = Manager(
     unlocked="pnpm install --no-lockfile",
     lenient="--ignore-scripts --config.engine-strict=false",
     in_workspaces="pnpm -r --if-present run {}",
-    prepare=('pnpm config set store-dir "$pnpm_config_store_dir"',),  # only pnpm 11 reads that variable itself
 )
 # Yarn 1 corrupts a cache that two installs write at once. It also refuses a dependency that asks for a newer Node,
 # where the others only warn.
@@ -75,7 +74,7 @@ def manager_of(repository: Repository) -> Manager:
         manager = replace(manager, frozen=manager.unlocked)
     if name == "npm":
         return manager
-    return replace(manager, prepare=(f"forge-tool {name}@{version}".rstrip("@"), *manager.prepare))
+    return replace(manager, prepare=(f"forge-tool {name}@{version}".rstrip("@"),))
 
 
 def _name_by_files(repository: Repository) -> str:

@@ -9,6 +9,7 @@ from agents.gates.recipes.repository import Repository, at, table
 LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
 # With a virtualenv active, no setting of the repository's makes a manager install anywhere else.
 ACTIVATE = ". .venv/bin/activate"
+CACHED_INSTALL = "forge-cached uv pip install"
 
 
 def manager_of(repository: Repository) -> str:
@@ -41,11 +42,11 @@ def from_lock(repository: Repository, manifest: Manifest, needs: Needs, python: 
         sync = [ACTIVATE, "pipenv sync --dev"]
     rest = [*_each("-r", sorted(needs.files)), *sorted(needs.packages)]
     tools = "uv" if manager == "uv" else f"uv {manager}"
-    return [f"forge-tool {tools}", _uv_venv(python), *sync, _command("uv pip install", rest)]
+    return [f"forge-tool {tools}", _uv_venv(python), *sync, _command(CACHED_INSTALL, rest)]
 
 
 def with_uv(manifest: Manifest, needs: Needs, python: str) -> list[str]:
-    return ["forge-tool uv", _uv_venv(python), _command("uv pip install", _arguments(manifest, needs, uv=True))]
+    return ["forge-tool uv", _uv_venv(python), _command(CACHED_INSTALL, _arguments(manifest, needs, uv=True))]
 
 
 def as_far_as_possible(manifest: Manifest, required: Needs, optional: Needs, python: str) -> list[str]:
@@ -83,7 +84,7 @@ def with_pip(repository: Repository, manifest: Manifest, needs: Needs) -> list[s
 
 def _uv_venv(python: str) -> str:
     """The virtualenv gets a pip of its own, or an agent's `pip install` would find the owner's."""
-    return shlex.join(["uv", "venv", "--seed", "--allow-existing", *_each("--python", [python] if python else [])])
+    return _command("forge-cached uv venv", ["--seed", "--allow-existing", *(["--python", python] if python else [])])
 
 
 def _arguments(manifest: Manifest, needs: Needs, *, uv: bool) -> list[str]:

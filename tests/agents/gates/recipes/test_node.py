@@ -9,7 +9,7 @@ MEMBER = {"packages/a/package.json": package({"test": "jest"})["package.json"]}
 @pytest.mark.parametrize(
     ("files", "declared", "tool", "install"),
     [
-        ({}, None, "", "npm install --no-audit --no-fund --no-package-lock"),
+        ({}, None, "", "forge-cached npm install --no-audit --no-fund --no-package-lock"),
         ({"package-lock.json": ""}, None, "", "npm ci"),
         ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, None, "pnpm@8", "pnpm install --frozen-lockfile"),
         ({}, "pnpm@9.1.0+sha512.abc", "pnpm@9.1.0", "pnpm install --no-lockfile"),

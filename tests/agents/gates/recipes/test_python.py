@@ -68,7 +68,7 @@ WITH_EXTRA = {"pyproject.toml": PACKAGE + '[project.optional-dependencies]\nfast
 )
 def test_what_the_tests_need_is_installed_into_the_checkouts_virtualenv(files, install):
     lines = best(files | PYTEST_FILE).setup_lines
-    assert lines[0].startswith("forge-tool uv") and lines[1].startswith("uv venv --seed")
+    assert lines[0].startswith("forge-tool uv") and lines[1].startswith("forge-cached uv venv --seed")
     assert lines[-1].endswith(install)
 
 
@@ -85,7 +85,7 @@ def test_the_last_recipe_needs_only_pip():
 def test_the_second_recipe_gets_past_a_development_package_that_does_not_install():
     files = {"manage.py": "", "requirements.txt": "django", "requirements-dev.txt": "mysqlclient\ntime-machine"}
     required, optional = proposed(files)[1].setup_lines[-2:]
-    assert required == "uv pip install -r requirements.txt"
+    assert required == "forge-cached uv pip install -r requirements.txt"
     assert optional.endswith("xargs -n1 uv pip install || true")
 
 
@@ -117,13 +117,16 @@ def test_unittest_with_nothing_declared_needs_no_setup():
 
 def test_toxs_default_environment_is_run_without_tox():
     recipe = best({"tox.ini": TOX, "ci/extra.txt": "", **WITH_EXTRA})
-    assert recipe.setup_lines[-1] == "uv pip install -e '.[fast]' -r ci/extra.txt black freezegun 'pytest >= 8'"
+    assert (
+        recipe.setup_lines[-1]
+        == "forge-cached uv pip install -e '.[fast]' -r ci/extra.txt black freezegun 'pytest >= 8'"
+    )
     assert recipe.gates == ("black --check .", "MODE=strict python -m pytest tests")
 
 
 def test_noxs_test_session_is_run_without_nox():
     files = {"noxfile.py": NOX, **WITH_EXTRA, **PYTEST_FILE}
-    assert best(files).setup_lines[-1] == "uv pip install -e '.[fast]' pytest"
+    assert best(files).setup_lines[-1] == "forge-cached uv pip install -e '.[fast]' pytest"
     assert commands_for_tests(files) == ["pytest -q", "python3 -m pytest", "python3 -m pytest"]
 
 
@@ -132,7 +135,7 @@ def test_a_linter_is_installed_at_the_projects_version_and_changes_no_file():
         "repos:\n- repo: https://git.example/ruff-pre-commit\n  rev: abc123 # frozen: v0.9.1\n  hooks:\n  - id: ruff"
     )
     recipe = best({".pre-commit-config.yaml": hooks, "ruff.toml": "fix = true", **workflow("black .", "ruff format")})
-    assert recipe.setup_lines[-1] == "uv pip install ruff==0.9.1"
+    assert recipe.setup_lines[-1] == "forge-cached uv pip install ruff==0.9.1"
     assert recipe.gates == ("ruff check --no-fix .",)
 
 
