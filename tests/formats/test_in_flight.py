@@ -59,3 +59,19 @@ def test_a_ticket_that_has_begun_keeps_its_branch_and_one_that_has_not_follows_t
         rows = database.execute("SELECT status, number, own_branch FROM tickets_ticket WHERE kind = 'issue'").fetchall()
     assert {branch == f"feat/{number}" for status, number, branch in rows if status == "in_review"} == {True}
     assert {branch for status, _, branch in rows if status == "backlog"} == {""}
+
+
+def test_a_ticket_that_asks_about_another_ones_branch_builds_on_it_only_after_a_retry(tmp_path):
+    file = tmp_path / "data/forge.sqlite3"
+    file.parent.mkdir()
+    with load(Path(__file__).with_name("0001_initial.sql"), file) as database:
+        asks = "status = 'blocked', cause = 'question', has_work = 0, known_tip = 'abc', reason = ?"
+        reason = "The branch feat/1 exists already, and is not Forge's. Retry to build on its commits."
+        database.execute(f"UPDATE tickets_ticket SET {asks} WHERE id = 61", [reason])
+        database.commit()
+
+    forgeweb(tmp_path, "migrate")
+
+    with closing(sqlite3.connect(file)) as database:
+        row = database.execute("SELECT cause, known_tip, branch_found FROM tickets_ticket WHERE id = 61").fetchone()
+    assert row == ("branch", "", "abc")

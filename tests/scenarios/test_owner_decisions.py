@@ -124,7 +124,8 @@ def test_a_moved_branch_gets_a_new_version_and_a_refused_one_keeps_the_draft(wor
     world.start().site.push("main", {"a": ""}, "fix: a")
     tag = form_on(owner, form_on(owner, SHIP, "Draft a release")(), "Tag and publish")
     world.site.push("main", {"b": ""}, "feat!: b")
-    assert 'name="version" value="v1.0.0"' in (moved := tag()).text
+    moved = tag()
+    assert 'name="version" value="v1.0.0"' in moved.text
 
     refused = form_on(owner, moved, "Tag and publish")(version="0.0.1")
     assert "above 0.1.0" in refused.text and 'value="0.0.1"' in refused.text

@@ -81,7 +81,7 @@ def test_notification_settings_refuse_aloud(owner):
     for url in ("ntfy://ntfy.example.com/one", "ntfy://ntfy.example.com/two"):
         listed = form_on(owner, NOTIFICATIONS, "Add")(url=url).text
     assert "(channel 1)" in listed and "(channel 2)" in listed
-    assert "(channel 2) is a channel already" in form_on(owner, NOTIFICATIONS, "Add")(url=url).text
+    assert "is a channel already" in form_on(owner, NOTIFICATIONS, "Add")(url=url).text
 
 
 def test_a_stale_notifications_page_writes_only_what_was_changed_on_it(owner):

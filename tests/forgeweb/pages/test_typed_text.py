@@ -38,8 +38,8 @@ def test_an_answer_that_was_typed_and_not_sent_stays_with_its_question(phone):
 
 def test_a_plans_name_cap_and_edits_outlast_enter_a_reload_and_another_page(phone):
     phone.goto((plan := a_plan(a_project())).get_absolute_url())
-    phone.get_by_label("The sprint’s name").fill("Week 1")
-    phone.get_by_label("The sprint’s name").press("Enter")
+    phone.get_by_label("name").fill("Week 1")
+    phone.get_by_label("name").press("Enter")
     phone.get_by_label("Spend cap").fill("9")
     tap(phone, "Edit draft 1", "link")
     phone.get_by_label("Goal").fill("A better goal")
@@ -92,7 +92,7 @@ def test_the_first_error_comes_into_view(phone):
     expect(phone.get_by_text("no such time zone")).to_be_in_viewport()
 
     phone.goto("/settings/projects/app/")
-    phone.get_by_text("Budgets", exact=True).click()
+    phone.get_by_text("Budgets for new tickets").click()
     phone.get_by_label("Dev attempts").fill("0")
     tap(phone, "Save")
     expect(phone.get_by_text("greater than or equal to 1")).to_be_in_viewport()
@@ -101,8 +101,8 @@ def test_the_first_error_comes_into_view(phone):
 @pytest.mark.parametrize("cut", ["the device's network", "the way to Forge"])
 def test_sending_with_no_connection_stays_on_the_form(phone, cut):
     a_project()
+    phone.evaluate("navigator.serviceWorker.ready.then(() => true)")
     phone.goto("/new/")
-    phone.wait_for_function("() => navigator.serviceWorker.controller")
     phone.get_by_label("Title").fill("Send invoices")
     if cut == "the way to Forge":
         phone.context.route(re.compile("/new/"), lambda route: route.abort())

@@ -56,8 +56,8 @@ def add_urls(text: str) -> None:
     """Adds URLs to the stored ones. The form cannot replace them all, since it never shows them."""
     if not split_urls(text):
         raise Refused("The URL is empty. Write one like ntfys://ntfy.sh/TOPIC.")
-    if known := next((each for each in destinations() if each.address in split_urls(text)), None):
-        raise Refused(f"{known.label} is a channel already.")
+    if {each.address for each in destinations()}.issuperset(split_urls(text)):
+        raise Refused("That is a channel already.")
     try:
         validate_urls("\n".join([*Preferences.load().urls, text]))
     except ValidationError as error:
