@@ -1,11 +1,11 @@
 """What an agent is asked, and what comes back. Each CLI implements `Agent` in a file of its own."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
@@ -48,6 +48,9 @@ class Request(Generic[Reply]):
     resume: bool = False
     on_step: Callable[[AgentStep], None] = lambda step: None
     should_stop: Callable[[], bool] = lambda: False  # asked a few times a second
+    materials: Path | None = None  # a folder that it may read. It may hold `skills`, `agents` and `commands`
+    mcp_servers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # as in .mcp.json; for a writer
+    web: bool = False  # a writer may search and fetch
 
 
 class Ending(StrEnum):

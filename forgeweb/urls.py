@@ -43,6 +43,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 ticket_urls = [
     path("", ticket.ticket, name="ticket"),
     path("file/", ticket.changed_file, name="file"),
+    path("attachments/<int:file_id>/", ticket.attachment, name="attachment"),
     path("runs/<int:run_id>/", ticket.run, name="run"),
     path("do/<slug:verb>/", ticket_actions.ticket_action, name="ticket-action"),
 ]

@@ -3,15 +3,15 @@
 import json
 import math
 import re
-import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from agents import process
+from agents.cli import claude_folder
 from agents.cli.claude_login import shared_login
 from agents.cli.claude_stream import SIGN_IN, ClaudeStream
-from agents.files import find_program, write_private
+from agents.files import find_program
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import LineSplitter, Tail, one_line
 from agents.process import CannotStart, Launch
@@ -26,19 +26,25 @@ COMMON_FLAGS = (
     "--output-format=stream-json",
     "--include-partial-messages",  # so that a long answer does not count as silence
     "--strict-mcp-config",
-    "--disable-slash-commands",
     "--permission-prompts=none",
-    '--settings={"attribution":{"commit":"","pr":""}}',
+    '--settings={"attribution":{"commit":"","pr":""},"disableAllHooks":true}',
 )
 WRITER_FLAGS = (
-    "--setting-sources=",  # a repository's own settings could run hooks, or send the credential elsewhere
+    # Only the run's own folder. A repository's settings could run hooks, or send the credential elsewhere.
+    "--setting-sources=user",
     "--permission-mode=acceptEdits",
-    "--tools=Bash,Read,Edit,Write,Glob,Grep",
-    "--allowedTools=Bash",
     "--disallowedTools=Bash(gh:*),Bash(git push:*)",
     "--max-turns=200",
 )
-READER_FLAGS = ("--restricted", "--permission-mode=dontAsk", "--tools=Read,Glob,Grep", "--max-turns=60")
+WRITER_TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "Skill", "Agent")
+WEB_TOOLS = ("WebFetch", "WebSearch")
+READER_FLAGS = (
+    "--restricted",
+    "--disable-slash-commands",
+    "--permission-mode=dontAsk",
+    "--tools=Read,Glob,Grep",
+    "--max-turns=60",
+)
 DEFAULT_ENV = {
     "BASH_DEFAULT_TIMEOUT_MS": "600000",
     "BASH_MAX_TIMEOUT_MS": "1800000",
@@ -47,6 +53,7 @@ DEFAULT_ENV = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are waited out by Forge, which holds no worker meanwhile
     "DISABLE_AUTOUPDATER": "1",
+    "ENABLE_TOOL_SEARCH": "false",  # MCP tools would be offered only through a tool that a run does not have
 }
 PAYERS = {
     "api_key": "the API key in ANTHROPIC_API_KEY, billed by use",
@@ -99,21 +106,15 @@ class Claude:
 
 
 def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
-    # Writers and readers have separate config folders, so that a developer can leave nothing for its reviewer to load.
-    config_dir = request.state_dir / ("writer" if request.sandbox.writable else "reader")
-    config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    config_dir = claude_folder.prepare(request)
     env = {**DEFAULT_ENV, **agent_environment(request.sandbox.env), "CLAUDE_CONFIG_DIR": str(config_dir)}
     # `client_composed` keeps the CLI from expanding `@file` and `/command` in the text.
     message = {"type": "user", "message": {"role": "user", "content": request.prompt}, "client_composed": True}
     stream, stderr = ClaudeStream(request), Tail(300)
     lines = LineSplitter(stream.read)
-    system = config_dir / "system-prompt.md"
-    system.unlink(missing_ok=True)  # an earlier run may have left a link in its place
-    system.write_text(request.system, encoding="utf-8", errors="replace")
-    if request.sandbox.writable:  # the CLI keeps the trusted PATH, and its shell reads this file before each command
-        env["CLAUDE_ENV_FILE"] = str(config_dir / "path.sh")
-        write_private(config_dir / "path.sh", f"export PATH={shlex.quote(request.sandbox.command_path)}\n")
-    argv = [str(program), *_flags(request), f"--append-system-prompt-file={system}"]
+    if request.sandbox.writable:  # its shell reads this file before each command
+        env["CLAUDE_ENV_FILE"] = str(config_dir / claude_folder.PATH_SCRIPT)
+    argv = [str(program), *_flags(request, config_dir)]
 
     with shared_login(config_dir, env) as share_login:
 
@@ -139,8 +140,23 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
     return stream.outcome(end, stderr.text())
 
 
-def _flags(request: Request[Reply]) -> list[str]:
-    flags = [*COMMON_FLAGS, *(WRITER_FLAGS if request.sandbox.writable else READER_FLAGS)]
+def _writer_flags(request: Request[Reply], config_dir: Path) -> list[str]:
+    web = WEB_TOOLS if request.web else ()
+    servers = (f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in request.mcp_servers)
+    return [
+        *WRITER_FLAGS,
+        f"--tools={','.join([*WRITER_TOOLS, *web])}",
+        f"--allowedTools={','.join(['Bash', 'Skill', *web, *servers])}",
+        f"--mcp-config={config_dir / claude_folder.MCP_SERVERS}",
+        *(f"--add-dir={link}" for link in config_dir.glob("skills")),  # a skill names its files by this path
+    ]
+
+
+def _flags(request: Request[Reply], config_dir: Path) -> list[str]:
+    flags = [*COMMON_FLAGS, *(_writer_flags(request, config_dir) if request.sandbox.writable else READER_FLAGS)]
+    flags.append(f"--append-system-prompt-file={config_dir / claude_folder.SYSTEM_PROMPT}")
+    if request.materials:
+        flags.append(f"--add-dir={request.materials}")
     flags.append(f"--json-schema={json.dumps(request.reply_type.model_json_schema())}")
     if request.model:
         flags.append(f"--model={request.model}")

@@ -40,7 +40,7 @@ DETAILS = {
     Ending.OVERLOADED: "The Claude API is overloaded or out of reach ({cause}). Forge will try again.",
     Ending.NO_REPLY: "The Claude API gave no usable answer ({cause}).",
 }
-MAIN_ARGUMENTS = ("command", "pattern", "file_path")
+MAIN_ARGUMENTS = ("command", "pattern", "file_path", "skill", "url", "query", "description")
 
 
 class ClaudeStream(Generic[Reply]):
@@ -66,12 +66,18 @@ class ClaudeStream(Generic[Reply]):
         match event:
             case {"type": "system", "subtype": "init"}:
                 self._started = True
+                for server in event.get("mcp_servers") or ():
+                    if server.get("status") not in ("connected", "pending"):
+                        self._transcript.add(StepKind.NOTICE, f"The MCP server {server.get('name')} did not start.")
             case {"type": "system", "subtype": "api_retry"}:
                 earlier = self._refusals if self._retry else 0
                 self._retry, self._refusals = event, earlier + 1 if event.get("error") == "authentication_failed" else 0
                 self._transcript.add(StepKind.NOTICE, f"Retry {event.get('attempt')} after {_retry_cause(event)}")
             case {"type": "stream_event", "event": {"type": "content_block_delta"}}:
                 self._retry = {}
+            case {"type": "assistant", "parent_tool_use_id": str(), "message": {"content": list(blocks)}}:
+                self._retry = {}
+                self._show(blocks, "Subagent: ")  # its failure is only a tool's, and its parent goes on
             case {"type": "assistant", "message": {"content": list(blocks), **message}}:
                 if event.get("error"):
                     self._error, self._retry = event, {}
@@ -118,14 +124,15 @@ class ClaudeStream(Generic[Reply]):
                 return models if own == sum(usage.get("outputTokens") or 0 for usage in models.values()) else None
         return None
 
-    def _show(self, blocks: list[Any]) -> None:
+    def _show(self, blocks: list[Any], who: str = "") -> None:
         for block in blocks:
             match block:
                 case {"type": "text", "text": str(text)}:
-                    self._transcript.add(StepKind.SAID, text)
+                    self._transcript.add(StepKind.SAID, who + text)
                 case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
                     main = next((arguments[key] for key in MAIN_ARGUMENTS if key in arguments), None)
-                    self._transcript.add(StepKind.TOOL, f"{name}: {main or json.dumps(arguments, ensure_ascii=False)}")
+                    shown = main or json.dumps(arguments, ensure_ascii=False)
+                    self._transcript.add(StepKind.TOOL, f"{who}{name}: {shown}")
 
     def _ending(self, end: Exit, stderr: str) -> Outcome[Reply]:
         result = self._result

@@ -14,7 +14,7 @@ from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
 from forgeweb.forms.tickets import TicketForm
 from forgeweb.search import matching
-from forgeweb.views.common import ignore_double_submit, live_page
+from forgeweb.views.common import ignore_double_submit, live_page, uploads
 from forgeweb.views.way_back import way_back
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.text import one_line
@@ -90,7 +90,9 @@ def new_ticket(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         project, title = form.cleaned_data["project"], form.cleaned_data["title"]
         try:
-            ticket = actions.add_ticket(project, title, form.body(), request.user.get_username())
+            ticket = actions.add_ticket(
+                project, title, form.body(), request.user.get_username(), files=uploads(request)
+            )
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:

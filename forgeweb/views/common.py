@@ -17,6 +17,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from forgeweb.display.live import Live
 from forgeweb.display.tickets import with_facts
 from tickets.errors import Refused
+from tickets.hosts.base import File
 from tickets.models import Ticket
 
 View = Callable[..., HttpResponse]
@@ -72,6 +73,10 @@ def local_url(address: str) -> str:
 
 def redirect_back(request: HttpRequest, default: str = "/") -> HttpResponse:
     return HttpResponseRedirect(local_url(request.POST.get("next", "")) or default)
+
+
+def uploads(request: HttpRequest) -> list[File]:
+    return [File(upload.name or "", upload.read()) for upload in request.FILES.getlist("files")]
 
 
 def find_ticket(project: str, key: str) -> Ticket:

@@ -1,15 +1,18 @@
 """A ticket's page, and the parts of it that are too long for one page."""
 
+from io import BytesIO
+
 from django.core.paginator import Paginator
 from django.db.models.functions import Length
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from forgeweb.display import tickets as display
 from forgeweb.views.common import find_ticket, is_htmx, live_page
 from forgeweb.views.way_back import way_back
+from tickets.briefing import files as attached
 from tickets.core.lifecycle import FINISHED, Status
-from tickets.models import ChangedFile, PullRequest
+from tickets.models import Brief, ChangedFile, PullRequest
 from tickets.runtime import paths
 
 FILES_PER_PAGE, EVENTS_PER_PAGE, STEPS_PER_PAGE = 50, 30, 200
@@ -28,6 +31,7 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "pull": pull,
         "back": way_back(request, "home" if ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED) else "board"),
         "progress": display.progress(ticket, pull),
+        "attachments": attached.current(ticket),
         "budgets": display.budgets(ticket),
         "runs": runs,
         "steps": list(runs[0].steps.order_by("-id")[:STEPS_SHOWN])[::-1] if runs else [],
@@ -67,10 +71,21 @@ def changed_file(request: HttpRequest, project: str, key: str) -> HttpResponse:
     return render(request, template, {"ticket": ticket, "file": file, "pull": file and file.pull})
 
 
+def attachment(request: HttpRequest, project: str, key: str, file_id: int) -> FileResponse:
+    """Only a plain picture is shown. Anything else is a download, so that nothing in it runs on this site."""
+    file = get_object_or_404(find_ticket(project, key).attachments, pk=file_id, problem="")
+    kind = file.image_type or "application/octet-stream"
+    response = FileResponse(
+        BytesIO(file.content), as_attachment=not file.image_type, filename=file.name, content_type=kind
+    )
+    response.headers["Cache-Control"] = "private, max-age=3600"
+    return response
+
+
 def run(request: HttpRequest, project: str, key: str, run_id: int) -> HttpResponse:
     ticket = find_ticket(project, key)
     run = get_object_or_404(ticket.runs, pk=run_id)
     pages = Paginator(run.steps.all(), STEPS_PER_PAGE)
     steps = pages.get_page(request.GET.get("page", 1 if run.finished_at else pages.num_pages))
-    context = {"ticket": ticket, "run": run, "steps": steps}
+    context = {"ticket": ticket, "run": run, "steps": steps, "brief": Brief.objects.filter(run=run).first()}
     return live_page(request, "ticket/run.html", context, seconds=30 if run.finished_at else 2)

@@ -3,50 +3,65 @@
 from collections.abc import Callable
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from forgeweb.views.common import find_ticket, flashing_outcome, ignore_double_submit, redirect_back
+from forgeweb.views.common import find_ticket, flashing_outcome, ignore_double_submit, redirect_back, uploads
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
 from tickets.owner import actions, reverts
 
-FormAction = Callable[[Ticket, QueryDict, str], None]
+FormAction = Callable[[Ticket, HttpRequest, str], None]
 
 
-def _approve(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    actions.approve_as_seen(ticket, actor, form.get("content", ""), form.get("card", ""))
+def _approve(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.approve_as_seen(ticket, actor, request.POST.get("content", ""), request.POST.get("card", ""))
 
 
-def _answer(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    actions.answer_as_seen(ticket, form.get("text", ""), actor, form.get("asked_at", ""))
+def _answer(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.answer_as_seen(
+        ticket, request.POST.get("text", ""), actor, request.POST.get("asked_at", ""), uploads(request)
+    )
 
 
-def _prioritise(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    actions.set_priority(ticket, form.get("priority", ""), actor)
+def _reject(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.reject(ticket, request.POST.get("text", ""), actor, uploads(request))
 
 
-def _hand_back(ticket: Ticket, form: QueryDict, actor: str) -> None:
-    actions.hand_back(ticket, actor, form.get("text", ""), to_gates=form.get("to") == "gates")
+def _revert(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    reverts.revert(ticket, request.POST.get("text", ""), actor)
+
+
+def _choose_model(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.set_model(ticket, request.POST.get("model", ""), actor)
+
+
+def _prioritise(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.set_priority(ticket, request.POST.get("priority", ""), actor)
+
+
+def _hand_back(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    actions.hand_back(ticket, actor, request.POST.get("text", ""), to_gates=request.POST.get("to") == "gates")
 
 
 def _plain(action: Callable[[Ticket, str], None]) -> FormAction:
-    return lambda ticket, form, actor: action(ticket, actor)
+    return lambda ticket, request, actor: action(ticket, actor)
 
 
 VERBS: dict[str, tuple[FormAction, str]] = {
     "start": (_plain(actions.start), "Started {}."),
     "start-anyway": (_plain(actions.stop_waiting), "{} no longer waits."),
     "approve": (_approve, "Approved {}."),
-    "reject": (lambda ticket, form, actor: actions.reject(ticket, form.get("text", ""), actor), "Sent {} back."),
+    "reject": (_reject, "Sent {} back."),
     "answer": (_answer, "Answered {}."),
     "retry": (_plain(actions.retry), "Retrying {} with fresh budgets."),
     "new-branch": (_plain(actions.use_new_branch), "{} gets a new branch."),
     "keep-merged": (_plain(actions.keep_merged), "{} stays merged."),
     "cancel": (_plain(actions.cancel), "Closed {}."),
     "priority": (_prioritise, "Changed the priority of {}."),
-    "revert": (lambda ticket, form, actor: reverts.revert(ticket, form.get("text", ""), actor), "Undoing {}."),
+    "revert": (_revert, "Undoing {}."),
+    "model": (_choose_model, "Changed the model of {}."),
     "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
     "lift-hold": (_plain(actions.lift_hold), "Took the hold label off {}."),
     "takeover": (_plain(actions.take_over), "{} is yours."),
@@ -64,7 +79,7 @@ def ticket_action(request: HttpRequest, project: str, key: str, verb: str) -> Ht
     if verb == "cancel" and ticket.reverting:
         done = "Cancelled the undo. {} stays merged."
     try:
-        action(ticket, request.POST, request.user.get_username())
+        action(ticket, request, request.user.get_username())
     except Refused as refusal:
         if text := request.POST.get("text", "").strip():
             return render(

@@ -28,6 +28,7 @@ from tickets.notify.channels import webpush  # noqa: E402
 MERGES_KEPT = 2
 # A subclass comes before its parent.
 SAMPLES = {
+    models.BinaryField: b"\x89PNG",
     EncryptedField: SECRET,
     models.BooleanField: True,
     models.DateTimeField: datetime(2026, 1, 2, 3, 4, tzinfo=UTC),

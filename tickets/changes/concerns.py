@@ -7,6 +7,9 @@ from agents.git.clone import Clone
 from agents.git.diffs import FileChange
 from agents.git.objects import LINK, Objects, objects_of
 from agents.git.runner import printable
+from agents.guidance import skills
+from agents.guidance import tree as guidance_tree
+from agents.guidance.instructions import read_instructions
 from tickets.core.evidence import concerns
 from tickets.core.own_checks import weakened_checks
 from tickets.core.own_checks.tree import Tree
@@ -19,7 +22,16 @@ def concerns_about(project: Project, clone: Clone, fork: str, head: str, files: 
     commands = list(filter(None, [*project.gate_commands, project.test_command, project.setup, *of_packages]))
     with objects_of(clone.git) as objects:
         before, after = (_tree(objects, name) for name in (fork, head))
-        return [*concerns(files, limits), *weakened_checks(files, commands, limits.tests, before, after)]
+        of_agents = _steering_agents(objects, fork)
+        return [*concerns(files, limits, of_agents), *weakened_checks(files, commands, limits.tests, before, after)]
+
+
+def _steering_agents(objects: Objects, commit: str) -> set[str]:
+    """The files that instructions import, or that a link brings among the skills, whether they exist yet or not."""
+    read_instructions(tree := guidance_tree.Tree(objects, commit))
+    for folder in skills.SOURCES:
+        list(tree.under(folder))
+    return set(map(printable, tree.consulted))
 
 
 def _tree(objects: Objects, name: str) -> Tree:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
@@ -29,7 +29,16 @@ CI_PATHS = (
     *("azure-pipelines.yml", "bitbucket-pipelines.yml", ".ci/"),
 )
 INSTRUCTION_PATHS = (
-    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", ".claude/", ".codex/", ".mcp.json"),
+    *(
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        "AGENTS.md",
+        "AGENTS.override.md",
+        ".claude/",
+        ".agents/",
+        ".codex/",
+        ".mcp.json",
+    ),
     *(".cursorrules", ".cursor/", ".github/copilot-instructions.md"),
 )
 SKIP_MARKS = (
@@ -105,11 +114,13 @@ class Limits:
     most_lines: int
 
 
-def concerns(files: Sequence[ChangedFile], limits: Limits) -> Iterator[str]:
+def concerns(files: Sequence[ChangedFile], limits: Limits, imported: Iterable[str] = ()) -> Iterator[str]:
     """Why the owner must see this change, even with merge=auto. Each reason names its file."""
-    watched = {
+    instructions = Paths(INSTRUCTION_PATHS)
+    watched: dict[str, Paths | set[str]] = {
         "CI configuration": Paths(CI_PATHS),
-        "agent instructions": Paths(INSTRUCTION_PATHS),
+        "agent instructions": instructions,
+        "agent instructions, by an import": {path for path in imported if path not in instructions},
         "a protected path": limits.protected,
     }
     for file in files:

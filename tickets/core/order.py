@@ -1,8 +1,11 @@
 """What decides when a ticket starts: the tickets that it depends on, and its priority labels."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
+from typing import TypeVar
+
+from tickets.core.references import CODE
 
 MOST_DEPENDENCIES = 100
 PRIORITIES = {
@@ -12,22 +15,38 @@ PRIORITIES = {
     **dict.fromkeys(("p4", "lowest"), -2),
 }
 _PRIORITY = re.compile(r"(?:prio(?:rity)?\W*p?(\d)|prio(?:rity)?\W+(\w+)|(\w+)\W+prio(?:rity)?|(p\d|urgent|critical))")
-_CODE = re.compile(r"^ *(`{3,}|~{3,}).*?(?:^ *\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 _PHRASE = r"(?<!not )(?<!n't )(?<!longer )(?<![a-z])(?:depends?[ \xa0-]+(?:up)?on|blocked[ \xa0-]+by)"
 _BULLET = r"[ \t]*(?:[-*+]|\d+[.)])[ \t]"
 _LIST = re.compile(rf"[*_: \t]*\n\s*+((?:{_BULLET}.*\n?)+|#\d.*)")
 _LIST_START = re.compile(rf"[*_: \t]*\n{_BULLET}")
 _SENTENCE = re.compile(r"(?:(?:,|\band)[ \t]*\n|(?![.!?]\s).){0,2000}")  # it goes on after a comma that ends a line
-_ASIDE = re.compile(r"(?i)\b(?:see|related|cf|like|unlike|as|but|not|similar|fixes|closes|resolves|blocks)\b")
-_NUMBER = re.compile(r"(?<![\w/&])#(\d{1,9})\b")
+_ASIDE = re.compile(
+    r"(?i)(?<![\w/.-])(?:see|related|cf|like|unlike|as|but|not|similar|fixes|closes|resolves|blocks)\b(?![/#-])"
+)
+_NUMBER = re.compile(r"(?i)(?<![\w/&])(?:issue|ticket|pr)?#(\d{1,9})\b")
+_ELSEWHERE = re.compile(
+    r"(?i)(?<![\w/.:-])(?!(?:issue|ticket|pr)#)"
+    r"(?:https?://[^\s<>()]{1,300}?/(?:issues|work_items|pulls?|merge_requests)/|\w[\w./-]{0,200}#)\d{1,9}\b"
+)
+
+Node = TypeVar("Node")
 
 
 def declared(text: str, issues_url: str = "") -> list[int]:
     """The numbers in the sentence or list after "Depends on" or "Blocked by", links under `issues_url` included."""
-    text = _CODE.sub("`", text)
+    return list(dict.fromkeys(int(n) for clause in _clauses(text, issues_url) for n in _NUMBER.findall(clause)))
+
+
+def declared_elsewhere(text: str, issues_url: str = "") -> list[str]:
+    """Likewise those of other repositories, as they are written: `api#12`, `owner/api#12` or an address."""
+    return list(dict.fromkeys(other for clause in _clauses(text, issues_url) for other in _ELSEWHERE.findall(clause)))
+
+
+def _clauses(text: str, issues_url: str) -> Iterator[str]:
+    text = CODE.sub("`", text)
+    text = re.sub(r"\[[^][\n]{0,200}\]\((https?://[^\s()]{1,300}/\d{1,9})\)", r" \1", text)  # a link is its address
     if repository := re.fullmatch(r"\w+://[^/]+/(.+?)(?:/-)?/(?:issues|work_items)/", issues_url):
         text = re.sub(rf"(?i)(?:{re.escape(issues_url)}|(?<![\w/.-]){re.escape(repository[1])}#)(?=\d)", " #", text)
-    numbers: list[int] = []
     listed_to = 0
     for phrase in islice(re.finditer(_PHRASE, text, re.IGNORECASE), 2 * MOST_DEPENDENCIES):
         if phrase.end() < listed_to and _LIST_START.match(text, phrase.end(), listed_to):
@@ -37,11 +56,10 @@ def declared(text: str, issues_url: str = "") -> list[int]:
         else:
             clauses = _SENTENCE.findall(text, phrase.end(), phrase.end() + 2000)[:1]
         for clause in clauses:
-            numbers += map(int, _NUMBER.findall(_ASIDE.split(re.sub(r"\([^()#]*\)", "", clause), maxsplit=1)[0]))
-    return list(dict.fromkeys(numbers))
+            yield _ASIDE.split(re.sub(r"\([^()#]*\)", "", clause), maxsplit=1)[0]
 
 
-def cycle_through(start: int, waits_for: Mapping[int, Collection[int]]) -> list[int]:
+def cycle_through(start: Node, waits_for: Mapping[Node, Collection[Node]]) -> list[Node]:
     """The shortest way from `start` back to itself, if there is one."""
     paths, seen = [[start]], set()
     for path in paths:

@@ -35,6 +35,16 @@ class BadToken(HostError):
     """The host does not accept the token at all."""
 
 
+class TooLarge(HostError):
+    pass
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
 @dataclass(frozen=True)
 class Repository:
     default_branch: str
@@ -200,6 +210,7 @@ class Host(ABC):
 
     label: ClassVar[str]  # as people write it: "GitHub"
     has_ci: ClassVar[bool] = True
+    numbers_pulls_as_issues: ClassVar[bool] = False  # so that #12 may be either
     # Patterns for the path of the pull-request template, in lower case. The first that matches counts.
     pull_templates: ClassVar[tuple[str, ...]] = ()
     signing_key = ""  # for a host whose merge commits Forge makes itself
@@ -301,6 +312,14 @@ class Host(ABC):
 
     @abstractmethod
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None: ...
+
+    def is_attachment(self, link: str, issue_url: str) -> bool:
+        """Whether a link in that issue leads to a file that somebody uploaded to this host. It sends no request."""
+        return False
+
+    def attachment(self, link: str, most_bytes: int) -> File:
+        """For a link that `is_attachment`. Raises TooLarge."""
+        raise NotFound(f"{self.label} has no attachments.")
 
     # Pull requests
 

@@ -10,14 +10,15 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from email.message import Message
+from email.utils import collapse_rfc2231_value, parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
-from tickets.hosts.base import BadToken, HostError, NotFound, Unavailable
+from tickets.hosts.base import BadToken, File, HostError, NotFound, TooLarge, Unavailable
 from tickets.hosts.pacing import RequestMeter
 
 TIMEOUT = httpx.Timeout(20, connect=5)
@@ -133,6 +134,32 @@ class Api:
                 tail += chunk
                 del tail[:-DOWNLOAD_TAIL_BYTES]
         return tail.decode(errors="replace")
+
+    def fetch(self, address: str, most_bytes: int) -> File:
+        """A file, by its path or its full URL. As after a redirect, only the API's own origin gets the token."""
+        url = httpx.URL(address) if "://" in address else self._url(address)
+        with self._open("GET", url, None, {"Accept": "*/*"}, allow_other_origin=True) as response:
+            headers = Message()
+            headers["Content-Disposition"] = response.headers.get("content-disposition", "")
+            if not response.is_success:
+                response.read()
+                raise self._error_for(response, self._reply(response, response.headers, 0))
+            if _is_html(response) and not headers.get_filename():
+                raise NotFound(f"{self._name} answered with a web page, such as the one to sign in.")
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > most_bytes:
+                    raise TooLarge(f"The file has over {most_bytes:,} bytes.")
+        return File(_file_name(headers) or url.path.rpartition("/")[2], bytes(content))
+
+    def render(self, path: str, body: object) -> str:
+        """A POST whose answer is HTML."""
+        with self._open("POST", self._url(path), body, {}) as response:
+            response.read()
+        if not response.is_success:
+            raise self._error_for(response, self._reply(response, response.headers, 0))
+        return response.text
 
     # Sending
 
@@ -270,6 +297,12 @@ class Api:
 def _encode(body: object) -> bytes | None:
     """Escapes all but ASCII, so that a stray surrogate in a model's text cannot fail the request."""
     return None if body is None else json.dumps(body).encode()
+
+
+def _file_name(headers: Message) -> str:
+    """A server may give a name twice. The encoded one, which is a tuple here, has all its letters."""
+    names = [value for key, value in headers.get_params([], "Content-Disposition") if key == "filename"]
+    return collapse_rfc2231_value(max(names, key=lambda name: isinstance(name, tuple))) if names else ""
 
 
 def _is_from_something_else(response: httpx.Response, reply: Reply) -> bool:

@@ -1,9 +1,10 @@
+from tickets.models.attachment import Attachment
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review, ReworkedFile
 from tickets.models.recipe import RecipeTrial
-from tickets.models.records import AgentRun, Event, HostWrite, TranscriptStep
+from tickets.models.records import AgentRun, Brief, Event, HostWrite, TranscriptStep
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Note, Ticket
@@ -12,6 +13,8 @@ Chore = StepRequest  # its name in the first release
 
 __all__ = [
     "AgentRun",
+    "Attachment",
+    "Brief",
     "ChangedFile",
     "Chore",
     "Criterion",

@@ -114,6 +114,18 @@ class AgentRun(models.Model):
         return ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
 
 
+class Brief(models.Model):
+    """What a run was given."""
+
+    run = models.OneToOneField(AgentRun, models.CASCADE, related_name="brief")
+    system = models.TextField()
+    prompt = models.TextField()
+    loaded = models.TextField(blank=True, help_text="Its instructions, skills and files, one a line")
+
+    def __str__(self) -> str:
+        return f"Brief of {self.run}"
+
+
 class TranscriptStep(models.Model):
     run = models.ForeignKey(AgentRun, models.CASCADE, related_name="steps")
     kind = models.CharField(max_length=10, choices=choices(StepKind))

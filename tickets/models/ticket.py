@@ -25,6 +25,7 @@ from tickets.models.ticket_columns import (
 if TYPE_CHECKING:
     from tickets.models.pull import PullRequest
 
+FORGE, DEVELOPER = "forge", "the developer agent"  # the authors of what no person wrote
 TICKET_KINDS = [choice for choice in choices(Kind) if choice[0] != Kind.REVERT]
 
 
@@ -37,6 +38,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     title = models.CharField(max_length=255)
     body = models.TextField(blank=True)
     priority = models.SmallIntegerField(default=0, help_text="Higher starts sooner")
+    model = models.CharField(max_length=100, blank=True, help_text="The owner's choice of its developer's model")
 
     status = models.CharField(max_length=20, choices=choices(Status), default=Status.BACKLOG)
     mode = models.CharField(max_length=20, choices=choices(ModeName), blank=True)
@@ -135,6 +137,13 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     def last_own_pull(self) -> "PullRequest | None":
         """The newest pull request that carries its change and is no revert, in whatever state."""
         return self.pulls.filter(is_revert=False).first()
+
+    @property
+    def issues_url(self) -> str:
+        return self.url.rstrip("0123456789")
+
+    def notes_by_people(self) -> models.QuerySet["Note"]:
+        return self.notes.exclude(author__in=(DEVELOPER, FORGE), host_id="")
 
     def shown_pull(self) -> "PullRequest | None":
         """Its own change, except while that is being undone."""

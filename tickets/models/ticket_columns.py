@@ -58,8 +58,9 @@ class Dependencies(models.Model):
         abstract = True
 
     @property
-    def awaited(self) -> list[int]:
-        return [int(number) for number in lines(self.depends_on) if number not in lines(self.waived)]
+    def awaited(self) -> list[str]:
+        """A number for a ticket of its own project, and any other as its text names it."""
+        return [other for other in lines(self.depends_on) if other not in lines(self.waived)]
 
 
 class Workplace(models.Model):

@@ -1,22 +1,24 @@
 """What the owner can do. Pages, admin actions and commands all come here, and may pass a stale ticket."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db.models import F
 from django.utils import timezone
 
+from tickets.briefing import model_choice
 from tickets.core.kinds import Reviewer
 from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Cause, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import LONGEST_TITLE, one_line, visible
 from tickets.core.wording import status_words
 from tickets.errors import Refused, check_seen, refusing
-from tickets.hosts.base import HostError
+from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Project, Sprint, Ticket, locked
 from tickets.runtime import task_queue
-from tickets.state import outbox, pauses, sprint_progress, transitions
+from tickets.state import attachments, outbox, pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
 LONGEST_TEXT = 60_000
@@ -53,8 +55,11 @@ def words(text: str, what: str, *, required: bool = True) -> str:
     return text
 
 
-def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequence[str] = ()) -> Ticket:
-    """Creates the issue on the host, and starts it."""
+def add_ticket(
+    project: Project, title: str, body: str, actor: str, labels: Sequence[str] = (), files: Sequence[File] = ()
+) -> Ticket:
+    """Creates the issue on the host, and starts it. The files stay in Forge."""
+    attachments.check_room(None, files)
     title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
     if len(title) > LONGEST_TITLE:
         raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
@@ -64,6 +69,7 @@ def add_ticket(project: Project, title: str, body: str, actor: str, labels: Sequ
             host_of(project).change_labels(issue.number, labels, ())
     with locked():
         ticket = ticket_for(project, issue)
+        attachments.add_uploads(ticket, files, "the ticket")
         start(ticket, actor)
     return Ticket.objects.get(pk=ticket.pk)
 
@@ -127,10 +133,11 @@ def approve_as_seen(stale: Ticket, actor: str, content: str, card: str = "") -> 
     approve(stale, actor, content, card)
 
 
-def reject(stale: Ticket, note: str, actor: str) -> None:
+def reject(stale: Ticket, note: str, actor: str, files: Sequence[File] = ()) -> None:
     note = words(note, "note")
     with editing(stale, "send back", UNDER_REVIEW) as ticket:
         transitions.stop_steps(ticket)
+        attachments.add_uploads(ticket, files, f"the note “{one_line(note, 60)}”")
         arm_send_back(ticket, note)
         ticket.notes.create(author=actor, text=note, unread=False)  # so that the reviewer knows of it too
         ticket.renew_budgets()
@@ -148,13 +155,14 @@ def arm_send_back(ticket: Ticket, note: str) -> None:
     ticket.person_asked = True
 
 
-def answer(stale: Ticket, text: str, actor: str) -> None:
+def answer(stale: Ticket, text: str, actor: str, files: Sequence[File] = ()) -> None:
     text = words(text, "answer")
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
         if ticket.cause == Cause.BRANCH:
             raise Refused(f"No agent can settle this. {ticket.reason}")
         transitions.stop_steps(ticket)
         ticket.notes.create(author=actor, text=text, unread=False)
+        attachments.add_uploads(ticket, files, f"the answer “{one_line(text, 60)}”")
         if not ticket.stage and ticket.open_pull():
             ticket.repair = Repair.REVIEW  # if the agent then changes nothing, its reply comes back to the owner
         ticket.stage = ticket.stage or Stage.PREPARE
@@ -162,13 +170,13 @@ def answer(stale: Ticket, text: str, actor: str) -> None:
         transitions.restart(ticket, f"Answered: {text}", actor)
 
 
-def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str) -> None:
+def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str, files: Sequence[File] = ()) -> None:
     """For a page or a program, which may be looking at an old question. `asked_at` is its `changed_at` in ISO form."""
     with locked():
         ticket = Ticket.objects.get(pk=stale.pk)
         if asked_at != ticket.changed_at.isoformat():
             raise Refused(f"{ticket} has moved on since you saw it. Look at it again.")
-        answer(ticket, text, actor)
+        answer(ticket, text, actor, files)
 
 
 def retry(stale: Ticket, actor: str) -> None:
@@ -218,6 +226,16 @@ def set_priority(stale: Ticket, priority: int | str, actor: str) -> None:
         ticket.priority = priority
         ticket.save()
         transitions.record(ticket, f"Priority set to {priority}.", actor)
+
+
+def set_model(stale: Ticket, model: str, actor: str) -> None:
+    """For its developer's next run. With none, a label or the project decides."""
+    if (model := model.strip()) and not re.fullmatch(model_choice.NAME, model):
+        raise Refused("That is not a model's name. Give one such as opus.")
+    with editing(stale, "choose the model of", set(Status) - {Status.MERGED}) as ticket:
+        ticket.model = model
+        ticket.save()
+        transitions.record(ticket, f"Its model is now {model or 'the usual one'}.", actor)
 
 
 def mark_as_fix(stale: Ticket, actor: str) -> None:

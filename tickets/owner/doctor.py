@@ -179,7 +179,8 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
     problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
     yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
     yield _recipe(project)
-    yield from (Finding(Level.WARNING, str(project), doubt) for doubt in doubts_about(project, ("vault", "promote_to")))
+    for doubt in doubts_about(project, ("vault", "promote_to", "mcp_servers", "web")):
+        yield Finding(Level.WARNING, str(project), doubt)
     if settings.FORGE_DAILY_USD and (unpriced := " and ".join(project.unpriced_agents)):
         yield Finding(Level.WARNING, str(project), f"FORGE_DAILY_USD cannot count {unpriced}, which reports no cost.")
     if stuck := HostWrite.objects.filter(ticket__project=project).exclude(error="").first():

@@ -4,8 +4,12 @@ import os
 from collections.abc import Collection, Iterator
 
 from agents.cli.command import Command
+from agents.git.objects import objects_of
 from agents.git.runner import GitError
+from agents.guidance import mcp
+from agents.guidance.tree import Tree
 from tickets.models import Project
+from tickets.models.fields import lines
 from tickets.runtime import paths
 from tickets.sprints import vault
 
@@ -13,6 +17,12 @@ from tickets.sprints import vault
 def doubts_about(project: Project, changed: Collection[str]) -> Iterator[str]:
     if "agent_command" in changed and project.agent_command and (doubt := Command(project.agent_command).doubt()):
         yield doubt
+    if project.dev_agent != "claude" and (
+        unused := [n for n in ("mcp_servers", "web") if n in changed and getattr(project, n)]
+    ):
+        yield f"Only Claude Code uses {' and '.join(unused)}, and the developer is {project.dev_agent}."
+    if "mcp_servers" in changed and project.mcp_servers:
+        yield from _about_mcp_servers(project)
     if "vault" in changed and (doubt := _about_the_vault(project)):
         yield doubt
     if "promote_to" in changed and project.promote_to and (doubt := _about_promotion(project)):
@@ -40,3 +50,13 @@ def _about_promotion(project: Project) -> str:
         if tip
         else f"There is no branch {project.promote_to}, so nothing can be promoted. Push it, or choose another."
     )
+
+
+def _about_mcp_servers(project: Project) -> Iterator[str]:
+    clone = paths.clone_of(project)
+    if base := clone.tip(project.base):
+        with objects_of(clone.git) as objects:
+            defined = mcp.servers_of(Tree(objects, base))
+        for name in lines(project.mcp_servers):
+            if name not in defined:
+                yield f".mcp.json on {project.base} has no server {name}. It has: {', '.join(defined) or 'none'}."

@@ -1,15 +1,14 @@
 """Renders the prompt templates in this folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from django.template import Context, Engine
 
-from agents.git.clone import Clone
+from agents.guidance.instructions import Document
 from agents.secrets.redaction import redact
-from tickets.core.text import shorten
 from tickets.models import AgentRun, Lesson, Project
 
-LONGEST_INSTRUCTIONS = 60_000
 LESSONS_IN_ALL = 4000  # characters in a project's accepted lessons; one that would exceed this cannot be accepted
 RULES_SETTING = {
     AgentRun.Role.DEVELOP: "dev_rules",
@@ -25,11 +24,8 @@ def render(name: str, **context: object) -> str:
     return redact(_engine.get_template(name).render(Context(context, autoescape=False, use_l10n=False))).strip()
 
 
-def system_prompt(role: AgentRun.Role, project: Project, clone: Clone) -> str:
-    """The role's rules, the project's instructions as the base branch has them, and what the owner has added."""
-    base = clone.tip(project.base)
-    found = [text for name in ("CLAUDE.md", "AGENTS.md") if base and (text := clone.read(base, name))]
-    instructions = shorten("\n\n".join(dict.fromkeys(found)), LONGEST_INSTRUCTIONS)
+def system_prompt(role: AgentRun.Role, project: Project, instructions: Sequence[tuple[str, Document]] = ()) -> str:
+    """The role's rules, the base's instructions, each with the folder that it is for, and what the owner has added."""
     rules = getattr(project, RULES_SETTING[role]) if role in RULES_SETTING else ""
     return render(
         f"{role}_rules.md",

@@ -1,5 +1,6 @@
 """One agent run: its allowance, its record and transcript, and the outages that it can meet."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +12,17 @@ from agents.registry import make_agent
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
 from tickets import prompts
+from tickets.briefing import files, materials, model_choice, related
+from tickets.briefing.materials import Materials
 from tickets.core.lifecycle import Budget, Cause
 from tickets.core.snapshot import Reach
 from tickets.core.text import visible
 from tickets.hosts.base import Unavailable
-from tickets.models import AgentRun, Project, Ticket, locked
+from tickets.models import AgentRun, Attachment, Brief, Project, Ticket, locked
 from tickets.runtime import paths
 from tickets.runtime.context import Blocked, Interrupted, StepContext
-from tickets.state import pauses, sprint_progress
+from tickets.state import pauses, sprint_progress, transitions
+from tickets.state.trust import Trust
 
 SETTING_PREFIX = {  # whose agent and model each role uses
     AgentRun.Role.DEVELOP: "dev",
@@ -29,6 +33,7 @@ SETTING_PREFIX = {  # whose agent and model each role uses
     AgentRun.Role.RETROSPECT: "triage",
     AgentRun.Role.MEND: "triage",
 }
+BRIEFED = (AgentRun.Role.DEVELOP, AgentRun.Role.REVIEW)  # the host is asked for their files and links
 MOST_USD_TO_MEND = 2  # it may begin unasked
 COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT)
 
@@ -51,24 +56,37 @@ def ask(
     **variables: object,
 ) -> Outcome[Reply]:
     """Run the role's agent. It returns when the run replied, gave no reply, timed out, or had nothing to resume."""
-    system = prompts.system_prompt(role, context.project, context.clone)
+    trust = Trust(context.project, context.host)
+    model = model_choice.developers_model(trust, context.ticket) if role == AgentRun.Role.DEVELOP else ""
+    state = paths.state_of(context.ticket)
+    if role in BRIEFED:
+        files.fetch(context.host, context.ticket)
+        variables["linked"] = related.linked(trust, context.ticket)
+        variables["dependencies"] = related.merged_dependencies(context.ticket)
+    given = _materials(context, sandbox, state, files.current(context.ticket))
     with context.writing():
         ticket = context.ticket
         _check_allowance(context)
         notes = list(ticket.notes.all())
-        run = _begin(context, role, ticket=ticket, mode=ticket.mode)
-    prompt = prompts.render(f"{role}.md", ticket=ticket, notes=notes, resume=resume, **variables)
-    request = _request(context, run, system, prompt, reply_type, sandbox, paths.state_of(ticket))
+        run = _begin(context, role, model, ticket=ticket, mode=ticket.mode)
+        _tell_once(ticket, given.problems)
+    variables |= {"ticket": ticket, "notes": notes, "resume": resume}
+    request = _request(context, run, reply_type, sandbox, state, given, variables)
     request = replace(request, max_usd=ticket.ticket_usd - ticket.ticket_usd_used, session=session, resume=resume)
     outcome = agents_of(context.project)[run.agent].run(request)
+    # A model that this ticket alone was given is no reason to pause the others.
+    is_wrong_choice = outcome.ending is Ending.UNKNOWN_MODEL and model not in ("", context.project.dev_model)
     with context.writing(even_if_stopped=True):
-        _record(run, outcome)
+        _record(run, outcome, may_pause=not is_wrong_choice)
         _charge(context.ticket, outcome)
         if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
             context.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
         if outcome.reply and role == AgentRun.Role.DEVELOP and notes:
             context.ticket.last_note_shown = notes[-1].pk
 
+    if is_wrong_choice:
+        remedy = "Correct the ticket's model, its label or escalate_model, and retry."
+        raise Blocked(Cause.REQUEST, f"The model {model} is unknown or closed to this account. {remedy}")
     if outcome.ending in pauses.OUTAGES:
         raise Interrupted
     if outcome.ending is Ending.STOPPED:
@@ -85,11 +103,10 @@ def ask_about_project(
 ) -> Outcome[Reply]:
     """A run for no ticket, which reads the base. It returns however the run ended."""
     with context.checkout(base) as sandbox:
-        system = prompts.system_prompt(role, context.project, context.clone)
+        given = _materials(context, sandbox, state := sandbox.home.parent, [])
         with context.writing():
             run = _begin(context, role, project=context.project)
-        prompt = prompts.render(f"{role}.md", **variables)
-        request = _request(context, run, system, prompt, reply_type, sandbox, sandbox.home.parent)
+        request = _request(context, run, reply_type, sandbox, state, given, variables)
         if role == AgentRun.Role.MEND:
             request = replace(request, max_usd=min(request.max_usd, MOST_USD_TO_MEND))
         outcome = agents_of(context.project)[run.agent].run(request)
@@ -98,26 +115,43 @@ def ask_about_project(
     return outcome
 
 
-def _begin(context: StepContext, role: AgentRun.Role, **subject: object) -> AgentRun:
-    agent, model = (getattr(context.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
-    return context.job.runs.create(worker=settings.FORGE_WORKER, role=role, agent=agent, model=model, **subject)
+def _begin(context: StepContext, role: AgentRun.Role, model: str = "", **subject: object) -> AgentRun:
+    agent, usual = (getattr(context.project, f"{SETTING_PREFIX[role]}_{setting}") for setting in ("agent", "model"))
+    return context.job.runs.create(
+        worker=settings.FORGE_WORKER, role=role, agent=agent, model=model or usual, **subject
+    )
+
+
+def _materials(context: StepContext, sandbox: Sandbox, state: Path, attached: list[Attachment]) -> Materials:
+    return materials.make(state / "materials", context.project, context.clone, attached, for_writer=sandbox.writable)
+
+
+def _tell_once(ticket: Ticket, problems: list[str]) -> None:
+    for problem in problems:
+        if not ticket.events.filter(text=problem).exists():
+            transitions.record(ticket, problem)
 
 
 def _request(
     context: StepContext,
     run: AgentRun,
-    system: str,
-    prompt: str,
     reply_type: type[Reply],
     sandbox: Sandbox,
     state: Path,
+    given: Materials,
+    variables: Mapping[str, object],
 ) -> Request[Reply]:
+    """What it holds is stored, for the run's page."""
+    system = prompts.system_prompt(AgentRun.Role(run.role), context.project, given.instructions)
+    prompt = prompts.render(f"{run.role}.md", materials=given, lists_skills=run.agent != "claude", **variables)
+    stored = {"system": system, "prompt": prompt, "loaded": "\n".join(given.loaded)}
+    Brief.objects.create(run=run, **{name: visible(scrub(text)) for name, text in stored.items()})
     return Request(
         system=system,
         prompt=prompt,
         reply_type=reply_type,
         model=run.model,
-        sandbox=sandbox,
+        sandbox=replace(sandbox, extra_paths=(*sandbox.extra_paths, str(given.folder))),
         state_dir=state / "agent",
         total_seconds=context.project.run_timeout_seconds,
         silence_seconds=context.project.silence_seconds,
@@ -125,6 +159,9 @@ def _request(
         role=run.role,
         on_step=Transcript(run).add,
         should_stop=context.should_stop,
+        materials=given.folder,
+        mcp_servers=given.mcp_servers,
+        web=context.project.web,
     )
 
 
@@ -157,11 +194,11 @@ def _charge(ticket: Ticket, outcome: Outcome[Reply]) -> None:
         sprint_progress.check_cap_reached(sprint)
 
 
-def _record(run: AgentRun, outcome: Outcome[Reply]) -> None:
+def _record(run: AgentRun, outcome: Outcome[Reply], *, may_pause: bool = True) -> None:
     run.finished_at, run.ending, run.detail = timezone.now(), outcome.ending, visible(scrub(outcome.detail))
     run.cost_usd, run.input_tokens, run.output_tokens = outcome.cost_usd, outcome.input_tokens, outcome.output_tokens
     run.save()
-    if outcome.ending in pauses.OUTAGES:
+    if outcome.ending in pauses.OUTAGES and may_pause:
         pauses.pause_for_outage(run, outcome.resets_at)
     elif outcome.reply:
         pauses.outage_is_over(run)

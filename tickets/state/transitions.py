@@ -29,12 +29,12 @@ from tickets.core.waiting import ForUpdate
 from tickets.core.wording import plainly
 from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
 from tickets.models.fields import reset
+from tickets.models.ticket import FORGE as FORGE  # steps take it from here
 from tickets.models.ticket_columns import BlockDetails, DueWork
 from tickets.state import outbox, pauses, sprint_progress
 
 log = logging.getLogger(__name__)
 
-FORGE = "forge"
 BLOCKS_THAT_PAUSE = 3
 OWN_TRIAGE_PASSES = 3  # those that no person's comment asked for
 LONGEST_REASON = 20_000  # long, as an agent's whole question is a reason

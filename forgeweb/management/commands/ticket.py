@@ -1,7 +1,9 @@
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
@@ -9,12 +11,12 @@ from tickets.core.comments import quoted
 from tickets.core.lifecycle import Status
 from tickets.core.wording import status_words
 from tickets.errors import Refused
-from tickets.hosts.base import HostError
+from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
 from tickets.owner import actions, projects, reverts
 from tickets.runtime import jobs, paths
-from tickets.state import comments
+from tickets.state import attachments, comments
 from tickets.state.trust import Trust
 
 PLAIN = {
@@ -33,7 +35,15 @@ WITH_TEXT = {
     "reject": (actions.reject, "Send a change back with a note"),
     "revert": (reverts.revert, "Undo a merge, and reopen its issue with a note"),
 }
-OTHERS = {"approve": "Let a reviewed change merge", "handback": "Let Forge go on after a takeover"}
+WITH_FILES: dict[str, Callable[[Ticket, str, str, list[File]], None]] = {
+    "answer": actions.answer,
+    "reject": actions.reject,
+}
+OTHERS = {
+    "approve": "Let a reviewed change merge",
+    "model": "Choose the model that develops it",
+    "handback": "Let Forge go on after a takeover",
+}
 SECONDS_TO_STOP = 30
 
 
@@ -53,6 +63,7 @@ class Command(ForgeCommand):
         add.add_argument("title")
         add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
         add.add_argument("--label", action="append", default=[], help="Such as docs, which needs no proof")
+        _takes_files(add)
         described = {name: description for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]}
         for name, description in (described | OTHERS).items():
             verb = verbs.add_parser(name, help=description)
@@ -60,6 +71,10 @@ class Command(ForgeCommand):
             verb.add_argument("number", type=key, help="Such as 12, or pr12 for a pull request with no issue")
             if name in (*WITH_TEXT, "handback"):
                 verb.add_argument("text", nargs="?" if name in ("revert", "handback") else None, default="")
+            if name in WITH_FILES:
+                _takes_files(verb)
+            if name == "model":
+                verb.add_argument("model", nargs="?", default="", help="Such as opus. Without it, the usual one")
             if name == "handback":
                 verb.add_argument("--gates", action="store_true", help="The work is done: go straight to the gates")
 
@@ -67,7 +82,12 @@ class Command(ForgeCommand):
         project = projects.find(options["project"])
         if verb == "add":
             ticket = actions.add_ticket(
-                project, options["title"], read_text(options["body_file"]), OWNER, options["label"]
+                project,
+                options["title"],
+                read_text(options["body_file"]),
+                OWNER,
+                options["label"],
+                _files(options["attach"]),
             )
             self.stdout.write(str(ticket.number))
             return
@@ -81,6 +101,10 @@ class Command(ForgeCommand):
             self.approve(ticket)
         elif verb == "handback":
             actions.hand_back(ticket, OWNER, options["text"], to_gates=options["gates"])
+        elif verb == "model":
+            actions.set_model(ticket, options["model"], OWNER)
+        elif verb in WITH_FILES:
+            WITH_FILES[verb](ticket, options["text"], OWNER, _files(options["attach"]))
         elif verb in WITH_TEXT:
             WITH_TEXT[verb][0](ticket, options["text"], OWNER)
         else:
@@ -97,6 +121,21 @@ class Command(ForgeCommand):
         actions.approve(ticket, OWNER)
         for comment in pull.unseen_comments() if (pull := ticket.open_pull()) else ():
             self.stdout.write(f"The approval covers this comment. {quoted(comment)}")
+
+
+def _takes_files(verb: ArgumentParser) -> None:
+    verb.add_argument("--attach", action="append", default=[], metavar="FILE", help="A file for the agent to look at")
+
+
+def _files(names: list[str]) -> list[File]:
+    files = []
+    for name in names:
+        try:
+            with Path(name).expanduser().open("rb") as file:
+                files.append(File(name, file.read(attachments.LARGEST_FILE + 1)))  # enough to be refused
+        except OSError as error:
+            raise Refused(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    return files
 
 
 def _find(project: Project, named: str) -> Ticket:

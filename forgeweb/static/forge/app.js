@@ -57,6 +57,14 @@
     freeForms();
   });
   on("change", (event) => event.target.matches("[data-submits]") && event.target.form.requestSubmit());
+  // The server would drop a larger request before Forge could say why. The limits are those of state/attachments.py.
+  on("change", ({ target }) => {
+    if (target.type !== "file") return;
+    const sizes = [...target.files].map((file) => file.size);
+    const isTooMuch = sizes.length > 20 || Math.max(...sizes) > 10e6 || sizes.reduce((a, b) => a + b, 0) > 30e6;
+    target.setCustomValidity(isTooMuch ? "A ticket takes 20 files of 10 MB each, and 30 MB in all." : "");
+    target.reportValidity();
+  });
   on("input", (event) => event.target.form?.classList.add("changed"));
   on("click", (event) => event.target.closest(".toast")?.setAttribute("hidden", ""));
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
+from tickets.hosts.attachments import own_path
 from tickets.hosts.base import (
     ChangeRequest,
     Changes,
     Comment,
+    File,
     Host,
     HostError,
     Issue,
@@ -29,6 +31,7 @@ from tickets.hosts.gitea.client import PAGE, Client, author_of
 from tickets.hosts.http import Params, basic_authorization, segment
 
 LABEL_COLOUR = "#6e7781"
+ATTACHMENT = re.compile(r"(?:^|/)attachments/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$")
 WEB_PAGES = frozenset(
     {"actions", "activity", "blame", "branches", "commit", "commits", "compare", "issues", "labels", "milestone"}
     | {"milestones", "packages", "projects", "pulls", "raw", "releases", "settings", "src", "tags", "wiki"}
@@ -38,6 +41,7 @@ MERGE_METHODS = {"rebase": "allow_rebase", "squash": "allow_squash_merge", "merg
 
 class Gitea(Host):
     label = "Gitea"
+    numbers_pulls_as_issues = True
     pull_templates = tuple(
         rf"{folder}pull_request_template\.(md|ya?ml)"
         for folder in ("", r"\.forgejo/", r"\.gitea/", r"\.github/", "docs/")
@@ -213,7 +217,15 @@ class Gitea(Host):
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         # Gitea ignores paging for comments, and sends them all.
         found = sorted(self._api.items(f"{self._repo}/issues/{number}/comments"), key=lambda item: item["id"])
-        return [Comment(str(item["id"]), author_of(item), item["body"]) for item in found]
+        return [Comment(str(item["id"]), author_of(item), _with_assets(item)) for item in found]
+
+    def is_attachment(self, link: str, issue_url: str) -> bool:
+        return bool(ATTACHMENT.search(own_path(link, self.source, issue_url) or ""))
+
+    def attachment(self, link: str, most_bytes: int) -> File:
+        *sub_path, _, _ = self._api.address.path
+        key = ATTACHMENT.findall(re.split(r"[?#]", link)[0])[-1]
+        return self._api.fetch("/".join([self._api.address.origin, *sub_path, "attachments", key]), most_bytes)
 
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
         self._api.request("POST", f"{self._repo}/issues/{number}/comments", {"body": body})
@@ -348,11 +360,19 @@ def _label_names(item: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(label["name"] for label in item["labels"] or ()))
 
 
+def _with_assets(item: Any) -> str:
+    """Gitea shows the files that were dropped below a text, and not into it, beside the text."""
+    body = item["body"] or ""
+    apart = [asset for asset in item.get("assets") or () if asset["uuid"] not in body]
+    links = (f"[{re.sub(r'[][<>]', '_', asset['name'])}](/attachments/{asset['uuid']})" for asset in apart)
+    return "\n\n".join(filter(None, [body, *links]))
+
+
 def _issue(item: Any) -> Issue:
     return Issue(
         number=item["number"],
         title=item["title"],
-        body=item["body"] or "",
+        body=_with_assets(item),
         author=author_of(item),
         labels=_label_names(item),
         is_open=item["state"] == "open",

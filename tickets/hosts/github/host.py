@@ -13,6 +13,7 @@ from tickets.hosts.base import (
     ChangeRequest,
     Changes,
     Comment,
+    File,
     Host,
     HostError,
     Issue,
@@ -24,7 +25,7 @@ from tickets.hosts.base import (
     PullState,
     Repository,
 )
-from tickets.hosts.github import merging, releases, reviews, rules
+from tickets.hosts.github import attachments, merging, releases, reviews, rules
 from tickets.hosts.github.board import ProjectBoard
 from tickets.hosts.github.checks import Checks
 from tickets.hosts.github.client import PAGE, Client, login_of
@@ -40,6 +41,7 @@ PAGES_WITH_FREE_TEXT = frozenset(
 
 class GitHub(Host):
     label = "GitHub"
+    numbers_pulls_as_issues = True
     pull_templates = (
         *(rf"{folder}pull_request_template(\.md|\.txt)?" for folder in (r"\.github/", "", "docs/")),
         r"(\.github/|docs/)?pull_request_template/(default|pull_request_template)\.md",
@@ -194,6 +196,12 @@ class GitHub(Host):
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         found = self._api.items(f"{self._repo}/issues/{number}/comments", PAGE)
         return [Comment(str(item["id"]), login_of(item["user"]), item["body"] or "") for item in found]
+
+    def is_attachment(self, link: str, issue_url: str) -> bool:
+        return attachments.is_attachment(self._api, link)
+
+    def attachment(self, link: str, most_bytes: int) -> File:
+        return attachments.fetch(self._api, self.token, link, most_bytes)
 
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
         self._write("POST", number, "/comments", {"body": body})

@@ -4,16 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from urllib.parse import unquote
 
 from django.utils.crypto import constant_time_compare
 
 from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
+from tickets.hosts.attachments import own_path
 from tickets.hosts.base import (
     BranchUnseen,
     ChangeRequest,
     Changes,
     Comment,
+    File,
     Host,
     HostError,
     Issue,
@@ -31,6 +34,7 @@ from tickets.hosts.http import basic_authorization, segment
 
 DEVELOPER = 30
 LABEL_COLOUR = "#6e7781"
+UPLOAD = re.compile(r"(?:^|/)uploads/([0-9a-f]{32})/(?!\.+$)([^/]+)$")
 WEB_PAGES = frozenset({"-", "issues", "merge_requests"})
 ISSUE_TYPES = ("issue", "task")  # not incidents, test cases or Service Desk tickets
 STATES = {"merged": PullState.MERGED, "closed": PullState.CLOSED}  # "locked" is a merge under way
@@ -196,6 +200,14 @@ class GitLab(Host):
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         found = notes.read(self._client, _kind(on_pull), number)
         return [Comment(str(note["id"]), author_of(note), note["body"]) for note in found if not note["system"]]
+
+    def is_attachment(self, link: str, issue_url: str) -> bool:
+        return bool(UPLOAD.search(own_path(link, self.source, issue_url) or ""))
+
+    def attachment(self, link: str, most_bytes: int) -> File:
+        """The link itself leads to the sign-in page. The API has had this way since GitLab 17.4."""
+        secret, name = UPLOAD.findall(re.split(r"[?#]", link)[0])[-1]
+        return self._client.api.fetch(f"{self._client.project}/uploads/{secret}/{segment(unquote(name))}", most_bytes)
 
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None:
         self._client.write("POST", f"/{_kind(on_pull)}/{number}/notes", {"body": body})

@@ -210,6 +210,14 @@ class AgentSettings(models.Model):
     dev_model = CharSetting(max_length=255, default="sonnet", cli_help="The model that develops")
     review_model = CharSetting(max_length=255, default="opus", cli_help="The model that reviews")
     triage_model = CharSetting(max_length=255, default="opus", cli_help="The model that looks at blocked tickets")
+    escalate_model = CharSetting(
+        max_length=255, blank=True, help_text="The model for the last attempt or round before a block"
+    )
+    mcp_servers = ListSetting(
+        "MCP servers", blank=True, help_text="The servers in the base's .mcp.json that a developer gets, by name"
+    )
+    web = BooleanSetting(default=False, help_text="A developer may search the web and fetch pages")
+    owner_skills = ListSetting(blank=True, parser=parsers.skill_folders, help_text="Folders of your own skills")
 
     class Meta:
         abstract = True

@@ -141,6 +141,14 @@ def sandbox_paths(text: str) -> str:
     return "\n".join(paths)
 
 
+def skill_folders(text: str) -> str:
+    folders = [_path(entry.removesuffix("SKILL.md")).absolute() for entry in entries(text)]
+    for folder in folders:
+        if not ((folder / "SKILL.md").is_file() or any(folder.glob("*/SKILL.md"))):
+            raise ValidationError(f"There is no SKILL.md in {folder}, nor in a folder inside it.")
+    return "\n".join(map(str, folders))
+
+
 def _file_to_copy(entry: str, project_folder: Path | None) -> str:
     written, _, place = entry.partition(":")
     given, home = _path(written), project_folder or Path.cwd()

@@ -9,10 +9,12 @@ from agents.git.clone import PendingCommit
 from agents.interface import Ending
 from agents.replies import DevelopReply, Question
 from agents.secrets.detection import scrub
+from tickets.briefing import history as findings_so_far
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
 from tickets.core.text import one_line, shorten, visible
 from tickets.models import AgentRun, PullRequest
+from tickets.models.ticket import DEVELOPER
 from tickets.runtime import agent_runs
 from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import comments, outbox, transitions
@@ -26,7 +28,6 @@ from tickets.steps.pulls import endings
 MOST_OPTIONS = 6
 LONGEST_TEXT = 20_000  # of a question, an option or a description
 NO_CHANGE = "The agent changed nothing."
-DEVELOPER = "the developer agent"
 
 
 def develop(context: StepContext, mode: Mode) -> None:
@@ -105,7 +106,13 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         session = context.ticket.session = context.ticket.session or str(uuid.uuid4())
         context.ticket.reason = "The agent is at work."
     template = conventions.pull_template(context)
-    shown = {"mode": mode, "pull_template": template, "recent_subjects": conventions.recent_subjects(context)}
+    shown = {
+        "mode": mode,
+        "pull_template": template,
+        "recent_subjects": conventions.recent_subjects(context),
+        "earlier_findings": [f for f in findings_so_far.findings(context.ticket) if f != context.ticket.feedback],
+        "ci_failures": findings_so_far.ci_failures(context.ticket)[: -1 if mode.repair is Repair.CI else None],
+    }
     try:
         with commands.beside_services(context) as sandbox:
             outcome = agent_runs.ask(

@@ -17,7 +17,7 @@ from agents.worktrees.worktree import Worktree
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.steps import Step
 from tickets.hosts.base import PullState
-from tickets.models import ChangedFile, Job, Project, ReworkedFile, Ticket, TranscriptStep, Worker
+from tickets.models import Attachment, Brief, ChangedFile, Job, Project, ReworkedFile, Ticket, TranscriptStep, Worker
 from tickets.runtime import paths
 from tickets.runtime.context import StepContext
 from tickets.state import transitions
@@ -109,6 +109,8 @@ def tidy(context: StepContext) -> None:
     old = Ticket.objects.filter(status__in=FINISHED, changed_at__lt=cutoff)
     TranscriptStep.objects.filter(run__finished_at__lt=cutoff).delete()
     ChangedFile.objects.filter(pull__ticket__in=old).exclude(patch="").update(patch="")
+    Brief.objects.filter(run__finished_at__lt=cutoff).delete()
+    Attachment.objects.filter(ticket__in=old).exclude(address="").delete()  # a new start fetches them again
     ReworkedFile.objects.filter(pull__ticket__in=old).delete()
     Task.objects.filter(stopped__lt=cutoff).delete()
 

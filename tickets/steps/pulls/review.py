@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from agents.replies import Finding, ReviewReply
 from agents.secrets.detection import scrub
+from tickets.briefing import history
 from tickets.changes import vetting
 from tickets.changes.reading import Change
 from tickets.core.comments import wording
@@ -51,6 +52,7 @@ def review(context: StepContext) -> None:
             pull=context.pull,
             diff=scrub(diff.text),
             left_out=diff.left_out,
+            earlier_findings=history.findings(context.ticket),
         )
 
     with context.writing():

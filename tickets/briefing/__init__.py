@@ -1,0 +1,1 @@
+"""What an agent is given besides the ticket's own text."""

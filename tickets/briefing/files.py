@@ -1,0 +1,65 @@
+"""Fetches the images and files that a ticket's text and its trusted comments link to. Each is fetched once."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from tickets.hosts.base import Host, HostError, TooLarge, Unavailable
+from tickets.models import Attachment, Event, Ticket, locked
+from tickets.state import attachments, transitions
+
+MOST_ADDRESSES = 2 * attachments.MOST_FILES  # those past the limit are only named
+TRIES_IN_AN_OUTAGE = 4  # of the step. Then the agent starts without the file, and the next run asks again
+OUTAGE = "its host did not answer"
+
+
+def fetch(host: Host, ticket: Ticket) -> None:
+    known = set(ticket.attachments.exclude(problem__startswith=OUTAGE).values_list("address", flat=True))
+    for address, origin in list(dict(_linked(host, ticket)).items())[:MOST_ADDRESSES]:
+        if address not in known:
+            _fetch_one(host, ticket, address, origin)
+
+
+def current(ticket: Ticket) -> list[Attachment]:
+    """Without their content, and without those whose link has been edited away."""
+    said = "\n".join([ticket.body, *ticket.notes.values_list("text", flat=True)])
+    return [file for file in ticket.attachments.defer("content") if file.address in said]
+
+
+def _linked(host: Host, ticket: Ticket) -> Iterator[tuple[str, str]]:
+    comments = [(note.text, f"a comment by {note.author}") for note in ticket.notes_by_people()]
+    for text, origin in [(ticket.body, "the ticket"), *comments]:
+        for word in re.findall(r"""[^\s"'<>()\[\]]{20,2000}""", text):
+            if host.is_attachment(address := word.rstrip(".,;:!?*"), ticket.url):
+                yield address, origin
+
+
+def _fetch_one(host: Host, ticket: Ticket, address: str, origin: str) -> None:
+    file, problem = None, attachments.why_no_room(ticket, [0])
+    try:
+        file = None if problem else host.attachment(address, attachments.LARGEST_FILE)
+    except TooLarge:
+        problem = attachments.TOO_LARGE
+    except Unavailable as error:
+        if ticket.failures < TRIES_IN_AN_OUTAGE:
+            raise
+        problem = f"{OUTAGE} ({error})"
+    except HostError as error:
+        problem = f"its host did not give it ({error})"
+    with locked():
+        is_news = not ticket.attachments.filter(address=address).delete()[0]
+        if file and not (problem := attachments.why_no_room(ticket, [len(file.content)])):
+            attachments.keep(ticket, file, origin, address)
+            return
+        name = attachments.file_name(file.name if file else _label(ticket, address))
+        ticket.attachments.create(name=name, address=address, origin=origin, problem=problem)
+        if is_news:
+            transitions.record(ticket, f"The agent does not get {name}, as {problem}.", kind=Event.Kind.TROUBLE)
+
+
+def _label(ticket: Ticket, address: str) -> str:
+    """Some addresses end in a number, and only the link's text has the name."""
+    said = "\n".join([ticket.body, *ticket.notes.values_list("text", flat=True)])
+    link = re.search(rf"\[([^][\n]{{1,200}})\]\(<?{re.escape(address)}", said)
+    last = unquote(address.rpartition("/")[2])
+    return link[1] if link and "." not in last else last
