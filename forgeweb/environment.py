@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import environ
 import platformdirs
@@ -149,8 +149,8 @@ def prepare_home(home: Path) -> str:
 
 
 def machine_zone() -> str:
-    """UTC where the machine's zone has no name, as with TZ=EST+5."""
+    """UTC where the machine's zone has no name, as with TZ=EST+5 or a copied /etc/localtime."""
     try:
-        return tzlocal.get_localzone().key or "UTC"
-    except ZoneInfoNotFoundError:
+        return ZoneInfo(tzlocal.get_localzone().key or "UTC").key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         return "UTC"

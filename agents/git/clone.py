@@ -97,14 +97,18 @@ class Clone:
                 raise RemoteDown(f"Cannot fetch {self.url}: {error_text(done)}")
             return [self.tip(branch) for branch in branches]
 
-    def remote_shares_history(self, branch: str) -> bool:
-        """For a new address. What the clone knows of the branch stays as it is."""
+    def remote_continues(self, branch: str, related: str, landed: str) -> bool:
+        """Whether a new address has the branch, with an ancestor of `related` and with the commit `landed`.
+
+        Either may be empty. What the clone knows of the branch stays as it is.
+        """
         with self.exclusive():
-            known, ref = self.tip(branch), "refs/forge/offered"
+            ref = "refs/forge/offered"
             found = self.online.attempt("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{branch}:{ref}")
-            is_shared = not found.returncode and not (known and self.git.attempt("merge-base", known, ref).returncode)
+            checks = [("merge-base", related, ref), ("merge-base", "--is-ancestor", landed, ref)]
+            fails = found.returncode or any(self.git.attempt(*check).returncode for check in checks if all(check))
             self.git("update-ref", "-d", ref)
-        return is_shared
+        return not fails
 
     def lacks(self, *commits: str) -> list[str]:
         """Those of the commits that the clone does not have."""

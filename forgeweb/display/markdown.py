@@ -55,14 +55,19 @@ def _fit_links(tokens: list[Token]) -> None:
         elif opening.type == "link_open":
             closing = next(token for token in tokens[index:] if token.type == "link_close")
             opening.type = closing.type = "text"
-            closing.content = f" ({opening.attrs['href']})"
+            closing.content = f" ({opening.attrs['href']}{_title(opening)})"
+
+
+def _title(token: Token) -> str:
+    return f" “{token.attrs['title']}”" if "title" in token.attrs else ""
 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    name = tokens[index].content + _title(tokens[index])
     if not _can_follow(source := tokens[index].attrs["src"]):
-        return format_html("<em>Image: {} ({})</em>", tokens[index].content, shorten(str(source), 200))
+        return format_html("<em>Image: {} ({})</em>", name, shorten(str(source), 200))
     link = '<a href="{}" rel="noopener noreferrer nofollow" target="_blank">Image: {}</a>'
-    return format_html(link, source, tokens[index].content or "open")
+    return format_html(link, source, name or "open")
 
 
 def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, _: Any, env: dict[str, bool]) -> str:

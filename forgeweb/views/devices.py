@@ -47,6 +47,7 @@ def devices(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "has_password": signin.has_password(),
+        "is_subscribed": THIS_DEVICE in request.session,
         "others": _other_sessions(request).filter(expire_date__gt=timezone.now()).count(),
     }
     return render(request, "settings/devices.html", context)

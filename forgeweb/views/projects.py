@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -109,6 +110,7 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("project", name)
-    Finding.objects.all().delete()  # any of them may speak of it
+    about_it = rf"(^|[^\w-]){name}($|[^\w-])"
+    Finding.objects.filter(Q(subject__regex=about_it) | Q(text__regex=about_it)).delete()
     messages.success(request, f"Removed {name}.")
     return redirect("settings")

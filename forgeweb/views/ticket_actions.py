@@ -78,6 +78,8 @@ def ticket_action(request: HttpRequest, project: str, key: str, verb: str) -> Ht
     ticket.seen, ticket.seen_change = request.POST.get("seen", ""), request.POST.get("seen_change", "")
     if verb == "cancel" and ticket.reverting:
         done = "Cancelled the undo. {} stays merged."
+    if verb == "retry" and ticket.branch_found:
+        done = "{} builds on those commits."
     try:
         action(ticket, request, request.user.get_username())
     except Refused as refusal:
@@ -110,5 +112,5 @@ def resume(request: HttpRequest) -> HttpResponse:
     project = _named_project(request)
     shown = [int(pk) for pk in request.POST.getlist("pause") if pk.isdecimal()]
     with flashing_outcome(request, "Resumed."):
-        actions.resume(project, request.user.get_username(), only=shown or None)
+        actions.resume(project, request.user.get_username(), only=shown or None, red_base=request.POST.get("seen", ""))
     return redirect_back(request)

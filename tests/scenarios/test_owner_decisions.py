@@ -1,11 +1,14 @@
 """What the owner is shown and offered when a ticket comes back, and what moving or removing a project does."""
 
+import shutil
+
 import pytest
 
 from forgeweb.display import charts
 from tests.forgeweb.pages.forms import form_on
 from tests.support.git import commit, git, sample_checkout
-from tests.support.world import FEATURE, does
+from tests.support.world import FEATURE, asks, does
+from tickets.changes.rework import read_rework
 from tickets.core.steps import Step
 from tickets.engine import runner, scheduler
 from tickets.errors import Refused
@@ -182,3 +185,55 @@ def test_a_project_is_removed_while_its_host_hangs_and_its_tickets_do_not_return
         world.until(lambda: not Project.objects.exists())
     world.start().idle(5)
     assert not Ticket.objects.exists() and not Job.objects.exists()
+
+
+@pytest.mark.parametrize(("choice", "is_merged"), [("Build on its commits", True), ("Use a new branch", False)])
+def test_a_branch_that_appears_while_saved_work_waits_is_asked_about_too(world, owner, choice, is_merged):
+    n = world.start().issue(develop=[asks("Which?", FEATURE), does("true")])
+    url = world.settles(n, "blocked").get_absolute_url()
+    world.site.push("feat/1", {"theirs": ""})
+    world.site.push("main", {"later": ""})
+    world.owner(actions.answer, n, "That one")
+    assert world.settles(n, "blocked").cause == "branch"
+
+    form_on(owner, url, choice)()
+    world.settles(n, "merged")
+    assert {f"src/f{n}.sh", "later"} <= set(world.site.files()) and ("theirs" in world.site.files()) == is_merged
+
+
+def test_a_second_failed_undo_is_not_decided_from_the_page_of_the_first(world, owner):
+    world.lands(n := world.start().issue())
+    world.site.push("main", {"tests/test_user.sh": f"sh src/f{n}.sh\n"})
+    forms = []
+    for _ in range(2):
+        world.owner(reverts.revert, n, "")
+        world.settles(n, "merged")
+        forms.append(form_on(owner, "/", "Keep it merged"))
+    assert "has changed since" in forms[0]().text and "stays merged" in forms[1]().text
+    world.until(lambda: world.site.branches() == ["main"])
+
+
+@pytest.mark.parametrize("has_clone", [True, False])
+def test_a_folder_without_forges_last_merge_is_another_repository(world, tmp_path, has_clone):
+    world.start()
+    git(None, "clone", "-q", str(world.site.folder), str(copy := tmp_path / "copy"))
+    world.lands(world.issue())
+    if not has_clone:
+        shutil.rmtree(paths.clone_of(world.project).path)
+    with pytest.raises(Refused, match="only follow its own"):
+        projects.change(world.project, {}, "owner", source=str(copy))
+
+    git(moved := world.site.folder.rename(tmp_path / "moved"), "branch", "-m", "main", "trunk")
+    projects.change(world.project, {"base": "trunk"}, "owner", source=str(moved))
+    assert Project.objects.get().base == "trunk"
+
+
+def test_a_rework_that_cannot_be_compared_shows_no_older_one(world):
+    n = world.start(merge="ask").issue(develop=[does(), does("echo polished > src/polish")])
+    world.settles(n, "awaiting_approval")
+    world.owner(actions.reject, n, "Polish it")
+    pull = world.settles(n, "awaiting_approval").open_pull()
+    assert pull.reworked_files.exists()
+    pull.owner_saw = "1" * 40
+    read_rework(paths.clone_of(world.project), pull, pull.fork, pull.head).keep_on(pull)
+    assert not pull.reworked_files.exists()

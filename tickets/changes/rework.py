@@ -26,9 +26,11 @@ class Rework:
 
 def read_rework(clone: Clone, pull: PullRequest | None, fork: str, head: str) -> Rework | None:
     """What the owner saw is first moved onto the same base, so that the base's own changes do not show."""
-    if not (pull and pull.owner_saw) or clone.lacks(pull.owner_saw, pull.owner_saw_fork):
+    if not (pull and (seen := pull.owner_saw)):
         return None
-    seen = pull.owner_saw
+    clone.obtain(seen, pull.owner_saw_fork)  # another machine may have made them
+    if clone.lacks(seen, pull.owner_saw_fork):
+        return Rework(seen, [])  # an earlier rework's files would pass for all that is new
     before = seen if pull.owner_saw_fork == fork else clone.merge(pull.owner_saw_fork, fork, seen).tree
     files = [
         ReworkedFile(

@@ -106,6 +106,10 @@ class AgentRun(models.Model):
         return self.model if self.agent == "claude" else f"{self.agent} agent"
 
     @property
+    def is_unpriced(self) -> bool:
+        return self.cost_usd is None and bool(self.finished_at) and self.ending not in REACHED_NO_MODEL
+
+    @property
     def for_project(self) -> Project:
         return self.ticket.project if self.ticket else Project.objects.get(runs=self)
 

@@ -110,6 +110,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         """Stands for what an action of the owner's is about. Forge's own steps towards a merge do not change it."""
         is_moving = self.status in (Status.READY, Status.IN_PROGRESS, Status.IN_REVIEW) and not self.taken_over
         rest = "" if is_moving else f"{self.status} {self.changed_at}"
+        rest += f" {self.pulls.count()}" if self.undo_failed else ""  # `changed_at` stays the time of the merge
         return hashlib.sha256(f"{self.started_at} {self.reverting} {self.priority} {rest}".encode()).hexdigest()[:16]
 
     @property

@@ -16,9 +16,9 @@ from tickets.core.wording import status_words
 from tickets.errors import Refused, check_seen, refusing
 from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import HostWrite, Pause, Project, Sprint, Ticket, locked
+from tickets.models import Pause, Project, Sprint, Ticket, locked
 from tickets.runtime import task_queue
-from tickets.state import attachments, outbox, pauses, sprint_progress, transitions
+from tickets.state import attachments, pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
 LONGEST_TEXT = 60_000
@@ -182,7 +182,8 @@ def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str, files: S
 def retry(stale: Ticket, actor: str) -> None:
     with editing(stale, "retry", [Status.BLOCKED], pulls_too=True) as ticket:
         transitions.stop_steps(ticket)
-        ticket.known_tip = ticket.branch_found or ticket.known_tip
+        if ticket.branch_found:  # saved work has none of its commits yet, and is carried over from its fork
+            ticket.known_tip = (ticket.has_work and ticket.fork) or ticket.branch_found
         built_on = ticket.branch_found and f"It builds on the commits of {ticket.branch}."
         transitions.restart(ticket, built_on or "Retried with fresh budgets.", actor)
 
@@ -202,11 +203,9 @@ def use_new_branch(stale: Ticket, actor: str) -> None:
 def keep_merged(stale: Ticket, actor: str) -> None:
     """After an undo has failed."""
     with editing(stale, "keep", [Status.MERGED]) as ticket:
-        if not (ticket.undo_failed and (revert := ticket.pulls.first())):
+        if not ticket.undo_failed:
             raise Refused(f"No undo of {ticket} has failed, so there is nothing to decide.")
-        ticket.undo_failed = False
-        ticket.save()
-        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, revert)
+        transitions.forget_failed_undo(ticket)
         transitions.record(ticket, "It stays merged.", actor)
 
 
@@ -310,10 +309,10 @@ def pause(project: Project | None, actor: str) -> None:
         task_queue.ask_for_tick()
 
 
-def resume(project: Project | None, actor: str, *, only: Collection[int] | None = None) -> None:
+def resume(project: Project | None, actor: str, *, only: Collection[int] | None = None, red_base: str = "") -> None:
     """Lifts the pauses of one project, or of all. A red base is overruled only when nothing else was paused.
 
-    `only` are the pauses that a page showed.
+    `only` are the pauses that a page showed, and `red_base` is the commit.
     """
     with locked():
         held = project.pauses.all() if project else Pause.objects.all()
@@ -321,6 +320,8 @@ def resume(project: Project | None, actor: str, *, only: Collection[int] | None 
             raise Refused("That pause has ended already.")
         others = held.exclude(cause=Pause.Cause.RED_BASE)
         if not others:
+            for red in Project.objects.filter(pauses__in=held):
+                check_seen(red_base, red.base_checked, f"The base of {red}")
             Project.objects.filter(pauses__in=held).update(base_overruled=F("base_checked"))
         pauses.lift(others or held, "Resumed by the owner.", actor)
         if project or only is None:

@@ -13,14 +13,25 @@ ISSUES_COMPARED = 5
 REMEDY = "A project can only follow its own repository. Add the other one as a project of its own."
 
 
-def check_same_repository(project: Project) -> None:
+def check_same_repository(project: Project, new_base: str) -> None:
     """`project` has the new address. A fork or a copy has the same history, but not the same issues."""
     if other := Project.objects.filter(source__iexact=project.source).exclude(pk=project.pk).first():
         raise Refused(f"{project.source} is already the project {other}. {REMEDY}")
-    if not paths.clone_of(project).remote_shares_history(project.base):
-        raise Refused(f"{project.source} has no {project.base} with the history of {project}. {REMEDY}")
+    if not _has_its_history(project, new_base):
+        raise Refused(f"{project.source} has no {new_base} with the history of {project}. {REMEDY}")
     if project.host != "local" and not _has_its_issues(project):
         raise Refused(f"{project.source} does not have the issues of {project}. {REMEDY}")
+
+
+def _has_its_history(project: Project, new_base: str) -> bool:
+    """Two repositories from one template share a first commit, but not Forge's last merge."""
+    clone, merges = paths.clone_of(project), project.pulls.filter(base=project.base).exclude(merge_sha="")
+    landed = merges.order_by("merged_at").values_list("merge_sha", flat=True).last() or ""
+    with clone.exclusive():
+        known = clone.tip(project.base)
+    if known and landed and not clone.lacks(landed) and not clone.git.contains(known, landed):
+        landed = ""  # it was taken off the base, or the clone is behind
+    return clone.remote_continues(new_base, known or project.base_checked, landed)
 
 
 def _has_its_issues(project: Project) -> bool:

@@ -32,7 +32,8 @@ def edit(stale: Ticket, values: Mapping[str, object], actor: str) -> None:
                 raise Refused(f"{name} cannot be edited. Use one of the actions.")
             if name not in ("title", "body"):
                 setattr(ticket, name, value)
-        ticket.own_budgets = "\n".join(budget for budget in Budget if budget in (*lines(ticket.own_budgets), *values))
+        edited = (budget for budget in Budget if budget in (*lines(ticket.own_budgets), *values))
+        ticket.own_budgets = "\n".join(b for b in edited if getattr(ticket, b) != getattr(ticket.project, b))
         title, body = str(values.get("title", ticket.title)), str(values.get("body", ticket.body))
         intake.set_text(ticket, one_line(title, 255), visible(body))
         if "body" in values:

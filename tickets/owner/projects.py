@@ -103,7 +103,7 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.token, has_moved = _token(token) or project.token, project.source != old_source
         if has_moved:
             _connect(project)
-            moves.check_same_repository(project)
+            moves.check_same_repository(project, values.get("base", "").strip() or old_base)
         apply_settings(project, values)
         changed = [*values, *(["token", "login"] if token else []), *(["source"] if source else [])]
         if token or source or any(SETTINGS[name].checked_on_host for name in values):

@@ -44,6 +44,7 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
     comments.read(Trust(ticket.project, host), ticket)  # the owner's word covers what has been said so far
 
     with actions.editing(stale, "undo", UNDOABLE) as ticket:
+        transitions.forget_failed_undo(ticket)
         place = {"number": seen.number, "url": seen.url, "title": title, "branch": branch, "base": merged.base}
         pull = PullRequest(project=ticket.project, ticket=ticket, is_revert=True, owner_note=note, **place)
         pull.move_head(head)

@@ -32,7 +32,7 @@ class TicketHistory:
 
 
 def _spend(runs: list[AgentRun]) -> Spend:
-    return Spend(sum(run.cost_usd or 0 for run in runs), any(run.cost_usd is None for run in runs))
+    return Spend(sum(run.cost_usd or 0 for run in runs), any(run.is_unpriced for run in runs))
 
 
 def histories_of(sprint: Sprint) -> list[TicketHistory]:

@@ -279,6 +279,13 @@ def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     ticket.save()
 
 
+def forget_failed_undo(ticket: Ticket) -> None:
+    if ticket.undo_failed:
+        ticket.undo_failed = False
+        ticket.save()
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, ticket.pulls.filter(is_revert=True).first())
+
+
 def withdraw_pull(ticket: Ticket) -> None:
     """The open pull request is closed and never merges, whatever the ticket does next."""
     if pull := ticket.open_pull():

@@ -43,8 +43,10 @@
     const form = event.target;
     if (form.method !== "post") return;
     if (form.ariaBusy) return event.preventDefault();
-    document.getElementById("unanswered").hidden = navigator.onLine;
-    if (!navigator.onLine) return event.preventDefault();
+    // With no network, Forge may still be on this machine. The service worker finds out.
+    const isCutOff = !navigator.onLine && !navigator.serviceWorker?.controller;
+    document.getElementById("unanswered").hidden = !isCutOff;
+    if (isCutOff) return event.preventDefault();
     form.ariaBusy = "true";
     event.submitter?.classList.add("pressed");
   });

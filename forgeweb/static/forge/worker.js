@@ -10,8 +10,9 @@ addEventListener("activate", (event) => event.waitUntil(clients.claim()));
 addEventListener("fetch", (event) => {
   const { request } = event;
   const fallback = request.mode === "navigate" ? OFFLINE[0] : OFFLINE.find((url) => url === request.url);
+  const isAdmin = new URL(request.url).pathname.startsWith("/admin/"); // its pages would not say that a save failed
   if (request.method === "GET" && fallback) event.respondWith(fetch(request).catch(() => caches.match(fallback)));
-  else if (request.mode === "navigate") event.respondWith(fetch(request).catch(stayOnTheForm));
+  else if (request.mode === "navigate" && !isAdmin) event.respondWith(fetch(request).catch(stayOnTheForm));
 });
 
 // After a 204 the browser stays on its page, with all that was typed.

@@ -3,6 +3,7 @@
 import io
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from datetime import timedelta
@@ -83,10 +84,11 @@ def test_long_times_keep_their_hours():
     assert (units.duration(47 * 3600), units.age(47 * 3600), units.age(80 * 3600)) == ("1d 23h", "47h", "3d")
 
 
-@pytest.mark.parametrize(("zone", "offset"), [("Asia/Tokyo", "+0900"), ("UTC0", "+0000")])
+@pytest.mark.parametrize(("zone", "offset"), [("Asia/Tokyo", "+0900"), ("UTC0", "+0000"), (":{}/copied", "+0000")])
 def test_the_machines_time_zone_is_the_default(tmp_path, zone, offset):
     show = "from django.utils import timezone as t; print(f'{t.localtime():%z} {t.now().astimezone():%z}')"
-    env = {"PATH": os.defpath, "HOME": str(tmp_path), "FORGE_HOME": str(tmp_path / "data"), "TZ": zone}
+    env = {"PATH": os.defpath, "HOME": str(tmp_path), "FORGE_HOME": str(tmp_path / "data"), "TZ": zone.format(tmp_path)}
+    shutil.copy("/usr/share/zoneinfo/UTC", tmp_path / "copied")
     done = subprocess.run([sys.executable, "-m", "forgeweb", "shell", "-v0", "-c", show], env=env, capture_output=True)
     assert done.stdout.decode().split() == [offset, offset]
 
@@ -182,5 +184,10 @@ def test_a_request_that_quiet_hours_held_is_dropped_once_it_is_met(db):
 def test_health_forgets_a_removed_project(owner):
     a_project()
     Finding.objects.create(level="error", subject="app", text="Its folder is gone.", checked_at=timezone.now())
+    Finding.objects.create(level="error", subject="app-two", text="No token.", checked_at=timezone.now())
     form_on(owner, "/settings/projects/app/", "Remove app")()
-    assert "is gone" not in owner.get("/settings/health/").text
+    assert "is gone" not in (page := owner.get("/settings/health/").text) and "No token" in page
+
+
+def test_the_title_of_a_link_that_cannot_be_followed_stays_in_view():
+    assert markdown.markdown('[a](a.md "one") ![b](b.png "one")').count("“one”") == 2

@@ -6,7 +6,7 @@ from django.utils import timezone
 from tests.forgeweb.pages.forms import form_on
 from tests.forgeweb.pages.rows import a_project, a_pull, a_ticket, an_approval, fresh
 from tests.forgeweb.pages.sprint_scene import a_plan
-from tickets.models import Lesson, Pause, PullRequest, Ticket
+from tickets.models import Lesson, Pause, Project, PullRequest, Ticket
 from tickets.owner import actions, plans, sprints
 
 REFUSED = "has changed since you saw it"
@@ -99,3 +99,11 @@ def test_resume_lifts_only_the_pause_that_it_showed(owner, page, button):
 
     actions.pause(None, "owner")
     assert "has ended already" in resume(next="/?again").text and Pause.objects.count() == 2
+
+
+def test_resume_overrules_only_the_red_base_that_it_showed(owner):
+    Pause.objects.create(project=a_project(), cause=Pause.Cause.RED_BASE, reason="main is red")
+    Project.objects.update(base_checked="a" * 40)
+    resume = form_on(owner, "/", "Resume")
+    Project.objects.update(base_checked="b" * 40)
+    assert REFUSED in resume().text and not Project.objects.get().base_overruled

@@ -20,6 +20,8 @@ def prepare(context: StepContext, mode: Mode) -> None:
         note_earlier_push(context, tip)
         saved = change = context.worktree.save()
         if tip and tip != context.ticket.known_tip:
+            if not (ticket.handed_back or _is_merged(context, base, tip) or tip in change.parents):
+                _ask_if_anothers(context, tip)
             change, conflicts = _onto_tip(context, change, tip)
     else:
         context.worktree.forget()
@@ -74,11 +76,21 @@ def _warn_of_dropped(context: StepContext, files: list[str]) -> None:
 
 
 def _starting_point(context: StepContext, base: str, tip: str) -> str:
-    ticket = context.ticket
-    if not tip or context.clone.git.contains(base, tip) or ticket.pulls.filter(state="merged", head=tip).exists():
+    if not tip or _is_merged(context, base, tip):
         return base
+    _ask_if_anothers(context, tip)
+    return tip
+
+
+def _is_merged(context: StepContext, base: str, tip: str) -> bool:
+    return context.clone.git.contains(base, tip) or context.ticket.pulls.filter(state="merged", head=tip).exists()
+
+
+def _ask_if_anothers(context: StepContext, tip: str) -> None:
+    """A branch to which Forge has never pushed is built on only at the owner's word."""
+    ticket = context.ticket
     if ticket.known_tip or ticket.pushing:
-        return tip
+        return
     with context.writing():
         remedy = "Retry to build on its commits and merge them too, or use a new branch."
         reason = f"The branch {ticket.branch} exists already, and is not Forge's. {remedy}"
