@@ -29,17 +29,8 @@ CI_PATHS = (
     *("azure-pipelines.yml", "bitbucket-pipelines.yml", ".ci/"),
 )
 INSTRUCTION_PATHS = (
-    *(
-        "CLAUDE.md",
-        "CLAUDE.local.md",
-        "AGENTS.md",
-        "AGENTS.override.md",
-        ".claude/",
-        ".agents/",
-        ".codex/",
-        ".mcp.json",
-    ),
-    *(".cursorrules", ".cursor/", ".github/copilot-instructions.md"),
+    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", ".claude/", ".agents/", ".codex/"),
+    *(".mcp.json", ".cursorrules", ".cursor/", ".github/copilot-instructions.md"),
 )
 SKIP_MARKS = (
     r"\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\b",
