@@ -64,6 +64,9 @@ class TokenForm(forms.Form):
 
 
 class TicketForm(ModelForm):
+    class Meta:
+        help_texts = dict.fromkeys(("title", "body"), "Only Forge's copy. The issue's next edit replaces it.")
+
     def clean(self) -> dict[str, Any]:
         try:
             overrides.check_editable(self.instance)

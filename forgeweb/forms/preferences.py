@@ -44,8 +44,8 @@ class PreferencesForm(ModelForm):
         model = Preferences
         fields = (*EVENTS, "quiet_hours", "quiet_start", "quiet_end", "time_zone")
         widgets = {
-            "quiet_start": forms.TimeInput({"type": "time"}, "%H:%M"),
-            "quiet_end": forms.TimeInput({"type": "time"}, "%H:%M"),
+            "quiet_start": forms.TimeInput({"type": "time", "data-draft": True}, "%H:%M"),
+            "quiet_end": forms.TimeInput({"type": "time", "data-draft": True}, "%H:%M"),
             "time_zone": verbatim(),
         }
 

@@ -167,6 +167,8 @@ class SettingsForm(ProjectForm):
             self.data = {**self.data, "old_variables": data.getlist("old_variables")}
         for name in SHOWN:
             self._adapt_to_page(self.fields[name], SETTINGS[name])
+            if isinstance(widget := self.fields[name].widget, forms.Textarea):
+                widget.attrs["data-draft"] = True
         for name, setting in SECRETS.items():
             if name != "env" and not (setting.folder_error and instance.host == "local"):
                 field = forms.CharField(required=False, widget=secret("Leave empty to keep it"))

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from forgeweb.display import tickets as display
 from forgeweb.display.remedies import reword_for_web
@@ -11,6 +10,7 @@ from forgeweb.views.common import ignore_double_submit, live_page
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import Refused, check_seen, refusing
 from tickets.models import Project
+from tickets.runtime import paths
 from tickets.shipping import promotions, releases
 
 ROWS_SHOWN = 30
@@ -26,14 +26,20 @@ def shipping(request: HttpRequest, name: str) -> HttpResponse:
     return live_page(request, "shipping/index.html", context)
 
 
-@require_POST
 @ignore_double_submit
 def promote(request: HttpRequest, name: str) -> HttpResponse:
-    project = get_object_or_404(Project, name=name)
+    """A page's first POST has an empty `sha`, and is shown the commits. Its second names the last of them."""
+    if request.method != "POST":
+        return redirect("shipping", name)
+    project, seen = get_object_or_404(Project, name=name), request.POST.get("sha")
     try:
         check_seen(request.POST.get("seen"), f"{project.base} {project.promote_to}", "What is promoted")
         with refusing():
-            ticket = promotions.promote(project, request.user.get_username())
+            head, subjects = promotions.pending(project, paths.clone_of(project))
+            if seen not in (None, head):
+                context = {"project": project, "head": head, "subjects": subjects, "moved": seen}
+                return render(request, "shipping/promote.html", context)
+            ticket = promotions.promote(project, request.user.get_username(), head)
     except Refused as refusal:
         messages.error(request, reword_for_web(str(refusal)))
         return redirect("shipping", name)

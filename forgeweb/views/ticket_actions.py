@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from forgeweb.views.common import find_ticket, flashing_outcome, ignore_double_submit, redirect_back, uploads
-from tickets.errors import Refused
+from tickets.errors import Refused, check_seen
 from tickets.models import Project, Ticket
 from tickets.owner import actions, reverts
 
@@ -38,6 +38,7 @@ def _choose_model(ticket: Ticket, request: HttpRequest, actor: str) -> None:
 
 
 def _prioritise(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    check_seen(request.POST.get("seen_priority"), ticket.priority, ticket)
     actions.set_priority(ticket, request.POST.get("priority", ""), actor)
 
 

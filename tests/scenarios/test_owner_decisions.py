@@ -206,8 +206,8 @@ def test_a_second_failed_undo_is_not_decided_from_the_page_of_the_first(world, o
     world.site.push("main", {"tests/test_user.sh": f"sh src/f{n}.sh\n"})
     forms = []
     for _ in range(2):
-        world.owner(reverts.revert, n, "")
-        world.settles(n, "merged")
+        world.owner(reverts.revert, n, "It broke")
+        assert "It broke</textarea>" in owner.get(world.settles(n, "merged").get_absolute_url()).text
         forms.append(form_on(owner, "/", "Keep it merged"))
     assert "has changed since" in forms[0]().text and "stays merged" in forms[1]().text
     world.until(lambda: world.site.branches() == ["main"])
@@ -237,3 +237,13 @@ def test_a_rework_that_cannot_be_compared_shows_no_older_one(world):
     pull.owner_saw = "1" * 40
     read_rework(paths.clone_of(world.project), pull, pull.fork, pull.head).keep_on(pull)
     assert not pull.reworked_files.exists()
+
+
+def test_a_change_that_follows_an_undo_says_so(world, owner):
+    world.lands(n := world.start().issue())
+    world.owner(reverts.revert, n, "It broke")
+    world.settles(n, "backlog")
+    world.set(merge="ask")
+    world.owner(actions.start, n)
+    world.settles(n, "awaiting_approval")
+    assert "You undid its last merge. It broke" in owner.get("/").text

@@ -37,7 +37,7 @@ def test_all_of_a_change_is_undone_however_it_was_merged(world, client, method):
         world.site.merge_by_hand(world.pull(n).number)
     world.settles(n, "merged")
     client.force_login(signin.owner(), BACKEND)
-    assert f"/t/app/{n}/do/revert/" in client.get("/activity/").text
+    assert f"/t/app/{n}/?undo" in client.get("/activity/").text
     assert "Cancel the undo" in client.post(f"/t/app/{n}/do/revert/", {"text": "Too soon."}, follow=True).text
     world.settles(n, "backlog")
     assert world.site.files() == ["check.sh", "src/base.sh", "tests/test_base.sh"]
@@ -63,7 +63,7 @@ def test_a_revert_that_conflicts_says_so_and_changes_nothing(world, n):
 def test_a_red_revert_is_given_up_and_can_be_asked_for_again(world, n):
     world.site.push("main", {"tests/test_needs.sh": "sh src/f1.sh\n"})
     world.owner(revert, n, "")
-    assert "given up" in world.settles(n, "merged").reason
+    assert "undo has ended" in world.settles(n, "merged").reason
     assert world.site.pulls()[-1].state == "closed" and world.roles(n) == ["develop", "review"]
 
     world.site.push("main", {"tests/test_needs.sh": None})

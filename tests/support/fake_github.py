@@ -4,13 +4,14 @@ The bot is an admin, so this merges past protection whenever it is asked to, as 
 """
 
 import hashlib
+import json
 import re
 
 from tests.support.fake_github_ci import Actions
 from tests.support.fake_github_delivery import Delivery
 from tests.support.fake_github_graphql import GraphQL
 from tests.support.fake_host import FakeHost, Refusal, route
-from tests.support.loopback import Response, json_response
+from tests.support.loopback import Response, html_response, json_response
 
 PERMISSIONS = {"admin": "admin", "maintain": "write", "write": "write", "triage": "read", "read": "read"}
 ALLOWING = {"rebase": "allow_rebase_merge", "squash": "allow_squash_merge", "merge": "allow_merge_commit"}
@@ -39,6 +40,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         self.rules = []  # of an organisation's ruleset, on `main`
         self.scopes = "repo, workflow, project"
         self.forbidden = []  # patterns of paths that are beyond the token
+        self.storage_requests = []  # for attachments, which lie on another host
         self.quota = 5000
         self.gone = {}  # issue numbers, and what asking for each answers
         self.requires_signatures = False  # by classic protection
@@ -49,6 +51,22 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     def local_path(self, request):
         path = request.path.removeprefix("/api").removeprefix("/v3")
         return re.sub(rf"(?i)^/repos/{self.path}(?=/|$)", "~", path)
+
+    def _answer(self, request):
+        """The web server knows a classic token, which has scopes, and sends it on to a signed address."""
+        if request.path not in self.uploads:
+            if request.path == "/api/v3/markdown":
+                path = re.search(r"/user-attachments/[^)]+", json.loads(request.body)["text"])[0]
+                return Response(200, f'<img src="{self.signed(path)}">'.encode(), {"Content-Type": "text/html"})
+            return super()._answer(request)
+        if "jwt" in request.query:
+            self.storage_requests.append(request)
+            return Response(200, self.uploads[request.path][1])
+        is_known = self.scopes and self._user_of(request.headers.get("authorization", "").removeprefix("Bearer "))
+        return Response(302, headers={"Location": self.signed(request.path)}) if is_known else html_response(404)
+
+    def signed(self, path):
+        return f"{self.url.replace('127.0.0.1', 'localhost')}{path}?jwt=signed"
 
     def dispatch(self, request):
         if any(re.search(pattern, request.path) for pattern in self.forbidden):

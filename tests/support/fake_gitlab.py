@@ -7,6 +7,7 @@ from urllib.parse import quote
 from tests.support.fake_gitlab_ci import Pipelines
 from tests.support.fake_gitlab_delivery import Delivery
 from tests.support.fake_host import FakeHost, Refusal, now, route
+from tests.support.loopback import Response
 
 PROJECT_ID = 1
 QUICK_ACTION = re.compile(r"^/(merge|close|label|approve|assign)(?: [^\n]*)?(?:\s*\n|$)", re.IGNORECASE | re.MULTILINE)
@@ -95,6 +96,14 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
             raise Refusal(409, "Label already exists")
         self.labels.append(request.json["name"])
         return request.json
+
+    @route("GET", "~/uploads/([0-9a-f]{32})/([^/]+)")
+    def get_upload(self, request, secret, name):
+        known, content = self.uploads.get(secret, (None, b""))
+        if name != known:
+            raise Refusal(404, "404 Upload Not Found")
+        disposition = f"attachment; filename*=UTF-8''{quote(name)}"
+        return Response(200, content, {"Content-Type": "application/octet-stream", "Content-Disposition": disposition})
 
     # Issues and notes
 

@@ -99,6 +99,7 @@ class FakeHost(Proxy):
         self.tokens = {user: f"token-of-{user}-0123456789" for user in USERS}
         self.issues, self.pulls, self.labels, self.protected = {}, {}, [], {}
         self.milestones, self.releases = {}, {}  # ids by title, and notes by tag
+        self.uploads = {}  # a name and its content, by key
         self.guarded = set()  # branches that only the owner pushes to
         self.token_rights = {"push", "issues", "pulls"}  # what a token may write, whatever its user may
         self.rate_limit = None  # a self-hosted server has none by default

@@ -67,6 +67,11 @@ class GiteaSite(Site):
     def comment(self, n, body, user="owner"):
         self.api("POST", f"/issues/{n}/comments", {"body": body}, user)
 
+    def upload(self, n, name, content):
+        headers, files = {"Authorization": f"Bearer {self.server.tokens['owner']}"}, {"attachment": (name, content)}
+        reply = self.server.http.post(f"/api/v1/repos/{self.path}/issues/{n}/assets", files=files, headers=headers)
+        return f"/attachments/{reply.raise_for_status().json()['uuid']}"
+
     def edit_comment(self, n, old_body, new_body):
         [comment] = [item for item in self.api("GET", f"/issues/{n}/comments") if item["body"] == old_body]
         self.api("PATCH", f"/issues/comments/{comment['id']}", {"body": new_body}, comment["user"]["login"])

@@ -1,5 +1,8 @@
 """A repository on the fake GitHub. Where the schemas are installed, every exchange with it is held to them."""
 
+import uuid
+from urllib.parse import quote
+
 from tests.support import github_schemas
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_site import FakeSite
@@ -14,6 +17,13 @@ class GitHubSite(FakeSite):
         if github_schemas.are_installed():
             for exchange in self.fake.exchanges:
                 github_schemas.check(*exchange)
+
+    def upload(self, n, name, content):
+        """An image's address has no name."""
+        is_image = name.endswith(".png")
+        key = f"assets/{uuid.uuid4()}" if is_image else f"files/{next(self.fake.ids)}/{quote(name)}"
+        self.fake.uploads[f"/user-attachments/{key}"] = (name, content)
+        return f"{self.fake.url}/user-attachments/{key}"
 
     def set_status(self, sha, name, state, description=""):
         status = {"context": name, "state": state, "description": description or None, "target_url": None}

@@ -1,5 +1,8 @@
 """A project in a subgroup on the fake GitLab. Where its OpenAPI file is installed, every exchange is held to it."""
 
+import uuid
+from urllib.parse import quote
+
 from tests.support import gitlab_schema
 from tests.support.fake_gitlab import APPROVED, REQUESTED, FakeGitLab
 from tests.support.fake_site import FakeSite
@@ -15,6 +18,10 @@ class GitLabSite(FakeSite):
         if gitlab_schema.is_installed():
             for exchange in self.fake.exchanges:
                 gitlab_schema.check(*exchange)
+
+    def upload(self, n, name, content):
+        self.fake.uploads[secret := uuid.uuid4().hex] = (name, content)
+        return f"/uploads/{secret}/{quote(name)}"
 
     def allow_rebase(self):
         self.fake.settings["merge_method"] = "ff"

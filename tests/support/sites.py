@@ -119,6 +119,10 @@ class Site(ABC):
     @abstractmethod
     def is_closed(self, n): ...
 
+    def upload(self, n, name, content):
+        """Drops a file into issue `n`'s editor. Returns the link that the host writes for it."""
+        raise NotImplementedError
+
     def block(self, n, by):
         """Needs "links". Marks `n` as blocked by the issue `by`, with the host's own link."""
         raise NotImplementedError

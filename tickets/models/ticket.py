@@ -111,7 +111,7 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         is_moving = self.status in (Status.READY, Status.IN_PROGRESS, Status.IN_REVIEW) and not self.taken_over
         rest = "" if is_moving else f"{self.status} {self.changed_at}"
         rest += f" {self.pulls.count()}" if self.undo_failed else ""  # `changed_at` stays the time of the merge
-        return hashlib.sha256(f"{self.started_at} {self.reverting} {self.priority} {rest}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.started_at} {self.reverting} {rest}".encode()).hexdigest()[:16]
 
     @property
     def what_failed(self) -> str:
@@ -149,6 +149,9 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     def shown_pull(self) -> "PullRequest | None":
         """Its own change, except while that is being undone."""
         return self.pulls.filter(is_revert=self.reverting).first()
+
+    def last_undo(self) -> "PullRequest | None":
+        return self.pulls.filter(is_revert=True).first()
 
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open", withdrawn=False).first()

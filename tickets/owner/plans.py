@@ -36,7 +36,8 @@ def _editing(stale: Plan, verb: str, allowed: Collection[str] = (State.DRAFTED,)
     with locked():
         plan = Plan.objects.get(pk=stale.pk)
         if plan.state not in allowed:
-            raise Refused(f"{plan} is {plan.state}. You can {verb} a plan that is {' or '.join(allowed)}.")
+            now = "opening its issues" if plan.state == State.ACCEPTING else plan.state
+            raise Refused(f"{plan} is {now}. You can {verb} a plan that is {' or '.join(allowed)}.")
         yield plan
         plan.save()
         if plan.state != State.DRAFTED:

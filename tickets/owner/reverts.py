@@ -54,7 +54,7 @@ def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
         vetting.vet(pull, change)
         change.keep_on(pull)
         ticket.reverting = True
-        transitions.send_to_review(ticket, pull, f"Being undone by pull request {pull.number}.", actor)
+        transitions.send_to_review(ticket, pull, f"Being undone by pull request {pull.number}. {note}".strip(), actor)
 
 
 def _push(clone: Clone, merged: PullRequest, branch: str, message: str) -> tuple[str, str, list[str]]:

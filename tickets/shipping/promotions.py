@@ -3,7 +3,7 @@
 from agents.git.clone import Clone, PendingCommit
 from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.core.waiting import ForUpdate
-from tickets.errors import NothingToDo, Refused
+from tickets.errors import NothingToDo, Refused, check_seen
 from tickets.hosts.base import PullState, Unavailable
 from tickets.hosts.registry import host_of
 from tickets.models import Project, PullRequest, Ticket, locked
@@ -14,20 +14,28 @@ from tickets.state import outbox, transitions
 MOST_LISTED = 100
 
 
-def promote(project: Project, actor: str) -> Ticket:
-    """Opens a promotion, or finds the open one, and approves the base as it is now."""
+def pending(project: Project, clone: Clone) -> tuple[str, list[str]]:
+    """The base's tip, and the subjects of its commits that `promote_to` lacks."""
     if not project.promote_to:
         raise Refused(
             f"{project} has no branch to promote to. Name one: forgeweb project set {project} promote_to=main"
         )
+    source, target = project.base, project.promote_to
+    head, tip = clone.fetch(source, target)
+    if not (head and tip):
+        raise Refused(f"There is no branch {target if head else source}. Push it, or change the settings.")
+    subjects = clone.git("log", "--no-merges", "--reverse", "--format=%s", f"{tip}..{head}").splitlines()
+    if not subjects:
+        raise NothingToDo(f"{target} already has all of {source}, so there is nothing to promote.")
+    return head, subjects
+
+
+def promote(project: Project, actor: str, seen_head: str = "") -> Ticket:
+    """Opens a promotion, or finds the open one, and approves the base as it is now."""
     clone, host, source, target = paths.clone_of(project), host_of(project), project.base, project.promote_to
     with clone.exclusive():  # a double tap waits here, and then finds the pull request
-        head, tip = clone.fetch(source, target)
-        if not (head and tip):
-            raise Refused(f"There is no branch {target if head else source}. Push it, or change the settings.")
-        subjects = clone.git("log", "--no-merges", "--reverse", "--format=%s", f"{tip}..{head}").splitlines()
-        if not subjects:
-            raise NothingToDo(f"{target} already has all of {source}, so there is nothing to promote.")
+        head, subjects = pending(project, clone)
+        check_seen(seen_head, head, source)
         if host.repository().deletes_merged_branches and not host.protection(source).protected:
             raise Refused(f"The host would delete {source} after the merge. Protect it, or turn that setting off.")
         listed = "\n".join(f"- {subject}" for subject in subjects[-MOST_LISTED:])

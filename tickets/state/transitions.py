@@ -273,7 +273,7 @@ def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
         outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, revert)
     ticket.reverting = False
     kind = Event.Kind.TROUBLE if has_failed else Event.Kind.NOTED
-    move(ticket, Status.MERGED, f"The revert was given up, and the change is still merged. {why}", actor, kind=kind)
+    move(ticket, Status.MERGED, f"The undo has ended, and the change is still merged. {why}", actor, kind=kind)
     merged = ticket.last_own_pull()
     ticket.undo_failed, ticket.changed_at = has_failed, (merged and merged.merged_at) or ticket.changed_at
     ticket.save()
@@ -283,7 +283,7 @@ def forget_failed_undo(ticket: Ticket) -> None:
     if ticket.undo_failed:
         ticket.undo_failed = False
         ticket.save()
-        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, ticket.pulls.filter(is_revert=True).first())
+        outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, ticket.last_undo())
 
 
 def withdraw_pull(ticket: Ticket) -> None:

@@ -43,6 +43,8 @@
     const form = event.target;
     if (form.method !== "post") return;
     if (form.ariaBusy) return event.preventDefault();
+    const guidance = document.getElementById(form.dataset.unlessTyped); // an answer is a retry with guidance
+    if (guidance?.elements.text.value.trim()) return event.preventDefault(), guidance.requestSubmit();
     // With no network, Forge may still be on this machine. The service worker finds out.
     const isCutOff = !navigator.onLine && !navigator.serviceWorker?.controller;
     document.getElementById("unanswered").hidden = !isCutOff;

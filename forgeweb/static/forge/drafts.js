@@ -15,15 +15,21 @@
     sessionStorage[keyOf(form)] = JSON.stringify(Object.fromEntries(kept.map((field) => [idOf(field), field[stateOf(field)]])));
   });
 
-  function restore() {
+  function restore(event) {
     for (const form of document.forms) {
       const draft = JSON.parse(sessionStorage[keyOf(form)] ?? "{}");
       for (const field of fieldsOf(form)) {
         const value = draft[idOf(field)];
         if (value !== undefined && value !== field[stateOf(field)]) field[stateOf(field)] = value;
       }
+      const hidesSavedText = fieldsOf(form).some((field) => field.defaultValue && idOf(field) in draft && isEdited(field));
+      if (!event && hidesSavedText) form.prepend(document.getElementById("unsaved").content.cloneNode(true));
     }
   }
+  document.addEventListener("reset", ({ target: form }) => {
+    sessionStorage.removeItem(keyOf(form));
+    form.querySelector(".unsaved")?.remove();
+  });
 
   // A form with `data-decides` settles its whole card, so that no note of the card's comes back under the next decision.
   document.addEventListener("submit", ({ target: form }) => {

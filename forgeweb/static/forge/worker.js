@@ -12,8 +12,13 @@ addEventListener("fetch", (event) => {
   const fallback = request.mode === "navigate" ? OFFLINE[0] : OFFLINE.find((url) => url === request.url);
   const isAdmin = new URL(request.url).pathname.startsWith("/admin/"); // its pages would not say that a save failed
   if (request.method === "GET" && fallback) event.respondWith(fetch(request).catch(() => caches.match(fallback)));
-  else if (request.mode === "navigate" && !isAdmin) event.respondWith(fetch(request).catch(stayOnTheForm));
+  else if (request.mode !== "navigate" || isAdmin) return;
+  else if (["only-if-cached", "force-cache"].includes(request.cache)) event.respondWith(loadAfresh(request.url));
+  else event.respondWith(fetch(request).catch(stayOnTheForm));
 });
+
+// For Back or Forward to a page that a POST made. After a redirect, the browser would again look only in its cache.
+const loadAfresh = (url) => new Response("", { headers: { "Content-Type": "text/html", Refresh: `0; url=${url}` } });
 
 // After a 204 the browser stays on its page, with all that was typed.
 async function stayOnTheForm() {

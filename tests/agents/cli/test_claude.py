@@ -273,3 +273,13 @@ def test_a_missing_cli_is_told_with_the_remedy(unconfined, owner):
     missing = Claude(str(owner / "claude"))
     assert "FORGE_CLAUDE_BIN" in missing.missing() == missing.health().problem
     assert missing.run(request_in(unconfined)).ending is Ending.CANNOT_START
+
+
+@also_oldest
+def test_a_skill_is_loaded_from_the_materials_and_can_read_its_files(claude, model, unconfined, tmp_path):
+    (skill := tmp_path / "materials/skills/ship").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\ndescription: Ships\n---\nTHE-STEPS")
+    (skill / "more.md").write_text("THE-DETAILS")
+    model.script = [Call("Skill", {"skill": "ship"}), Call("Read", {"file_path": str(skill / "more.md")}), DONE]
+    assert claude.run(request_in(unconfined, materials=tmp_path / "materials")).reply
+    assert "THE-STEPS" in model.requests[-1].text and "THE-DETAILS" in model.requests[-1].text

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.forgeweb.pages.forms import form_on
 from tests.forgeweb.pages.rows import CONTENT, a_ticket, an_approval, fresh
 from tests.support.git import commit, git, sample_checkout
 from tickets.owner import projects
@@ -26,7 +27,17 @@ def test_an_update_is_approved_from_the_inbox_though_an_issue_has_its_number(own
     assert (fresh(update).status, fresh(issue).status) == ("in_review", "backlog")
 
 
-def test_one_tap_promotes(owner, folder):
+def test_a_page_promotes_only_the_commits_that_it_listed(owner, folder):
+    projects.change(projects.find("app"), {"promote_to": "main"}, "owner")
+    commit(folder, {"a": ""}, "feat: add a")
+    listed = form_on(owner, f"{SHIP}/ship/", "Promote…")()
+    commit(folder, {"b": ""}, "feat!: add b")
+    moved = form_on(owner, listed, "Promote 1 commit")()
+    assert "feat!: add b" in moved.text and not projects.find("app").pulls.exists()
+    assert "promote develop to main" in form_on(owner, moved, "Promote 2 commits")().text
+
+
+def test_a_post_that_names_no_commit_promotes(owner, folder):
     assert "no branch to promote to" in owner.post(f"{SHIP}/promote/", follow=True).text
     projects.change(projects.find("app"), {"promote_to": "main"}, "owner")
     commit(folder, {"a": ""}, "feat: add a")

@@ -114,3 +114,35 @@ def test_sending_with_no_connection_stays_on_the_form(phone, cut):
     expect(phone.get_by_label("Title")).to_have_value("Send invoices")
     expect(phone.locator("form[aria-busy]")).to_have_count(0)
     phone.errors.clear()
+
+
+def test_guidance_outlasts_a_change_of_priority_and_goes_with_a_retry(phone):
+    phone.goto((ticket := a_ticket("blocked", cause="error")).get_absolute_url())
+    phone.get_by_label("Your answer").fill("Mind the tax")
+    tap(phone, "Raise the priority")
+    expect(phone.get_by_text("Changed the priority")).to_be_visible()
+    tap(phone, "Retry with a fresh budget")
+    expect(phone.get_by_text("Answered app #1")).to_be_visible()
+    assert ticket.notes.get().text == "Mind the tax"
+
+
+def test_edits_that_come_back_are_marked_and_can_be_discarded(phone):
+    phone.goto(f"{(plan := a_plan(a_project())).get_absolute_url()}1/")
+    phone.get_by_label("Goal").fill("Abandoned")
+    plan.drafts.update(goal="From the laptop")
+    phone.reload()
+    tap(phone, "Discard them")
+    expect(phone.get_by_label("Goal")).to_have_value("From the laptop")
+    phone.reload()
+    expect(phone.get_by_text("edits of yours")).to_have_count(0)
+
+
+def test_back_leads_past_a_page_that_a_post_made(phone):
+    phone.evaluate("navigator.serviceWorker.ready.then(() => true)")
+    phone.goto("/settings/devices/")
+    assert phone.evaluate("Boolean(navigator.serviceWorker.controller)")
+    phone.get_by_role("button", name="QR code").click()
+    phone.get_by_role("link", name="Inbox").click()
+    phone.wait_for_url("/")
+    phone.evaluate("history.back()")
+    phone.wait_for_url("/settings/devices/")

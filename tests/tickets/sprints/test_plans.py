@@ -186,5 +186,5 @@ def test_an_edit_that_makes_a_cycle_changes_nothing_and_a_drop_keeps_the_order(p
     plans.drop(plan, 2)
     assert drafts.dependencies_of(plan) == {1: [], 3: [1]}
     plans.accept(plan, "owner")
-    with pytest.raises(Refused, match="is accepting"):
+    with pytest.raises(Refused, match="is opening its issues"):
         plans.drop(plan, 3)

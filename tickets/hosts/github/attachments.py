@@ -7,14 +7,13 @@ from tickets.hosts.base import BadToken, File, HostError, NotFound
 from tickets.hosts.github.client import Client
 from tickets.hosts.http import Api, Forbidden
 
+FILE = r"(?:assets/(?:\d+/)?[0-9a-f-]{36}|files/\d+/(?!\.|%2e)[^/?#]+)"
 PUBLIC_IMAGE = re.compile(r"https://user-images\.githubusercontent\.com/\d+/[\w.-]+")
 
 
 def is_attachment(client: Client, link: str) -> bool:
     places = f"user-attachments|{re.escape(f'{client.owner}/{client.name}')}"
-    own = (
-        rf"(?i){re.escape(client.address.origin)}/(?:{places})/(?:assets/(?:\d+/)?[0-9a-f-]{{36}}|files/\d+/\w[^/?#]*)"
-    )
+    own = rf"(?i){re.escape(client.address.origin)}/(?:{places})/{FILE}"
     is_public = client.address.origin == "https://github.com" and PUBLIC_IMAGE.fullmatch(link)
     return bool(is_public or re.fullmatch(own, link))
 

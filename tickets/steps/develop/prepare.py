@@ -92,7 +92,7 @@ def _ask_if_anothers(context: StepContext, tip: str) -> None:
     if ticket.known_tip or ticket.pushing:
         return
     with context.writing():
-        remedy = "Retry to build on its commits and merge them too, or use a new branch."
+        remedy = "Build on its commits (a retry) and merge them too, or use a new branch."
         reason = f"The branch {ticket.branch} exists already, and is not Forge's. {remedy}"
         transitions.block(context.ticket, Cause.BRANCH, reason)
         context.ticket.branch_found = tip

@@ -20,7 +20,10 @@ MEMBER = {"packages/a/package.json": package({"test": "jest"})["package.json"]}
     ],
 )
 def test_the_projects_own_manager_installs_without_writing_a_lock_file(files, declared, tool, install):
-    recipe, manager = best(files | package(SCRIPTS, packageManager=declared)), install.split()[0]
+    recipe, manager = (
+        best(files | package(SCRIPTS, packageManager=declared)),
+        install.removeprefix("forge-cached ").split()[0],
+    )
     assert recipe.setup_lines[-1].startswith(install)
     assert [line for line in recipe.setup_lines if "forge-tool" in line] == [f"forge-tool {tool}"] * bool(tool)
     assert recipe.gates == tuple(f"{manager} run {name}" for name in ("lint", "test", "build"))
