@@ -31,9 +31,9 @@ PLAIN = {
     "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
 }
 WITH_TEXT = {
-    "answer": (actions.answer, "Answer a blocked ticket's question"),
-    "reject": (actions.reject, "Send a change back with a note"),
-    "revert": (reverts.revert, "Undo a merge, and reopen its issue with a note"),
+    "answer": "Answer a blocked ticket's question",
+    "reject": "Send a change back with a note",
+    "revert": "Undo a merge, and reopen its issue with a note",
 }
 WITH_FILES: dict[str, Callable[[Ticket, str, str, list[File]], None]] = {
     "answer": actions.answer,
@@ -64,8 +64,8 @@ class Command(ForgeCommand):
         add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
         add.add_argument("--label", action="append", default=[], help="Such as docs, which needs no proof")
         _takes_files(add)
-        described = {name: description for name, (_, description) in [*PLAIN.items(), *WITH_TEXT.items()]}
-        for name, description in (described | OTHERS).items():
+        described = {name: description for name, (_, description) in PLAIN.items()}
+        for name, description in (described | WITH_TEXT | OTHERS).items():
             verb = verbs.add_parser(name, help=description)
             verb.add_argument("project")
             verb.add_argument("number", type=key, help="Such as 12, or pr12 for a pull request with no issue")
@@ -105,8 +105,8 @@ class Command(ForgeCommand):
             actions.set_model(ticket, options["model"], OWNER)
         elif verb in WITH_FILES:
             WITH_FILES[verb](ticket, options["text"], OWNER, _files(options["attach"]))
-        elif verb in WITH_TEXT:
-            WITH_TEXT[verb][0](ticket, options["text"], OWNER)
+        elif verb == "revert":
+            reverts.revert(ticket, options["text"], OWNER)
         else:
             PLAIN[verb][0](ticket, OWNER)
         ticket.refresh_from_db()

@@ -18,7 +18,10 @@ addEventListener("fetch", (event) => {
 });
 
 // For Back or Forward to a page that a POST made. After a redirect, the browser would again look only in its cache.
-const loadAfresh = (url) => new Response("", { headers: { "Content-Type": "text/html", Refresh: `0; url=${url}` } });
+function loadAfresh(url) {
+  const headers = { "Content-Type": "text/html", Refresh: `0; url=${url}` };
+  return new Response(`<link rel="icon" href="${OFFLINE[2]}">`, { headers });
+}
 
 // After a 204 the browser stays on its page, with all that was typed.
 async function stayOnTheForm() {
