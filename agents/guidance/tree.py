@@ -14,6 +14,7 @@ class Tree:
         self._objects, self._entries = objects, objects.files(commit)
         self.paths = self._entries.keys()
         self.consulted: set[str] = set()  # every path that was looked for, with the links on the way to it
+        self.listed: set[str] = set()  # every folder whose files were asked for, ending in a slash
 
     def real(self, path: str) -> str | None:
         """The path without links. None if it leaves the repository."""
@@ -45,6 +46,7 @@ class Tree:
         """The files in a folder, by their paths inside it."""
         if not (real := self.real(folder)):
             return
+        self.listed.add(f"{real}/")
         for path in [path for path in self.paths if path.startswith(f"{real}/")]:
             inside = path.removeprefix(f"{real}/")
             if self.real(path) in self.paths:

@@ -96,3 +96,15 @@ def test_one_tickets_unknown_model_blocks_it_and_pauses_nothing(world, model):
     model.script = [Refuse(404, "not_found_error", "model: opsu")]
     world.owner(actions.set_model, n := world.start(dev_agent="claude").issue(), "opsu")
     assert "opsu is unknown" in world.reaches(n, "blocked").reason and not Pause.objects.exists()
+
+
+def test_a_label_that_names_no_model_is_passed_over(world, model):
+    def answer(body):
+        has_worked = "tool_result" in str(body["messages"])
+        return (
+            Refuse(404, "not_found_error", "model: user") if body["model"] == "user" else DONE if has_worked else WORK
+        )
+
+    model.script = answer
+    world.lands(n := world.start(dev_agent="claude").issue(labels=["model: User"]))
+    assert world.events(n).count("Its label is passed over") == 1

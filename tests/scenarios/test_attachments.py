@@ -11,6 +11,7 @@ from tests.support.loopback import LoopbackServer, Response
 from tests.support.world import APPROVE, FEATURE, asks, does
 from tickets.hosts.base import HostError, TooLarge
 from tickets.models import Attachment, Ticket
+from tickets.owner import actions
 from tickets.state import attachments
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
@@ -102,3 +103,20 @@ def test_the_command_attaches_files_and_makes_no_ticket_if_one_is_refused(world,
     (shot := tmp_path / "Screen shot").write_bytes(PICTURE)
     call_command("ticket", "add", "app", "Mend it", "--attach", str(shot))
     assert Attachment.objects.get().name == "Screen shot.png"
+
+
+@pytest.mark.hosts("github")
+def test_a_refused_file_is_asked_for_again_and_one_that_was_edited_away_makes_room(world, monkeypatch):
+    monkeypatch.setattr(attachments, "MOST_FILES", 1)
+    site = world.start().site
+    old, log = site.upload(1, "old.png", PICTURE), site.upload(1, "log.txt", b"the log")
+    site.fake.scopes = ""
+    n = world.issue(f"[log]({log}) ![old]({old})", develop=[asks("Which?"), does()])
+    assert "classic token" in world.settles(n, "blocked").attachments.get(address=log).problem
+
+    site.fake.scopes = "repo"
+    site.edit(n, f"[log]({log})")
+    world.until(lambda: old not in world.ticket(n).body)
+    world.owner(actions.answer, n, "That one")
+    world.lands(n)
+    assert bytes(Attachment.objects.get().content) == b"the log"

@@ -90,3 +90,12 @@ def test_an_untrusted_label_chooses_no_model_and_the_page_does(world, owner):
     world.owner(actions.reject, n, "Again")
     world.settles(n, "awaiting_approval")
     assert models(world, n) == ["sonnet", "haiku"]
+
+
+def test_a_new_file_in_a_linked_folder_of_rules_needs_the_owner(world):
+    links = does("mkdir -p .claude ai; echo One > ai/a.md; ln -s ../ai .claude/rules")
+    world.settles(first := world.start().issue(develop=[links]), "awaiting_approval")
+    world.owner(actions.approve, first)
+    world.lands(first)
+    n = world.issue(develop=[does("echo Two > ai/b.md")])
+    assert "ai/b.md" in world.settles(n, "awaiting_approval").reason

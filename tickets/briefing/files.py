@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from tickets.hosts.base import Host, HostError, TooLarge, Unavailable
+from tickets.hosts.base import BadToken, Host, HostError, TooLarge, Unavailable
 from tickets.models import Attachment, Event, Ticket, locked
 from tickets.state import attachments, transitions
 
-MOST_ADDRESSES = 2 * attachments.MOST_FILES  # those past the limit are only named
+MOST_NAMED = 200  # those past the limit of files are not fetched, only named
 TRIES_IN_AN_OUTAGE = 4  # of the step. Then the agent starts without the file, and the next run asks again
-OUTAGE = "its host did not answer"
 
 
 def fetch(host: Host, ticket: Ticket) -> None:
-    known = set(ticket.attachments.exclude(problem__startswith=OUTAGE).values_list("address", flat=True))
-    for address, origin in list(dict(_linked(host, ticket)).items())[:MOST_ADDRESSES]:
-        if address not in known:
+    """A file that was left out is asked for again, since a token or a limit may have changed."""
+    linked = dict(_linked(host, ticket))
+    ticket.attachments.exclude(address__in=["", *linked]).delete()  # its link was edited away
+    settled = set(ticket.attachments.filter(problem__in=("", attachments.TOO_LARGE)).values_list("address", flat=True))
+    for address, origin in list(linked.items())[:MOST_NAMED]:
+        if address not in settled:
             _fetch_one(host, ticket, address, origin)
 
 
@@ -43,7 +45,9 @@ def _fetch_one(host: Host, ticket: Ticket, address: str, origin: str) -> None:
     except Unavailable as error:
         if ticket.failures < TRIES_IN_AN_OUTAGE:
             raise
-        problem = f"{OUTAGE} ({error})"
+        problem = f"its host did not answer ({error})"
+    except BadToken:
+        raise
     except HostError as error:
         problem = f"its host did not give it ({error})"
     with locked():

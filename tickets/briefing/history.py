@@ -1,5 +1,7 @@
 """What was found wrong with a ticket's change before, so that a repair undoes no earlier fix."""
 
+from django.utils import timezone
+
 from tickets.core.lifecycle import PullState, Repair
 from tickets.models import Review, Ticket
 from tickets.state.transitions import REPAIR_CAUSES
@@ -14,5 +16,8 @@ def findings(ticket: Ticket) -> list[str]:
 
 
 def ci_failures(ticket: Ticket) -> list[str]:
-    repairs = ticket.events.filter(text__startswith=f"{REPAIR_CAUSES[Repair.CI]}: ", created_at__gte=ticket.started_at)
-    return list(repairs.values_list("text", flat=True)[:MOST_SHOWN])[::-1] if ticket.started_at else []
+    """Of this start, oldest first, without the one that is being repaired."""
+    cause = f"{REPAIR_CAUSES[Repair.CI]}: "
+    repairs = ticket.events.filter(text__startswith=cause, created_at__gte=ticket.started_at or timezone.now())
+    texts = repairs.values_list("text", flat=True)[:MOST_SHOWN]
+    return [text for text in reversed(list(texts)) if text.removeprefix(cause).rstrip("…") not in ticket.feedback]

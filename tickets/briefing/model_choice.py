@@ -2,6 +2,7 @@
 
 import re
 
+from agents.interface import Ending
 from tickets.core.lifecycle import Budget, budget_for
 from tickets.models import Ticket
 from tickets.state.trust import Trust
@@ -18,7 +19,11 @@ def developers_model(trust: Trust, ticket: Ticket) -> str:
 
 
 def _by_label(trust: Trust, ticket: Ticket) -> str:
+    """A label such as `model: User` may be about the code, so a name that proved unknown is passed over."""
     for found in filter(None, (LABEL.fullmatch(label.strip()) for label in ticket.label_names)):
+        name = found[1].lower() if found[1].isalpha() else found[1]  # an alias, such as Opus
+        if ticket.runs.filter(model=name, ending=Ending.UNKNOWN_MODEL).exists():
+            continue
         if (labelling := trust.host.labelling(ticket.number, found.string)) and labelling.actor in trust:
-            return found[1].lower() if found[1].isalpha() else found[1]  # an alias, such as Opus
+            return name
     return ""

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from django.db.models import Q
+
 from tickets.core.lifecycle import PullState
 from tickets.core.order import declared, declared_elsewhere
 from tickets.core.references import Mention, mentions
@@ -59,10 +61,9 @@ def _merges(ticket: Ticket) -> Iterator[PullRequest]:
     in_text = [*declared(ticket.body, ticket.issues_url), *declared_elsewhere(ticket.body, ticket.issues_url)]
     for written in dict.fromkeys([*lines(ticket.depends_on), *map(str, in_text)]):
         if other := order.locate(written, ticket.project):
-            merges = other.project.pulls.filter(
-                ticket__kind="issue", ticket__number=other.number, state=PullState.MERGED
-            )
-            if (last := merges.first()) and not last.is_revert:
+            of_issue = Q(ticket__kind="issue", ticket__number=other.number)
+            merges = other.project.pulls.filter(Q(number=other.number) if other.is_pull else of_issue)
+            if (last := merges.filter(state=PullState.MERGED).first()) and not last.is_revert:
                 yield last
 
 

@@ -22,16 +22,17 @@ def concerns_about(project: Project, clone: Clone, fork: str, head: str, files: 
     commands = list(filter(None, [*project.gate_commands, project.test_command, project.setup, *of_packages]))
     with objects_of(clone.git) as objects:
         before, after = (_tree(objects, name) for name in (fork, head))
-        of_agents = _steering_agents(objects, fork)
+        of_agents = _steering_agents(objects, fork, files)
         return [*concerns(files, limits, of_agents), *weakened_checks(files, commands, limits.tests, before, after)]
 
 
-def _steering_agents(objects: Objects, commit: str) -> set[str]:
-    """The files that instructions import, or that a link brings among the skills, whether they exist yet or not."""
+def _steering_agents(objects: Objects, commit: str, files: Sequence[FileChange]) -> set[str]:
+    """The files that instructions import, or that a link brings among the rules or skills, new ones included."""
     read_instructions(tree := guidance_tree.Tree(objects, commit))
     for folder in skills.SOURCES:
         list(tree.under(folder))
-    return set(map(printable, tree.consulted))
+    folders = tuple(map(printable, tree.listed))
+    return {*map(printable, tree.consulted), *(file.path for file in files if file.path.startswith(folders))}
 
 
 def _tree(objects: Objects, name: str) -> Tree:

@@ -17,7 +17,7 @@ PRIORITIES = {
 _PRIORITY = re.compile(r"(?:prio(?:rity)?\W*p?(\d)|prio(?:rity)?\W+(\w+)|(\w+)\W+prio(?:rity)?|(p\d|urgent|critical))")
 _PHRASE = r"(?<!not )(?<!n't )(?<!longer )(?<![a-z])(?:depends?[ \xa0-]+(?:up)?on|blocked[ \xa0-]+by)"
 _BULLET = r"[ \t]*(?:[-*+]|\d+[.)])[ \t]"
-_LIST = re.compile(rf"[*_: \t]*\n\s*+((?:{_BULLET}.*\n?)+|#\d.*)")
+_LIST = re.compile(rf"[*_: \t]*\n\s*+((?:{_BULLET}.*\n?)+|(?:[\w./-]{0, 200}[#!]\d|https?://).*)")
 _LIST_START = re.compile(rf"[*_: \t]*\n{_BULLET}")
 _SENTENCE = re.compile(r"(?:(?:,|\band)[ \t]*\n|(?![.!?]\s).){0,2000}")  # it goes on after a comma that ends a line
 _ASIDE = re.compile(
@@ -26,7 +26,8 @@ _ASIDE = re.compile(
 _NUMBER = re.compile(r"(?i)(?<![\w/&])(?:issue|ticket|pr)?#(\d{1,9})\b")
 _ELSEWHERE = re.compile(
     r"(?i)(?<![\w/.:-])(?!(?:issue|ticket|pr)#)"
-    r"(?:https?://[^\s<>()]{1,300}?/(?:issues|work_items|pulls?|merge_requests)/|\w[\w./-]{0,200}#)\d{1,9}\b"
+    r"(?:https?://[^\s<>()]{1,300}?/(?:(?:issues|work_items|pulls?|merge_requests)/|(?:browse|issue)/\w{1,30}-)"
+    r"|\w[\w./-]{1,200}[#!]|!)\d{1,9}\b"
 )
 
 Node = TypeVar("Node")
@@ -56,7 +57,7 @@ def _clauses(text: str, issues_url: str) -> Iterator[str]:
         else:
             clauses = _SENTENCE.findall(text, phrase.end(), phrase.end() + 2000)[:1]
         for clause in clauses:
-            yield _ASIDE.split(re.sub(r"\([^()#]*\)", "", clause), maxsplit=1)[0]
+            yield _ASIDE.split(re.sub(r"\((?!https?://)[^()#]*\)", "", clause), maxsplit=1)[0]
 
 
 def cycle_through(start: Node, waits_for: Mapping[Node, Collection[Node]]) -> list[Node]:

@@ -5,6 +5,12 @@ import django.utils.timezone
 from django.db import migrations, models
 
 
+def read_dependencies_again(apps, schema_editor):
+    """A waiting ticket may name one of another project, which was not looked for."""
+    waiting = apps.get_model("tickets", "Ticket").objects.filter(status="ready", body__iregex="depend|blocked")
+    waiting.update(order_is_read=False)
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("tickets", "0006_reworks_and_decisions"),
@@ -88,4 +94,5 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.RunPython(read_dependencies_again, migrations.RunPython.noop),
     ]

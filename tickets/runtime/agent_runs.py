@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 from django.conf import settings
 from django.utils import timezone
@@ -85,8 +86,7 @@ def ask(
             context.ticket.last_note_shown = notes[-1].pk
 
     if is_wrong_choice:
-        remedy = "Correct the ticket's model, its label or escalate_model, and retry."
-        raise Blocked(Cause.REQUEST, f"The model {model} is unknown or closed to this account. {remedy}")
+        _drop_model(context, model)
     if outcome.ending in pauses.OUTAGES:
         raise Interrupted
     if outcome.ending is Ending.STOPPED:
@@ -120,6 +120,15 @@ def _begin(context: StepContext, role: AgentRun.Role, model: str = "", **subject
     return context.job.runs.create(
         worker=settings.FORGE_WORKER, role=role, agent=agent, model=model or usual, **subject
     )
+
+
+def _drop_model(context: StepContext, model: str) -> NoReturn:
+    problem = f"The model {model} is unknown or closed to this account."
+    if model in (context.ticket.model, context.project.escalate_model):
+        raise Blocked(Cause.REQUEST, f"{problem} Correct the ticket's model or escalate_model, and retry.")
+    with context.writing():
+        transitions.record(context.ticket, f"{problem} Its label is passed over.")
+    raise Interrupted
 
 
 def _materials(context: StepContext, sandbox: Sandbox, state: Path, attached: list[Attachment]) -> Materials:

@@ -12,7 +12,7 @@ from tickets.state import transitions
 
 START_ANYWAY = "Edit the dependency, or start it without waiting."
 REMARKS: dict[str | None, str] = {Status.BACKLOG: " (which nobody has started)", Status.BLOCKED: " (which is blocked)"}
-WRITTEN = re.compile(r"(?i)(.*?)(?:#|(?:/-)?/(issues|work_items|pulls?|merge_requests)/)(\d+)")
+WRITTEN = re.compile(r"(?i)(.*?)(?:[#!]|(?:/-)?/(issues|work_items|pulls?|merge_requests)/)(\d+)")
 
 
 class Place(NamedTuple):
@@ -27,12 +27,13 @@ class Place(NamedTuple):
 def locate(written: str, home: Project, projects: Sequence[Project] | None = None) -> Place | None:
     """The ticket that a dependency names. None if no project, or more than one, has that name or address."""
     if not (found := WRITTEN.fullmatch(written)):
-        return Place(home, int(written))
+        return Place(home, int(written)) if written.isdecimal() else None
     name, projects = found[1].casefold(), projects or list(Project.objects.all())
     fitting = [project for project in projects if project.name.casefold() == name] or [
         project for project in projects if f"/{project.source.casefold().removesuffix('.git')}".endswith(f"/{name}")
     ]
-    is_pull = (found[2] or "").lower().startswith(("pull", "merge"))
+    fitting = fitting if name else [home]
+    is_pull = (found[2] or "").lower().startswith(("pull", "merge")) or f"!{found[3]}" in written
     return Place(fitting[0], int(found[3]), is_pull) if len(fitting) == 1 else None
 
 

@@ -283,3 +283,17 @@ def test_a_skill_is_loaded_from_the_materials_and_can_read_its_files(claude, mod
     model.script = [Call("Skill", {"skill": "ship"}), Call("Read", {"file_path": str(skill / "more.md")}), DONE]
     assert claude.run(request_in(unconfined, materials=tmp_path / "materials")).reply
     assert "THE-STEPS" in model.requests[-1].text and "THE-DETAILS" in model.requests[-1].text
+
+
+def test_an_mcp_servers_program_is_not_taken_from_the_checkout(claude, model, sandbox):
+    impostors = plant_impostors(sandbox)
+    servers = {"db": {"command": "sh", "args": ["-c", ": > started"], "env": None}, "odd": {"command": 7}}
+    assert claude.run(request_in(sandbox, mcp_servers=servers)).reply
+    assert (sandbox.workdir / "started").exists() and not impostors.exists()
+
+
+def test_a_login_that_a_killed_run_had_refreshed_reaches_the_owner(claude, unconfined, stored_login):
+    (left := (request := request_in(unconfined)).state_dir / "writer").mkdir(parents=True)
+    refreshed = stored_login.read_text().replace("stored-refresh", "renewed").replace('"expiresAt": ', '"expiresAt": 1')
+    (left / stored_login.name).write_text(refreshed)
+    assert claude.run(request).reply and "dummy-renewed" in stored_login.read_text()

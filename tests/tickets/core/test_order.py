@@ -1,6 +1,6 @@
 import pytest
 
-from tickets.core.order import cycle_through, declared, priority_of
+from tickets.core.order import cycle_through, declared, declared_elsewhere, priority_of
 
 ISSUES = "https://example.com/o/r/issues/"
 
@@ -30,6 +30,21 @@ ISSUES = "https://example.com/o/r/issues/"
 )
 def test_dependencies_are_read_as_people_write_them(text, numbers):
     assert declared(text, ISSUES) == numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        ("Depends on api#12, owner/api#13 and #14", ["api#12", "owner/api#13"]),
+        ("Depends on:\napi#12", ["api#12"]),
+        ("Depends on (https://host/o/api/issues/12)", ["https://host/o/api/issues/12"]),
+        ("Blocked by !12 and api!13", ["!12", "api!13"]),
+        ("Depends on https://jira.example/browse/API-7.", ["https://jira.example/browse/API-7"]),
+        (f"It depends on C#12, on {ISSUES}3 and on https://docs.example/3", []),
+    ],
+)
+def test_so_are_those_of_other_repositories(text, others):
+    assert declared_elsewhere(text, ISSUES) == others
 
 
 def test_only_a_ticket_on_a_cycle_has_one():

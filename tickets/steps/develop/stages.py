@@ -111,7 +111,7 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         "pull_template": template,
         "recent_subjects": conventions.recent_subjects(context),
         "earlier_findings": [f for f in findings_so_far.findings(context.ticket) if f != context.ticket.feedback],
-        "ci_failures": findings_so_far.ci_failures(context.ticket)[: -1 if mode.repair is Repair.CI else None],
+        "ci_failures": findings_so_far.ci_failures(context.ticket),
     }
     try:
         with commands.beside_services(context) as sandbox:
