@@ -2,10 +2,12 @@
 
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def read_dependencies_again(apps, schema_editor):
+def read_dependencies_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A waiting ticket may name one of another project, which was not looked for."""
     waiting = apps.get_model("tickets", "Ticket").objects.filter(status="ready", body__iregex="depend|blocked")
     waiting.update(order_is_read=False)
