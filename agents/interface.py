@@ -50,6 +50,7 @@ class Request(Generic[Reply]):
     should_stop: Callable[[], bool] = lambda: False  # asked a few times a second
     materials: Path | None = None  # a folder that it may read. It may hold `skills`, `agents` and `commands`
     mcp_servers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # as in .mcp.json; for a writer
+    subagent_system: str = ""  # the part of `system` that holds for delegated work too
     web: bool = False  # a writer may search and fetch
 
 

@@ -37,6 +37,7 @@ WRITER_FLAGS = (
     "--max-turns=200",
 )
 WRITER_TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "Skill", "Agent")
+LONGEST_ARGUMENT = 120_000  # in bytes, under the kernel's limit. The oldest CLI takes no file for subagents
 WEB_TOOLS = ("WebFetch", "WebSearch")
 READER_FLAGS = (
     "--restricted",
@@ -143,8 +144,10 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
 def _writer_flags(request: Request[Reply], config_dir: Path) -> list[str]:
     web = WEB_TOOLS if request.web else ()
     servers = (f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in request.mcp_servers)
+    for_subagents = request.subagent_system.replace("\0", "").encode()[:LONGEST_ARGUMENT].decode(errors="ignore")
     return [
         *WRITER_FLAGS,
+        *([f"--append-subagent-system-prompt={for_subagents}"] if for_subagents else []),
         f"--tools={','.join([*WRITER_TOOLS, *web])}",
         f"--allowedTools={','.join(['Bash', 'Skill', *web, *servers])}",
         f"--mcp-config={config_dir / claude_folder.MCP_SERVERS}",

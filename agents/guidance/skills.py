@@ -80,3 +80,14 @@ def skills_in(folder: Path) -> list[Skill]:
         said = re.search(r"^description: *[>|]?-?(.*(?:\n[ \t].*)*)", file.read_text(errors="replace"), re.MULTILINE)
         found.append(Skill(file.parent.name, " ".join(said[1].split())[:500] if said else "", file))
     return found
+
+
+def subagents_in(folder: Path) -> list[str]:
+    """A file counts only if its front matter has a name."""
+    heads = filter(None, (FRONT_MATTER.match(file.read_bytes()) for file in folder.glob("agents/**/*.md")))
+    names = filter(None, (re.search(rb"""(?m)^name: *["']?([^"'\r\n]+)""", head[0]) for head in heads))
+    return sorted(name[1].decode(errors="replace") for name in names)
+
+
+def commands_in(folder: Path) -> list[str]:
+    return sorted(":".join(f.relative_to(folder).with_suffix("").parts[1:]) for f in folder.glob("commands/**/*.md"))

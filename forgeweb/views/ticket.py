@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, render
 from forgeweb.display import tickets as display
 from forgeweb.views.common import find_ticket, is_htmx, live_page
 from forgeweb.views.way_back import way_back
-from tickets.briefing import files as attached
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.models import Brief, ChangedFile, PullRequest
 from tickets.runtime import paths
@@ -31,7 +30,8 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "pull": pull,
         "back": way_back(request, "home" if ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED) else "board"),
         "progress": display.progress(ticket, pull),
-        "attachments": attached.current(ticket),
+        "uploads": ticket.attachments.filter(address="").only("name", "ticket"),
+        "attachments": ticket.attachments.defer("content"),
         "budgets": display.budgets(ticket),
         "runs": runs,
         "steps": list(runs[0].steps.order_by("-id")[:STEPS_SHOWN])[::-1] if runs else [],

@@ -37,6 +37,11 @@ def _choose_model(ticket: Ticket, request: HttpRequest, actor: str) -> None:
     actions.set_model(ticket, request.POST.get("model", ""), actor)
 
 
+def _detach(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    pk, _, name = request.POST.get("file", "").partition(" ")
+    actions.remove_upload(ticket, name, actor, pk=int(pk) if pk.isdecimal() else None)
+
+
 def _prioritise(ticket: Ticket, request: HttpRequest, actor: str) -> None:
     check_seen(request.POST.get("seen_priority"), ticket.priority, ticket)
     actions.set_priority(ticket, request.POST.get("priority", ""), actor)
@@ -63,6 +68,7 @@ VERBS: dict[str, tuple[FormAction, str]] = {
     "priority": (_prioritise, "Changed the priority of {}."),
     "revert": (_revert, "Undoing {}."),
     "model": (_choose_model, "Changed the model of {}."),
+    "detach": (_detach, "Removed the file from {}."),
     "fixes-base": (_plain(actions.mark_as_fix), "{} may merge onto the red base."),
     "lift-hold": (_plain(actions.lift_hold), "Took the hold label off {}."),
     "takeover": (_plain(actions.take_over), "{} is yours."),

@@ -53,7 +53,9 @@ def test_skills_come_from_the_base_and_the_owner_and_a_run_can_plant_nothing(wor
 
 
 def test_a_subagents_steps_are_shown_and_its_cost_counts(world, model):
-    world.site.push("main", {".claude/agents/scout.md": described("scout", "Looks around", "YOU-SCOUT")})
+    world.site.push(
+        "main", {".claude/agents/one.md": described("scout", "Looks", "YOU-SCOUT"), "CLAUDE.md": "THE-RULE"}
+    )
     delegate = Call("Agent", {"subagent_type": "scout", "description": "Look", "prompt": "Look around."})
 
     def answer(body):
@@ -62,6 +64,8 @@ def test_a_subagents_steps_are_shown_and_its_cost_counts(world, model):
 
     model.script = answer
     world.lands(n := world.start(dev_agent="claude").issue())
+    assert all("THE-RULE" in request.text for request in model.requests)
+    assert "Subagent: scout" in world.ticket(n).runs.get(role="develop").brief.loaded
     assert "Subagent: Bash: echo looked" in transcript(world.ticket(n))
     assert world.ticket(n).runs.get(role="develop").output_tokens == 100 * len(model.requests) >= 500
 

@@ -88,6 +88,8 @@ def test_uploads_reach_the_agent_and_the_page_runs_none_of_them(world, owner, cl
     assert picture in owner.get(url).text and owner.get(picture)["Content-Type"] == "image/png"
     assert (download := owner.get(other))["Content-Type"] == "application/octet-stream"
     assert download["Content-Disposition"].startswith("attachment")
+    form_on(owner, url, "Remove b.png")()
+    assert owner.get(other).status_code == 404
     client.logout()
     assert client.get(picture).status_code == 302
 
@@ -103,6 +105,8 @@ def test_the_command_attaches_files_and_makes_no_ticket_if_one_is_refused(world,
     (shot := tmp_path / "Screen shot").write_bytes(PICTURE)
     call_command("ticket", "add", "app", "Mend it", "--attach", str(shot))
     assert Attachment.objects.get().name == "Screen shot.png"
+    call_command("ticket", "detach", "app", "1", "Screen shot.png")
+    assert not Attachment.objects.exists()
 
 
 @pytest.mark.hosts("github")

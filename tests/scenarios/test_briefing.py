@@ -1,5 +1,7 @@
 """What a run is told besides its ticket's text, and which model it has."""
 
+import re
+
 import pytest
 
 from tests.forgeweb.pages.forms import form_on
@@ -51,18 +53,22 @@ def test_a_repair_knows_each_finding_and_the_reviewer_never_the_developers_accou
 def test_links_to_trusted_issues_are_followed_one_level(world):
     deep = world.start().site.issue("Deep", "TOO-DEEP")
     trusted, other = world.site.issue("Spec", f"THE-SPEC #{deep}"), world.site.issue("Spam", "PLANTED", "outsider")
+    world.site.edit(trusted, f"THE-SPEC #{deep} [it]({world.site.upload(trusted, 'design.txt', b'Blue')})")
     world.lands(n := world.issue(f"As in {world.site.source}/issues/{trusted}, #{other} and #999."))
     for prompt in world.prompts("develop", n) + world.prompts("review", n):
-        assert "THE-SPEC" in prompt and "PLANTED" not in prompt and "TOO-DEEP" not in prompt
+        assert (
+            "/design.txt\n" in prompt and "THE-SPEC" in prompt and "PLANTED" not in prompt and "TOO-DEEP" not in prompt
+        )
 
 
-def test_a_ticket_waits_for_another_projects_and_is_told_what_that_changed(world, tmp_path):
+@pytest.mark.parametrize("written", ["API#1", "http://forge.example/t/api/1/"])
+def test_a_ticket_waits_for_another_projects_and_is_told_what_that_changed(world, tmp_path, written):
     app = world.start().project
     values = {"gates": "true", "merge": "ask", "agent_command": app.agent_command, "sandbox_paths": app.sandbox_paths}
     agents = dict.fromkeys(("dev_agent", "review_agent"), "command")
     api, _ = projects.add("api", str(sample_checkout(tmp_path / "api")), "local", "", values | agents)
     theirs = actions.add_ticket(api, "Add the endpoint", "", "owner")
-    n, lost = world.issue("Depends on API#1"), world.issue("Depends on nobody/web#3")
+    n, lost = world.issue(f"Depends on {written}"), world.issue("Depends on nobody/web#3")
     world.until(api.tickets.filter(status="awaiting_approval").exists)
     assert not world.roles(n) and "Waiting for api#1" in world.ticket(n).reason
 

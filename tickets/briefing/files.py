@@ -1,20 +1,21 @@
-"""Fetches the images and files that a ticket's text and its trusted comments link to. Each is fetched once."""
+"""Fetches the images and files that a ticket, its trusted comments and its linked issues show. Each is fetched once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
+from tickets.briefing.related import Related
 from tickets.hosts.base import BadToken, Host, HostError, TooLarge, Unavailable
-from tickets.models import Attachment, Event, Ticket, locked
+from tickets.models import Event, Ticket, locked
 from tickets.state import attachments, transitions
 
 MOST_NAMED = 200  # those past the limit of files are not fetched, only named
 TRIES_IN_AN_OUTAGE = 4  # of the step. Then the agent starts without the file, and the next run asks again
 
 
-def fetch(host: Host, ticket: Ticket) -> None:
+def fetch(host: Host, ticket: Ticket, related: Sequence[Related]) -> None:
     """A file that was left out is asked for again, since a token or a limit may have changed."""
-    linked = dict(_linked(host, ticket))
+    linked = dict(_linked(host, ticket, related))
     ticket.attachments.exclude(address__in=["", *linked]).delete()  # its link was edited away
     settled = set(ticket.attachments.filter(problem__in=("", attachments.TOO_LARGE)).values_list("address", flat=True))
     for address, origin in list(linked.items())[:MOST_NAMED]:
@@ -22,15 +23,9 @@ def fetch(host: Host, ticket: Ticket) -> None:
             _fetch_one(host, ticket, address, origin)
 
 
-def current(ticket: Ticket) -> list[Attachment]:
-    """Without their content, and without those whose link has been edited away."""
-    said = "\n".join([ticket.body, *ticket.notes.values_list("text", flat=True)])
-    return [file for file in ticket.attachments.defer("content") if file.address in said]
-
-
-def _linked(host: Host, ticket: Ticket) -> Iterator[tuple[str, str]]:
+def _linked(host: Host, ticket: Ticket, related: Sequence[Related]) -> Iterator[tuple[str, str]]:
     comments = [(note.text, f"a comment by {note.author}") for note in ticket.notes_by_people()]
-    for text, origin in [(ticket.body, "the ticket"), *comments]:
+    for text, origin in [(ticket.body, "the ticket"), *comments, *((other.text, other.name) for other in related)]:
         for word in re.findall(r"""[^\s"'<>()\[\]]{20,2000}""", text):
             if host.is_attachment(address := word.rstrip(".,;:!?*"), ticket.url):
                 yield address, origin

@@ -26,6 +26,7 @@ class Materials:
     to_read: list[tuple[str, str, Path]] = field(default_factory=list)  # when, which file, and its copy
     skills: list[Skill] = field(default_factory=list)
     subagents: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
     mcp_servers: dict[str, dict[str, Any]] = field(default_factory=dict)
     files: list[tuple[Attachment, Path | None]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -37,6 +38,7 @@ class Materials:
             *(f"Instructions: {document.path}" for _, document in self.instructions),
             *(f"To read if needed: {name}" for _, name, _ in self.to_read),
             *(f"Skill: {skill.name}" for skill in self.skills),
+            *(f"Command: {name}" for name in self.commands),
             *(f"Subagent: {name}" for name in self.subagents),
             *(f"MCP server: {name}" for name in self.mcp_servers),
             *(
@@ -90,7 +92,8 @@ def _add_tools(materials: Materials, project: Project, tree: Tree) -> None:
     materials.skills = skills.skills_in(materials.folder)
     if project.dev_agent != "claude":
         return
-    materials.subagents = sorted(file.stem for file in materials.folder.glob("agents/**/*.md"))
+    materials.subagents = skills.subagents_in(materials.folder)
+    materials.commands = skills.commands_in(materials.folder)
     defined = mcp.servers_of(tree) if project.mcp_servers else {}
     for name in lines(project.mcp_servers):
         if name in defined:

@@ -27,6 +27,8 @@ _NUMBER = re.compile(r"(?i)(?<![\w/&])(?:issue|ticket|pr)?#(\d{1,9})\b")
 _ELSEWHERE = re.compile(
     r"(?i)(?<![\w/.:-])(?!(?:issue|ticket|pr)#)"
     r"(?:https?://[^\s<>()]{1,300}?/(?:(?:issues|work_items|pulls?|merge_requests)/|(?:browse|issue)/\w{1,30}-)"
+    r"|https?://[^\s<>()]{1,300}?/t/[\w-]+/"  # a ticket's page in Forge
+    r"|^(?!(?:AES|CVE|ISO|PEP|RFC|SHA|UTF)-)(?-i:[A-Z]{2,10})-"  # a tracker's key
     r"|\w[\w./-]{1,200}[#!]|!)\d{1,9}\b"
 )
 
@@ -40,7 +42,8 @@ def declared(text: str, issues_url: str = "") -> list[int]:
 
 def declared_elsewhere(text: str, issues_url: str = "") -> list[str]:
     """Likewise those of other repositories, as they are written: `api#12`, `owner/api#12` or an address."""
-    return list(dict.fromkeys(other for clause in _clauses(text, issues_url) for other in _ELSEWHERE.findall(clause)))
+    found = (other for clause in _clauses(text, issues_url) for other in _ELSEWHERE.findall(clause.lstrip("*_: \t")))
+    return list(dict.fromkeys(found))
 
 
 def _clauses(text: str, issues_url: str) -> Iterator[str]:

@@ -237,6 +237,15 @@ def set_model(stale: Ticket, model: str, actor: str) -> None:
         transitions.record(ticket, f"Its model is now {model or 'the usual one'}.", actor)
 
 
+def remove_upload(stale: Ticket, name: str, actor: str, *, pk: int | None = None) -> None:
+    """Without `pk`, every upload of that name. A file from the host goes when its link does."""
+    with editing(stale, "remove a file from", set(Status), reverts_too=True) as ticket:
+        named = ticket.attachments.filter(address="", name=name)
+        if not (named.filter(pk=pk) if pk else named).delete()[0]:
+            raise Refused(f"{ticket} has no upload named {name}. Its page lists its files.")
+        transitions.record(ticket, f"Removed the file {name}.", actor)
+
+
 def mark_as_fix(stale: Ticket, actor: str) -> None:
     """The ticket may merge while its base is red, once its own CI is green."""
     with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG], pulls_too=True) as ticket:

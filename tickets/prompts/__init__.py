@@ -24,14 +24,15 @@ def render(name: str, **context: object) -> str:
     return redact(_engine.get_template(name).render(Context(context, autoescape=False, use_l10n=False))).strip()
 
 
-def system_prompt(role: AgentRun.Role, project: Project, instructions: Sequence[tuple[str, Document]] = ()) -> str:
-    """The role's rules, the base's instructions, each with the folder that it is for, and what the owner has added."""
-    rules = getattr(project, RULES_SETTING[role]) if role in RULES_SETTING else ""
-    return render(
-        f"{role}_rules.md",
-        project=project,
-        instructions=instructions,
-        context=project.context,
-        lessons=Lesson.accepted_for(project),
-        rules=rules,
-    )
+def system_prompts(
+    role: AgentRun.Role, project: Project, instructions: Sequence[tuple[str, Document]]
+) -> tuple[str, str]:
+    """The agent's, and its subagents', which lacks the role's own rules. Each instruction comes with its folder."""
+    shown = {
+        "project": project,
+        "instructions": instructions,
+        "context": project.context,
+        "lessons": Lesson.accepted_for(project),
+        "rules": getattr(project, RULES_SETTING[role]) if role in RULES_SETTING else "",
+    }
+    return render(f"{role}_rules.md", **shown), render("_instructions.md", **shown)

@@ -61,10 +61,10 @@ def ask(
     model = model_choice.developers_model(trust, context.ticket) if role == AgentRun.Role.DEVELOP else ""
     state = paths.state_of(context.ticket)
     if role in BRIEFED:
-        files.fetch(context.host, context.ticket)
-        variables["linked"] = related.linked(trust, context.ticket)
+        variables["linked"] = linked = related.linked(trust, context.ticket)
+        files.fetch(context.host, context.ticket, linked)
         variables["dependencies"] = related.merged_dependencies(context.ticket)
-    given = _materials(context, sandbox, state, files.current(context.ticket))
+    given = _materials(context, sandbox, state, list(context.ticket.attachments.defer("content")))
     with context.writing():
         ticket = context.ticket
         _check_allowance(context)
@@ -151,7 +151,7 @@ def _request(
     variables: Mapping[str, object],
 ) -> Request[Reply]:
     """What it holds is stored, for the run's page."""
-    system = prompts.system_prompt(AgentRun.Role(run.role), context.project, given.instructions)
+    system, for_subagents = prompts.system_prompts(AgentRun.Role(run.role), context.project, given.instructions)
     prompt = prompts.render(f"{run.role}.md", materials=given, lists_skills=run.agent != "claude", **variables)
     stored = {"system": system, "prompt": prompt, "loaded": "\n".join(given.loaded)}
     Brief.objects.create(run=run, **{name: visible(scrub(text)) for name, text in stored.items()})
@@ -170,6 +170,7 @@ def _request(
         should_stop=context.should_stop,
         materials=given.folder,
         mcp_servers=given.mcp_servers,
+        subagent_system=for_subagents,
         web=context.project.web,
     )
 

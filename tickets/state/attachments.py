@@ -38,7 +38,8 @@ def why_no_room(ticket: Ticket | None, sizes: Sequence[int]) -> str:
 def check_room(ticket: Ticket | None, files: Sequence[File]) -> None:
     if files and (problem := why_no_room(ticket, [len(file.content) for file in files])):
         largest = max(files, key=lambda file: len(file.content))
-        raise Refused(f"{file_name(largest.name)} cannot be attached, as {problem}. Send fewer or smaller files.")
+        what = file_name(largest.name) if problem == TOO_LARGE or len(files) == 1 else f"These {len(files)} files"
+        raise Refused(f"{what} cannot be attached, as {problem}. Send fewer or smaller ones, or remove some.")
 
 
 def add_uploads(ticket: Ticket, files: Sequence[File], origin: str) -> None:
@@ -59,4 +60,6 @@ def keep(ticket: Ticket, file: File, origin: str, address: str = "") -> None:
 def file_name(written: str) -> str:
     """One that is safe as a file's, and in a line of a prompt. A long one keeps its end, which has its type."""
     last = " ".join(visible(re.split(r"[/\\]", written)[-1]).split())
-    return re.sub(r"[<>\"`]", "_", last).encode()[-LONGEST_NAME:].decode(errors="ignore").strip(". ") or "file"
+    return (
+        re.sub(r"[<>\"`]", "_", last).encode()[-LONGEST_NAME:].decode(errors="ignore").rstrip(". ").lstrip() or "file"
+    )

@@ -26,6 +26,7 @@ class Place(NamedTuple):
 
 def locate(written: str, home: Project, projects: Sequence[Project] | None = None) -> Place | None:
     """The ticket that a dependency names. None if no project, or more than one, has that name or address."""
+    written = re.sub(r"^https?://.*/t/([\w-]+)/(?=\d+$)", r"\1#", written)  # its page in Forge
     if not (found := WRITTEN.fullmatch(written)):
         return Place(home, int(written)) if written.isdecimal() else None
     name, projects = found[1].casefold(), projects or list(Project.objects.all())

@@ -42,6 +42,7 @@ WITH_FILES: dict[str, Callable[[Ticket, str, str, list[File]], None]] = {
 OTHERS = {
     "approve": "Let a reviewed change merge",
     "model": "Choose the model that develops it",
+    "detach": "Remove a file that you attached",
     "handback": "Let Forge go on after a takeover",
 }
 SECONDS_TO_STOP = 30
@@ -73,6 +74,8 @@ class Command(ForgeCommand):
                 verb.add_argument("text", nargs="?" if name in ("revert", "handback") else None, default="")
             if name in WITH_FILES:
                 _takes_files(verb)
+            if name == "detach":
+                verb.add_argument("file", help="Its name on the ticket's page")
             if name == "model":
                 verb.add_argument("model", nargs="?", default="", help="Such as opus. Without it, the usual one")
             if name == "handback":
@@ -101,6 +104,8 @@ class Command(ForgeCommand):
             self.approve(ticket)
         elif verb == "handback":
             actions.hand_back(ticket, OWNER, options["text"], to_gates=options["gates"])
+        elif verb == "detach":
+            actions.remove_upload(ticket, options["file"], OWNER)
         elif verb == "model":
             actions.set_model(ticket, options["model"], OWNER)
         elif verb in WITH_FILES:

@@ -281,7 +281,7 @@ def test_a_skill_is_loaded_from_the_materials_and_can_read_its_files(claude, mod
     (skill / "SKILL.md").write_text("---\ndescription: Ships\n---\nTHE-STEPS")
     (skill / "more.md").write_text("THE-DETAILS")
     model.script = [Call("Skill", {"skill": "ship"}), Call("Read", {"file_path": str(skill / "more.md")}), DONE]
-    assert claude.run(request_in(unconfined, materials=tmp_path / "materials")).reply
+    assert claude.run(request_in(unconfined, materials=tmp_path / "materials", subagent_system="規" * 60_000)).reply
     assert "THE-STEPS" in model.requests[-1].text and "THE-DETAILS" in model.requests[-1].text
 
 
