@@ -5,7 +5,6 @@ Run it with `python -m tests.installed [wheel|git]...`. It needs a package index
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 import httpx
 
 from tests.forgeweb.pages.server import Server
+from tests.support.loopback import free_port
 from tests.support.waiting import until
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -42,8 +42,7 @@ def install(source, venv):
 
 @contextmanager
 def running(command, folder, program):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     env = {"PATH": os.defpath, "HOME": str(folder), "FORGE_CLAUDE_BIN": str(folder / "no-claude")}
     server = Server(f"http://127.0.0.1:{port}", folder, env | {"FORGE_MIN_FREE_GB": "0"})
     with (folder / "output").open("w") as output:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
 
 from tickets.core.checks import CI
 from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
@@ -83,10 +83,11 @@ def needing_the_owner() -> QuerySet[Ticket]:
 def pulls() -> QuerySet[PullRequest]:
     """Newest first, each with its size and whether a model, and not only the owner, has judged it."""
     approvals = Review.objects.filter(pull=OuterRef("pk"), content=OuterRef("content"), verdict=Review.Verdict.APPROVE)
+    undos = PullRequest.objects.filter(ticket=OuterRef("ticket"), is_revert=True, state="merged")
     size = {"file_count": Count("files"), "added": Sum("files__added"), "removed": Sum("files__removed")}
     return (
         PullRequest.objects.select_related("ticket", "project")
-        .annotate(is_judged=Exists(approvals), **size)
+        .annotate(is_judged=Exists(approvals), undo_note=Subquery(undos.values("owner_note")[:1]), **size)
         .order_by("-id")
     )
 

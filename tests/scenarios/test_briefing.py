@@ -1,7 +1,5 @@
 """What a run is told besides its ticket's text, and which model it has."""
 
-import re
-
 import pytest
 
 from tests.forgeweb.pages.forms import form_on

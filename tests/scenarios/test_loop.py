@@ -38,7 +38,8 @@ def test_red_ci_and_a_rejection_are_each_repaired(world):
     assert list(modes) == ["new", "armed-fix-ci", "armed-fix-review"]
     _, after_ci, after_review = world.prompts("develop", n)
     assert "ci/build" in after_ci and "ci-only-fault is there" in after_ci
-    assert "Zero is not handled" in after_review and "ci-only-fault" not in after_review
+    assert "Zero is not handled" in (feedback := after_review.partition("<feedback>")[2])
+    assert "ci-only-fault" not in feedback and "ci-only-fault" in after_review.partition("</earlier_findings>")[0]
     (posted,) = world.site.bot_comments(world.pull(n).number, on_pull=True)
     assert "Zero is not handled" in posted
 

@@ -4,7 +4,6 @@ import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 import httpx
 
 from tests.support.git import git
+from tests.support.loopback import free_port
 from tests.support.proxy import Proxy
 from tests.support.waiting import until
 
@@ -111,7 +111,7 @@ class GiteaServer:
 @contextmanager
 def running_gitea(binary):
     with ExitStack() as stack:
-        proxy, port = stack.enter_context(Proxy()), _free_port()
+        proxy, port = stack.enter_context(Proxy()), free_port()
         proxy.upstream = url = f"http://127.0.0.1:{port}"
         # Not pytest's tmp_path, whose parent `nobody` cannot enter.
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gitea-", ignore_cleanup_errors=True)))
@@ -157,9 +157,3 @@ def _prepare(binary, server, port):
             os.chown(owned, user.pw_uid, user.pw_gid)
         options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
     return [binary, "--config", config], options
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

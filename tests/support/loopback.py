@@ -1,7 +1,10 @@
 """An HTTP server on 127.0.0.1 that hands each request to one function."""
 
 import json
+import secrets
+import socket
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -37,6 +40,13 @@ def json_response(data, status=200, headers=None):
 
 def html_response(status):
     return Response(status, b"<html>Sorry</html>", {"Content-Type": "text/html"})
+
+
+def free_port():
+    """For a program that binds it later. It is below the slots' ports and those that the system gives out."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(10_000))) as probe:
+            return probe.getsockname()[1]
 
 
 class LoopbackServer(ThreadingHTTPServer):

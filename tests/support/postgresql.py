@@ -4,13 +4,13 @@ import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import psycopg
 
+from tests.support.loopback import free_port
 from tests.support.waiting import until
 
 SPEED = ("fsync=off", "synchronous_commit=off", "full_page_writes=off", "shared_buffers=32MB")
@@ -33,8 +33,7 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             os.chown(self.root, nobody.pw_uid, nobody.pw_gid)
             self.as_user |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         options = ["--username=forge", "--pwfile=password", "--auth=password", "--no-sync", "--encoding=UTF8"]
         subprocess.run([programs() / "initdb", *options, "data"], check=True, **self.as_user)
         self.start()

@@ -5,7 +5,6 @@ It shares the test's database, so the test reads Forge's rows through the models
 
 import contextlib
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +17,7 @@ from django.db import connection
 
 from tests.support.ci import Ci
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude
+from tests.support.loopback import free_port
 from tests.support.scripted_model import ScriptedModel
 from tests.support.waiting import until
 from tickets.models import Ticket
@@ -42,8 +42,7 @@ class Served:
     def __init__(self, site, folder):
         self.site, self.ci, self.model, self.process = site, Ci(site), None, None
         self.folder, self.home, self.log = folder, folder / "data", folder / "serve.log"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         (folder / "home").mkdir(parents=True)
         self.home.mkdir()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.loopback import free_port
 from tests.support.waiting import until
 
 MANAGE = [sys.executable, str(Path(__file__).parents[3] / "manage.py")]
@@ -41,8 +41,7 @@ class Server:
 
 @contextmanager
 def running(command, folder, **variables):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (folder / "tmp").mkdir()
     env = {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(folder), "TMPDIR": str(folder / "tmp")}
     env |= {"FORGE_HOME": str(folder / "data"), "FORGE_CLAUDE_BIN": str(folder / "no-claude")}

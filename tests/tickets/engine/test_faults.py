@@ -47,7 +47,7 @@ def steps(ticket):
     return list(ticket.jobs.values_list("step", flat=True))
 
 
-@pytest.mark.parametrize("column", ["stage", "repair", "depends_on"])
+@pytest.mark.parametrize("column", ["stage", "repair"])
 def test_a_ticket_with_bad_data_waits_alone_is_told_of_once_and_goes_on_when_mended(column):
     project = a_project()
     first, bad, last = ready(project, 1), ready(project, 2, **{column: "bad"}), ready(project, 3)

@@ -1,12 +1,12 @@
 import json
 import shutil
-import socket
 import subprocess
 from contextlib import suppress
 
 import httpx
 import pytest
 
+from tests.support.loopback import free_port
 from tests.support.waiting import until
 from tests.tickets.notify.support import SITE, move, prefer, send
 from tickets.core.lifecycle import Status
@@ -22,8 +22,7 @@ def ntfy():
     binary = shutil.which("ntfy")
     if not binary:
         pytest.skip("ntfy is not on PATH (conda-forge has it)")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
 
     def answers():
         with suppress(httpx.TransportError):
