@@ -1,5 +1,7 @@
 """What a run is told besides its ticket's text, and which model it has."""
 
+import re
+
 import pytest
 
 from tests.forgeweb.pages.forms import form_on
@@ -55,7 +57,10 @@ def test_links_to_trusted_issues_are_followed_one_level(world):
     world.lands(n := world.issue(f"As in {world.site.source}/issues/{trusted}, #{other} and #999."))
     for prompt in world.prompts("develop", n) + world.prompts("review", n):
         assert (
-            "/design.txt\n" in prompt and "THE-SPEC" in prompt and "PLANTED" not in prompt and "TOO-DEEP" not in prompt
+            re.search(r"(?m)^- With issue .*: /.*/design.txt$", prompt)
+            and "THE-SPEC" in prompt
+            and "PLANTED" not in prompt
+            and "TOO-DEEP" not in prompt
         )
 
 
