@@ -43,9 +43,9 @@ def html_response(status):
 
 
 def free_port():
-    """For a program that binds it later. It is below the slots' ports and those that the system gives out."""
+    """For a program that binds it later. It is below the slots' ports in every test, and those the system gives out."""
     while True:
-        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(10_000))) as probe:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 7000 + secrets.randbelow(3000))) as probe:
             return probe.getsockname()[1]
 
 

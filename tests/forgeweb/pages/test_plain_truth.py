@@ -196,4 +196,4 @@ def test_the_title_of_a_link_that_cannot_be_followed_stays_in_view():
 def test_two_topics_that_end_alike_are_told_apart(owner):
     for topic in ("first-topic", "second-topic"):
         form_on(owner, "/settings/notifications/", "Add")(url=f"ntfy://ntfy.example/{topic}")
-    assert "…ic (no. 2)" in owner.get("/settings/notifications/").text
+    assert "…ic (channel 2)" in owner.get("/settings/notifications/").text

@@ -49,10 +49,7 @@ class AppriseUrl(Destination):
 
 def destinations() -> list[AppriseUrl]:
     fixed = settings.FORGE_NOTIFY_URLS
-    urls = (*fixed, *Preferences.load().urls)
-    labels = [masked(url) for url in urls]
-    told_apart = (f"{label} (no. {n})" if labels.count(label) > 1 else label for n, label in enumerate(labels, 1))
-    return [AppriseUrl(url, label, removable=url not in fixed) for url, label in zip(urls, told_apart, strict=True)]
+    return [AppriseUrl(url, masked(url), removable=url not in fixed) for url in (*fixed, *Preferences.load().urls)]
 
 
 def add_urls(text: str) -> None:
