@@ -1,6 +1,6 @@
 """What an agent is asked, and what comes back. Each CLI implements `Agent` in a file of its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -33,6 +33,14 @@ Step = AgentStep  # its name in the first release
 
 
 @dataclass(frozen=True)
+class Message:
+    """Words for an agent that is at work."""
+
+    text: str
+    on_heard: Callable[[], None] = lambda: None  # called when the model is given them
+
+
+@dataclass(frozen=True)
 class Request(Generic[Reply]):
     system: str
     prompt: str
@@ -52,6 +60,8 @@ class Request(Generic[Reply]):
     mcp_servers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # as in .mcp.json; for a writer
     subagent_system: str = ""  # the part of `system` that holds for delegated work too
     web: bool = False  # a writer may search and fetch
+    # Asked a few times a second for what is new. An agent that cannot be told anything while it runs never asks.
+    messages: Callable[[], Sequence[Message]] | None = None
 
 
 class Ending(StrEnum):

@@ -21,10 +21,12 @@ from typing import IO
 import psutil
 
 from agents.keeper import process_tree
+from agents.open_input import OpenInput
 
 # An environment variable that names a group of runs. Each run's `process_tree.MARK` begins with its value.
 FAMILY = "FORGE_RUN_FAMILY"
 POLL_SECONDS = 0.2
+WRITE_SECONDS = 0.005  # between tries to write to a full pipe
 GRACE_SECONDS = 3  # between the interrupt and the kill
 LINGER_SECONDS = 2  # for a program that has given its result to exit
 KEEPER_SECONDS = 5  # for the keeper to end the tree
@@ -76,6 +78,7 @@ def run(
     on_stdout: Sink,
     on_stderr: Sink | None = None,
     stdin: str = "",
+    more_stdin: Callable[[], str] | None = None,
     total_seconds: float,
     silence_seconds: float = math.inf,
     should_stop: Callable[[], bool] = lambda: False,
@@ -84,16 +87,20 @@ def run(
 ) -> Exit:
     """Output goes to the sinks as it arrives, and is not kept. Without `on_stderr`, both streams go to `on_stdout`.
 
-    `on_start` gets the id of the process under which all of the run's processes are.
+    `on_start` gets the id of the process under which all of the run's processes are. With `more_stdin`, which is
+    asked a few times a second, standard input stays open until `is_done`.
     """
     if should_stop():
         return Exit(Cause.STOPPED)
-    with _running_keeper(launch, stdin, on_stdout, on_stderr) as keeper:
+    with _running_keeper(launch, None if more_stdin else stdin, on_stdout, on_stderr) as keeper:
+        if more_stdin and keeper.process.stdin:
+            keeper.input = OpenInput(keeper.process.stdin, stdin, more_stdin)
         on_start(keeper.process.pid)
         deadline = time.monotonic() + total_seconds
         cause = None
         while not cause and keeper.listen(POLL_SECONDS, until=is_done):
             if is_done():
+                keeper.close_input()
                 cause = Cause.LINGERED if keeper.listen(LINGER_SECONDS) else None
             elif should_stop():
                 cause = Cause.STOPPED
@@ -101,6 +108,8 @@ def run(
                 cause = Cause.TIMED_OUT
             elif time.monotonic() > keeper.last_output + silence_seconds:
                 cause = Cause.SILENT
+            elif keeper.input:
+                keeper.input.ask_for_more()
         if cause:
             keeper.interrupt()
             keeper.listen(GRACE_SECONDS)
@@ -132,6 +141,7 @@ class _Keeper:
     ) -> None:
         self.process, self.connection, self.selector = process, connection, selector
         self.report = bytearray()
+        self.input: OpenInput | None = None
         self.last_output = time.monotonic()
         selector.register(connection, selectors.EVENT_READ, self.report.extend)
 
@@ -145,8 +155,16 @@ class _Keeper:
         while self.connection in self.selector.get_map():
             if until() or time.monotonic() >= deadline:
                 return True
-            self._read(deadline - time.monotonic())
+            if self.input and self.input.has_unwritten:
+                self.input.write()
+            is_writing = self.input and self.input.has_unwritten
+            self._read(WRITE_SECONDS if is_writing else deadline - time.monotonic())
         return False
+
+    def close_input(self) -> None:
+        if self.input:
+            self.input.stream.close()
+            self.input = None
 
     def drain(self) -> None:
         deadline = time.monotonic() + 1  # if the keeper was killed, survivors may still be writing
@@ -177,7 +195,7 @@ class _Keeper:
 
 
 @contextlib.contextmanager
-def _running_keeper(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
+def _running_keeper(launch: Launch, stdin: str | None, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
     mark = f"{os.environ.get(FAMILY, '')}/{uuid.uuid4().hex}"
     request = {
         "argv": list(launch.argv),
@@ -206,10 +224,11 @@ def _running_keeper(launch: Launch, stdin: str, on_stdout: Sink, on_stderr: Sink
                 process_tree.end(lambda: process_tree.marked(mark, session=process.pid))
 
 
-def _spawn(keepers_end: socket.socket, stdin: str, separate_stderr: bool) -> subprocess.Popen[bytes]:
+def _spawn(keepers_end: socket.socket, stdin: str | None, separate_stderr: bool) -> subprocess.Popen[bytes]:
+    """With no `stdin`, the program gets a pipe."""
     # A file, unlike a pipe, takes a prompt of any size whether or not the program reads it.
     with keepers_end, tempfile.TemporaryFile() as prompt:
-        prompt.write(stdin.encode(errors="replace"))
+        prompt.write((stdin or "").encode(errors="replace"))
         prompt.seek(0)
         return subprocess.Popen(
             [sys.executable, "-S", "-P", "-m", "agents.keeper", str(keepers_end.fileno())],
@@ -217,7 +236,7 @@ def _spawn(keepers_end: socket.socket, stdin: str, separate_stderr: bool) -> sub
                 **os.environ,
                 "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[1])]),
             },
-            stdin=prompt,
+            stdin=subprocess.PIPE if stdin is None else prompt,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if separate_stderr else subprocess.STDOUT,
             pass_fds=[keepers_end.fileno()],

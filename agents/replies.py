@@ -14,6 +14,7 @@ class DevelopReply(BaseModel):
     commit: str = Field(description="The commit message for the whole change")
     pr_body: str = Field(description="What changed and why, in Markdown")
     needs_human: Question | None = Field(None, description="Null, unless only the owner can unblock the work")
+    answer: str | None = Field(None, description="Words for a person, in Markdown: an answer, or a plan. Else null")
 
 
 class Criterion(BaseModel):

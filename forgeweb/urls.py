@@ -77,6 +77,7 @@ urlpatterns = [
     path("", inbox.inbox, name="home"),
     path("board/", board.board, name="board"),
     path("new/", board.new_ticket, name="new-ticket"),
+    path("adopt/", board.adopt, name="adopt"),
     path("t/<slug:project>/<ticket_key:key>/", include(ticket_urls)),
     path("sprints/", include("forgeweb.views.sprints")),
     path("activity/", activity.activity, name="activity"),

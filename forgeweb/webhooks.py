@@ -31,7 +31,7 @@ def webhook(request: HttpRequest, name: str) -> HttpResponse:
         return _reply(HTTPStatus.FORBIDDEN, "Check the project's name in the URL, and its webhook_secret.")
     with locked():
         now = timezone.now()
-        Project.objects.filter(pk=project.pk).update(sync_at=now)
+        Project.objects.filter(pk=project.pk).update(sync_at=now, pulls_at=now)
         project.pulls.filter(state=PullState.OPEN).update(poll_at=Least("poll_at", now), read_all_at=now)
         task_queue.ask_for_tick()
     return _reply(HTTPStatus.ACCEPTED, "Forge will look.")

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import tempfile
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,8 +110,6 @@ class Claude:
 def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
     config_dir = claude_folder.prepare(request)
     env = {**DEFAULT_ENV, **agent_environment(request.sandbox.env), "CLAUDE_CONFIG_DIR": str(config_dir)}
-    # `client_composed` keeps the CLI from expanding `@file` and `/command` in the text.
-    message = {"type": "user", "message": {"role": "user", "content": request.prompt}, "client_composed": True}
     stream, stderr = ClaudeStream(request), Tail(300)
     lines = LineSplitter(stream.read)
     if request.sandbox.writable:  # its shell reads this file before each command
@@ -127,9 +126,14 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
             share_login()  # a token that was just refreshed must be known before the output is redacted
             lines.feed(chunk)
 
+        def messages() -> str:
+            new = request.messages() if request.messages and stream.is_at_work() else ()
+            return "".join(_line(message.text, stream.expect(message)) for message in new)
+
         end = process.run(
             launch_in(request.sandbox, argv, env=env, programs=[program], state=config_dir),
-            stdin=json.dumps(message) + "\n",
+            stdin=_line(request.prompt, str(uuid.uuid4())),
+            more_stdin=messages if request.messages else None,
             on_stdout=read,
             on_stderr=stderr.feed,
             total_seconds=request.total_seconds,
@@ -139,6 +143,12 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
         )
     lines.close()
     return stream.outcome(end, stderr.text())
+
+
+def _line(text: str, name: str) -> str:
+    """`client_composed` keeps the CLI from expanding `@file` and `/command` in the text."""
+    message = {"role": "user", "content": text}
+    return json.dumps({"type": "user", "uuid": name, "message": message, "client_composed": True}) + "\n"
 
 
 def _writer_flags(request: Request[Reply], config_dir: Path) -> list[str]:
@@ -158,6 +168,8 @@ def _writer_flags(request: Request[Reply], config_dir: Path) -> list[str]:
 def _flags(request: Request[Reply], config_dir: Path) -> list[str]:
     flags = [*COMMON_FLAGS, *(_writer_flags(request, config_dir) if request.sandbox.writable else READER_FLAGS)]
     flags.append(f"--append-system-prompt-file={config_dir / claude_folder.SYSTEM_PROMPT}")
+    if request.messages:
+        flags.append("--replay-user-messages")
     if request.materials:
         flags.append(f"--add-dir={request.materials}")
     flags.append(f"--json-schema={json.dumps(request.reply_type.model_json_schema())}")

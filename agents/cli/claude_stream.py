@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Generic
 
 from agents.cli.outcomes import SESSION_GONE, outcome_if_interrupted, outcome_of_reply
-from agents.interface import Ending, Outcome, Reply, Request, StepKind
+from agents.interface import Ending, Message, Outcome, Reply, Request, StepKind
 from agents.output import Transcript, one_line, parse_event
 from agents.process import Cause, Exit
 
@@ -48,7 +49,9 @@ class ClaudeStream(Generic[Reply]):
         self._request = request
         self._transcript = Transcript(request.on_step)
         self._started = False
-        self._result: Event = {}
+        self._result: Event = {}  # empty again while a message that came too late for it has its own turn
+        self._results: list[Event] = []
+        self._unheard: dict[str, Message] = {}
         self._limit: Event = {}
         self._error: Event = {}  # the API's failure, unless the model has answered since
         self._retry: Event = {}  # the retry under way, unless the model has answered since
@@ -56,6 +59,14 @@ class ClaudeStream(Generic[Reply]):
 
     def is_done(self) -> bool:
         return bool(self._result)
+
+    def is_at_work(self) -> bool:
+        return self._started and not self._result
+
+    def expect(self, message: Message) -> str:
+        """Names a message that is being sent. The CLI echoes that name when it gives the message to the model."""
+        self._unheard[name := str(uuid.uuid4())] = message
+        return name
 
     def is_refused(self) -> bool:
         """Whether the credential was refused twice. The CLI would retry for long, but one retry may refresh a token."""
@@ -86,6 +97,9 @@ class ClaudeStream(Generic[Reply]):
                 else:
                     self._error, self._retry = {}, {}
                     self._show(blocks)
+            case {"type": "user", "isReplay": True, "uuid": str(name)} if name in self._unheard:
+                self._transcript.add(StepKind.NOTICE, "It was given a new message.")
+                self._unheard.pop(name).on_heard()
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in blocks:
                     if isinstance(block, dict) and block.get("type") == "tool_result":
@@ -93,17 +107,18 @@ class ClaudeStream(Generic[Reply]):
             case {"type": "rate_limit_event", "rate_limit_info": dict(limit)}:
                 self._limit = limit
             case {"type": "result"}:
-                self._result = event
+                self._results.append(event)
+                self._result = {} if self._unheard and not event.get("is_error") else event
             case None:
                 self._transcript.add(StepKind.NOTICE, line)
 
     def outcome(self, end: Exit, stderr: str) -> Outcome[Reply]:
         outcome = self._ending(end, stderr)
-        if (models := self._usage_by_model()) is None:
+        if (usages := self._usages()) is None:
             return outcome
 
         def total(*names: str) -> Any:
-            return sum(usage.get(name) or 0 for usage in models.values() for name in names)
+            return sum(usage.get(name) or 0 for usage in usages for name in names)
 
         return replace(
             outcome,
@@ -112,16 +127,19 @@ class ClaudeStream(Generic[Reply]):
             output_tokens=total("outputTokens"),
         )
 
-    def _usage_by_model(self) -> dict[str, Event] | None:
-        """Of this run alone. None if the CLI does not tell it from that of the conversation's earlier runs."""
-        match self._result:
-            case {"model_usage_since_last_result": dict(models)}:
-                return models
-            case {"modelUsage": dict(models)} if not self._request.resume:
-                return models
-            case {"modelUsage": dict(models), "usage": {"output_tokens": int(own)}}:
+    def _usages(self) -> list[Event] | None:
+        """Of this run alone, by model. None if the CLI does not tell it from the conversation's earlier runs."""
+        results = self._results
+        match results[-1:]:
+            case [{"model_usage_since_last_result": dict()}]:
+                return [usage for each in results for usage in each.get("model_usage_since_last_result", {}).values()]
+            case [{"modelUsage": dict(models)}] if not self._request.resume:
+                return list(models.values())
+            case [{"modelUsage": dict(models), "usage": {"output_tokens": int()}}]:
                 # Some older versions add the earlier runs to `modelUsage`, and none adds them to `usage`.
-                return models if own == sum(usage.get("outputTokens") or 0 for usage in models.values()) else None
+                own = sum(each.get("usage", {}).get("output_tokens", 0) for each in results)
+                usages = list(models.values())
+                return usages if own == sum(usage.get("outputTokens") or 0 for usage in usages) else None
         return None
 
     def _show(self, blocks: list[Any], who: str = "") -> None:

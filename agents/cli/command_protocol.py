@@ -10,7 +10,7 @@ from agents.replies import DevelopReply, PlanReply, RecipeReply, RetrospectReply
 
 Fields = dict[str, object]
 
-KEYWORD = re.compile(r"^(COMMIT|PR-BODY|NEEDS-HUMAN|OPTION|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE)
+KEYWORD = re.compile(r"^(COMMIT|PR-BODY|ANSWER|NEEDS-HUMAN|OPTION|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE)
 PLAN_KEYWORD = re.compile(r"^(PLAN|TICKET|GOAL|CRITERION|DONE|DEPENDS):", re.IGNORECASE | re.MULTILINE)
 BULLET = re.compile(r"^(?:[-*]|\d+[.)])\s+")
 PLACE = re.compile(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):?\s+(?P<defect>.+)")
@@ -35,12 +35,12 @@ def _last(output: str, keyword: str) -> str:
 
 
 def _develop(output: str) -> Fields | None:
-    commit, question = _last(output, "COMMIT"), _last(output, "NEEDS-HUMAN")
-    if not commit and not question:
+    commit, question, answer = (_last(output, keyword) for keyword in ("COMMIT", "NEEDS-HUMAN", "ANSWER"))
+    if not (commit or question or answer):
         return None
     options = [option.splitlines()[0] for option in _sections(output, "OPTION") if option]
     needs_human = {"question": question, "options": options} if question else None
-    return {"commit": commit, "pr_body": _last(output, "PR-BODY"), "needs_human": needs_human}
+    return {"commit": commit, "pr_body": _last(output, "PR-BODY"), "needs_human": needs_human, "answer": answer or None}
 
 
 def _review(output: str) -> Fields | None:
@@ -105,7 +105,9 @@ ROLES: dict[type[BaseModel], Role] = {
         _develop,
         "Reply in plain text, not JSON. End with a line `COMMIT: <commit message>`, then "
         "`PR-BODY: <what changed and why>`, which may go on for several lines. If only the owner can unblock you, "
-        "end with `NEEDS-HUMAN: <question>` instead, then a line `OPTION: <short answer>` for each choice.",
+        "end with `NEEDS-HUMAN: <question>` instead, then a line `OPTION: <short answer>` for each choice. "
+        "Put words for a person, such as an answer or a plan, last, after `ANSWER:`. If you changed no file, they "
+        "are reply enough.",
     ),
     ReviewReply: Role(
         "review",

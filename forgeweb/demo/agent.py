@@ -26,6 +26,11 @@ def write(path: str, text: str) -> None:
 
 def develop(ticket: dict[str, Any], prompt: str) -> None:
     answers = re.findall(r'<comment author="(?!the developer agent)[^"]*">\n(.*)', prompt)
+    if "\nPlan the ticket below" in prompt or "answer" in ticket:
+        wishes = "".join(f"\n- As you asked: {answer}" for answer in answers if "plan" in ticket)
+        again = "A script has only its one answer. " * bool(answers and "answer" in ticket)
+        print(f"ANSWER: {again}{ticket.get('answer') or ticket.get('plan', '1. Write a note of it.')}{wishes}")
+        return
     if "question" in ticket and not answers:
         print(f"NEEDS-HUMAN: {ticket['question']}", *(f"OPTION: {option}" for option in ticket["options"]), sep="\n")
         return
@@ -36,6 +41,8 @@ def develop(ticket: dict[str, Any], prompt: str) -> None:
     if feedback and "The owner sent it back" in feedback[1]:
         note = Path(f"notes/feedback-{ticket['number']}.md")
         write(str(note), f"{note.read_text(encoding='utf-8') if note.exists() else ''}- {feedback[1]}\n")
+    if feedback and "See the newest comments" in feedback[1]:
+        print("ANSWER: A script cannot follow a comment. A model would change the code, or answer you here.")
     print(f"COMMIT: {ticket['commit']}\nPR-BODY: {ticket['summary']}")
 
 

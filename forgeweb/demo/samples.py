@@ -26,7 +26,7 @@ def add_all(actor: str) -> None:
             project, _ = projects.add(name, str(_repository(name, script["files"])), "local", "", _settings(merge))
             for ticket in script["tickets"]:
                 if ticket["project"] == name:
-                    actions.add_ticket(project, ticket["title"], ticket["body"], actor)
+                    actions.add_ticket(project, ticket["title"], ticket["body"], actor, plan_first="plan" in ticket)
 
 
 def _repository(name: str, files: dict[str, str]) -> Path:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
 
 from tickets.core.checks import CI
-from tickets.core.lifecycle import ACTIVE, Budget, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Budget, Repair, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.core.wording import BUDGETS, Spend
@@ -118,11 +118,15 @@ def _step(ticket: Ticket, running: str | None) -> str:
 
 
 def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
-    if ticket.status in (Status.BACKLOG, Status.CLOSED) or ticket.reverting:
+    leads_to_no_merge = ticket.reverting or ticket.policy.only_reviewed or ticket.is_answered
+    if ticket.status in (Status.BACKLOG, Status.CLOSED) or leads_to_no_merge:
         return []
     asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
     was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))
     first = ["Ready", "Develop", "Checks", "Review"] if ticket.policy.has_agent else ["Checks"]
+    first = first if ticket.is_issue or not ticket.policy.has_agent else ["Checks", "Review"]
+    if ticket.planning or ticket.plan:
+        first[0] = "Plan"
     names = [*first, *(["Approval"] if asks or was_asked else []), "Merged"]
     if ticket.status == Status.MERGED:
         return [Milestone(name, "done") for name in names]
@@ -133,8 +137,12 @@ def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
 
 
 def _milestone(ticket: Ticket, pull: PullRequest | None) -> str:
+    if ticket.planning:
+        return "Plan"
+    if ticket.policy.is_a_persons and (ticket.stage or not (pull and pull.is_open)):
+        return "Review" if ticket.repair == Repair.REVIEW else "Checks"
     if ticket.status == Status.READY:
-        return "Ready"
+        return "Develop" if ticket.plan else "Ready"
     if ticket.status == Status.AWAITING_APPROVAL:
         return "Approval"
     if not ticket.policy.has_agent and not (pull and pull.is_open and pull.ci == CI.GREEN):

@@ -29,6 +29,9 @@ class TicketForm(forms.Form):
         widget=draft_textarea("Each order is one row\nDates are in ISO 8601"),
     )
     done = forms.CharField(label="Definition of done", required=False, widget=draft_textarea("Tests cover it", rows=2))
+    plan_first = forms.BooleanField(
+        required=False, help_text="You approve a plan before any work", widget=forms.CheckboxInput({"data-draft": True})
+    )
 
     def body(self) -> str:
         written: dict[str, Any] = self.cleaned_data
@@ -39,3 +42,19 @@ class TicketForm(forms.Form):
             "Definition of done": written["done"],
         }
         return under_headings({heading: text for heading, text in sections.items() if text})
+
+
+class AdoptForm(forms.Form):
+    project = project_field()
+    pull = forms.CharField(
+        label="Pull request",
+        max_length=500,
+        help_text="Its number, its address or its branch",
+        widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "off", "data-draft": True}),
+    )
+    review_only = forms.BooleanField(
+        label="Only review it",
+        required=False,
+        help_text="One review for each push. Forge repairs and merges nothing",
+        widget=forms.CheckboxInput({"data-draft": True}),
+    )

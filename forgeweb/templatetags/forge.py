@@ -28,9 +28,12 @@ register.filter("plainly", wording.plainly)
 register.filter("mode_name", lambda mode: wording.MODES.get(mode, ""))
 register.filter("summary", markdown.summary)
 
+CAUSE_ICONS = {Cause.QUESTION: "question", Cause.ANSWER: "info", Cause.PLAN: "plan"}
 STATUS_NAMES = {Status.AWAITING_APPROVAL: "Needs approval"}
 CAUSE_NAMES = {
     Cause.QUESTION: "Question",
+    Cause.ANSWER: "Answer",
+    Cause.PLAN: "Plan",
     Cause.ATTEMPTS: "Attempts spent",
     Cause.ROUNDS: "Repairs spent",
     Cause.CONFLICTS: "Conflicts",
@@ -77,6 +80,11 @@ def status_name(status: str) -> str:
 @register.filter
 def cause_name(cause: str) -> str:
     return CAUSE_NAMES.get(Cause(cause), cause.capitalize()) if cause else "Blocked"
+
+
+@register.filter
+def cause_icon(cause: str) -> str:
+    return CAUSE_ICONS[Cause(cause)]
 
 
 @register.filter

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
-from forgeweb.forms.tickets import TicketForm
+from forgeweb.forms.tickets import AdoptForm, TicketForm
 from forgeweb.search import matching
 from forgeweb.views.common import ignore_double_submit, live_page, uploads
 from forgeweb.views.way_back import way_back
@@ -20,7 +20,7 @@ from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.text import one_line
 from tickets.errors import Refused
 from tickets.models import Project, Ticket
-from tickets.owner import actions
+from tickets.owner import actions, talk
 
 ORDER = (
     *(Status.AWAITING_APPROVAL, Status.BLOCKED, Status.IN_PROGRESS, Status.IN_REVIEW),
@@ -91,7 +91,12 @@ def new_ticket(request: HttpRequest) -> HttpResponse:
         project, title = form.cleaned_data["project"], form.cleaned_data["title"]
         try:
             ticket = actions.add_ticket(
-                project, title, form.body(), request.user.get_username(), files=uploads(request)
+                project,
+                title,
+                form.body(),
+                request.user.get_username(),
+                files=uploads(request),
+                plan_first=form.cleaned_data["plan_first"],
             )
         except Refused as refusal:
             form.add_error(None, str(refusal))
@@ -100,3 +105,18 @@ def new_ticket(request: HttpRequest) -> HttpResponse:
             return redirect(ticket)
     context = {"form": form, "has_projects": Project.objects.exists(), "back": way_back(request)}
     return render(request, "new_ticket.html", context)
+
+
+@ignore_double_submit
+def adopt(request: HttpRequest) -> HttpResponse:
+    form = AdoptForm(request.POST or None, initial={"project": request.GET.get("project")})
+    if form.is_valid():
+        given, actor = form.cleaned_data, request.user.get_username()
+        try:
+            ticket = talk.adopt(given["project"], given["pull"], actor, review_only=given["review_only"])
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, f"Forge follows {ticket}.")
+            return redirect(ticket)
+    return render(request, "adopt.html", {"form": form})

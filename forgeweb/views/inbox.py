@@ -10,7 +10,7 @@ from forgeweb.display import sprints
 from forgeweb.display import tickets as display
 from forgeweb.display.notices import Notices
 from forgeweb.views.common import is_htmx, live_page
-from tickets.core.lifecycle import Status
+from tickets.core.lifecycle import Kind, Status
 
 CARDS_PER_PAGE, ROWS_SHOWN = 20, 10
 SECONDS_BETWEEN_VISITS = 30 * 60
@@ -25,6 +25,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
     )
     pulls = {pull.ticket_id: pull for pull in open_pulls.reverse()}
     active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW)).order_by("started_at")
+    active = active.exclude(kind=Kind.REVIEW_ONLY, jobs=None)  # between its reviews, nothing is under way
     merged = display.listed().filter(status=Status.MERGED, undo_failed=False, changed_at__gte=_last_visit(request))
     context = {
         "notices": Notices(),

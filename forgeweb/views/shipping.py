@@ -11,8 +11,9 @@ from tickets.core.lifecycle import ACTIVE, Kind
 from tickets.errors import Refused, check_seen, refusing
 from tickets.models import Project
 from tickets.runtime import paths
-from tickets.shipping import promotions, releases
+from tickets.shipping import handover, promotions, releases
 
+SHIPPED = set(Kind) - {Kind.ISSUE, *handover.KINDS}
 ROWS_SHOWN = 30
 
 
@@ -21,7 +22,7 @@ def shipping(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "project": project,
         "release_branch": releases.branch_of(project),
-        "tickets": display.listed().filter(project=project, status__in=ACTIVE).exclude(kind=Kind.ISSUE)[:ROWS_SHOWN],
+        "tickets": display.listed().filter(project=project, status__in=ACTIVE, kind__in=SHIPPED)[:ROWS_SHOWN],
     }
     return live_page(request, "shipping/index.html", context)
 

@@ -10,12 +10,13 @@ from django.shortcuts import get_object_or_404, render
 from forgeweb.display import tickets as display
 from forgeweb.views.common import find_ticket, is_htmx, live_page
 from forgeweb.views.way_back import way_back
-from tickets.core.lifecycle import FINISHED, Status
+from tickets.core.lifecycle import ACTIVE, FINISHED, Status
 from tickets.models import Brief, ChangedFile, PullRequest
+from tickets.owner import history, talk
 from tickets.runtime import paths
 
 FILES_PER_PAGE, EVENTS_PER_PAGE, STEPS_PER_PAGE = 50, 30, 200
-RUNS_SHOWN, STEPS_SHOWN = 50, 40
+RUNS_SHOWN, STEPS_SHOWN, MESSAGES_SHOWN = 50, 40, 8
 MAX_INLINE_LINES, MAX_INLINE_PATCH_LENGTH = 300, 20_000
 
 
@@ -25,7 +26,13 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
     # approval is refused.
     pull = display.pulls().filter(ticket=ticket, is_revert=ticket.reverting).first()
     runs = list(ticket.runs.all()[:RUNS_SHOWN])
+    said = history.conversation(ticket)
+    earlier = 0 if "said" in request.GET else max(len(said) - MESSAGES_SHOWN, 0)
     context: dict[str, object] = {
+        "said": said[earlier:],
+        "said_earlier": earlier,
+        "what_follows": talk.what_follows(ticket),
+        "takes_comments": pull and pull.is_open and ticket.policy.has_agent and ticket.status in ACTIVE,
         "ticket": ticket,
         "pull": pull,
         "back": way_back(request, "home" if ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED) else "board"),

@@ -8,9 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from forgeweb.views.common import find_ticket, flashing_outcome, ignore_double_submit, redirect_back, uploads
+from tickets.core.text import one_line
 from tickets.errors import Refused, check_seen
 from tickets.models import Project, Ticket
-from tickets.owner import actions, reverts
+from tickets.owner import actions, reverts, talk
 
 FormAction = Callable[[Ticket, HttpRequest, str], None]
 
@@ -27,6 +28,20 @@ def _answer(ticket: Ticket, request: HttpRequest, actor: str) -> None:
 
 def _reject(ticket: Ticket, request: HttpRequest, actor: str) -> None:
     actions.reject(ticket, request.POST.get("text", ""), actor, uploads(request))
+
+
+def _tell(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    talk.tell(ticket, request.POST.get("text", ""), actor, uploads(request))
+
+
+def _comment(ticket: Ticket, request: HttpRequest, actor: str) -> None:
+    """Each quotes its line, whose number the developer's next change may move."""
+    remarks = [
+        talk.Remark(f"```diff\n{one_line(quote, 300)}\n```\n{text}" if quote else text, place)
+        for place, quote, text in zip(*map(request.POST.getlist, ("place", "quote", "text")), strict=False)
+        if text.strip()
+    ]
+    talk.comment(ticket, remarks, actor)
 
 
 def _revert(ticket: Ticket, request: HttpRequest, actor: str) -> None:
@@ -61,6 +76,9 @@ VERBS: dict[str, tuple[FormAction, str]] = {
     "approve": (_approve, "Approved {}."),
     "reject": (_reject, "Sent {} back."),
     "answer": (_answer, "Answered {}."),
+    "tell": (_tell, "Sent to {}."),
+    "comment": (_comment, "Sent the comments on {}."),
+    "approve-plan": (_plain(actions.approve_plan), "Approved the plan of {}."),
     "retry": (_plain(actions.retry), "Retrying {} with fresh budgets."),
     "new-branch": (_plain(actions.use_new_branch), "{} gets a new branch."),
     "keep-merged": (_plain(actions.keep_merged), "{} stays merged."),
@@ -85,12 +103,14 @@ def ticket_action(request: HttpRequest, project: str, key: str, verb: str) -> Ht
     ticket.seen, ticket.seen_change = request.POST.get("seen", ""), request.POST.get("seen_change", "")
     if verb == "cancel" and ticket.reverting:
         done = "Cancelled the undo. {} stays merged."
+    if verb == "cancel" and ticket.policy.is_a_persons:
+        done = "Forge no longer follows {}."
     if verb == "retry" and ticket.branch_found:
         done = "{} builds on those commits."
     try:
         action(ticket, request, request.user.get_username())
     except Refused as refusal:
-        if text := request.POST.get("text", "").strip():
+        if text := "\n\n".join(request.POST.getlist("text")).strip():
             return render(
                 request, "ticket/unsent.html", {"ticket": ticket, "refusal": refusal, "text": text}, status=409
             )

@@ -169,6 +169,7 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
             "updated_at": item.updated_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
             "html_url": f"{self.url}/{self.path}/issues/{item.number}",
             "repository_url": self.repository_url,
+            "comments": len(item.entries("comment")),
             **({"pull_request": {"url": self.repository_url}} if item.number in self.pulls else {}),
         }
 
@@ -224,6 +225,15 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
         if len(request.json["body"]) > 65_536:
             raise Refusal(422, "Body is too long")
         return {"id": self.note(self.item(number), "comment", request.user, request.json["body"]).id}
+
+    @route("PATCH", r"~/issues/comments/(\d+)")
+    def patch_comment(self, request, comment_id):
+        for item in [*self.issues.values(), *self.pulls.values()]:
+            for entry in item.entries("comment"):
+                if entry.id == int(comment_id):
+                    entry.text = request.json["body"]
+                    return {"id": entry.id}
+        raise Refusal(404, "Not Found")
 
     # Pull requests
 
@@ -299,6 +309,19 @@ class FakeGitHub(Actions, Delivery, GraphQL, FakeHost):
     @route("GET", r"~/pulls/(\d+)/comments")
     def list_line_comments(self, request, number):
         return self.page(request, [show_text(entry) for entry in self.pull(number).entries("line")])
+
+    @route("POST", r"~/pulls/(\d+)/comments/(\d+)/replies")
+    def post_reply(self, request, number, first_id):
+        """A reply is a review of its own, and a user has one pending review at most."""
+        pull = self.pull(number)
+        firsts = {entry.id: entry for entry in pull.entries("line") if "in_reply_to_id" not in entry.more}
+        if not (first := firsts.get(int(first_id))):
+            raise Refusal(404, "Not Found")
+        if any((review.user, review.more["state"]) == (request.user, "PENDING") for review in pull.entries("review")):
+            raise Refusal(422, "user_id can only have one pending review per pull request")
+        review = self.note(pull, "review", request.user, state="COMMENTED", commit_id=pull.head)
+        more = first.more | {"in_reply_to_id": first.id, "pull_request_review_id": review.id}
+        return {"id": self.note(pull, "line", request.user, request.json["body"], **more).id}
 
     def parameters(self, kind, branch):
         return [rule.get("parameters", {}) for rule in self.rules_on(branch) if rule["type"] == kind]

@@ -12,6 +12,7 @@ from tests.support.loopback import Response
 PROJECT_ID = 1
 QUICK_ACTION = re.compile(r"^/(merge|close|label|approve|assign)(?: [^\n]*)?(?:\s*\n|$)", re.IGNORECASE | re.MULTILINE)
 APPROVED, REQUESTED = "approved this merge request", "requested changes"
+REVIEWED = "left review comments"
 RESET = "reset approvals from"
 NOTED = r"~/(issues|merge_requests)/(\d+)/notes"
 
@@ -34,6 +35,7 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
         self.touch_interval = timedelta(minutes=1)
         self.unseen_branches = set()  # pushed, and not yet known to the API
         self.quick_actions = []
+        self.thread_ids = {}  # of replies
 
     def local_path(self, request):
         project = rf"(?i)^/projects/({quote(self.path, safe='')}|{PROJECT_ID})(?=/|$)"
@@ -174,12 +176,12 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
         self.update(issue := self.item("issues", number), request)
         return self.show_issue(issue)
 
-    @route("GET", r"~/issues/(\d+)/resource_label_events")
-    def list_label_events(self, request, number):
+    @route("GET", r"~/(issues|merge_requests)/(\d+)/resource_label_events")
+    def list_label_events(self, request, kind, number):
         actions = {"labeled": "add", "unlabeled": "remove"}
         events = [
             {"id": e.id, "action": actions[e.kind], "user": {"username": e.user}, "label": {"name": e.text}}
-            for e in self.item("issues", number).entries(*actions)
+            for e in self.item(kind, number).entries(*actions)
         ]
         of_a_deleted_label = {"id": 1, "action": "add", "user": None, "label": None}
         return self.page(request, [of_a_deleted_label, *events])
@@ -187,7 +189,8 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
     @route("GET", NOTED)
     def list_notes(self, request, kind, number):
         notes = [
-            {"id": e.id, "author": {"username": e.user}, "system": e.kind != "comment"}
+            {"id": e.id, "author": {"username": e.user}, "system": e.kind != "comment", "type": None}
+            | {"created_at": e.at.isoformat()}
             | ({"body": "added 1 commit"} if e.kind == "pushed" else {"body": e.text, **e.more})
             for e in self.item(kind, number).entries("comment", "system", "pushed")
         ]
@@ -198,6 +201,33 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
         if not (text := self.interpret(request.json["body"])):
             return {"commands_changes": {}}
         return {"id": self.note(self.item(kind, number), "comment", request.user, text).id}
+
+    @route("PUT", NOTED + r"/(\d+)")
+    def put_note(self, request, kind, number, note_id):
+        (note,) = [entry for entry in self.item(kind, number).entries("comment") if entry.id == int(note_id)]
+        if note.user != request.user:
+            raise Refusal(403, "403 Forbidden")
+        note.text = self.interpret(request.json["body"])
+        return {"id": note.id}
+
+    def threads(self, pull):
+        """The notes by their thread's id. A plain comment is a thread of its own."""
+        found = {}
+        for entry in pull.entries("comment"):
+            found.setdefault(self.thread_ids.get(entry.id, f"{entry.id:040x}"), []).append(entry)
+        return found
+
+    @route("GET", r"~/merge_requests/(\d+)/discussions")
+    def list_discussions(self, request, number):
+        threads = self.threads(self.pull(number)).items()
+        return self.page(request, [{"id": key, "notes": [{"id": e.id} for e in notes]} for key, notes in threads])
+
+    @route("POST", r"~/merge_requests/(\d+)/discussions/(\w+)/notes")
+    def post_reply(self, request, number, thread):
+        first, text = self.threads(pull := self.pull(number))[thread][0], self.interpret(request.json["body"])
+        note = self.note(pull, "comment", request.user, text, **first.more)
+        self.thread_ids[note.id] = thread
+        return {"id": note.id}
 
     # Merge requests
 

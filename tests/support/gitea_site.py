@@ -154,6 +154,13 @@ class GiteaSite(Site):
         comments = [{"path": file, "new_position": line, "body": text} for file, line, text in line_comments]
         self.api("POST", f"/pulls/{number}/reviews", {"event": event, "body": body, "comments": comments}, user)
 
+    def threads(self, number):
+        found = {}
+        for review in self._all(f"/pulls/{number}/reviews"):
+            for note in self.api("GET", f"/pulls/{number}/reviews/{review['id']}/comments"):
+                found.setdefault((note["path"], note["position"]), []).append(note["body"])
+        return list(found.values())
+
     def label_pull(self, number, name):
         self.label(number, name)
 

@@ -50,9 +50,15 @@ class GitHubSite(FakeSite):
     def _review(self, state, number, body, user, line_comments=()):
         with self.fake.state_lock:
             pull = self.fake.pull(number)
-            review = self.fake.note(pull, "review", user, body, state=state)
+            review = self.fake.note(pull, "review", user, body, state=state, commit_id=pull.head)
             for file, line, text in line_comments:
                 self.fake.note(pull, "line", user, text, path=file, line=line, pull_request_review_id=review.id)
+
+    def threads(self, number):
+        found = {}
+        for entry in self.fake.pulls[number].entries("line"):
+            found.setdefault(entry.more.get("in_reply_to_id", entry.id), []).append(entry.text)
+        return list(found.values())
 
     def set_draft(self, number, is_draft):
         with self.fake.state_lock:

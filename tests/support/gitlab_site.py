@@ -4,7 +4,7 @@ import uuid
 from urllib.parse import quote
 
 from tests.support import gitlab_schema
-from tests.support.fake_gitlab import APPROVED, REQUESTED, FakeGitLab
+from tests.support.fake_gitlab import APPROVED, REQUESTED, REVIEWED, FakeGitLab
 from tests.support.fake_site import FakeSite
 from tickets.hosts.gitlab import GitLab
 
@@ -40,16 +40,22 @@ class GitLabSite(FakeSite):
 
     def request_changes(self, number, body, user="colleague", line_comments=()):
         with self.fake.state_lock:
-            self.review(number, body, user, line_comments)
+            self._write_notes("comment", number, body, user, line_comments)
             self.fake.note(self.fake.pulls[number], "system", user, REQUESTED)
 
     def approve(self, number, user="colleague", body=""):
         with self.fake.state_lock:
-            self.review(number, body, user)
+            self._write_notes("comment", number, body, user, ())
             self.fake.note(self.fake.pulls[number], "system", user, APPROVED)
 
     def review(self, number, body, user="colleague", line_comments=()):
-        self._write_notes("comment", number, body, user, line_comments)
+        with self.fake.state_lock:
+            self._write_notes("comment", number, body, user, line_comments)
+            self.fake.note(self.fake.pulls[number], "system", user, REVIEWED)
+
+    def threads(self, number):
+        threads = self.fake.threads(self.fake.pulls[number]).values()
+        return [[note.text for note in notes] for notes in threads if "position" in notes[0].more]
 
     def start_review(self, number, body, user="colleague", line_comments=()):
         self._write_notes("draft_note", number, body, user, line_comments)
@@ -59,7 +65,7 @@ class GitLabSite(FakeSite):
             pull = self.fake.pull(number)
             for file, line, text in line_comments:
                 position = {"new_path": file, "old_path": file, "new_line": line, "old_line": None}
-                self.fake.note(pull, kind, user, text, position=position, resolved=False)
+                self.fake.note(pull, kind, user, text, position=position, resolved=False, type="DiffNote")
             if body:
                 self.fake.note(pull, kind, user, body)
 

@@ -179,6 +179,10 @@ class Site(ABC):
         """Needs "reviews". A review that is written, and not submitted."""
         raise NotImplementedError
 
+    def threads(self, number):
+        """Needs "reviews". The texts in each thread on a line."""
+        raise NotImplementedError
+
     def label_pull(self, number, name):
         """Needs "reviews". Creates the label if need be."""
         raise NotImplementedError

@@ -39,6 +39,11 @@ def asks(question, shell="true"):
     return f"{shell}\necho 'NEEDS-HUMAN: {question}'; echo 'OPTION: Yes'; echo 'OPTION: No'"
 
 
+def answers(text, shell="true"):
+    """One developer run that has words for a person."""
+    return f"{shell}\ncat <<'END'\nANSWER: {text}\nEND"
+
+
 def rejects(*defects):
     return "echo 'VERDICT: request-changes'; " + "; ".join(f"echo '- {defect}'" for defect in defects)
 

@@ -26,9 +26,13 @@ def fetch(host: Host, ticket: Ticket, related: Sequence[Related]) -> None:
 def _linked(host: Host, ticket: Ticket, related: Sequence[Related]) -> Iterator[tuple[str, str]]:
     comments = [(note.text, f"a comment by {note.author}") for note in ticket.notes_by_people()]
     for text, origin in [(ticket.body, "the ticket"), *comments, *((other.text, other.name) for other in related)]:
-        for word in re.findall(r"""[^\s"'<>()\[\]]{20,2000}""", text):
-            if host.is_attachment(address := word.rstrip(".,;:!?*"), ticket.url):
-                yield address, origin
+        yield from ((address, origin) for address in links_in(host, ticket, text))
+
+
+def links_in(host: Host, ticket: Ticket, text: str) -> Iterator[str]:
+    for word in re.findall(r"""[^\s"'<>()\[\]]{20,2000}""", text):
+        if host.is_attachment(address := word.rstrip(".,;:!?*"), ticket.url):
+            yield address
 
 
 def _fetch_one(host: Host, ticket: Ticket, address: str, origin: str) -> None:

@@ -39,7 +39,7 @@ def linked(trust: Trust, ticket: Ticket) -> list[Related]:
 def _read(trust: Trust, ticket: Ticket, mention: Mention) -> Related | None:
     host, number = trust.host, mention.number
     item: Issue | Pull | None = None
-    if not mention.is_pull and number != ticket.number:
+    if not mention.is_pull and not (ticket.is_issue and number == ticket.number):
         with suppress(NotFound):
             item = host.issue(number)
     # Its own pull request has the developer's account, which the reviewer must not see.

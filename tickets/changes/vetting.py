@@ -25,7 +25,7 @@ def vet(pull: PullRequest, change: Change) -> None:
     pull.scan = change.scan
     if policy.reviewer is Reviewer.RULES:
         pull.reviewed_content = pull.content
-    if policy.has_agent:
+    if policy.is_forges_own:
         outbox.describe(pull)
     is_automatic = policy.approved_by_promote_when and project.promote_when == Project.PromoteWhen.MERGE
     if is_automatic and not pull.is_disputed:

@@ -1,10 +1,11 @@
-"""What people say and do on the host to stop a merge, in the words that the owner is shown."""
+"""What people say and do on the host to stop a merge, or to call the developer."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from tickets.core.references import CODE
 from tickets.core.text import one_line
 
 MOST_QUOTED, LONGEST_QUOTE = 3, 300
@@ -20,6 +21,13 @@ class Remark(Protocol):
 def wording(*texts: str) -> list[list[str]]:
     """The same for texts that differ only in spacing, or in which boxes are ticked."""
     return [re.sub(r"\[[xX]\]", "[ ]", text).split() for text in texts]
+
+
+def mentions_forge(text: str, login: str) -> bool:
+    """By `@forge` or its login, outside code and quotes."""
+    names = "|".join(re.escape(name) for name in ("forge", login.removesuffix("[bot]")) if name)
+    own_words = re.sub(r"(?m)^ *>.*", "", CODE.sub("`", text))
+    return bool(re.search(rf"(?i)(?<![\w/@])@(?:{names})(?![\w/-]|\.\w)", own_words))
 
 
 def objection(unseen: Sequence[Remark]) -> str:
@@ -50,6 +58,11 @@ def hold_by_title(holding: Iterable[str], title: str, own_title: str) -> str:
         if len(word.findall(_plain(title))) > len(word.findall(_plain(own_title))):
             return f"Held by “{one_line(label)}” in the title of its pull request. Take that out to go on."
     return ""
+
+
+def ordinary_words(title: str) -> str:
+    """Those of a person's own title that cannot be a mark, as in "Put orders on hold"."""
+    return " | ".join(word for word in title.split()[1:] if word.isalpha() and word.islower())
 
 
 def among(holding: Iterable[str], labels: Iterable[str]) -> list[str]:

@@ -8,6 +8,8 @@ from enum import Enum, auto
 
 from tickets.core.lifecycle import Kind
 
+MUST_BE_REBASED = "Commits that it was built on have left {}, and Forge rewrites nobody's branch. Rebase it yourself."
+
 
 class Reviewer(Enum):
     """Who gives the verdict on new content."""
@@ -39,6 +41,7 @@ class Update(Enum):
 
     PUSH = auto()
     PUSH_UNLESS_REWRITTEN = auto()  # its author gets a while to rewrite it first
+    ADD_COMMITS = auto()  # the branch is a person's, so the base is merged in and nothing is rewritten
     ASK_BOT = auto()
     CATCH_UP = auto()  # another pull request merges its base into its branch
 
@@ -81,11 +84,22 @@ class Policy:
     is_from_the_base: bool = False  # its branch is the project's base, where nothing may merge meanwhile
     approved_by_promote_when: bool = False  # promote_when=merge stands for the owner's approval
     passes_a_red_base: bool = False
+    is_a_persons: bool = False  # closing its ticket leaves the pull request open
+    only_reviewed: bool = False  # each head gets a review, and nothing else happens
 
     @property
     def has_agent(self) -> bool:
-        """Whether an agent writes and repairs its change."""
+        """Whether an agent repairs its change."""
         return self.trouble is Trouble.REPAIR
+
+    @property
+    def is_forges_own(self) -> bool:
+        """Whether an agent wrote all of it, so that Forge writes its title, its description and its one commit."""
+        return self.has_agent and not self.is_a_persons
+
+    @property
+    def only_adds_commits(self) -> bool:
+        return self.update is Update.ADD_COMMITS
 
     @property
     def keeps_history(self) -> bool:
@@ -94,7 +108,7 @@ class Policy:
     @property
     def may_push(self) -> bool:
         """Forge never commits to a bot's branch or a long-lived one."""
-        return self.update in (Update.PUSH, Update.PUSH_UNLESS_REWRITTEN)
+        return self.update in (Update.PUSH, Update.PUSH_UNLESS_REWRITTEN, Update.ADD_COMMITS)
 
 
 POLICIES: dict[Kind, Policy] = {
@@ -116,6 +130,25 @@ POLICIES: dict[Kind, Policy] = {
         ticket_end=TicketEnd.REOPEN_ISSUE,
         follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
         passes_a_red_base=True,
+    ),
+    Kind.ADOPTED: Policy(
+        reviewer=Reviewer.MODEL,
+        vetting=(Vetting.REVIEW_GAPS, Vetting.FILES),
+        trouble=Trouble.REPAIR,
+        update=Update.ADD_COMMITS,
+        merge=Merge.AS_IT_IS,
+        follow_ups=(FollowUp.PROMOTE,),
+        is_a_persons=True,
+    ),
+    Kind.REVIEW_ONLY: Policy(
+        reviewer=Reviewer.MODEL,
+        vetting=(),
+        trouble=Trouble.BLOCK,
+        update=Update.ADD_COMMITS,
+        merge=Merge.AS_IT_IS,
+        follow_ups=(),
+        is_a_persons=True,
+        only_reviewed=True,
     ),
     Kind.DEPENDENCY: Policy(
         reviewer=Reviewer.RULES,

@@ -30,6 +30,7 @@ MAY_HOLD_WORKTREE = {S.IN_PROGRESS, S.IN_REVIEW}
 UNDER_REVIEW = {S.IN_REVIEW, S.AWAITING_APPROVAL}
 FINISHED = {S.MERGED, S.CLOSED}
 ACTIVE = set(Status) - FINISHED - {S.BACKLOG}
+REVIEW_LABEL, PLAN_LABEL = "forge:review", "plan-first"
 
 
 def status_label(status: str) -> str:
@@ -50,7 +51,7 @@ class Kind(StrEnum):
     """What a pull request is for. kinds.py has the policy of each.
 
     A ticket has the kind of its pull requests, but a revert belongs to the ticket of the issue that it undoes. Any
-    ticket but an issue's is a pull request alone: it starts in review, and no agent works on it.
+    ticket but an issue's is a pull request alone, and starts in review.
     """
 
     ISSUE = "issue"
@@ -60,6 +61,8 @@ class Kind(StrEnum):
     CATCH_UP = "catch_up"  # brings the base up to date with the branch that it is promoted to
     RELEASE = "release"
     BOOTSTRAP = "bootstrap"
+    ADOPTED = "adopted"  # a person's, which Forge takes through the loop
+    REVIEW_ONLY = "review_only"  # a person's, which Forge only reviews
 
 
 class PullState(StrEnum):
@@ -109,6 +112,8 @@ class Cause(StrEnum):
     """Why a ticket is blocked."""
 
     QUESTION = "question"
+    ANSWER = "answer"  # the developer has answered, and changed nothing
+    PLAN = "plan"  # the developer's plan awaits approval
     ATTEMPTS = "attempts"
     ROUNDS = "rounds"
     CONFLICTS = "conflicts"
@@ -125,7 +130,17 @@ class Cause(StrEnum):
     REQUEST = "request"  # Forge itself needs the owner to do something
 
 
-NO_FAILURES = (Cause.QUESTION, Cause.OWNER, Cause.BRANCH, Cause.REQUEST)
+AWAIT_A_REPLY = (Cause.ANSWER, Cause.PLAN)  # any word from a person goes to the developer, with no triage
+SAID_BY_THE_DEVELOPER = (Cause.QUESTION, *AWAIT_A_REPLY)
+NO_FAILURES = (*SAID_BY_THE_DEVELOPER, Cause.OWNER, Cause.BRANCH, Cause.REQUEST)
 
 CAUSE_WITHOUT_AN_AGENT = {Repair.CI: Cause.RED, Repair.REVIEW: Cause.OWNER, Repair.CONFLICT: Cause.CONFLICTS}
 CAUSE_WHEN_SPENT = {Budget.ATTEMPTS: Cause.ATTEMPTS, Budget.ROUNDS: Cause.ROUNDS, Budget.CONFLICTS: Cause.CONFLICTS}
+AWAITED = {Cause.QUESTION: "answer", Cause.ANSWER: "reply", Cause.PLAN: "plan_approval"}
+
+
+def awaits(status: str, cause: str) -> str | None:
+    """What a ticket needs from the owner, as JSON names it."""
+    if status == Status.BLOCKED:
+        return AWAITED.get(Cause(cause or Cause.ERROR), "help")
+    return "approval" if status == Status.AWAITING_APPROVAL else None

@@ -10,6 +10,7 @@ from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
 
 # A host can lose track of a check that it runs on a pull request, and a new push makes it look again.
 REPLAY_AFTER_REFUSAL = timedelta(minutes=5)
+GATHERING = timedelta(seconds=3)  # people write several comments in a row
 ASK_BY_SETTING = "Green and approved by the reviewer. Approve it, or send it back."
 
 Queue = tuple[int, str]  # a project and one of its branches
@@ -46,6 +47,8 @@ class PullFacts:
     approved: bool = False
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
     hold: str = ""  # the label or the draft state by which a person holds it
+    addressed_at: datetime | None = None  # when somebody last said something that the developer must reply to
+    only_reviewed: bool = False
     withdrawn: bool = False  # Forge is closing it
     waiting: Waiting | None = None
     urgent: bool = False  # it goes first, as any other merge would move its head
@@ -76,6 +79,11 @@ class Arm:
 
 
 @dataclass(frozen=True)
+class Talk:
+    """Send the ticket back to an agent, for what people have said to it."""
+
+
+@dataclass(frozen=True)
 class Ask:
     """Ask the owner for approval."""
 
@@ -93,7 +101,7 @@ class Block:
     reason: str
 
 
-Decision = Wait | Run | Arm | Ask | TimeOut | Block
+Decision = Wait | Run | Arm | Talk | Ask | TimeOut | Block
 
 
 def needs_owner(pull: PullFacts) -> bool:
@@ -101,7 +109,7 @@ def needs_owner(pull: PullFacts) -> bool:
 
 
 def is_judged(pull: PullFacts) -> bool:
-    return pull.reviewed and not needs_owner(pull)
+    return pull.reviewed and not (needs_owner(pull) or pull.addressed_at or pull.only_reviewed)
 
 
 def may_merge(pull: PullFacts) -> bool:
@@ -124,6 +132,12 @@ def queue_position(pull: PullFacts) -> tuple[bool, bool, datetime] | None:
 
 def decide(pull: PullFacts, ahead: str = "") -> Decision:
     """`ahead` names the pull request at the front of the queue, if that is another one."""
+    if pull.only_reviewed:
+        reviewed = Wait("Reviewed. Each push gets a new review, and Forge does nothing else with it.")
+        return reviewed if pull.reviewed else Run(Step.REVIEW, "Being reviewed.")
+    if pull.addressed_at:
+        is_gathered = pull.seen_at - pull.addressed_at >= GATHERING
+        return Talk() if is_gathered else Wait("Gathering the comments for the developer.")
     if pull.enqueued:
         return _unless_stalled(pull, Wait("In the host's merge queue.", for_nobody=True))
     if pull.hold and not (pull.ci is CI.GREEN and pull.reviewed and needs_owner(pull)):

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from tickets.core.checks import CI
-from tickets.core.lifecycle import Status
-from tickets.core.merge_policy import PullFacts, is_judged, may_merge
+from tickets.core.lifecycle import UNDER_REVIEW, Status
+from tickets.core.merge_policy import GATHERING, PullFacts, is_judged, may_merge
 from tickets.core.waiting import ForPerson, ForUpdate
 
 IN_FLIGHT_POLL_SECONDS = 3
@@ -17,16 +17,20 @@ LONGEST_PACING = timedelta(minutes=2)  # so that Forge never goes blind; at the 
 
 
 def seconds_to_next_look(
-    pull: PullFacts, status: Status, poll: float, *, has_issue: bool, ci_now: CI | None, unchanged_for: float = 0
+    pull: PullFacts, status: Status, poll: float, *, has_agent: bool, ci_now: CI | None, unchanged_for: float = 0
 ) -> float:
     """`poll` is the project's setting. `ci_now` is what the host has just shown, if it was asked."""
+    if pull.addressed_at and status in UNDER_REVIEW:
+        return GATHERING.total_seconds()
     after_a_long_wait = min(unchanged_for * LATENESS, poll * POLLS_BETWEEN_LOOKS)
-    return max(_seconds_at_first(pull, status, poll, has_issue, ci_now), after_a_long_wait)
+    return max(_seconds_at_first(pull, status, poll, has_agent, ci_now), after_a_long_wait)
 
 
-def _seconds_at_first(pull: PullFacts, status: Status, poll: float, has_issue: bool, ci_now: CI | None) -> float:
+def _seconds_at_first(pull: PullFacts, status: Status, poll: float, has_agent: bool, ci_now: CI | None) -> float:
+    if pull.only_reviewed:
+        return poll * POLLS_BETWEEN_LOOKS  # the look for new pull requests sees a push too
     if status is not Status.IN_REVIEW:
-        return poll if has_issue else poll * POLLS_BETWEEN_LOOKS
+        return poll if has_agent else poll * POLLS_BETWEEN_LOOKS
     if pull.hold or pull.ci_needs_person or isinstance(pull.waiting, ForPerson | ForUpdate):
         return poll
     seconds = min(poll, IN_FLIGHT_POLL_SECONDS)
@@ -50,9 +54,10 @@ def reads_ci_at_every_look(pull: PullFacts, *, host_shows_it_running: bool) -> b
     return pull.ci is CI.PENDING and not (pull.ci_needs_person or host_shows_it_running)
 
 
-def reads_comments(status: Status, *, changes_requested: bool, enqueued: bool) -> bool:
+def reads_comments(status: Status, *, has_agent: bool, has_reviews: bool, enqueued: bool) -> bool:
     """At other times, comments are read before each agent's run and before the landing."""
-    return changes_requested or enqueued or status in (Status.AWAITING_APPROVAL, Status.BLOCKED)
+    is_listening = status in (Status.AWAITING_APPROVAL, Status.BLOCKED) or (has_agent and status is Status.IN_REVIEW)
+    return has_reviews or enqueued or is_listening
 
 
 def paced_until(before: datetime | None, price: timedelta, now: datetime) -> datetime:

@@ -20,7 +20,7 @@ from tickets.models import HostWrite, Job, Pause, Preflight, Project, PullReques
 from tickets.models.scheduling import contained
 from tickets.notify import outbox as notifications
 from tickets.runtime import clock, jobs, key_exchange, paths, task_queue, workers
-from tickets.state import order, pauses, sprint_progress, transitions
+from tickets.state import conversation, order, pauses, sprint_progress, transitions
 
 
 def tick() -> None:
@@ -44,9 +44,8 @@ def _run(worker: Worker, now: datetime, left_out: faults.LeftOut) -> bool:
 def _tickets_read() -> Q:
     """The tickets in play, and those that a worktree here is named after."""
     read = faults.in_play()
-    for project, _, number in (name.partition("/") for name in paths.worktree_names()):
-        if number.isdecimal() and len(number) < 10:
-            read |= Q(project__name=project, kind=Kind.ISSUE, number=int(number))
+    for name in paths.worktree_names():
+        read |= paths.ticket_named(name)
     return read
 
 
@@ -83,12 +82,12 @@ class Tick:
 
     def stand_ins_for(self, is_left_out: Q) -> Iterator[tuple[str, TicketFacts]]:
         """Facts for the tickets that are left out, by worktree name. Each keeps its slot, and wants no step."""
-        rows = Ticket.objects.filter(is_left_out, _tickets_read(), kind=Kind.ISSUE)
-        columns = ("pk", "project", "project__name", "number", "worker", "slot", "failed_step", "not_before")
-        for pk, project, name, number, worker, slot, failed_step, not_before in rows.values_list(*columns):
+        rows = Ticket.objects.filter(is_left_out, _tickets_read(), kind__in=(Kind.ISSUE, Kind.ADOPTED))
+        columns = ("pk", "project", "project__name", "kind", "number", "worker", "slot", "failed_step", "not_before")
+        for pk, project, name, kind, number, worker, slot, failed_step, not_before in rows.values_list(*columns):
             wait = None if failed_step == faults.TICK else not_before  # delays the freeing of its worktree
             facts = TicketFacts(pk, project, number, Status.BLOCKED, slot=slot, not_before=wait, machine=worker)
-            yield f"{name}/{number}", facts
+            yield f"{name}/{Ticket(kind=kind, number=number).key}", facts
 
     def may_start(self, start: Start) -> bool:
         """The planner cannot see the turn of a ticket that is left out, but its merge may be under way."""
@@ -232,6 +231,8 @@ class Tick:
                     transitions.move(ticket, Status.AWAITING_APPROVAL, reason)
             case policy.Arm(repair):
                 transitions.arm(ticket, pull, repair, pull.ci_report or pull.ci_summary)
+            case policy.Talk():
+                conversation.send_to_developer(ticket, pull)
             case policy.Block(cause, reason):
                 transitions.block(ticket, cause, reason)
             case policy.TimeOut():

@@ -75,6 +75,7 @@ class Issue:
     labels: tuple[str, ...]
     is_open: bool
     url: str
+    has_comments: bool = field(default=True, compare=False)  # false only where the host is sure
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,20 @@ class Comment:
     author: str
     body: str
     place: str = ""  # where an inline comment is: "src/a.py:12", or only the path
+    at: datetime | None = field(default=None, compare=False)  # when it was written, by the host's clock
+    thread: str = field(default="", compare=False)  # for `reply`. Empty if it is in none
+    is_review: bool = field(default=False, compare=False)  # the text of a submitted review that is no approval
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A person's approving review that still stands."""
+
+    id: str
+    author: str
+    head: str  # the commit that they approved
+    at: datetime
+    comment_id: str = ""  # of its own text in `discussion`
 
 
 @dataclass(frozen=True)
@@ -300,7 +315,7 @@ class Host(ABC):
         """The numbers of the milestone's open issues. Raises NotFound."""
 
     @abstractmethod
-    def labelling(self, number: int, label: str) -> Labelling | None: ...
+    def labelling(self, number: int, label: str, *, on_pull: bool = False) -> Labelling | None: ...
 
     @abstractmethod
     def change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> None:
@@ -312,6 +327,14 @@ class Host(ABC):
 
     @abstractmethod
     def comment(self, number: int, body: str, *, on_pull: bool = False) -> None: ...
+
+    @abstractmethod
+    def edit_pull_comment(self, number: int, comment_id: str, body: str) -> None:
+        """For one of `comments(number, on_pull=True)`."""
+
+    def reply(self, number: int, thread: str, body: str) -> None:
+        """Comments in a thread of a pull request, or on the pull request itself if the thread takes no reply."""
+        self.comment(number, body, on_pull=True)
 
     def is_attachment(self, link: str, issue_url: str) -> bool:
         """Whether a link in that issue leads to a file that somebody uploaded to this host. It sends no request."""
@@ -359,6 +382,9 @@ class Host(ABC):
     def approvals(self, number: int) -> dict[str, bool]:
         """Each user whose last verdict is an approval, and whether it still stands or has been dismissed."""
         return {}
+
+    def standing_approvals(self, number: int) -> list[Approval]:
+        return []
 
     def discussion(self, number: int) -> list[Comment]:
         """All that people wrote on a pull request, oldest first: comments, reviews' texts and inline comments.

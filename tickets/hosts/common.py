@@ -48,10 +48,14 @@ def file_and_line(path: str, line: int | None) -> str:
     return f"{path}:{line}" if line else path
 
 
-def oldest_first(dated: Iterable[tuple[str, Comment]]) -> list[Comment]:
-    """The comments that are not blank, sorted by their ISO times. Comments of the same second keep their order."""
-    written = [(datetime.fromisoformat(time), comment) for time, comment in dated if comment.body.strip()]
-    return [comment for _, comment in sorted(written, key=lambda pair: pair[0])]
+def time_of(item: Any, field: str = "created_at") -> datetime:
+    return datetime.fromisoformat(item[field])
+
+
+def oldest_first(comments: Iterable[Comment]) -> list[Comment]:
+    """The comments that are not blank. Those of the same second keep their order."""
+    written = [comment for comment in comments if comment.body.strip()]
+    return sorted(written, key=lambda comment: comment.at.timestamp() if comment.at else 0)
 
 
 def title_keeping_draft(pull: Pull, title: str) -> str:

@@ -131,7 +131,7 @@ class Local(base.Host):
     def milestone(self, title: str) -> list[int]:
         raise HostError("A local folder has no milestones. Name the tickets instead.")
 
-    def labelling(self, number: int, label: str) -> base.Labelling | None:
+    def labelling(self, number: int, label: str, *, on_pull: bool = False) -> base.Labelling | None:
         has_it = label.casefold() in map(str.casefold, self.issue(number).labels)
         return base.Labelling(label.casefold(), OWNER) if has_it else None  # nobody else can label here
 
@@ -151,6 +151,9 @@ class Local(base.Host):
         LocalComment.objects.create(folder=self.source, number=number, on_pull=on_pull, body=body)
         if not on_pull:
             self._issue_row(number).save()
+
+    def edit_pull_comment(self, number: int, comment_id: str, body: str) -> None:
+        LocalComment.objects.filter(folder=self.source, pk=comment_id).update(body=body)
 
     def find_pull(self, branch: str, base: str) -> base.Pull | None:
         row = LocalPull.objects.filter(folder=self.source, branch=branch, base=base, state=PullState.OPEN).first()

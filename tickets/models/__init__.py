@@ -1,5 +1,6 @@
 from tickets.models.attachment import Attachment
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
+from tickets.models.note import Note
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
 from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review, ReworkedFile
@@ -7,7 +8,7 @@ from tickets.models.recipe import RecipeTrial
 from tickets.models.records import AgentRun, Brief, Event, HostWrite, TranscriptStep
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
-from tickets.models.ticket import Note, Ticket
+from tickets.models.ticket import Ticket
 
 Chore = StepRequest  # its name in the first release
 

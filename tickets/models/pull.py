@@ -11,9 +11,10 @@ from tickets.core.lifecycle import Kind, PullState
 from tickets.core.merge_policy import PullFacts, Rules
 from tickets.core.text import one_line
 from tickets.models.fields import choices, lines, reset
+from tickets.models.note import Note
 from tickets.models.project import Project
 from tickets.models.pull_columns import Clocks, Content, Head, Remarks
-from tickets.models.ticket import Note, Ticket
+from tickets.models.ticket import Ticket
 
 NO_GATES = "This project has neither gates nor CI, so nothing has tested the change. Approve it, or send it back."
 NO_CI = "CI did not run: no check that counts has started, so only the gates tested the change."
@@ -85,8 +86,9 @@ class PullRequest(Content, Head, Remarks):
         return [*self.ticket.evidence, *filter(None, [secrets, self.stand_in and "CI did not run for it."])]
 
     def unseen_comments(self) -> models.QuerySet[Note]:
-        """What trusted people wrote on the host, and the pushed work knew nothing of."""
-        return Note.objects.filter(ticket=self.ticket_id, pk__gt=self.last_note_shown).exclude(host_id="")
+        """What trusted people wrote on the host or told the developer, and the pushed work knew nothing of."""
+        since = Note.objects.filter(ticket=self.ticket_id, pk__gt=self.last_note_shown)
+        return since.exclude(host_id="", awaits_reply=False)
 
     @property
     def card_digest(self) -> str:
@@ -140,6 +142,8 @@ class PullRequest(Content, Head, Remarks):
             return f"The agent changed no file, and replied: “{one_line(self.reply, 300)}” Approve it, or send it back."
         if self.refused_content == self.content:
             return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
+        if self.discussers:
+            return f"The agent has acted on comments by {' and '.join(self.discussers)}. Approve it, or send it back."
         if self.refused_content and self.policy.reviewer is Reviewer.RULES:  # no model checks that it was answered
             return "A person requested changes on an earlier version of it. Approve it, or close it."
         return ""
@@ -176,6 +180,8 @@ class PullRequest(Content, Head, Remarks):
             approved=self.approved_content == self.content,
             owner_reason=self.why_the_owner_decides(),
             hold=self.hold,
+            addressed_at=self.addressed_at,
+            only_reviewed=self.policy.only_reviewed,
             withdrawn=self.withdrawn,
             waiting=self.waiting,
             urgent=self.keeps_history and not self.ci_waits_used,

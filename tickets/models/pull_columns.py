@@ -8,7 +8,7 @@ from django.utils import timezone
 from tickets.core.checks import CI
 from tickets.core.ci import StandIn
 from tickets.core.waiting import ForHost, ForPerson, ForUpdate, Waiting
-from tickets.models.fields import choices
+from tickets.models.fields import choices, lines
 
 # A row of format 1 can have several of these set, and then the first counts.
 WAITING_COLUMNS: dict[type[Waiting], str] = {ForUpdate: "awaits", ForPerson: "held_reason", ForHost: "refusal"}
@@ -34,6 +34,7 @@ class Content(models.Model):
     reply = models.TextField(blank=True, help_text="Why the agent changed nothing after it was sent back")
     scan = models.CharField(max_length=10, choices=Scan, blank=True, help_text="The result of the scan for secrets")
     ci_is_absent = models.BooleanField(default=False, help_text="No check started, so the owner must decide")
+    other_approvers = models.TextField(blank=True, help_text="Who has approved it on the host, and is no approver")
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
     replayed = models.BooleanField(default=False)
     queued_at = models.DateTimeField(null=True, blank=True)
@@ -44,6 +45,10 @@ class Content(models.Model):
     @property
     def is_reviewed(self) -> bool:
         return self.reviewed_content == self.content
+
+    @property
+    def other_approver_logins(self) -> list[str]:
+        return lines(self.other_approvers)
 
 
 class Clocks(models.Model):
@@ -68,6 +73,7 @@ class Head(Clocks):
     head = models.CharField(max_length=64)
     updating_to = models.CharField(max_length=64, blank=True, help_text="A clean update that may have been pushed")
     updating_onto = models.CharField(max_length=64, blank=True, help_text="Where `updating_to` leaves its base")
+    approved_by = models.CharField(max_length=255, blank=True, help_text="Whose approval on the host was taken")
     conflicted = models.BooleanField(default=False)
     ci = models.CharField("CI", max_length=10, choices=choices(CI), default=CI.PENDING)
     ci_summary = models.TextField(blank=True)
@@ -118,6 +124,9 @@ class Remarks(models.Model):
     )
     objection = models.TextField(blank=True, help_text="Quotes the comments that the pushed work did not know of")
     objection_stands = models.BooleanField(default=False, help_text="The owner has yet to answer the objection")
+    addressed_at = models.DateTimeField(null=True, blank=True, help_text="The last word that awaits the developer")
+    discussed_by = models.TextField(blank=True, help_text="Who has called the developer since the last approval")
+    approvals_used = models.TextField(blank=True, help_text="Approvals on the host that can count no more")
     hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")
     owner_saw = models.CharField(max_length=64, blank=True, help_text="The head that the owner last looked at")
     owner_saw_fork = models.CharField(max_length=64, blank=True)
@@ -131,3 +140,7 @@ class Remarks(models.Model):
 
     class Meta:
         abstract = True
+
+    @property
+    def discussers(self) -> list[str]:
+        return lines(self.discussed_by)

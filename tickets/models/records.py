@@ -149,6 +149,7 @@ class HostWrite(models.Model):
         LABELS = "labels"
         COMMENT = "comment"
         PULL_COMMENT = "pull_comment"
+        VERDICT = "verdict"
         CLOSE_ISSUE = "close_issue"
         REOPEN_ISSUE = "reopen_issue"
         DESCRIBE_PULL = "describe_pull"
@@ -160,6 +161,7 @@ class HostWrite(models.Model):
     pull = models.ForeignKey("PullRequest", models.CASCADE, null=True, related_name="writes")
     kind = models.CharField(max_length=20, choices=Kind)
     text = models.TextField(blank=True)
+    thread = models.TextField(blank=True, help_text="The host's thread that a comment on a pull request goes to")
     key = models.UUIDField(default=uuid.uuid4, help_text="Marks the comment, so that it is posted once")
     tries = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)

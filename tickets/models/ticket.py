@@ -6,9 +6,10 @@ from django.utils import timezone
 
 from tickets.core.classify import DevelopmentFacts, Mode, ModeName, mode_named
 from tickets.core.comments import among
-from tickets.core.kinds import POLICIES, Policy
-from tickets.core.lifecycle import Budget, Cause, Kind, Stage, Status
+from tickets.core.kinds import POLICIES, Policy, Reviewer
+from tickets.core.lifecycle import PLAN_LABEL, SAID_BY_THE_DEVELOPER, Budget, Cause, Kind, Stage, Status
 from tickets.models.fields import choices, lines
+from tickets.models.note import DEVELOPER, FORGE, Note
 from tickets.models.project import Project
 from tickets.models.ticket_columns import (
     BackOff,
@@ -17,6 +18,7 @@ from tickets.models.ticket_columns import (
     DueWork,
     Evidence,
     IssueCopy,
+    Planning,
     Spending,
     Workplace,
     WorkSoFar,
@@ -25,11 +27,12 @@ from tickets.models.ticket_columns import (
 if TYPE_CHECKING:
     from tickets.models.pull import PullRequest
 
-FORGE, DEVELOPER = "forge", "the developer agent"  # the authors of what no person wrote
 TICKET_KINDS = [choice for choice in choices(Kind) if choice[0] != Kind.REVERT]
 
 
-class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, BlockDetails, BackOff, Spending):
+class Ticket(
+    IssueCopy, Dependencies, Workplace, Planning, DueWork, WorkSoFar, Evidence, BlockDetails, BackOff, Spending
+):
     """An issue, and all that Forge has done about it. Only tickets.state.transitions changes its status."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tickets")
@@ -143,8 +146,31 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
     def issues_url(self) -> str:
         return self.url.rstrip("0123456789")
 
-    def notes_by_people(self) -> models.QuerySet["Note"]:
+    def notes_by_people(self) -> models.QuerySet[Note]:
         return self.notes.exclude(author__in=(DEVELOPER, FORGE), host_id="")
+
+    def untold_notes(self) -> models.QuerySet[Note]:
+        """What people have said since the developer's last reply, and it must be given before the work goes on."""
+        return self.notes.filter(models.Q(unread=True) | models.Q(awaits_reply=True), pk__gt=self.last_note_shown)
+
+    @property
+    def wants_plan(self) -> bool:
+        is_asked = self.plan_first or self.has_label(PLAN_LABEL) or self.project.plan_first
+        return is_asked and self.is_issue and not self.plan
+
+    @property
+    def has_budgets(self) -> bool:
+        return POLICIES[Kind(self.kind)].reviewer is Reviewer.MODEL
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether an answer is all that came of it, so that its issue closes with it."""
+        return self.cause == Cause.ANSWER and self.is_issue and not self.known_tip
+
+    @property
+    def developer_has_spoken(self) -> bool:
+        """Whether its reason is the developer's question, answer or plan."""
+        return self.cause in SAID_BY_THE_DEVELOPER
 
     def shown_pull(self) -> "PullRequest | None":
         """Its own change, except while that is being undone."""
@@ -170,21 +196,3 @@ class Ticket(IssueCopy, Dependencies, Workplace, DueWork, WorkSoFar, Evidence, B
         """Once it has started they can only grow. One that the owner has set for this ticket stays as it is."""
         for budget in set(Budget).difference(lines(self.own_budgets)):
             setattr(self, budget, max(getattr(self.project, budget), getattr(self, budget) if self.started_at else 0))
-
-
-class Note(models.Model):
-    """Words from a trusted person that every later prompt carries: a comment or an answer."""
-
-    ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="notes")
-    author = models.CharField(max_length=255)
-    text = models.TextField()
-    place = models.TextField(blank=True, help_text="The file and line of an inline comment")
-    host_id = models.CharField(max_length=100, blank=True)
-    unread = models.BooleanField(default=True, help_text="No agent has been shown it")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ("id",)
-
-    def __str__(self) -> str:
-        return f"Note by {self.author}"

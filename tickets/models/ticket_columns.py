@@ -25,6 +25,7 @@ class IssueCopy(models.Model):
     refused_labelling = models.CharField(
         max_length=100, blank=True, help_text="A labelling that counts once its people are trusted"
     )
+    pull_labellings = models.TextField(blank=True, help_text="Those that have handed its pull request to Forge")
     board_move = models.CharField(max_length=100, blank=True, help_text="The last move of its card to Todo")
     board_verdict = models.CharField(
         max_length=10, choices=BoardVerdict, blank=True, help_text="Whether that move was made by a trusted person"
@@ -36,6 +37,10 @@ class IssueCopy(models.Model):
     @property
     def label_names(self) -> list[str]:
         return lines(self.labels)
+
+    @property
+    def used_labellings(self) -> list[str]:
+        return lines(self.pull_labellings)
 
     @property
     def scope(self) -> list[str]:
@@ -77,6 +82,17 @@ class Workplace(models.Model):
         abstract = True
 
 
+class Planning(models.Model):
+    """The plan that the owner approves before any work begins, if one is wanted."""
+
+    plan_first = models.BooleanField(default=False, help_text="The owner asked for a plan when they wrote it")
+    planning = models.BooleanField(default=False, help_text="Its developer plans, and what it writes is dropped")
+    plan = models.TextField(blank=True, help_text="The approved plan")
+
+    class Meta:
+        abstract = True
+
+
 class DueWork(models.Model):
     """The piece of development that is due, if any."""
 
@@ -103,6 +119,7 @@ class WorkSoFar(models.Model):
     last_note_shown = models.PositiveBigIntegerField(
         default=0, help_text="The newest note that the developer was given"
     )
+    unposted_reply = models.TextField(blank=True, help_text="The developer's words, until its work is pushed")
     before_docs = models.CharField(max_length=64, blank=True, help_text="The files as the docs pass found them")
     documented = models.TextField(blank=True, help_text="The files that docs passes have changed")
     conflicts = models.TextField(blank=True, help_text="Files and folders that git could not merge")

@@ -21,6 +21,7 @@ TOPICS_OF_STATUSES: dict[str, Topic] = {
     Status.BLOCKED: Topic.BLOCKED,
     Status.MERGED: Topic.MERGED,
 }
+SAID: dict[str, str] = {Cause.QUESTION: "Question", Cause.ANSWER: "Answer", Cause.PLAN: "Plan to approve"}
 HEADINGS: dict[str, str] = {Event.Kind.DRAFTED: "Plan to accept", Event.Kind.LOOKED_BACK: "Retrospective"}
 
 
@@ -42,12 +43,14 @@ def topic_of(event: Event) -> Topic | None:
     if event.kind == Event.Kind.PAUSED:
         by_owner = Pause.objects.filter(cause=Pause.Cause.OWNER, project=event.project, reason=event.text)
         return None if by_owner.exists() else Topic.PAUSED
+    if event.cause == Cause.PLAN:
+        return Topic.APPROVAL
     return TOPICS_OF_STATUSES.get(event.new_status) if event.kind == Event.Kind.MOVED else None
 
 
 def wording(event: Event, topic: Topic) -> dict[str, str]:
     """The title, body and path of the event's notifications."""
-    what, ticket = "Question" if event.cause == Cause.QUESTION else HEADINGS.get(event.kind, topic.label), event.ticket
+    what, ticket = SAID.get(event.cause) or HEADINGS.get(event.kind, topic.label), event.ticket
     subject = f"{ticket} {ticket.title}" if ticket else str(event.project or "Forge")
     return {
         "title": one_line(_safe(f"{what}: {subject}"), LONGEST_TITLE),

@@ -8,17 +8,17 @@ from django.db.models import F
 from django.utils import timezone
 
 from tickets.briefing import model_choice
-from tickets.core.kinds import Reviewer
-from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Budget, Cause, Repair, Stage, Status
+from tickets.core.kinds import POLICIES
+from tickets.core.lifecycle import ACTIVE, AWAIT_A_REPLY, UNDER_REVIEW, Budget, Cause, Kind, Repair, Stage, Status
 from tickets.core.steps import Step
 from tickets.core.text import LONGEST_TITLE, one_line, visible
 from tickets.core.wording import status_words
 from tickets.errors import Refused, check_seen, refusing
 from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import Pause, Project, Sprint, Ticket, locked
+from tickets.models import HostWrite, Pause, Project, Sprint, Ticket, locked
 from tickets.runtime import task_queue
-from tickets.state import attachments, pauses, sprint_progress, transitions
+from tickets.state import attachments, conversation, outbox, pauses, sprint_progress, transitions
 from tickets.state.intake import ticket_for
 
 LONGEST_TEXT = 60_000
@@ -35,7 +35,7 @@ def editing(
         check_seen(stale.seen, ticket.situation, ticket)
         if stale.seen_change and (pull := ticket.shown_pull()):
             check_seen(stale.seen_change, pull.content, ticket)
-        if not (ticket.is_issue or pulls_too):
+        if not (POLICIES[Kind(ticket.kind)].has_agent or pulls_too):
             raise Refused(f"You cannot {verb} {ticket}, which has no issue. You can approve, retry or cancel it.")
         if ticket.reverting and not reverts_too:
             raise Refused(f"The merge of {ticket} is being undone. Wait for that, or cancel it.")
@@ -56,9 +56,17 @@ def words(text: str, what: str, *, required: bool = True) -> str:
 
 
 def add_ticket(
-    project: Project, title: str, body: str, actor: str, labels: Sequence[str] = (), files: Sequence[File] = ()
+    project: Project,
+    title: str,
+    body: str,
+    actor: str,
+    labels: Sequence[str] = (),
+    files: Sequence[File] = (),
+    *,
+    backlog: bool = False,
+    plan_first: bool = False,
 ) -> Ticket:
-    """Creates the issue on the host, and starts it. The files stay in Forge."""
+    """Creates the issue on the host, and starts it unless it is for the backlog. The files stay in Forge."""
     attachments.check_room(None, files)
     title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
     if len(title) > LONGEST_TITLE:
@@ -70,7 +78,10 @@ def add_ticket(
     with locked():
         ticket = ticket_for(project, issue)
         attachments.add_uploads(ticket, files, "the ticket")
-        start(ticket, actor)
+        ticket.plan_first = plan_first
+        ticket.save()
+        if not backlog:
+            start(ticket, actor)
     return Ticket.objects.get(pk=ticket.pk)
 
 
@@ -90,6 +101,8 @@ def fetch_ticket(project: Project, number: int) -> Ticket:
 
 def start(stale: Ticket, actor: str) -> None:
     with editing(stale, "start", [Status.BACKLOG, Status.CLOSED]) as ticket:
+        if not ticket.is_issue:
+            raise Refused(f"{ticket} is a pull request. Adopt it again.")
         if not ticket.issue_open:
             raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
         if Sprint.objects.filter(issue=ticket).exists():
@@ -109,7 +122,12 @@ def stop_waiting(stale: Ticket, actor: str) -> None:
 def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> None:
     """`content` and `card`, a digest of the words around it, name what the owner was looking at."""
     with editing(stale, "approve", set(Status), reverts_too=True, pulls_too=True) as ticket:
+        if ticket.cause == Cause.PLAN and not content:
+            approve_plan(ticket, actor)
+            return
         pull = ticket.pulls.first()
+        if pull and pull.addressed_at and ticket.status in UNDER_REVIEW:
+            raise Refused(f"The developer has yet to reply to a comment on {ticket}. Approve it after that.")
         if pull and content and content != pull.content:
             raise Refused("The change has moved since you saw it. Look at it again.")
         if pull and pull.approved_content == pull.content and ticket.status in (Status.IN_REVIEW, Status.MERGED):
@@ -119,11 +137,15 @@ def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> Non
             raise Refused(f"{ticket} is {now}, and has nothing to approve. Wait until it awaits approval.")
         if card and card != pull.card_digest:
             raise Refused("Somebody has commented, or its text has changed, since you saw it. Look at it again.")
-        pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
-        pull.note_owners_look()
-        if pull.policy.reviewer is Reviewer.RULES:
-            pull.refused_content = ""  # no model judges a later version, so only an approval lifts a refusal
-        transitions.send_to_review(ticket, pull, f"Approved {pull.content[:8]}.", actor)
+        transitions.approve(ticket, pull, actor)
+
+
+def approve_plan(stale: Ticket, actor: str) -> None:
+    with editing(stale, "approve the plan of", set(Status)) as ticket:
+        if ticket.cause != Cause.PLAN:
+            raise Refused(f"{ticket} is {status_words(ticket.status)}, and has no plan to approve.")
+        ticket.plan, ticket.planning = ticket.reason, False
+        conversation.go_on(ticket, "Approved the plan.", actor)
 
 
 def approve_as_seen(stale: Ticket, actor: str, content: str, card: str = "") -> None:
@@ -160,14 +182,22 @@ def answer(stale: Ticket, text: str, actor: str, files: Sequence[File] = ()) -> 
     with editing(stale, "answer", [Status.BLOCKED]) as ticket:
         if ticket.cause == Cause.BRANCH:
             raise Refused(f"No agent can settle this. {ticket.reason}")
-        transitions.stop_steps(ticket)
         ticket.notes.create(author=actor, text=text, unread=False)
         attachments.add_uploads(ticket, files, f"the answer “{one_line(text, 60)}”")
-        if not ticket.stage and ticket.open_pull():
-            ticket.repair = Repair.REVIEW  # if the agent then changes nothing, its reply comes back to the owner
-        ticket.stage = ticket.stage or Stage.PREPARE
-        ticket.person_asked = ticket.repair == Repair.REVIEW
-        transitions.restart(ticket, f"Answered: {text}", actor)
+        go_on_from_block(ticket, f"{'Replied' if ticket.cause in AWAIT_A_REPLY else 'Answered'}: {text}", actor)
+
+
+def go_on_from_block(ticket: Ticket, reason: str, actor: str) -> None:
+    """The owner has said something to the developer. Call it inside `editing`."""
+    transitions.stop_steps(ticket)
+    if ticket.cause in AWAIT_A_REPLY:
+        conversation.go_on(ticket, reason, actor)
+        return
+    if not ticket.stage and ticket.open_pull():
+        ticket.repair = Repair.REVIEW  # if the agent then changes nothing, its reply comes back to the owner
+    ticket.stage = ticket.stage or Stage.PREPARE
+    ticket.person_asked = ticket.repair == Repair.REVIEW
+    transitions.restart(ticket, reason, actor)
 
 
 def answer_as_seen(stale: Ticket, text: str, actor: str, asked_at: str, files: Sequence[File] = ()) -> None:
@@ -211,7 +241,9 @@ def keep_merged(stale: Ticket, actor: str) -> None:
 
 def cancel(stale: Ticket, actor: str) -> None:
     with editing(stale, "cancel", [*ACTIVE, Status.BACKLOG], reverts_too=True, pulls_too=True) as ticket:
-        transitions.close(ticket, "Cancelled by the owner.", actor)
+        if ticket.is_answered:
+            outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+        transitions.close(ticket, "Closed as answered." if ticket.is_answered else "Cancelled by the owner.", actor)
 
 
 def set_priority(stale: Ticket, priority: int | str, actor: str) -> None:

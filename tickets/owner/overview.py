@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from tickets.core.lifecycle import Kind
+from tickets.core.lifecycle import Kind, awaits
 from tickets.models import Pause, Project, PullRequest, Ticket, Worker
 
 
@@ -19,7 +19,7 @@ def overall_pause() -> Pause | None:
 
 
 def as_json() -> dict[str, object]:
-    pause, tickets = overall_pause(), list(_tickets())
+    pause, tickets = overall_pause(), list(facts_of(Ticket.objects.all()))
     return {
         "paused": pause and {"reason": pause.reason, "until": pause.until and pause.until.isoformat()},
         "tickets": [facts for kind, facts in tickets if kind == Kind.ISSUE],
@@ -27,18 +27,19 @@ def as_json() -> dict[str, object]:
     }
 
 
-def _tickets() -> Iterator[tuple[str, dict[str, object]]]:
+def facts_of(tickets: QuerySet[Ticket]) -> Iterator[tuple[str, dict[str, object]]]:
     """Tickets with their kinds, read as plain rows: making ten thousand models takes seconds."""
     shown_pulls = PullRequest.objects.filter(Q(is_revert=False) | Q(ticket__reverting=True))
     newest_pulls = dict(shown_pulls.order_by("id").values_list("ticket", "url"))
-    columns = ("pk", "kind", "project__name", "number", "title", "status", "mode", "reason", "spend_usd", "proof")
-    rows = Ticket.objects.order_by("project__name", "number").values_list(*columns)
-    for pk, kind, project, number, title, status, mode, reason, spend_usd, proof in rows:
+    columns = ("pk", "kind", "project__name", "number", "title", "status", "cause", "mode", "reason")
+    rows = tickets.order_by("project__name", "number").values_list(*columns, "spend_usd", "proof")
+    for pk, kind, project, number, title, status, cause, mode, reason, spend_usd, proof in rows:
         facts = {
             "project": project,
             "number": number,
             "title": title,
             "status": status,
+            "awaits": awaits(status, cause),
             "mode": mode or None,
             "reason": reason,
             "pull_request": newest_pulls.get(pk) or None,

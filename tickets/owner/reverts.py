@@ -30,6 +30,8 @@ def revert(stale: Ticket, note: str, actor: str) -> None:
 def _revert(clone: Clone, stale: Ticket, note: str, actor: str) -> None:
     with actions.editing(stale, "undo", UNDOABLE) as ticket:
         merged = ticket.pulls.filter(state=PullState.MERGED).first()
+    if not ticket.is_issue:
+        raise Refused(f"You cannot undo {ticket}, which has no issue. Revert it on the host.")
     if not merged or merged.is_revert:
         raise Refused(f"{ticket} has no merge to undo.")
     host, branch = host_of(ticket.project), f"revert/{ticket.number}-{ticket.pulls.count()}"

@@ -1,6 +1,6 @@
 """One agent run: its allowance, its record and transcript, and the outages that it can meet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
@@ -22,6 +22,7 @@ from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Attachment, Brief, Project, Ticket, locked
 from tickets.runtime import paths
 from tickets.runtime.context import Blocked, Interrupted, StepContext
+from tickets.runtime.steering import Steering
 from tickets.state import pauses, sprint_progress, transitions
 from tickets.state.trust import Trust
 
@@ -68,18 +69,23 @@ def ask(
     with context.writing():
         ticket = context.ticket
         _check_allowance(context)
-        notes = list(ticket.notes.all())
+        steering = Steering(context.host, ticket, role)
         run = _begin(context, role, model, ticket=ticket, mode=ticket.mode)
         _tell_once(ticket, given.problems)
-    variables |= {"ticket": ticket, "notes": notes, "resume": resume}
+    variables |= {"ticket": ticket, "notes": steering.for_prompt, "resume": resume}
     request = _request(context, run, reply_type, sandbox, state, given, variables)
     request = replace(request, max_usd=ticket.ticket_usd - ticket.ticket_usd_used, session=session, resume=resume)
+    messages = steering.new_messages if role == AgentRun.Role.DEVELOP else None
+    request = replace(request, messages=messages, on_step=Transcript(run, steering.mark_read).add)
     outcome = agents_of(context.project)[run.agent].run(request)
     # A model that this ticket alone was given is no reason to pause the others.
     is_wrong_choice = outcome.ending is Ending.UNKNOWN_MODEL and model not in ("", context.project.dev_model)
     with context.writing(even_if_stopped=True):
         _record(run, outcome, may_pause=not is_wrong_choice)
         _charge(context.ticket, outcome)
+        notes = steering.given
+        if outcome.reply:
+            steering.mark_read()
         if outcome.reply and role not in (AgentRun.Role.TRIAGE, AgentRun.Role.DOCS):
             context.ticket.notes.filter(pk__in=[note.pk for note in notes]).update(unread=False)
         if outcome.reply and role == AgentRun.Role.DEVELOP and notes:
@@ -216,8 +222,8 @@ def _record(run: AgentRun, outcome: Outcome[Reply], *, may_pause: bool = True) -
 
 
 class Transcript:
-    def __init__(self, run: AgentRun) -> None:
-        self.run, self.model_has_answered = run, False
+    def __init__(self, run: AgentRun, on_first_answer: Callable[[], None] = lambda: None) -> None:
+        self.run, self.on_first_answer, self.model_has_answered = run, on_first_answer, False
 
     def add(self, step: AgentStep) -> None:
         self.run.steps.create(kind=step.kind, text=visible(scrub(step.text)))
@@ -225,3 +231,4 @@ class Transcript:
             self.model_has_answered = True
             with locked():
                 pauses.outage_is_over(self.run)
+                self.on_first_answer()

@@ -11,6 +11,7 @@ from pathlib import Path
 from socket import gethostname
 
 from django.conf import settings
+from django.db.models import Q
 from filelock import FileLock, Timeout
 
 from agents.git.clone import Clone
@@ -20,7 +21,6 @@ from agents.sandbox import LentGit, Sandbox
 from agents.secrets.redaction import remember_secrets_in
 from agents.worktrees.own_git import OwnGit
 from agents.worktrees.worktree import AGENTS_GIT, SaveOptions, Worktree
-from tickets.core.lifecycle import Kind
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
 from tickets.models.fields import lines
@@ -41,7 +41,7 @@ def clone_of(project: Project) -> Clone:
 
 
 def worktree_name(ticket: Ticket) -> str:
-    return f"{ticket.project.name}/{ticket.number}"
+    return f"{ticket.project.name}/{ticket.key}"
 
 
 def worktree_names() -> list[str]:
@@ -50,10 +50,13 @@ def worktree_names() -> list[str]:
 
 def ticket_of(name: str) -> Ticket | None:
     """The ticket that a worktree is named after."""
-    project, _, number = name.partition("/")
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
-        return None
-    return Ticket.objects.filter(project__name=project, kind=Kind.ISSUE, number=int(number)).first()
+    return Ticket.objects.filter(named).first() if (named := ticket_named(name)) else None
+
+
+def ticket_named(name: str) -> Q:
+    """Empty if it is no worktree's name."""
+    project, _, key = name.partition("/")
+    return Ticket.with_key(key) & Q(project__name=project) if re.fullmatch(r"(pr)?[1-9][0-9]{0,8}", key) else Q()
 
 
 def worktree_address(ticket: Ticket) -> str:
@@ -67,7 +70,7 @@ def worktree_of(ticket: Ticket, clone: Clone) -> Worktree:
     project, name = ticket.project, worktree_name(ticket)
     lock, rescued = folder("locks", f"{name}.lock"), folder("rescued", project.name)
     save_options = SaveOptions(project.base, lock, rescued, partial(_tell_of_rescue, ticket))
-    ref = f"{WORK_REFS}/{ticket.number}"
+    ref = f"{WORK_REFS}/{ticket.key}"
     return Worktree(clone, folder("worktrees", name), project.files_to_copy, ticket.branch, ref, save_options)
 
 

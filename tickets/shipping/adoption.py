@@ -4,8 +4,9 @@ from django.utils import timezone
 
 from agents.git.runner import GitError
 from agents.secrets.detection import scrub
-from tickets.changes.reading import fork_of, read_change
+from tickets.changes.reading import Change, fork_of, read_change
 from tickets.changes.vetting import vet
+from tickets.core.comments import wording
 from tickets.core.lifecycle import FINISHED, Kind, Status
 from tickets.core.text import as_seen, one_line, shorten
 from tickets.hosts.base import Pull, PullState
@@ -18,15 +19,10 @@ LONGEST_DESCRIPTION = 60_000
 
 def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str = "") -> Ticket:
     """Safe to repeat. `approved` is the head, if any, that the owner's command stands for."""
-    clone = paths.clone_of(project)
-    base, head = clone.fetch(seen.base, seen.branch)
-    if not (base and head):
-        raise GitError(f"The branch {seen.branch if base else seen.base} is gone.")
-    known = project.pulls.filter(number=seen.number, base=seen.base).first()
-    fork = fork_of(clone, known, head) if known else clone.merge_base(base, head)
-    change = read_change(project, clone, kind, fork, head)
+    change = read(project, kind, seen)
+    fork, head = change.fork, change.head
     with locked():
-        pull = project.pulls.filter(number=seen.number).first() or _new_pull(project, kind, seen)
+        pull = project.pulls.filter(number=seen.number).first() or new_pull(project, kind, seen)
         ticket = pull.ticket
         if pull.state == PullState.CLOSED:
             pull.state, pull.opened_at = PullState.OPEN, timezone.now()
@@ -36,11 +32,7 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
             return ticket
         is_unseen = is_new or (pull.fork, pull.head) != (fork, head)
         if is_unseen:
-            pull.base, ticket.started_at = seen.base, ticket.started_at or timezone.now()
-            pull.move_head(head)
-            store_title_and_body(ticket, pull, seen)
-            change.keep_on(pull)
-            vet(pull, change)
+            start_from(ticket, pull, seen, change)
         # A command stands for an approval, but not of what its author cannot have known.
         is_barred = pull.is_disputed if actor == transitions.FORGE else is_unseen and change.leaks
         if is_approved and not is_barred:
@@ -52,7 +44,26 @@ def follow(project: Project, kind: Kind, seen: Pull, actor: str, approved: str =
     return ticket
 
 
-def _new_pull(project: Project, kind: Kind, seen: Pull) -> PullRequest:
+def read(project: Project, kind: Kind, seen: Pull) -> Change:
+    clone = paths.clone_of(project)
+    base, head = clone.fetch(seen.base, seen.branch)
+    if not (base and head):
+        raise GitError(f"The branch {seen.branch if base else seen.base} is gone.")
+    known = project.pulls.filter(number=seen.number, base=seen.base).first()
+    fork = fork_of(clone, known, head) if known else clone.merge_base(base, head)
+    return read_change(project, clone, kind, fork, head)
+
+
+def start_from(ticket: Ticket, pull: PullRequest, seen: Pull, change: Change) -> None:
+    """Whatever was judged before, this change is new. Call it inside `locked()`, and save both rows."""
+    pull.base, ticket.started_at = seen.base, ticket.started_at or timezone.now()
+    store_title_and_body(ticket, pull, seen)
+    pull.move_head(change.head)
+    change.keep_on(pull)
+    vet(pull, change)
+
+
+def new_pull(project: Project, kind: Kind, seen: Pull) -> PullRequest:
     ticket = project.tickets.create(kind=kind, number=seen.number, author=seen.author, issue_open=False)
     return PullRequest(project=project, ticket=ticket, number=seen.number, url=seen.url, branch=seen.branch)
 
@@ -66,4 +77,6 @@ def is_reworded(pull: PullRequest, seen: Pull) -> bool:
 
 
 def store_title_and_body(ticket: Ticket, pull: PullRequest, seen: Pull) -> None:
+    if pull.policy.has_agent and wording(*_words(seen)) != wording(ticket.title, ticket.body):
+        pull.reviewed_content = pull.approved_content = ""  # it was judged against the old words
     ticket.title, ticket.body = pull.title, pull.description = _words(seen)

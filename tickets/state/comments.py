@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from agents.secrets.detection import scrub
-from tickets.core.comments import objection, wording
+from django.utils import timezone
+
+from tickets.core.comments import mentions_forge, wording
+from tickets.core.lifecycle import ACTIVE
 from tickets.core.markers import is_forges_own
 from tickets.core.text import as_seen, one_line, shorten
 from tickets.hosts.base import Comment, NotFound
 from tickets.models import PullRequest, Ticket, locked
-from tickets.state import transitions
+from tickets.state import conversation
 from tickets.state.trust import Trust
 
 LONGEST_NOTE = 70_000  # over GitHub's own limit
@@ -42,13 +44,20 @@ def _keep(stale: Ticket, comment: Comment, text: str) -> None:
         ticket = Ticket.objects.get(pk=stale.pk)
         if ticket.notes.filter(host_id=comment.id).values_list("text", flat=True).last() == text:
             return  # another step was quicker
-        ticket.notes.create(host_id=comment.id, author=comment.author, text=text, place=one_line(comment.place, 1000))
-        if pull := ticket.open_pull():
-            pull.approved_content = ""  # an approval covers only what had been said by then
-            quote_unseen(pull)
-            pull.save()
-        transitions.ask_for_triage(ticket, f"{comment.author} commented.", always=True)
+        is_edit, now = ticket.notes.filter(host_id=comment.id).exists(), timezone.now()
+        note = ticket.notes.create(
+            host_id=comment.id,
+            author=comment.author,
+            text=text,
+            place=one_line(comment.place, 1000),
+            thread=comment.thread,
+            awaits_reply=_is_for_the_developer(ticket, comment, text),
+            created_at=now if is_edit else min(comment.at or now, now),
+        )
+        conversation.hear(ticket, note)
 
 
-def quote_unseen(pull: PullRequest) -> None:
-    pull.objection = scrub(objection(list(pull.unseen_comments())))
+def _is_for_the_developer(ticket: Ticket, comment: Comment, text: str) -> bool:
+    """Any other comment may be meant for anybody, so under review it is put to the owner."""
+    is_addressed = comment.place or comment.is_review or mentions_forge(text, ticket.project.login)
+    return bool(is_addressed) and ticket.policy.has_agent and ticket.status in ACTIVE

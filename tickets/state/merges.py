@@ -31,6 +31,8 @@ def record(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     reset(ticket, DueWork)
     ticket.has_work = ticket.awaits_base = ticket.fixes_base = ticket.reverting = False
     ticket.known_tip = ticket.pushing = ticket.conflicts = ticket.unresolved = ticket.owners_commits = ""
+    ticket.plan, ticket.planning, ticket.unposted_reply = "", False, ""
+    ticket.notes.update(awaits_reply=False)
     _end_ticket(ticket, pull, reason)
     StepRequest.ask(ticket.project, Step.MERGE_NOTE, pull.pk)
     for follow_up in pull.policy.follow_ups:

@@ -40,7 +40,7 @@ def locate(written: str, home: Project, projects: Sequence[Project] | None = Non
 
 def holds(tickets: Iterable[Ticket]) -> dict[int, Hold]:
     """The holds by ticket, for one tick. The owner is told once of a wait that will not end by itself."""
-    ready = [ticket for ticket in tickets if ticket.status == Status.READY]
+    ready = [ticket for ticket in tickets if ticket.status == Status.READY and ticket.is_issue]
     projects = list(Project.objects.only("name", "source")) if any(ticket.awaited for ticket in ready) else []
     places = {t: {written: locate(written, t.project, projects) for written in t.awaited} for t in ready}
     graph = {Place(t.project, t.number): list(filter(None, awaited.values())) for t, awaited in places.items()}

@@ -9,7 +9,7 @@ from tickets.core.markers import MARKER
 from tickets.core.text import inert, shorten
 from tickets.models import HostWrite, PullRequest, Ticket
 
-LONGEST_COMMENT = 10_000
+LONGEST_COMMENT, LONGEST_ANSWER = 10_000, 65_000  # GitHub takes 65,536 characters
 
 
 def marker_of(write: HostWrite) -> str:
@@ -26,8 +26,12 @@ def mirror_labels(ticket: Ticket) -> None:
         ticket.writes.create(kind=HostWrite.Kind.LABELS)
 
 
-def comment(ticket: Ticket, text: str) -> None:
-    ticket.writes.create(kind=HostWrite.Kind.COMMENT, text=postable(text))
+def comment(ticket: Ticket, text: str, limit: int = LONGEST_COMMENT) -> None:
+    """On its issue, or on its pull request if it has none."""
+    if ticket.is_issue:
+        ticket.writes.create(kind=HostWrite.Kind.COMMENT, text=postable(text, limit))
+    elif pull := ticket.last_own_pull():
+        comment_on_pull(pull, text, limit)
 
 
 def comment_on_pull(pull: PullRequest, text: str, limit: int = LONGEST_COMMENT) -> None:

@@ -7,14 +7,16 @@ from typing import assert_never
 from django.utils import timezone
 
 from agents.secrets.redaction import redact
-from tickets.core.kinds import Trouble, kinds_that_need
+from tickets.core.kinds import Reviewer, Trouble, kinds_that_need
 from tickets.core.lifecycle import (
     ACTIVE,
+    AWAIT_A_REPLY,
     CAUSE_WHEN_SPENT,
     CAUSE_WITHOUT_AN_AGENT,
     FINISHED,
     MAY_HOLD_WORKTREE,
     NO_FAILURES,
+    SAID_BY_THE_DEVELOPER,
     Cause,
     Kind,
     Repair,
@@ -26,18 +28,18 @@ from tickets.core.lifecycle import (
 from tickets.core.steps import FAILURES_THAT_ALERT, Step, backoff_seconds
 from tickets.core.text import shorten, visible
 from tickets.core.waiting import ForUpdate
-from tickets.core.wording import plainly
-from tickets.models import Event, HostWrite, Installation, Pause, Project, PullRequest, Ticket
+from tickets.models import Event, HostWrite, Pause, Project, PullRequest, Ticket
 from tickets.models.fields import reset
-from tickets.models.ticket import FORGE as FORGE  # steps take it from here
+from tickets.models.note import FORGE as FORGE  # steps take it from here
 from tickets.models.ticket_columns import BlockDetails, DueWork
 from tickets.state import outbox, pauses, sprint_progress
+from tickets.state.block_comments import block_comment
 
 log = logging.getLogger(__name__)
 
 BLOCKS_THAT_PAUSE = 3
 OWN_TRIAGE_PASSES = 3  # those that no person's comment asked for
-LONGEST_REASON = 20_000  # long, as an agent's whole question is a reason
+LONGEST_REASON = 60_000  # long, as an agent's whole question, answer or plan is a reason
 REPAIR_CAUSES = {
     Repair.CI: "CI is red",
     Repair.REVIEW: "The review asks for changes",
@@ -70,7 +72,7 @@ def move(
     outbox.mirror_labels(ticket)
     sprint_progress.after_move(ticket)
     log.info("%s: %s. %s", ticket, status, reason.partition("\n")[0])
-    if status in (Status.AWAITING_APPROVAL, Status.MERGED) or cause is Cause.QUESTION:
+    if status in (Status.AWAITING_APPROVAL, Status.MERGED) or cause in SAID_BY_THE_DEVELOPER:
         Project.objects.filter(pk=ticket.project_id).update(blocks_in_a_row=0)
     if status in FINISHED:
         for waiter in ticket.waiters.all():
@@ -113,7 +115,7 @@ def start(ticket: Ticket, reason: str, actor: str) -> None:
 
 def reread_order(ticket: Ticket) -> None:
     """The ticket takes no worktree until the next sync has looked up what it depends on."""
-    ticket.order_is_read = False
+    ticket.order_is_read = not ticket.is_issue
     Project.objects.filter(pk=ticket.project_id, failures=0).exclude(jobs__step=Step.SYNC).update(
         sync_at=timezone.now()
     )
@@ -152,12 +154,27 @@ def send_to_review(ticket: Ticket, pull: PullRequest, reason: str, actor: str = 
     move(ticket, Status.IN_REVIEW, reason, actor)
 
 
+def approve(ticket: Ticket, pull: PullRequest, actor: str, where: str = "") -> None:
+    """The owner's word on the present content, and on all that has been said so far."""
+    pull.approved_content, pull.queued_at, pull.objection_stands = pull.content, timezone.now(), False
+    pull.discussed_by = pull.approved_by = ""
+    pull.note_owners_look()
+    if pull.policy.reviewer is Reviewer.RULES:
+        pull.refused_content = ""  # no model judges a later version, so only an approval lifts a refusal
+    reason = f"Approved {pull.content[:8]}{where}."
+    if ticket.status == Status.AWAITING_APPROVAL:
+        send_to_review(ticket, pull, reason, actor)
+    else:
+        pull.save()
+        record(ticket, reason, actor)
+
+
 def arm(ticket: Ticket, pull: PullRequest, repair: Repair, feedback: str, actor: str = FORGE) -> None:
     """Pay for a repair and send the ticket to it, or block it if that budget is spent."""
     what = f"{REPAIR_CAUSES[repair]}: {shorten(feedback.strip().splitlines()[0], 300)}"
     match trouble := ticket.policy.trouble:
         case Trouble.REPAIR:
-            _note_repair(ticket, pull, what)
+            note_repair(ticket, pull, what)
             ticket.repair, ticket.feedback, ticket.setback = repair, visible(redact(feedback)), ""
             ticket.stage, ticket.person_asked = Stage.PREPARE, actor != FORGE
             if pay_for_another_try(ticket, what):
@@ -170,7 +187,7 @@ def arm(ticket: Ticket, pull: PullRequest, repair: Repair, feedback: str, actor:
             assert_never(trouble)
 
 
-def _note_repair(ticket: Ticket, pull: PullRequest, why: str) -> None:
+def note_repair(ticket: Ticket, pull: PullRequest, why: str) -> None:
     """An owner who has seen the change is told why it comes back."""
     if pull.owner_saw or ticket.status == Status.AWAITING_APPROVAL:
         if not pull.owner_saw:
@@ -198,7 +215,7 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
         return
     ticket.options = "\n".join(options or [])
     ticket.save()
-    outbox.comment(ticket, _block_comment(ticket))
+    outbox.comment(ticket, block_comment(ticket), outbox.LONGEST_ANSWER)
     if ticket.notes.filter(unread=True).exists():
         ask_for_triage(ticket, "A trusted person commented while it was being worked on.", always=True)
     elif cause not in NO_FAILURES:
@@ -207,18 +224,6 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
     blocks = ticket.project.events.filter(new_status=Status.BLOCKED).values_list("ticket", flat=True)
     if cause not in NO_FAILURES and ticket.pk not in list(blocks[1:BLOCKS_THAT_PAUSE]):
         _count_block(Project.objects.get(pk=ticket.project_id))
-
-
-def _block_comment(ticket: Ticket) -> str:
-    page, name = f"{Installation.public_url()}{ticket.get_absolute_url()}", f"{ticket.project} {ticket.number}"
-    if ticket.cause == Cause.QUESTION:
-        options = "".join(f"\n- {option}" for option in ticket.offered_answers)
-        how = f'To go on, answer in a comment here, at {page} or with `forgeweb ticket answer {name} "..."`.'
-        return f"**Forge has a question.** {ticket.reason}\n{options}\n\n{how}"
-    how = f"To restart, comment here with guidance, or retry at {page} or with `forgeweb ticket retry {name}`."
-    if ticket.cause == Cause.BRANCH:
-        how = f"Choose at {page}, or run `forgeweb ticket retry {name}` or `forgeweb ticket new-branch {name}`."
-    return f"**Forge is blocked.** {plainly(ticket.reason)}\n\n{how}"
 
 
 def _count_block(project: Project) -> None:
@@ -231,7 +236,7 @@ def _count_block(project: Project) -> None:
 
 def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: bool = False) -> None:
     has_a_pass = always or ticket.triage_passes < OWN_TRIAGE_PASSES
-    if ticket.policy.has_agent and ticket.status == Status.BLOCKED and has_a_pass:
+    if ticket.policy.has_agent and ticket.status == Status.BLOCKED and has_a_pass and ticket.cause not in AWAIT_A_REPLY:
         ticket.triage_at, ticket.triage_trigger = timezone.now() + timedelta(seconds=seconds), trigger
         ticket.save()
 
@@ -239,6 +244,9 @@ def ask_for_triage(ticket: Ticket, trigger: str, *, seconds: float = 0, always: 
 def reconsider_block(ticket: Ticket, trigger: str) -> None:
     if ticket.status == Status.BLOCKED and not ticket.policy.has_agent:
         move(ticket, Status.IN_REVIEW, trigger)
+    elif ticket.cause == Cause.ANSWER or (ticket.status == Status.BLOCKED and ticket.policy.is_a_persons):
+        if (pull := ticket.open_pull()) and ticket.cause not in (Cause.QUESTION, Cause.OWNER):
+            send_to_review(ticket, pull, trigger)  # a person has mended it
     elif ticket.status == Status.BLOCKED:
         if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
             reset(ticket, DueWork)  # its feedback was about what is no longer so
@@ -253,7 +261,8 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
     stop_steps(ticket)
     if pull := ticket.open_pull():
         # The row stays open until the host says otherwise: a merge may be landing right now.
-        outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
+        if not ticket.policy.is_a_persons:
+            outbox.request(HostWrite.Kind.CLOSE_PULL, ticket, pull)
         pull.approved_content = ""
         pull.save()
     move(ticket, Status.CLOSED, reason, actor)

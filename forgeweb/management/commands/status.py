@@ -4,7 +4,7 @@ from typing import Any
 
 from forgeweb.display.tickets import spend_of, with_facts
 from forgeweb.management.base import ForgeCommand
-from tickets.core.lifecycle import FINISHED
+from tickets.core.lifecycle import AWAIT_A_REPLY, FINISHED
 from tickets.core.text import one_line
 from tickets.core.wording import MODES, plainly, status_words
 from tickets.models import Pause, Project, Ticket, Worker
@@ -12,7 +12,7 @@ from tickets.owner import overview
 
 FINISHED_SHOWN = 10
 BEFORE_OUTPUT = "\n\n"
-COLUMNS = ("project", "kind", "number", "title", "status", "mode", "reason", "spend_usd")
+COLUMNS = ("project", "kind", "number", "title", "status", "cause", "mode", "reason", "spend_usd")
 
 
 class Command(ForgeCommand):
@@ -38,6 +38,7 @@ class Command(ForgeCommand):
         shown = [*tickets.exclude(status__in=FINISHED).order_by("project__name", "number"), *finished]
         for ticket in shown:
             mode = f" ({MODES[ticket.mode]})" if ticket.mode in MODES else ""
+            mode = f" ({ticket.cause})" if ticket.cause in AWAIT_A_REPLY else mode
             self.stdout.write(f"{ticket}  {status_words(ticket.status)}{mode}  {spend_of(ticket)}  {ticket.title}")
             self.stdout.write(f"    {one_line(plainly(ticket.reason).partition(BEFORE_OUTPUT)[0], 300)}")
         if not shown:

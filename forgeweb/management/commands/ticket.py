@@ -1,3 +1,4 @@
+import json
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError
@@ -6,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from forgeweb.management import ticket_reports
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
 from tickets.core.comments import quoted
 from tickets.core.lifecycle import Status
@@ -14,7 +16,7 @@ from tickets.errors import Refused
 from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
-from tickets.owner import actions, projects, reverts
+from tickets.owner import actions, projects, reverts, talk
 from tickets.runtime import jobs, paths
 from tickets.state import attachments, comments
 from tickets.state.trust import Trust
@@ -31,6 +33,7 @@ PLAIN = {
     "takeover": (actions.take_over, "Stop the agent, and print the worktree's path"),
 }
 WITH_TEXT = {
+    "tell": "Say something to a ticket's developer, at any status",
     "answer": "Answer a blocked ticket's question",
     "reject": "Send a change back with a note",
     "revert": "Undo a merge, and reopen its issue with a note",
@@ -40,7 +43,9 @@ WITH_FILES: dict[str, Callable[[Ticket, str, str, list[File]], None]] = {
     "reject": actions.reject,
 }
 OTHERS = {
-    "approve": "Let a reviewed change merge",
+    "show": "Print a ticket, with its conversation",
+    "log": "Print a ticket's events, and its agents' steps",
+    "approve": "Let a reviewed change merge, or the work on a plan begin",
     "model": "Choose the model that develops it",
     "detach": "Remove a file that you attached",
     "handback": "Let Forge go on after a takeover",
@@ -64,7 +69,13 @@ class Command(ForgeCommand):
         add.add_argument("title")
         add.add_argument("--body-file", metavar="F", help="A UTF-8 file, or - for standard input")
         add.add_argument("--label", action="append", default=[], help="Such as docs, which needs no proof")
+        add.add_argument("--backlog", action="store_true", help="Do not start it")
+        add.add_argument("--plan-first", action="store_true", help="Have a plan to approve before any work")
         _takes_files(add)
+        adopt = verbs.add_parser("adopt", help="Take a person's pull request through CI, review and the merge")
+        adopt.add_argument("project")
+        adopt.add_argument("pull", help="Its number, its address or its branch")
+        adopt.add_argument("--review-only", action="store_true", help="Review each head, and do nothing else")
         described = {name: description for name, (_, description) in PLAIN.items()}
         for name, description in (described | WITH_TEXT | OTHERS).items():
             verb = verbs.add_parser(name, help=description)
@@ -72,8 +83,14 @@ class Command(ForgeCommand):
             verb.add_argument("number", type=key, help="Such as 12, or pr12 for a pull request with no issue")
             if name in (*WITH_TEXT, "handback"):
                 verb.add_argument("text", nargs="?" if name in ("revert", "handback") else None, default="")
-            if name in WITH_FILES:
+            if name in (*WITH_FILES, "tell"):
                 _takes_files(verb)
+            if name == "tell":
+                verb.add_argument("--on", default="", metavar="FILE:LINE", help="The line that it is about")
+            if name == "show":
+                verb.add_argument("--json", action="store_true", dest="as_json")
+            if name == "log":
+                verb.add_argument("--follow", "-f", action="store_true", help="Until it ends, or waits for you")
             if name == "detach":
                 verb.add_argument("file", help="Its name on the ticket's page")
             if name == "model":
@@ -91,15 +108,36 @@ class Command(ForgeCommand):
                 OWNER,
                 options["label"],
                 _files(options["attach"]),
+                backlog=options["backlog"],
+                plan_first=options["plan_first"],
             )
             self.stdout.write(str(ticket.number))
             return
+        if verb == "adopt":
+            ticket = talk.adopt(project, options["pull"], OWNER, review_only=options["review_only"])
+            self.stdout.write(f"{ticket} is {status_words(ticket.status)}.")
+            return
         named = options["number"]
-        ticket = (
-            actions.fetch_ticket(project, int(named))
-            if verb == "start" and named.isdecimal()
-            else _find(project, named)
-        )
+        ticket = _find(project, named, asks_host=verb in ("start", "show", "tell"))
+        if verb == "show" and options["as_json"]:
+            self.stdout.write(json.dumps(ticket_reports.as_json(ticket)))
+        elif verb == "show":
+            self.stdout.write("\n".join(ticket_reports.as_text(ticket)))
+        elif verb == "log":
+            self.print_log(ticket, follow=options["follow"])
+        elif verb == "tell":
+            talk.comment(ticket, [talk.Remark(options["text"], options["on"])], OWNER, _files(options["attach"]))
+            self.stdout.write(f"Sent to {ticket}. {talk.what_follows(ticket)}")
+        else:
+            self.act(verb, ticket, options)
+
+    def print_log(self, ticket: Ticket, *, follow: bool) -> None:
+        with suppress(KeyboardInterrupt):
+            for line in ticket_reports.log(ticket, follow=follow):
+                self.stdout.write(line)
+                self.stdout.flush()
+
+    def act(self, verb: str, ticket: Ticket, options: dict[str, Any]) -> None:
         if verb == "approve":
             self.approve(ticket)
         elif verb == "handback":
@@ -143,11 +181,13 @@ def _files(names: list[str]) -> list[File]:
     return files
 
 
-def _find(project: Project, named: str) -> Ticket:
+def _find(project: Project, named: str, *, asks_host: bool) -> Ticket:
     # On GitHub and Gitea, no issue has a pull request's number, so a bare one names either.
     for wanted in (named, f"pr{named.removeprefix('pr')}") if project.host in ("github", "gitea") else (named,):
         if ticket := project.tickets.filter(Ticket.with_key(wanted)).first():
             return ticket
+    if asks_host and named.isdecimal():
+        return actions.fetch_ticket(project, int(named))
     raise Refused(f"{project} has no ticket {named}. `forgeweb status` lists those that `serve` has read.")
 
 

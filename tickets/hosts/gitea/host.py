@@ -9,6 +9,7 @@ from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
 from tickets.hosts.attachments import own_path
 from tickets.hosts.base import (
+    Approval,
     ChangeRequest,
     Changes,
     Comment,
@@ -191,7 +192,7 @@ class Gitea(Host):
         issues = self._api.items(f"{self._repo}/issues", {"type": "issues", "state": "open", **PAGE})
         return sorted({item["number"] for item in issues if (item["milestone"] or {}).get("id") in ids})
 
-    def labelling(self, number: int, label: str) -> Labelling | None:
+    def labelling(self, number: int, label: str, *, on_pull: bool = False) -> Labelling | None:
         events: list[Any] = []
         # The timeline has no links and no total, and hidden events leave its pages short.
         for page in self._api.numbered_pages(f"{self._repo}/issues/{number}/timeline", PAGE):
@@ -217,7 +218,9 @@ class Gitea(Host):
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         # Gitea ignores paging for comments, and sends them all.
         found = sorted(self._api.items(f"{self._repo}/issues/{number}/comments"), key=lambda item: item["id"])
-        return [Comment(str(item["id"]), author_of(item), _with_assets(item)) for item in found]
+        return [
+            Comment(str(item["id"]), author_of(item), _with_assets(item), at=common.time_of(item)) for item in found
+        ]
 
     def is_attachment(self, link: str, issue_url: str) -> bool:
         return bool(ATTACHMENT.search(own_path(link, self.source, issue_url) or ""))
@@ -300,6 +303,16 @@ class Gitea(Host):
     def approvals(self, number: int) -> dict[str, bool]:
         return reviews.approvals(self._api, number)
 
+    def standing_approvals(self, number: int) -> list[Approval]:
+        return reviews.standing_approvals(self._api, number)
+
+    def edit_pull_comment(self, number: int, comment_id: str, body: str) -> None:
+        self._api.request("PATCH", f"{self._repo}/issues/comments/{comment_id}", {"body": body})
+
+    def reply(self, number: int, thread: str, body: str) -> None:
+        if not reviews.reply(self._api, number, thread, body):
+            super().reply(number, thread, body)
+
     def discussion(self, number: int) -> list[Comment]:
         return reviews.discussion(self._api, number)
 
@@ -377,6 +390,7 @@ def _issue(item: Any) -> Issue:
         labels=_label_names(item),
         is_open=item["state"] == "open",
         url=item["html_url"],
+        has_comments=item.get("comments") != 0,
     )
 
 

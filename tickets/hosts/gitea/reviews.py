@@ -1,9 +1,10 @@
 """Reads what people wrote on a pull request on Gitea."""
 
+import json
 from typing import Any
 
 from tickets.hosts import common
-from tickets.hosts.base import ChangeRequest, Comment
+from tickets.hosts.base import Approval, ChangeRequest, Comment
 from tickets.hosts.gitea.client import Client, author_of
 
 
@@ -18,26 +19,52 @@ def change_requests(client: Client, number: int) -> list[ChangeRequest]:
 
 
 def approvals(client: Client, number: int) -> dict[str, bool]:
+    return {author_of(review): not review["dismissed"] for review in _approving(client, number)}
+
+
+def standing_approvals(client: Client, number: int) -> list[Approval]:
+    return [
+        Approval(str(r["id"]), author_of(r), r["commit_id"], common.time_of(r, "submitted_at"), f"review-{r['id']}")
+        for r in _approving(client, number)
+        if not r["dismissed"]
+    ]
+
+
+def _approving(client: Client, number: int) -> list[Any]:
+    """Each user's last verdict, where it is an approval."""
     verdicts = (review for review in _submitted(client, number) if review["state"] in ("APPROVED", "REQUEST_CHANGES"))
     last = {author_of(review): review for review in verdicts}
-    return {login: not review["dismissed"] for login, review in last.items() if review["state"] == "APPROVED"}
+    return [review for review in last.values() if review["state"] == "APPROVED"]
 
 
 def discussion(client: Client, number: int) -> list[Comment]:
     # Gitea ignores paging for comments, and sends them all.
     comments = sorted(client.items(f"{client.repo}/issues/{number}/comments"), key=lambda item: item["id"])
-    dated = [(item["created_at"], Comment(str(item["id"]), author_of(item), item["body"])) for item in comments]
+    said = [Comment(str(item["id"]), author_of(item), item["body"], at=common.time_of(item)) for item in comments]
     reviews = _submitted(client, number)
     texts = _edited_texts(client, number) if reviews else {}
     for review in reviews:
-        text = texts.get(review["id"], review["body"])
-        dated.append((review["submitted_at"], Comment(f"review-{review['id']}", author_of(review), text)))
-        # A reply is filed under the review that it answers, whoever wrote it.
-        for note in _inline(client, number, review):
-            dated.append(
-                (note["created_at"], Comment(f"inline-{note['id']}", author_of(note), note["body"], _place(note)))
-            )
-    return common.oldest_first(dated)
+        text, at = texts.get(review["id"], review["body"]), common.time_of(review, "submitted_at")
+        is_review = review["state"] != "APPROVED"
+        said.append(Comment(f"review-{review['id']}", author_of(review), text, at=at, is_review=is_review))
+        said += map(_inline_comment, _inline(client, number, review))  # with the replies, whoever wrote them
+    return common.oldest_first(said)
+
+
+def _inline_comment(note: Any) -> Comment:
+    """Gitea shows the comments on one side of one line as a thread."""
+    line = {"path": note["path"], "new_position": note["position"], "old_position": note["original_position"]}
+    at = common.time_of(note)
+    return Comment(f"inline-{note['id']}", author_of(note), note["body"], _place(note), at, json.dumps(line))
+
+
+def reply(client: Client, number: int, thread: str, body: str) -> bool:
+    """Says whether it could. A reply is a review, which would submit one that the token's user is still writing."""
+    path = f"{client.repo}/pulls/{number}/reviews"
+    if any(review["state"] == "PENDING" for review in client.all_items(path)):
+        return False
+    review = {"event": "COMMENT", "comments": [json.loads(thread) | {"body": body}]}
+    return client.request("POST", path, review, allow=[422]).status != 422
 
 
 def _submitted(client: Client, number: int) -> list[Any]:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
 from tickets.hosts.base import (
+    Approval,
     Board,
     ChangeRequest,
     Changes,
@@ -180,7 +181,7 @@ class GitHub(Host):
         items = [item for query in queries for item in self._api.items(f"{self._repo}/issues", query | PAGE)]
         return sorted({item["number"] for item in items if not item.get("pull_request")})
 
-    def labelling(self, number: int, label: str) -> Labelling | None:
+    def labelling(self, number: int, label: str, *, on_pull: bool = False) -> Labelling | None:
         events = self._api.items(f"{self._repo}/issues/{number}/events", PAGE)
         matching = [e for e in events if e["event"] == "labeled" and e["label"]["name"].casefold() == label.casefold()]
         last = max(matching, key=lambda event: event["id"], default=None)
@@ -195,7 +196,7 @@ class GitHub(Host):
 
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
         found = self._api.items(f"{self._repo}/issues/{number}/comments", PAGE)
-        return [Comment(str(item["id"]), login_of(item["user"]), item["body"] or "") for item in found]
+        return list(map(reviews.comment_of, found))
 
     def is_attachment(self, link: str, issue_url: str) -> bool:
         return attachments.is_attachment(self._api, link)
@@ -266,6 +267,16 @@ class GitHub(Host):
     def approvals(self, number: int) -> dict[str, bool]:
         return reviews.approvals(self._api, number)
 
+    def standing_approvals(self, number: int) -> list[Approval]:
+        return reviews.standing_approvals(self._api, number)
+
+    def edit_pull_comment(self, number: int, comment_id: str, body: str) -> None:
+        self._api.request("PATCH", f"{self._repo}/issues/comments/{comment_id}", {"body": body})
+
+    def reply(self, number: int, thread: str, body: str) -> None:
+        if not reviews.reply(self._api, number, thread, body):
+            super().reply(number, thread, body)
+
     def discussion(self, number: int) -> list[Comment]:
         return reviews.discussion(self._api, number)
 
@@ -327,6 +338,7 @@ def _issue(item: Any) -> Issue:
         labels=tuple(label["name"] for label in item["labels"]),
         is_open=item["state"] == "open",
         url=item["html_url"],
+        has_comments=item.get("comments") != 0,
     )
 
 

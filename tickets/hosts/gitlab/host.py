@@ -12,6 +12,7 @@ from tickets.core.checks import Check
 from tickets.hosts import address, common, signatures
 from tickets.hosts.attachments import own_path
 from tickets.hosts.base import (
+    Approval,
     BranchUnseen,
     ChangeRequest,
     Changes,
@@ -177,8 +178,9 @@ class GitLab(Host):
                     numbers.add(item["iid"])
         return sorted(numbers)
 
-    def labelling(self, number: int, label: str) -> Labelling | None:
-        added = [e for e in self._client.items(f"/issues/{number}/resource_label_events") if e["action"] == "add"]
+    def labelling(self, number: int, label: str, *, on_pull: bool = False) -> Labelling | None:
+        events = self._client.items(f"/{_kind(on_pull)}/{number}/resource_label_events")
+        added = [event for event in events if event["action"] == "add"]
         matching = [event for event in added if event["label"] and common.same_name(event["label"]["name"], label)]
         last = max(matching, key=lambda event: event["id"], default=None)
         return Labelling(str(last["id"]), author_of(last, "user")) if last else None
@@ -198,8 +200,8 @@ class GitLab(Host):
             self._client.write("PUT", f"/issues/{number}", fields)
 
     def comments(self, number: int, *, on_pull: bool = False) -> list[Comment]:
-        found = notes.read(self._client, _kind(on_pull), number)
-        return [Comment(str(note["id"]), author_of(note), note["body"]) for note in found if not note["system"]]
+        found = [note for note in notes.read(self._client, _kind(on_pull), number) if not note["system"]]
+        return [Comment(str(note["id"]), author_of(note), note["body"], at=common.time_of(note)) for note in found]
 
     def is_attachment(self, link: str, issue_url: str) -> bool:
         return bool(UPLOAD.search(own_path(link, self.source, issue_url) or ""))
@@ -267,6 +269,16 @@ class GitLab(Host):
     def approvals(self, number: int) -> dict[str, bool]:
         return notes.approvals(notes.read(self._client, "merge_requests", number))
 
+    def standing_approvals(self, number: int) -> list[Approval]:
+        return notes.standing_approvals(self._client, number)
+
+    def edit_pull_comment(self, number: int, comment_id: str, body: str) -> None:
+        self._client.write("PUT", f"/merge_requests/{number}/notes/{comment_id}", {"body": body})
+
+    def reply(self, number: int, thread: str, body: str) -> None:
+        if not notes.reply(self._client, number, thread, body):
+            super().reply(number, thread, body)
+
     def discussion(self, number: int) -> list[Comment]:
         return notes.discussion(notes.read(self._client, "merge_requests", number))
 
@@ -328,6 +340,7 @@ def _issue(item: Any) -> Issue:
         labels=tuple(item["labels"]),
         is_open=item["state"] == "opened",
         url=item["web_url"],
+        has_comments=item.get("user_notes_count") != 0,
     )
 
 

@@ -1,15 +1,17 @@
 """Reads a merge request's notes. GitLab keeps reviews and a train's history there, as notes of its own."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from tickets.core.markers import is_forges_own
 from tickets.hosts import common
-from tickets.hosts.base import ChangeRequest, Comment
+from tickets.hosts.base import Approval, ChangeRequest, Comment
 from tickets.hosts.gitlab.client import Client, author_of
 
 REQUESTED = "requested changes"
 APPROVED = "approved this merge request"
+REVIEWED = "left review comments"
 RESET = "reset approvals from "
 
 
@@ -50,10 +52,52 @@ def approvals(notes: list[Any]) -> dict[str, bool]:
     return standing
 
 
+def standing_approvals(client: Client, number: int) -> list[Approval]:
+    """An approval names no commit, so it counts for the last version that GitLab had when it was given."""
+    notes = read(client, "merge_requests", number)
+    standing = approvals(notes)
+    last = {author_of(note): note for note in notes if note["system"] and note["body"] == APPROVED}
+    given = [note for login, note in last.items() if standing.get(login)]
+    versions = sorted(client.items(f"/merge_requests/{number}/versions"), key=common.time_of) if given else []
+
+    def approval(note: Any) -> Approval:
+        heads = [version["head_commit_sha"] for version in versions if common.time_of(version) < common.time_of(note)]
+        return Approval(str(note["id"]), author_of(note), heads[-1] if heads else "", common.time_of(note))
+
+    return list(map(approval, given))
+
+
 def discussion(notes: list[Any]) -> list[Comment]:
     """A review's text, an inline comment and a reply are all notes. Pending notes are in another list."""
-    written = [note for note in notes if not note["system"] and note["body"].strip()]
-    return [Comment(str(note["id"]), author_of(note), note["body"], _place(note)) for note in written]
+    summaries = [note["id"] for note, following in pairwise(notes) if _is_summary(note, following)]
+    return [
+        Comment(
+            str(note["id"]),
+            author_of(note),
+            note["body"],
+            _place(note),
+            common.time_of(note),
+            thread=str(note["id"]) if note.get("type") else "",  # a reply would make a thread, which can block a merge
+            is_review=note["id"] in summaries,
+        )
+        for note in notes
+        if not note["system"] and note["body"].strip()
+    ]
+
+
+def _is_summary(note: Any, following: Any) -> bool:
+    is_submitted = following["system"] and following["body"] in (REVIEWED, REQUESTED)
+    return bool(is_submitted and author_of(note) == author_of(following))
+
+
+def reply(client: Client, number: int, note_id: str, body: str) -> bool:
+    """Says whether it could. A note does not name its thread."""
+    path = f"/merge_requests/{number}/discussions"
+    for thread in client.items(path):
+        if any(str(note["id"]) == note_id for note in thread["notes"]):
+            client.write("POST", f"{path}/{thread['id']}/notes", {"body": body})
+            return True
+    return False
 
 
 def _place(note: Any) -> str:

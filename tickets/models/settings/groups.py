@@ -65,10 +65,16 @@ class MergeSettings(models.Model):
     hold_labels = ListSetting(
         blank=True, default="do-not-merge\ndo not merge\nhold\nwip", help_text="One of these labels holds the merge"
     )
+    approvers = ListSetting(
+        blank=True, parser=parsers.logins, help_text="Logins whose approval on the host counts as yours"
+    )
     commit_author = CharSetting(max_length=255, parser=parsers.author, help_text="Name <email>")
 
     class Meta:
         abstract = True
+
+    def lists_approver(self, login: str) -> bool:
+        return login.casefold() in map(str.casefold, lines(self.approvers))
 
 
 class CommitSettings(models.Model):
@@ -195,6 +201,7 @@ class ApprovalSettings(models.Model):
         blank=True, parser=parsers.path_patterns, help_text="A change to these always needs you"
     )
     max_diff_lines = IntegerSetting(default=2000, help_text="A larger change always needs you")
+    plan_first = BooleanSetting(default=False, help_text="You approve a plan before work on a ticket begins")
 
     class Meta:
         abstract = True

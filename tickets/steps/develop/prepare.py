@@ -5,10 +5,11 @@ from agents.git.clone import PendingCommit
 from agents.git.diffs import changed_paths
 from agents.git.runner import printable
 from tickets.core.classify import Mode
+from tickets.core.kinds import MUST_BE_REBASED
 from tickets.core.lifecycle import Cause, Repair
 from tickets.models.fields import lines
 from tickets.runtime import paths
-from tickets.runtime.context import Interrupted, StepContext
+from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import transitions
 
 
@@ -137,6 +138,10 @@ def _onto_base(
         return (change if tip else PendingCommit(change.tree, (base,))), []
     merge = clone.merge(fork, base, change.tree, rules_of=base)
     tips_fork = tip and context.fork_of(tip)
+    only_adds = context.ticket.policy.only_adds_commits
     # A merge would bring back the commits that were taken off the base.
-    merges_in = tip and clone.git.contains(base, tips_fork) and history.is_shared(history.commits(clone, tip, base))
+    can_merge = tip and clone.git.contains(base, tips_fork)
+    if only_adds and not can_merge:
+        raise Blocked(Cause.REQUEST, MUST_BE_REBASED.format(context.project.base))
+    merges_in = can_merge and (only_adds or history.is_shared(history.commits(clone, tip, base)))
     return PendingCommit(merge.tree, (tip, base) if merges_in else (base,)), merge.conflicts

@@ -7,15 +7,16 @@ from agents.git.runner import GitError, printable
 from tickets.changes import vetting
 from tickets.changes.reading import Change
 from tickets.core.classify import Mode
-from tickets.core.lifecycle import Stage
+from tickets.core.kinds import MUST_BE_REBASED
+from tickets.core.lifecycle import Cause, Stage
 from tickets.hosts.base import Pull, PullState
 from tickets.models import HostWrite, PullRequest
 from tickets.models.fields import lines
-from tickets.runtime.context import StepContext
-from tickets.state import comments, outbox, transitions
+from tickets.runtime.context import Blocked, StepContext
+from tickets.state import conversation, outbox, transitions
 from tickets.steps.develop import conventions, takeovers
 from tickets.steps.develop.prepare import note_earlier_push, note_push, prepare
-from tickets.steps.pulls import endings
+from tickets.steps.pulls import endings, host_approvals
 from tickets.steps.pulls.heads import is_same_content
 
 
@@ -23,6 +24,8 @@ def publish(context: StepContext, mode: Mode) -> None:
     context.say("Pushing.")
     if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
+    if pull:
+        host_approvals.pass_over(context, pull)
     base, tip = context.fetch(context.ticket.branch)
     note_earlier_push(context, tip)
     saved = context.worktree.save()
@@ -55,10 +58,14 @@ def publish(context: StepContext, mode: Mode) -> None:
             _adopt(context, seen, change) if seen else context.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
         )
         _record(context, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
-        if not context.ticket.slot:  # cancelled while the pull request was being opened
+        if not context.ticket.slot and pull.policy.is_forges_own:  # cancelled while it was being opened
             outbox.request(HostWrite.Kind.CLOSE_PULL, context.ticket, pull)
     with context.writing():
         pull.refresh_from_db()
+        subject = _message(context).partition("\n")[0]
+        conversation.post_reply(context.ticket, pull, f"I pushed {change.head[:8]}: {subject}")
+        if not pull.policy.is_forges_own:  # each of its repairs is a commit of its own
+            context.ticket.commit_message = context.ticket.pr_body = ""
         transitions.send_to_review(context.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
 
 
@@ -94,6 +101,10 @@ def _push(context: StepContext, saved: PendingCommit, fork: str) -> None:
 def _commit(context: StepContext, saved: PendingCommit, fork: str) -> str:
     """Forge's one commit is made anew each time. On a person's commits, a repair is added until the landing."""
     clone, tip, message = context.clone, context.ticket.known_tip, _message(context)
+    if context.ticket.policy.only_adds_commits:
+        if tip not in saved.parents:
+            raise Blocked(Cause.REQUEST, MUST_BE_REBASED.format(context.project.base))
+        return tip if saved == PendingCommit(clone.tree_of(tip), (tip,)) else clone.commit(saved, message)
     branch = history.commits(clone, tip, fork, context.fork_of(tip)) if tip else []
     owners = takeovers.unpushed_commits(context)
     if saved.parents == (tip,) and saved.tree == clone.tree_of(tip):
@@ -131,12 +142,14 @@ def _record(context: StepContext, pull: PullRequest, change: Change, *, is_same:
     ticket, message = context.ticket, _message(context)
     if (pull.fork, pull.head) != (change.fork, change.head):
         pull.move_head(change.head, same_content=is_same)
-    if pull.message != message:
-        pull.approved_content = ""  # the owner has not seen what it would land as
-    pull.message, pull.account, pull.reply = message, ticket.pr_body, reply
+    if pull.policy.is_forges_own:
+        if pull.message != message:
+            pull.approved_content = ""  # the owner has not seen what it would land as
+        pull.message, pull.account = message, ticket.pr_body
+    pull.reply = reply
     if ticket.person_asked or not pull.objection_stands:  # a repair that nobody asked for answers no objection
         pull.last_note_shown, pull.objection_stands = ticket.last_note_shown, False
-    comments.quote_unseen(pull)
+    conversation.quote_unseen(pull)
     vetting.vet(pull, change)
     change.keep_on(pull)
 

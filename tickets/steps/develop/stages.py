@@ -1,33 +1,30 @@
 """Takes a ticket from its worktree through the agent and the gates to a pull request."""
 
 import uuid
+from contextlib import suppress
 from typing import assert_never
 
 from agents.gates.runner import Failure
 from agents.git import history
 from agents.git.clone import PendingCommit
 from agents.interface import Ending
-from agents.replies import DevelopReply, Question
-from agents.secrets.detection import scrub
+from agents.replies import DevelopReply
 from tickets.briefing import history as findings_so_far
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Budget, Cause, Repair, Stage, Status
-from tickets.core.text import one_line, shorten, visible
-from tickets.models import AgentRun, PullRequest
-from tickets.models.ticket import DEVELOPER
+from tickets.hosts.base import HostError
+from tickets.models import AgentRun
 from tickets.runtime import agent_runs
 from tickets.runtime.context import Blocked, Interrupted, StepContext
-from tickets.state import comments, outbox, transitions
+from tickets.state import comments, transitions
 from tickets.state.trust import Trust
-from tickets.steps.develop import conventions, docs, local_gates, takeovers
+from tickets.steps.develop import conventions, docs, local_gates, replies, takeovers
 from tickets.steps.develop.prepare import prepare
 from tickets.steps.develop.publish import publish
 from tickets.steps.gates import commands, outages
 from tickets.steps.pulls import endings
 
-MOST_OPTIONS = 6
-LONGEST_TEXT = 20_000  # of a question, an option or a description
-NO_CHANGE = "The agent changed nothing."
+AFTER_THE_AGENT = (Stage.DOCS, Stage.GATES, Stage.PUBLISH)
 
 
 def develop(context: StepContext, mode: Mode) -> None:
@@ -39,12 +36,17 @@ def develop(context: StepContext, mode: Mode) -> None:
     if mode.stage is not Stage.PREPARE and not context.worktree.saved():
         _go_to(context, Stage.PREPARE)  # the clone was lost, so it starts again from what was pushed
     while context.ticket.status == Status.IN_PROGRESS:
+        if context.ticket.stage in AFTER_THE_AGENT and context.ticket.untold_notes().exists():
+            _take_up_notes(context)
         stage = Stage(context.ticket.stage)
         match stage:
             case Stage.PREPARE:
                 context.say("Preparing its worktree.")
                 conventions.claim_branch(context)
                 comments.read(Trust(context.project, context.host), context.ticket, context.ticket.pulls.first())
+                with context.writing():
+                    ticket = context.ticket
+                    ticket.planning = ticket.wants_plan and (ticket.planning or not ticket.has_work)
                 prepare(context, mode)
                 with context.writing():
                     context.ticket.stage = Stage.GATES if context.ticket.awaits_base else Stage.AGENT
@@ -69,6 +71,13 @@ def develop(context: StepContext, mode: Mode) -> None:
 def _go_to(context: StepContext, stage: Stage) -> None:
     with context.writing():
         context.ticket.stage = stage
+
+
+def _take_up_notes(context: StepContext) -> None:
+    """A push that may have gone through is finished first. The notes then reach the developer under review."""
+    with context.writing():
+        if context.ticket.stage != Stage.PUBLISH or not context.ticket.pushing:
+            replies.run_again_for_notes(context.ticket)
 
 
 def _set_up(context: StepContext) -> None:
@@ -105,10 +114,11 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
         resume = bool(context.ticket.session)
         session = context.ticket.session = context.ticket.session or str(uuid.uuid4())
         context.ticket.reason = "The agent is at work."
-    template = conventions.pull_template(context)
+    template = conventions.pull_template(context) if context.ticket.is_issue else ""
     shown = {
         "mode": mode,
         "pull_template": template,
+        "has_news": context.ticket.untold_notes().exists(),
         "recent_subjects": conventions.recent_subjects(context),
         "earlier_findings": [f for f in findings_so_far.findings(context.ticket) if f != context.ticket.feedback],
         "ci_failures": findings_so_far.ci_failures(context.ticket),
@@ -120,27 +130,41 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
             )
     finally:
         saved = context.worktree.save()
-    is_unchanged = _is_as_pushed(context, mode, saved)
-    needs_signing = is_unchanged and _needs_signing(context)
-    if outcome.reply:
-        outcome.reply.pr_body = conventions.without_hints(outcome.reply.pr_body, template)
+    if reply := outcome.reply:
+        reply.pr_body = conventions.without_hints(reply.pr_body, template)
+        _read_latest_comments(context)
+    if context.ticket.planning and outcome.ending is not Ending.TIMED_OUT:
+        _drop_files(context, saved)
+    is_as_pushed = _is_as_pushed(context, mode, saved)
+    files = replies.Files(
+        are_as_pushed=is_as_pushed,
+        need_signing=is_as_pushed and _needs_signing(context),
+        change_nothing=bool(reply and reply.answer and local_gates.changes_nothing(context, mode)),
+    )
 
     with context.writing():
-        ticket, reply = context.ticket, outcome.reply
         if outcome.ending is Ending.TIMED_OUT:
             _after_timeout(context, outcome.detail)
         else:
-            ticket.session = ""
-        if reply and reply.needs_human:
-            _ask_owner(context, reply.needs_human)
-        elif reply and is_unchanged and (pull := ticket.last_own_pull()):
-            _keep_reply_without_change(context, mode, pull, reply, needs_signing=needs_signing)
-        elif reply:
-            _keep_reply(context, mode, reply)
+            context.ticket.session = ""
+        if reply:
+            replies.follow(context.ticket, mode, reply, files)
         elif outcome.ending is Ending.NO_REPLY:
-            _try_again(context, f"The agent ended without a valid reply. {outcome.detail}")
+            replies.try_again(context.ticket, f"The agent ended without a valid reply. {outcome.detail}")
     if outcome.ending is Ending.TIMED_OUT:
         raise Interrupted  # the classifier will find it idle, and the same conversation goes on
+
+
+def _read_latest_comments(context: StepContext) -> None:
+    """A comment may have come since the last poll. An outage must not cost the reply, and later steps read again."""
+    with suppress(HostError):
+        comments.read(Trust(context.project, context.host), context.ticket, context.ticket.open_pull())
+
+
+def _drop_files(context: StepContext, saved: PendingCommit) -> None:
+    context.say("Dropping what the planning run wrote.")  # ends here if the owner has taken the worktree over
+    if saved.tree != (untouched := context.clone.tree_of(saved.parents[0])):
+        context.worktree.replace(PendingCommit(untouched, saved.parents), context.clone.tip(context.project.base))
 
 
 def _is_as_pushed(context: StepContext, mode: Mode, saved: PendingCommit) -> bool:
@@ -172,63 +196,13 @@ def _after_timeout(context: StepContext, detail: str) -> None:
         transitions.record(ticket, f"The agent timed out, and will be resumed. {detail}")
 
 
-def _ask_owner(context: StepContext, question: Question) -> None:
-    """The question and its options are not shortened, as the option that the owner taps is the answer."""
-    options = [option for text in question.options[:MOST_OPTIONS] if (option := one_line(scrub(text), LONGEST_TEXT))]
-    transitions.block(context.ticket, Cause.QUESTION, _clean(question.question), options)
-    # The answer may be a bare "Yes", and its reader is a fresh conversation.
-    asked = "\n- ".join([f"I asked the owner: {context.ticket.reason}", *options])
-    context.ticket.notes.create(author=DEVELOPER, text=asked, unread=False)
-
-
-def _clean(text: str) -> str:
-    return shorten(visible(scrub(text)).strip(), LONGEST_TEXT)
-
-
-def _keep_reply(context: StepContext, mode: Mode, reply: DevelopReply) -> None:
-    """Each reply describes the whole change as it now is."""
-    ticket = context.ticket
-    wants_docs = context.project.docs_pass and not ticket.gate_fixes_used and mode.repair in (None, Repair.REVIEW)
-    ticket.stage, ticket.before_docs = Stage.DOCS if wants_docs else Stage.GATES, ""
-    ticket.pr_body = _clean(reply.pr_body) or ticket.pr_body
-    _keep_message(context, reply)
-
-
-def _keep_message(context: StepContext, reply: DevelopReply) -> None:
-    ticket = context.ticket
-    written = scrub(reply.commit).strip() or ticket.commit_message
-    ticket.commit_message = context.project.commit_message(written, fallback=ticket.title)
-    old, new = (one_line(message.partition("\n")[0]) for message in (written, ticket.commit_message))
-    if old != new:
-        transitions.record(ticket, f'The commit message was normalised from "{old}" to "{new}".')
-
-
-def _keep_reply_without_change(
-    context: StepContext, mode: Mode, pull: PullRequest, reply: DevelopReply, *, needs_signing: bool
-) -> None:
-    """A person may get an answer in place of a change, and red CI may need only another message."""
-    ticket = context.ticket
-    _keep_message(context, reply)
-    if ticket.person_asked:
-        pull.reply, ticket.pr_body = _clean(reply.pr_body) or "It gave no reason.", pull.account
-        pull.save()
-        ticket.notes.create(author=DEVELOPER, text=f"I changed no file. {pull.reply}", unread=False)
-        outbox.comment_on_pull(pull, f"**The agent changed no file.** {pull.reply}")
-        ticket.stage = Stage.PUBLISH
-    elif mode.repair == Repair.CI and (ticket.commit_message != pull.message or needs_signing):
-        ticket.stage, ticket.pr_body = Stage.PUBLISH, _clean(reply.pr_body) or pull.account
-    else:
-        ticket.commit_message, ticket.pr_body = pull.message, pull.account
-        _try_again(context, NO_CHANGE)
-
-
 def _run_gates(context: StepContext, mode: Mode) -> None:
     if context.ticket.stage != Stage.GATES or context.ticket.status != Status.IN_PROGRESS:
         return  # setup has already sent it back
     context.say("Running the gates.")
     if local_gates.changes_nothing(context, mode):
         with context.writing():
-            _try_again(context, NO_CHANGE)
+            replies.try_again(context.ticket, replies.NO_CHANGE)
     elif problem := local_gates.first_problem(context):
         _after_red_gate(context, problem)
     else:
@@ -239,16 +213,8 @@ def _after_red_gate(context: StepContext, problem: str) -> None:
     with context.writing():
         ticket = context.ticket
         if ticket.is_spent(Budget.GATE_FIXES):
-            _try_again(context, problem)
+            replies.try_again(ticket, problem)
         else:
             ticket.charge(Budget.GATE_FIXES)
             ticket.stage, ticket.setback = Stage.AGENT, problem
             transitions.record(ticket, f"A fix run follows. {problem.splitlines()[0]}")
-
-
-def _try_again(context: StepContext, problem: str) -> None:
-    """This attempt or repair has failed. The next one starts from its files."""
-    ticket, summary = context.ticket, problem.splitlines()[0]
-    ticket.stage, ticket.setback = Stage.AGENT, problem
-    if transitions.pay_for_another_try(ticket, summary):
-        transitions.record(ticket, f"Trying again. {summary}")

@@ -24,6 +24,7 @@ def note_owners_changes(context: StepContext) -> None:
         ticket.handed_back = False
         ticket.owners_commits = "\n".join(dict.fromkeys([*lines(ticket.owners_commits), *commits]))
         if paths:
+            ticket.planning = False  # a plan's files are dropped, and the owner's must not be
             note = f"I took the worktree over, and changed these files myself. Keep what I did: {listed}"
             ticket.notes.create(author="owner", text=note, unread=False)
             transitions.record(ticket, f"The owner changed {listed}.")

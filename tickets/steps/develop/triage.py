@@ -55,6 +55,8 @@ def _ask(context: StepContext) -> TriageReply:
 def _apply(ticket: Ticket, reply: TriageReply) -> None:
     reason, pull = one_line(scrub(reply.reason), 1000), ticket.open_pull()
     other = ticket.project.issues.exclude(pk=ticket.pk).filter(number=reply.ticket or 0).first()
+    if reply.decision == "duplicate" and not ticket.is_issue:
+        reply = TriageReply(decision="human", reason=reply.reason)  # a person's pull request is theirs to close
     match decision := policy.decide(reply.decision, _facts(ticket, pull), _other_facts(ticket, other)):
         case policy.Develop(repair, paid_from):
             _pay(ticket, paid_from)

@@ -66,6 +66,9 @@ def is_lacking(context: StepContext) -> bool:
 
 
 def _is_exempt(context: StepContext) -> bool:
-    number, trust = context.ticket.number, Trust(context.project, context.host)
-    labels = [label for label in context.host.issue(number).labels if label.casefold() in EXEMPTING_LABELS]
-    return any((labelling := context.host.labelling(number, label)) and labelling.actor in trust for label in labels)
+    host, number, on_pull = context.host, context.ticket.number, not context.ticket.is_issue
+    present, trust = (host.pull if on_pull else host.issue)(number).labels, Trust(context.project, host)
+    labellings = (
+        host.labelling(number, name, on_pull=on_pull) for name in present if name.casefold() in EXEMPTING_LABELS
+    )
+    return any(labelling and labelling.actor in trust for labelling in labellings)

@@ -134,8 +134,11 @@ def _tidy_clone(project: Project) -> None:
         with worktree.exclusive():
             if not worktree.path.exists():
                 worktree.remove()
-    numbers = clone.git.attempt("for-each-ref", "--format=%(refname:lstrip=3)", paths.WORK_REFS).stdout.split()
-    for ticket in project.issues.filter(number__in=numbers, status=Status.MERGED, jobs=None):
+    keys = clone.git.attempt("for-each-ref", "--format=%(refname:lstrip=3)", paths.WORK_REFS).stdout.split()
+    merged = project.tickets.filter(
+        number__in=[key.removeprefix("pr") for key in keys], status=Status.MERGED, jobs=None
+    )
+    for ticket in (ticket for ticket in merged if ticket.key in keys):
         worktree = paths.worktree_of(ticket, clone)
         if not worktree.path.exists() and _is_merge_on_base(ticket, clone):
             worktree.forget()

@@ -83,12 +83,12 @@ def _note_missing(ticket: Ticket, pull: PullRequest, missing: str) -> None:
     pull.save()
     reason = f"{missing} Retry to open another pull request, or close the ticket."
     is_blocked = ticket.status == Status.BLOCKED
-    if pull.withdrawn or ticket.status not in ACTIVE or (pull.policy.has_agent and is_blocked):
+    if pull.withdrawn or ticket.status not in ACTIVE or (pull.policy.is_forges_own and is_blocked):
         transitions.record(ticket, missing, kind=Event.Kind.TROUBLE)
         if is_blocked and ticket.cause == Cause.MERGE and not pull.withdrawn:  # that was about this pull request
             ticket.reason = ticket.reason_before_wait = reason
             ticket.save()
-    elif pull.policy.has_agent:
+    elif pull.policy.is_forges_own:
         ticket.stage = ticket.stage or Stage.PREPARE
         outbox.request(HostWrite.Kind.REOPEN_ISSUE, ticket)  # the host has closed it with the merge
         transitions.block(ticket, Cause.REQUEST, reason)

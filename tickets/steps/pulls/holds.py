@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from tickets.core.comments import hold, hold_by_title
+from tickets.core.comments import hold, hold_by_title, ordinary_words
 from tickets.hosts.base import Pull
 from tickets.models.fields import lines
 from tickets.runtime.context import StepContext
@@ -15,7 +15,8 @@ def record(context: StepContext, seen: Pull, issue_labels: Sequence[str]) -> Non
     """Call it inside `writing()`."""
     pull, holding = context.pull, lines(context.project.hold_labels)
     reason = hold(holding, issue_labels, seen.labels, is_draft=seen.is_draft)
-    reason = reason or hold_by_title(holding, seen.title, pull.title)
+    own_title = ordinary_words(seen.title) if pull.policy.is_a_persons else pull.title
+    reason = reason or hold_by_title(holding, seen.title, own_title)
     if reason == pull.hold:
         return
     pull.hold = reason

@@ -1,43 +1,54 @@
-"""Says so when Forge's own update of a pull request has dismissed people's approvals on the host."""
+"""An approval on the host, by one of the project's `approvers`, is the owner's. Each counts once."""
 
-from tickets.models import Event, PullRequest
+from tickets.core.lifecycle import UNDER_REVIEW, Status
+from tickets.hosts.base import Approval
+from tickets.models import PullRequest
 from tickets.models.fields import lines
 from tickets.runtime.context import StepContext
-from tickets.state import outbox, transitions
+from tickets.state import transitions
 
 
-def note_before_update(context: StepContext, commit: str) -> None:
-    approvals = context.host.approvals(context.pull.number)
-    if approvals or context.pull.approvers:
+def read(context: StepContext) -> list[Approval] | None:
+    """None where they could change nothing. Read the comments afterwards, so that none from before is missed."""
+    status = context.ticket.status
+    matters = status == Status.AWAITING_APPROVAL or (context.project.approvers and status in UNDER_REVIEW)
+    return context.host.standing_approvals(context.pull.number) if matters else None
+
+
+def follow(context: StepContext, standing: list[Approval]) -> None:
+    """Call it inside `writing()`."""
+    pull, ticket, is_approver = context.pull, context.ticket, context.project.lists_approver
+    if pull.approved_by and pull.approved_by not in [approval.author for approval in standing]:
+        transitions.record(ticket, "Their approval on the host no longer stands.", pull.approved_by)
+        pull.approved_by = pull.approved_content = ""
+    present = [approval for approval in standing if approval.head in (pull.content, pull.head)]
+    pull.other_approvers = "\n".join(approval.author for approval in present if not is_approver(approval.author))
+    for approval in _new(context, present):
+        pull.approvals_used += f"{approval.id}\n"
+        if why := _why_it_cannot_count(pull, approval):
+            transitions.record(ticket, f"Their approval on the host does not count: {why}.", approval.author)
+        elif pull.approved_content != pull.content:
+            transitions.approve(ticket, pull, approval.author, where=" on the host")
+            pull.approved_by = approval.author
+
+
+def pass_over(context: StepContext, pull: PullRequest) -> None:
+    """Before a rework comes back: an approval from before or during it may know nothing of why it was made."""
+    if context.project.approvers and (standing := context.host.standing_approvals(pull.number)):
         with context.writing():
-            standing = [login for login, stands in approvals.items() if stands]
-            context.pull.approvers = "\n".join([*standing, *_newly_dismissed(context.pull, approvals)])
-            context.pull.approvers_for = commit
+            used = [*lines(context.ticket.pulls.get(pk=pull.pk).approvals_used), *(found.id for found in standing)]
+            context.ticket.pulls.filter(pk=pull.pk).update(approvals_used="\n".join([*dict.fromkeys(used), ""]))
 
 
-def report_dismissals(context: StepContext) -> str:
-    """Tells of each dismissal once, and returns a sentence on all that stand.
-
-    Call it when the host waits for a person, since only that shows that the approval is needed.
-    """
-    if not (context.pull.approvers or context.pull.dismissed_approvers):
-        return ""
-    approvals = context.host.approvals(context.pull.number)
-    with context.writing():
-        pull = context.pull
-        new = _newly_dismissed(pull, approvals)
-        awaited = [login for login in lines(pull.dismissed_approvers) if approvals.get(login) is False]
-        awaited = list(dict.fromkeys([*awaited, *new]))
-        pull.approvers = "\n".join(login for login in lines(pull.approvers) if login not in new)
-        pull.dismissed_approvers = "\n".join(awaited)
-        text = f"Forge's update dismissed the approval of {' and '.join(awaited)}, who must approve again."
-        if new:
-            transitions.record(context.ticket, text, kind=Event.Kind.TROUBLE)
-            outbox.comment_on_pull(pull, text)
-    return text if awaited else ""
+def _new(context: StepContext, approvals: list[Approval]) -> list[Approval]:
+    used = lines(context.pull.approvals_used)
+    return [found for found in approvals if found.id not in used and context.project.lists_approver(found.author)]
 
 
-def _newly_dismissed(pull: PullRequest, approvals: dict[str, bool]) -> list[str]:
-    """After anybody else's push, a dismissal is that push's doing."""
-    approvers = lines(pull.approvers) if pull.approvers_for == pull.head else []
-    return [login for login in approvers if approvals.get(login) is False]
+def _why_it_cannot_count(pull: PullRequest, approval: Approval) -> str:
+    """A host's times are in whole seconds, so a comment of the same second may be the later one."""
+    if pull.addressed_at:
+        return "the developer has yet to reply to a comment"
+    since = pull.unseen_comments().filter(created_at__gte=approval.at).exclude(host_id="")
+    later = since.exclude(host_id=f"pull-{pull.number}-{approval.comment_id}").first()
+    return f"{later.author} has commented since" if later else ""

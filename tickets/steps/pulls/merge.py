@@ -16,7 +16,7 @@ from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsP
 from tickets.models import Event, Pause, Project
 from tickets.runtime.context import Blocked, StepContext
 from tickets.state import pauses, transitions
-from tickets.steps.pulls import endings, host_approvals, landing, update, watch
+from tickets.steps.pulls import dismissals, endings, landing, update, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import base_branch
 
@@ -98,7 +98,7 @@ def _pause_new_work(context: StepContext, refusal: str) -> None:
 
 
 def _wait_for_person(context: StepContext, reason: str) -> None:
-    dismissal = host_approvals.report_dismissals(context)
+    dismissal = dismissals.report_dismissals(context)
     with context.writing():
         pull, now = context.pull, timezone.now()
         if not (isinstance(pull.waiting, ForPerson) or dismissal):  # the owner has been told of a dismissal

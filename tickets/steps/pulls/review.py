@@ -15,13 +15,13 @@ from tickets.core.text import one_line, shorten
 from tickets.models import AgentRun, Review
 from tickets.runtime import agent_runs
 from tickets.runtime.context import StepContext
-from tickets.state import comments, outbox, transitions
+from tickets.state import comments, transitions, verdicts
 from tickets.state.trust import Trust
 from tickets.steps.gates import proof
 
 MOST_FINDINGS = 3
 MOST_CRITERIA = 50
-LONGEST_FINDINGS = 1900  # with its heading and marker, the comment stays under 2,000 characters
+LONGEST_FINDINGS = 1900
 VERDICTS_ASKED_FOR = 3
 
 
@@ -34,12 +34,13 @@ def review(context: StepContext) -> None:
             )
         return
     change = context.read_change(context.pull.fork, head)
-    if not _establish_facts(context, change):
+    if not context.pull.policy.only_reviewed and not _establish_facts(context, change):
         return
     diff = for_reviewer(change.files)
     if not diff.is_reviewable:
         with context.writing():
             context.pull.reviewed_content = content  # vetting has left it to the owner
+            verdicts.announce(context.pull)
         return
     comments.read(Trust(context.project, context.host), context.ticket, context.pull)
     text = wording(context.ticket.title, context.ticket.body)
@@ -57,7 +58,8 @@ def review(context: StepContext) -> None:
 
     with context.writing():
         pull = context.pull
-        if pull.content != content or wording(context.ticket.title, context.ticket.body) != text:
+        is_reworded = wording(context.ticket.title, context.ticket.body) != text and not pull.policy.only_reviewed
+        if pull.content != content or is_reworded:
             return
         if outcome.reply and (findings := findings_of(outcome.reply)) is not None:
             _record(context, outcome.reply, findings)
@@ -116,8 +118,11 @@ def _record(context: StepContext, reply: ReviewReply, findings: str) -> None:
         text, evidence = (one_line(scrub(words), 1000) for words in (criterion.text, criterion.evidence))
         row.criteria.create(text=text, met=criterion.met, evidence=evidence)
     pull.verdicts_missed = 0
-    if findings:
-        outbox.comment_on_pull(pull, f"**Changes requested**\n\n{findings}", limit=LONGEST_FINDINGS + 40)
+    verdicts.announce(pull)
+    if findings and pull.policy.only_reviewed:
+        pull.reviewed_content = pull.content
+        transitions.record(context.ticket, f"The reviewer asks for changes to {pull.head[:8]}.")
+    elif findings:
         transitions.arm(context.ticket, pull, Repair.REVIEW, findings)
     else:
         pull.reviewed_content, pull.queued_at = pull.content, timezone.now()

@@ -10,20 +10,20 @@ from agents.git.clone import BranchMoved, PendingCommit
 from tickets.changes import host_checks
 from tickets.core import merging
 from tickets.core.checks import CI
-from tickets.core.kinds import Merge, Update
+from tickets.core.kinds import MUST_BE_REBASED, Merge, Update
 from tickets.core.lifecycle import Cause, Repair
 from tickets.errors import Refused
 from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
-from tickets.steps.pulls import endings, host_approvals, watch
+from tickets.steps.pulls import dismissals, endings, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import bots
 
 
 def bring_up_to_date(context: StepContext, base: str) -> None:
     match how := context.pull.policy.update:
-        case Update.PUSH | Update.PUSH_UNLESS_REWRITTEN:
+        case Update.PUSH | Update.PUSH_UNLESS_REWRITTEN | Update.ADD_COMMITS:
             _move_onto(context, base)
         case Update.ASK_BOT:
             bots.ask_to_rebase(context)
@@ -44,6 +44,8 @@ def _catch_up(context: StepContext) -> None:
 
 def _move_onto(context: StepContext, base: str) -> None:
     pull, clone = context.pull, context.clone
+    if pull.policy.only_adds_commits and not clone.git.contains(base, pull.fork):
+        raise Blocked(Cause.REQUEST, MUST_BE_REBASED.format(pull.base))
     merge = clone.merge(pull.fork, base, pull.head, rules_of=base)
     if merge.conflicts:
         with context.writing():
@@ -63,7 +65,7 @@ def _commit_on(context: StepContext, base: str, tree: str) -> str:
     can_land = merging.can_land_with_base_merged_in(pull.policy, context.project.merge_method, branch)
     keeps_commits = history.is_shared(branch) and can_land and not must_be_signed_again(context, branch)
     # A merge would bring back the commits that were taken off the base.
-    if pull.keeps_history or (keeps_commits and clone.git.contains(base, pull.fork)):
+    if pull.keeps_history or pull.policy.only_adds_commits or (keeps_commits and clone.git.contains(base, pull.fork)):
         subject = context.project.own_subject("chore", f"merge {pull.base} into {pull.branch}")
         return clone.commit(PendingCommit(tree, (pull.head, base)), subject)
     return history.rebuild(clone, base, tree, pull.message or pull.title, branch)
@@ -110,13 +112,13 @@ def _same_files_again(context: StepContext) -> str:
     """Forge's own last commit is made anew. Any other gets an empty one on top."""
     pull, clone = context.pull, context.clone
     tree, last = clone.tree_of(pull.head), history.commits(clone, pull.head, pull.fork)[-1:]
-    if last and last[0].is_forges:
+    if last and last[0].is_forges and not pull.policy.only_adds_commits:
         return history.made_again(clone, last[0])
     return clone.commit(PendingCommit(tree, (pull.head,)), context.project.own_subject("ci", "run the checks again"))
 
 
 def _push(context: StepContext, commit: str, fork: str, event: str) -> None:
-    host_approvals.note_before_update(context, commit)
+    dismissals.note_before_update(context, commit)
     with context.writing():  # before the push, so that the verdict carries over even if the push's reply is lost
         context.stop_if_paused()
         context.pull.updating_to, context.pull.updating_onto = commit, fork

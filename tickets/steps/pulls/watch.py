@@ -16,10 +16,10 @@ from tickets.hosts.base import ChangeRequest, Pull
 from tickets.models import Project
 from tickets.models.fields import lines
 from tickets.runtime.context import Blocked, StepContext
-from tickets.shipping import adoption
+from tickets.shipping import adoption, handover
 from tickets.state import comments, transitions
 from tickets.state.trust import Trust
-from tickets.steps.pulls import endings, holds, host_ci
+from tickets.steps.pulls import endings, holds, host_approvals, host_ci
 from tickets.steps.pulls.heads import follow_head
 
 
@@ -32,6 +32,9 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
         with context.writing():
             context.pull.poll_at = timezone.now() + timedelta(seconds=context.project.poll_seconds)
         return False
+    if context.pull.policy.is_a_persons:
+        with context.writing():
+            handover.follow_label(context.ticket, seen)
     if seen.base != context.pull.base and context.ticket.status in UNDER_REVIEW:
         raise Blocked(Cause.MERGE, f"The pull request now targets {seen.base}. Point it back at {context.pull.base}.")
     if seen.head != context.pull.head:  # the host can lag a push, so git has the last word
@@ -39,6 +42,10 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
     agreed = seen.head == context.pull.head
     if agreed and not context.ticket.is_issue and adoption.is_reworded(context.pull, seen):
         _store_title_and_body(context, seen)
+    if context.pull.policy.only_reviewed or (context.pull.policy.is_a_persons and context.ticket.status not in ACTIVE):
+        with context.writing():
+            _plan_next_looks(context, seen, None, is_full=True)
+        return False
     is_full = _is_due_a_full_look(context, seen) or before_merge or seen.enqueued or not agreed
     reads_ci = is_full or polling.reads_ci_at_every_look(context.pull.facts(), host_shows_it_running=seen.ci_is_running)
     ci_now = (
@@ -46,7 +53,8 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
         if reads_ci and agreed and context.project.ci == Project.CISource.HOST
         else None
     )
-    requests = _read_what_people_did(context, seen) if is_full else []
+    approvals = host_approvals.read(context) if is_full and agreed else None
+    requests = _read_what_people_did(context, seen, has_approvals=bool(approvals)) if is_full else []
     issue_labels = _issue_labels(context)
 
     with context.writing():
@@ -66,6 +74,8 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
             holds.record(context, seen, issue_labels)
         if requests and ticket.status in UNDER_REVIEW:
             _answer(context, requests)
+        if approvals is not None and ticket.status in UNDER_REVIEW:
+            host_approvals.follow(context, approvals)
     if seen.enqueued:
         _leave_host_queue(context)
     return agreed
@@ -79,14 +89,15 @@ def _revision(context: StepContext, seen: Pull) -> str:
 def _is_due_a_full_look(context: StepContext, seen: Pull) -> bool:
     """Until the pull request changes, its reviews, comments and finished CI are read only now and then."""
     is_unchanged = bool(seen.revision) and _revision(context, seen) == context.pull.revision
-    return not is_unchanged or context.pull.read_all_at <= timezone.now()
+    return not is_unchanged or bool(context.pull.addressed_at) or context.pull.read_all_at <= timezone.now()
 
 
-def _read_what_people_did(context: StepContext, seen: Pull) -> list[ChangeRequest]:
+def _read_what_people_did(context: StepContext, seen: Pull, *, has_approvals: bool) -> list[ChangeRequest]:
     """Returns the requests for changes that are still to be answered."""
     trust, status = Trust(context.project, context.host), Status(context.ticket.status)
     requests = _read_change_requests(context, trust) if status in UNDER_REVIEW else []
-    if polling.reads_comments(status, changes_requested=bool(requests), enqueued=seen.enqueued):
+    has_agent, has_reviews = context.pull.policy.has_agent, bool(requests) or has_approvals
+    if polling.reads_comments(status, has_agent=has_agent, has_reviews=has_reviews, enqueued=seen.enqueued):
         comments.read(trust, context.ticket, context.pull)
     return requests
 
@@ -128,7 +139,7 @@ def _plan_next_looks(context: StepContext, seen: Pull, ci_now: Reading | None, *
         pull.facts(),
         Status(ticket.status),
         poll,
-        has_issue=ticket.is_issue,
+        has_agent=ticket.is_issue or (ticket.policy.has_agent and ticket.status in ACTIVE),
         ci_now=ci_now.state if ci_now else None,
         unchanged_for=unchanged_for,
     )
@@ -150,6 +161,8 @@ def _answer(context: StepContext, requests: list[ChangeRequest]) -> None:
     pull = context.pull
     pull.requests_answered += "".join(f"{request.id}\n" for request in requests)
     pull.approved_content, pull.refused_content, pull.reply = "", pull.content, ""
+    requesters = [request.author for request in requests]  # the reviewer checks that a request is met
+    pull.addressed_at, pull.discussed_by = None, "\n".join(name for name in pull.discussers if name not in requesters)
     feedback = "\n\n".join(f"{r.author} requests changes: {shorten(as_seen(r.body), 10_000)}" for r in requests)
     context.ticket.renew_budgets()  # a person is steering
     transitions.arm(context.ticket, pull, Repair.REVIEW, feedback, requests[0].author)

@@ -1,4 +1,4 @@
-"""Finds the pull requests of dependency bots and of Release Please, and asks a bot to rebase."""
+"""Finds the pull requests of dependency bots and of Release Please, and labelled ones. Asks a bot to rebase."""
 
 import re
 from datetime import datetime, timedelta
@@ -16,6 +16,7 @@ from tickets.runtime.context import StepContext
 from tickets.shipping import adoption
 from tickets.state import transitions
 from tickets.state.trust import Trust
+from tickets.steps.sync import labelled_pulls
 
 POLLS_BETWEEN_LOOKS = 5  # unless bots are expected, and no board needs the request
 RELEASE_BRANCHES = ("release-please--", "release-please/")
@@ -39,6 +40,7 @@ def follow(context: StepContext, trust: Trust, read_to: datetime, *, full: bool)
                 known.filter(number=seen.number).update(poll_at=timezone.now())
         elif (kind := kind_of(project, trust, seen)) and context.host.pull(seen.number).state is PullState.OPEN:
             _follow_one(context, kind, seen)
+        labelled_pulls.follow(context, trust, seen)
     Project.objects.filter(pk=project.pk).update(pulls_read_to=read_to)
 
 

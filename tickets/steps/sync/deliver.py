@@ -14,12 +14,13 @@ from tickets.core.steps import backoff_seconds
 from tickets.hosts.base import BadToken, NotFound, Unavailable
 from tickets.models import HostWrite, PullRequest, Ticket, locked
 from tickets.runtime.context import StepContext
-from tickets.state import outbox, transitions
+from tickets.state import outbox, transitions, verdicts
 from tickets.steps.sync import board
 
 WRITES_PER_STEP = 20  # then sync gets its turn
 TRIES_BEFORE_SLOWING = 30
 SLOW_RETRY_SECONDS = 1800
+TRIES_IN_A_THREAD = 3  # then a reply becomes a plain comment
 
 
 def deliver(context: StepContext) -> None:
@@ -61,6 +62,9 @@ def _write(context: StepContext, write: HostWrite) -> None:
                     board.mirror(context, ticket)
             case HostWrite.Kind.COMMENT | HostWrite.Kind.PULL_COMMENT:
                 _comment(context, write)
+            case HostWrite.Kind.VERDICT:
+                if write.pull:
+                    _show_verdict(context, write.pull)
             case HostWrite.Kind.CLOSE_ISSUE:
                 if ticket.status in (Status.MERGED, Status.CLOSED):
                     context.host.set_issue_open(ticket.number, False)
@@ -142,6 +146,21 @@ def _mirror_labels(context: StepContext, ticket: Ticket) -> None:
 
 def _comment(context: StepContext, write: HostWrite) -> None:
     number, on_pull = write.pull.number if write.pull else write.ticket.number, bool(write.pull)
-    marker = outbox.marker_of(write)
-    if write.tries == 1 or not any(marker in posted.body for posted in context.host.comments(number, on_pull=on_pull)):
-        context.host.comment(number, f"{marker}\n\n{write.text}", on_pull=on_pull)
+    marker, host = outbox.marker_of(write), context.host
+    if write.tries > 1:
+        posted = host.discussion(number) if write.thread else host.comments(number, on_pull=on_pull)
+        if any(marker in comment.body for comment in posted):
+            return
+    if write.thread and write.tries <= TRIES_IN_A_THREAD:
+        host.reply(number, write.thread, f"{marker}\n\n{write.text}")
+    else:
+        host.comment(number, f"{marker}\n\n{write.text}", on_pull=on_pull)
+
+
+def _show_verdict(context: StepContext, pull: PullRequest) -> None:
+    marker, posted = verdicts.marker_of(pull), context.host.comments(pull.number, on_pull=True)
+    body = f"{marker}\n\n{verdicts.text_of(pull)}"
+    if not (own := next((comment for comment in posted if comment.body.startswith(marker)), None)):
+        context.host.comment(pull.number, body, on_pull=True)
+    elif own.body != body:
+        context.host.edit_pull_comment(pull.number, own.id, body)

@@ -38,6 +38,7 @@ def sync(context: StepContext) -> None:
     full = not project.synced_to or project.full_sync_at <= started
     changes = context.host.issues(project.synced_to)
     issues = {issue.number: issue for issue in changes.issues}
+    changed = set(issues)
     if full and project.synced_to:
         issues |= _all_issues(context)
     if full:
@@ -48,7 +49,8 @@ def sync(context: StepContext) -> None:
     tickets = {t.number: t for t in (project.issues.all() if full else project.issues.filter(number__in=issues))}
     for issue in sorted(issues.values(), key=lambda issue: issue.number):
         with _set_aside(refusals):
-            _sync_issue(context, trust, issue, tickets.get(issue.number))
+            is_news = bool(project.synced_to) and issue.number in changed
+            _sync_issue(context, trust, issue, tickets.get(issue.number), is_news=is_news)
     for ticket in dependencies.due(project, issues, stuck_too=project.pulls_at <= started):
         with _set_aside(refusals):
             dependencies.read(context, ticket)
@@ -92,7 +94,7 @@ def _all_issues(context: StepContext) -> dict[int, Issue]:
     return issues
 
 
-def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None) -> None:
+def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket | None, *, is_news: bool) -> None:
     if not (ticket or issue.is_open):
         return
     findings = _ask_host(context, trust, issue, ticket)
@@ -101,8 +103,9 @@ def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket
         with context.writing():
             ticket = ticket_for(context.project, issue)
             _apply(ticket, issue, findings)
-    # Comments on a ticket that has not begun are read when it does.
-    if ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY):
+    # The older comments of a ticket that has not begun are read when it does.
+    has_begun = ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY)
+    if has_begun or (is_news and issue.has_comments and issue.is_open):
         comments.read(trust, ticket)
 
 
