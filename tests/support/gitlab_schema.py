@@ -13,7 +13,7 @@ FILE = Path(__file__).parents[2] / ".tools/gitlab/openapi_v2.yaml"
 # GitLab's docs describe these, and the file does not.
 UNDESCRIBED_PATHS = re.compile(
     r"/v4/users?(/\d+)?$|/merge_trains/|/(notes|labels|milestones|push_rule|trigger_jobs|resource_label_events)$"
-    r"|status_checks$"
+    r"|status_checks$|/notes/\d+$|/discussions$"
 )
 UNDESCRIBED_NAMES = ("/links?per_page", "/cancel_merge_when_pipeline_succeeds.status")
 

@@ -13,7 +13,7 @@ from agents.interface import AgentStep, Ending, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude, old_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
-from tests.support.sandboxes import plant_impostors, request_in, shown_by, working_in
+from tests.support.sandboxes import plant_impostors, request_in, shown_by, until, working_in
 
 DONE = reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)
 also_oldest = pytest.mark.parametrize("claude", ["recent", "oldest"], indirect=True)
@@ -297,3 +297,23 @@ def test_a_login_that_a_killed_run_had_refreshed_reaches_the_owner(claude, uncon
     refreshed = stored_login.read_text().replace("stored-refresh", "renewed").replace('"expiresAt": ', '"expiresAt": 1')
     (left / stored_login.name).write_text(refreshed)
     assert claude.run(request).reply and "dummy-renewed" in stored_login.read_text()
+
+
+@also_oldest
+def test_a_message_that_comes_with_the_last_turn_gets_a_turn_of_its_own(claude, model, sandbox):
+    waiting, heard = [], []
+
+    def script(body):
+        if len(model.requests) > 1:
+            return reply(commit="feat: as told", pr_body="")
+        waiting.append(Message("One more thing.", lambda: heard.append(True)))
+        until(lambda: not waiting)
+        time.sleep(0.5)  # for the CLI to take it in
+        return DONE
+
+    model.script, long_prompt = script, "The ticket. " * 30_000  # more than a pipe holds
+    request = request_in(sandbox, prompt=long_prompt, messages=lambda: [waiting.pop() for _ in list(waiting)])
+    outcome = claude.run(request)
+    assert outcome.reply.commit == "feat: as told" and heard == [True]
+    assert "One more thing." in model.requests[1].text and long_prompt.strip() in model.requests[0].text
+    assert outcome.output_tokens == 200

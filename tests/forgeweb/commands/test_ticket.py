@@ -19,6 +19,7 @@ def test_a_new_ticket_prints_its_number_and_shows_in_status(forge, tmp_path):
         "number": 1,
         "title": "Add f1",
         "status": "ready",
+        "awaits": None,
         "mode": None,
         "pull_request": None,
         "spend_usd": 0,
@@ -56,3 +57,33 @@ def test_pause_and_resume_show_in_status(forge):
 def test_an_issue_can_be_started_before_any_sync_has_read_it(forge, folder):
     Local(str(folder), "").create_issue("Filed a moment ago", "")
     assert "is ready" in forge("ticket", "start", "app", 1)
+
+
+def test_a_ticket_for_the_backlog_is_told_something_and_shown(forge):
+    assert forge("ticket", "add", "app", "Later", "--backlog", "--plan-first") == "1\n"
+    assert "if the ticket is started" in forge("ticket", "tell", "app", 1, "Mind \x1b[2Jthis", "--on", "a.py:3")
+    shown = json.loads(forge("ticket", "show", "app", "#1", "--json"))
+    assert shown.items() >= json.loads(forge("status", "--json"))["tickets"][0].items()
+    assert shown["status"] == "backlog" and Ticket.objects.get().plan_first
+    assert [(said["text"], said["place"], said["read"]) for said in shown["conversation"]] == [
+        ("Mind this", "a.py:3", False)
+    ]
+    assert "owner on a.py:3  (not read yet)\n    Mind this" in forge("ticket", "show", "app", 1)
+    assert "no ticket 2" in forge.refuses("ticket", "show", "app", 2)
+
+
+def test_a_log_that_is_followed_prints_each_thing_once_until_the_owner_is_needed(forge, monkeypatch):
+    forge("ticket", "add", "app", "Title")
+    run = (ticket := Ticket.objects.get()).runs.create(role="develop", agent="claude", model="sonnet")
+    run.steps.create(kind="tool", text="Bash: first")
+    assert "develop run, sonnet\n    tool: Bash: first" in forge("ticket", "log", "app", 1)
+
+    def meanwhile(seconds):
+        run.steps.create(kind="said", text="Second")
+        ticket.events.create(new_status="blocked", text="Which?")
+        Ticket.objects.update(status="blocked")
+
+    monkeypatch.setattr("time.sleep", meanwhile)
+    printed = forge("ticket", "log", "app", 1, "--follow").splitlines()
+    ends = ["Started by the owner.", "sonnet", "first", "Second", "blocked: Which?"]
+    assert all(line.endswith(end) for line, end in zip(printed, ends, strict=True))

@@ -45,6 +45,8 @@ RED_GATE = (
     "dev_attempts (3) is spent. The gate `make test` failed.\n\n"
     "FAILED tests/test_images.py::test_thumbnails_keep_their_ratio - AssertionError: 1.5 != 1.33\n1 failed, 212 passed"
 )
+ANSWER = "`total` is defined in `shop/cart.py`. The checkout and the receipt call it."
+PLAN = "1. Add a `GiftCard` model, with a balance in cents.\n2. Take it off in `total`, after shipping.\n3. Test both."
 MERGED = ["Remember the cart across devices", "Paginate the order history", "Fix rounding in refunds", "Add a sitemap"]
 
 
@@ -71,6 +73,12 @@ def build():
     a_ticket("ready", shop, title="Show stock levels", reason="Waiting for a free worker.", priority=2)
     backlog = a_ticket("backlog", shop, title="Translate the checkout into French", reason="Nobody has started it.")
     run = a_run(working, *STEPS, started_at=ago(minutes=4))
+    said = {"stage": "prepare", "changed_at": ago(minutes=3)}
+    answer = a_ticket("blocked", shop, title="Where is total used?", cause="answer", reason=ANSWER, **said)
+    plan = a_ticket("blocked", shop, title="Add gift cards", cause="plan", reason=PLAN, planning=True, **said)
+    plan.notes.create(kind="plan", author="the developer agent", text=PLAN, unread=False)
+    working.notes.create(author="ann", text="Dates must be in ISO 8601.", host_id="1", read_by="develop")
+    working.notes.create(author="owner", text="Leave out cancelled orders.", awaits_reply=True)
     _settings()
     return {
         "inbox": "/",
@@ -78,6 +86,9 @@ def build():
         "search": "/board/?q=order",
         "approval": approval.get_absolute_url(),
         "question": question.get_absolute_url(),
+        "answer": answer.get_absolute_url(),
+        "plan-first": plan.get_absolute_url(),
+        "adopt": "/adopt/",
         "blocked": blocked.get_absolute_url(),
         "working": working.get_absolute_url(),
         "backlog": backlog.get_absolute_url(),
@@ -141,6 +152,11 @@ def _approval(project):
     pull = ticket.pulls.get()
     pull.files.update(path="shop/cart.py", added=7, patch=PATCH)
     pull.files.create(path="uv.lock", added=412, removed=96, patch="@@ -1 +1 @@\n-version = 1\n+version = 2")
+    asked = {"host_id": "pull-31-1", "place": "shop/cart.py:7", "read_by": "develop", "created_at": ago(minutes=40)}
+    ticket.notes.create(author="ann", text="Is it free at exactly $50?", unread=False, **asked)
+    ticket.notes.create(
+        author="the developer agent", kind="reply", text="Yes. I added a test.", created_at=ago(minutes=31)
+    )
     review = pull.reviews.get()
     review.criteria.update(text="Shipping costs $4.90", evidence="`test_a_small_cart_pays_shipping`")
     review.criteria.create(text="It is free from $50", met=True, evidence="shop/cart.py:7, tested at exactly $50")
