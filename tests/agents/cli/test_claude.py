@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from agents.cli.claude import OLDEST_VERSION, Claude
-from agents.interface import AgentStep, Ending, StepKind
+from agents.interface import AgentStep, Ending, Message, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude, old_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
