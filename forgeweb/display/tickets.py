@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
 
 from tickets.core.checks import CI
-from tickets.core.lifecycle import ACTIVE, Budget, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Budget, Cause, Repair, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.core.wording import BUDGETS, Spend
@@ -131,7 +131,7 @@ def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
     if ticket.status == Status.MERGED:
         return [Milestone(name, "done") for name in names]
     reached = names.index(_milestone(ticket, pull))
-    here = "stuck" if ticket.status == Status.BLOCKED else "current"
+    here = "stuck" if ticket.status == Status.BLOCKED and ticket.cause != Cause.PLAN else "current"
     states = ["done"] * reached + [here] + ["ahead"] * (len(names) - reached - 1)
     return [Milestone(*pair) for pair in zip(names, states, strict=True)]
 
