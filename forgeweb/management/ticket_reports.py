@@ -8,13 +8,17 @@ from datetime import datetime
 from django.utils import timezone
 
 from forgeweb.display.tickets import spend_of, with_facts
-from tickets.core.lifecycle import MAY_HOLD_WORKTREE, Status
+from tickets.core.lifecycle import MAY_HOLD_WORKTREE, Cause, Status
 from tickets.core.text import visible
 from tickets.core.wording import plainly, status_words
 from tickets.models import Ticket, TranscriptStep
 from tickets.owner import history, overview
 
 SECONDS_BETWEEN_LOOKS = 0.5
+NEXT_STEPS: dict[str, str] = {
+    Cause.PLAN: "That is its plan. Run `forgeweb ticket approve {}`, or use `ticket tell` for another.",
+    Cause.ANSWER: "That is its answer. Reply with `forgeweb ticket tell {}`, or close it with `ticket cancel`.",
+}
 MOVING = {Status.READY, *MAY_HOLD_WORKTREE}
 
 
@@ -44,6 +48,8 @@ def as_text(ticket: Ticket) -> Iterator[str]:
     spend, pull = spend_of(with_facts(Ticket.objects.all()).get(pk=ticket.pk)), ticket.shown_pull()
     yield f"{ticket}  {status_words(ticket.status)}  {spend}  {ticket.title}"
     yield _indented("\n- ".join([plainly(ticket.reason), *ticket.offered_answers]))
+    if ticket.cause in NEXT_STEPS:
+        yield NEXT_STEPS[ticket.cause].format(f"{ticket.project} {ticket.key}")
     if pull:
         yield f"\nPull request {pull.number}, {pull.state}, at {pull.head[:8]}  {pull.url}".rstrip()
         yield from (_indented(f"{file.path}  +{file.added} -{file.removed}") for file in pull.files.defer("patch"))
@@ -51,7 +57,10 @@ def as_text(ticket: Ticket) -> Iterator[str]:
         if text:
             yield f"\n{heading}\n{_indented(text)}"
     for said in history.conversation(ticket):
-        about = f"{said.place and f' on {said.place}'}{said.receipt and f'  ({said.receipt.lower()})'}"
+        if ticket.developer_has_spoken and said.text == ticket.reason:
+            continue
+        facts = ", ".join(filter(None, [said.place, said.where.lower(), said.receipt.lower()]))
+        about = facts and f"  ({facts})"
         yield f"\n{_time(said.at)}  {visible(said.author)}{about}\n{_indented(said.text)}"
 
 

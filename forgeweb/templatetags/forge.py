@@ -28,7 +28,7 @@ register.filter("plainly", wording.plainly)
 register.filter("mode_name", lambda mode: wording.MODES.get(mode, ""))
 register.filter("summary", markdown.summary)
 
-CAUSE_ICONS = {Cause.QUESTION: "question", Cause.ANSWER: "info", Cause.PLAN: "plan"}
+CAUSE_ICONS: dict[str, str] = {Cause.QUESTION: "question", Cause.ANSWER: "info", Cause.PLAN: "plan"}
 STATUS_NAMES = {Status.AWAITING_APPROVAL: "Needs approval"}
 CAUSE_NAMES = {
     Cause.QUESTION: "Question",
@@ -84,7 +84,7 @@ def cause_name(cause: str) -> str:
 
 @register.filter
 def cause_icon(cause: str) -> str:
-    return CAUSE_ICONS[Cause(cause)]
+    return CAUSE_ICONS.get(cause, "")
 
 
 @register.filter

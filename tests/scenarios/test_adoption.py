@@ -186,3 +186,56 @@ def test_a_folders_branch_is_adopted_from_the_phone(world, owner):
     assert "Forge follows app PR 1" in form_on(owner, "/adopt/", "Hand it to Forge")(pull=" mine ").text
     reaches(world, 1, "merged")
     assert "src/mine.sh" in world.site.files() and is_only_added_to(world, head)
+
+
+@pytest.mark.hosts("github")
+@pytest.mark.parametrize("act", ["close_pull", "unlabel_pull"])
+def test_nothing_is_pushed_once_its_author_has_taken_it_back(world, act):
+    number, head = opened(world.start(), MINE | {"src/ci-only-fault": ""}, develop=[does("rm src/ci-only-fault")])
+    talk.adopt(world.project, str(number), "owner", review_only=True)
+    world.site.label_pull(number, READY)
+    world.until_due("develop", number)
+    world.site.close_pull(number) if act == "close_pull" else world.site.unlabel_pull(number, READY)
+    reaches(world, number, "closed")
+    assert len(world.site.pulls()) == 1 and world.site.git("rev-parse", "mine") == head
+
+
+@pytest.mark.hosts("github")
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_a_repair_that_was_given_up_does_not_come_with_a_later_one(world, is_cancelled):
+    world.start(merge="ask", review_rounds=1, gate_fixes=0)
+    number, _ = opened(world, develop=[does("echo false > tests/test_junk.sh"), answers("PRIVATE.")])
+    talk.adopt(world.project, str(number), "owner")
+    actions.reject(reaches(world, number, "awaiting_approval"), "Add a test.", "owner")
+    blocked = reaches(world, number, "blocked")
+    head = world.site.push("mine", {"src/more": "x"})
+    if is_cancelled:
+        actions.cancel(blocked, "owner")
+        talk.adopt(world.project, str(number), "owner")
+    talk.tell(reaches(world, number, "awaiting_approval"), "Is it any good?", "owner")
+    assert "PRIVATE." in reaches(world, number, "awaiting_approval").reason
+    assert world.site.git("rev-parse", "mine") == head
+    assert "PRIVATE" not in str(world.site.bot_comments(number, on_pull=True))
+
+
+@pytest.mark.hosts("github")
+def test_a_mention_is_answered_while_it_is_blocked(world):
+    scripts = [does("true"), answers("I tried nothing.")]
+    number, _ = opened(world.start(review_rounds=1), MINE | {"src/ci-only-fault": ""}, develop=scripts)
+    talk.adopt(world.project, str(number), "owner")
+    reaches(world, number, "blocked")
+    world.site.comment_on_pull(number, "@forge what did you try?")
+    world.until(lambda: "I tried nothing." in str(world.site.bot_comments(number, on_pull=True)))
+    assert reaches(world, number, "blocked").cause == "rounds"
+
+
+@pytest.mark.hosts("github")
+def test_review_only_follows_another_base_and_shows_comments(world):
+    world.start().site.push("other", {"src/other": "x"})
+    number, _ = opened(world)
+    talk.adopt(world.project, str(number), "owner", review_only=True)
+    world.idle(5)
+    world.site.fake.pull(number).base = "other"
+    world.site.comment_on_pull(number, "Stacked now.")
+    world.until(ticket(world, number).notes.exists)
+    assert ticket(world, number).status == "in_review"

@@ -116,3 +116,14 @@ def test_what_the_owner_wrote_while_it_planned_is_not_dropped(world):
     world.owner(actions.hand_back, n)
     world.lands(n)
     assert "src/mine" in world.site.files()
+
+
+@pytest.mark.hosts("github")
+def test_a_plan_can_follow_an_answer_and_an_edit_of_the_text_gets_a_new_one(world):
+    n = world.start().issue(develop=[answers("It is possible."), PLAN, answers("The plan is QUEBEC.")])
+    world.settles(n, "blocked")
+    world.site.label(n, "plan-first")
+    world.site.comment(n, "Then do it.")
+    world.until(lambda: world.ticket(n).cause == "plan")
+    world.site.edit(n, "Goal: something else.")
+    world.until(lambda: world.ticket(n).cause == "plan" and "QUEBEC" in world.ticket(n).reason)

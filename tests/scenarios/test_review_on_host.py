@@ -117,7 +117,7 @@ def test_an_approvers_approval_is_the_owners_and_anybody_elses_is_shown(world, o
     world.site.approve(pull)
     world.until(lambda: world.ticket(n).open_pull().other_approvers)
     assert "colleague approved it on the host" in (card := owner.get("/").text) and "<code>approvers</code>" in card
-    world.site.approve(pull, user="owner", body="Fine.")
+    world.site.approve(pull, user="owner", body="Fine. Thanks, @forge!")
     world.lands(n)
     assert world.ticket(n).events.get(text__startswith="Approved").actor == "owner"
 
@@ -164,3 +164,52 @@ def test_an_approval_that_is_dismissed_before_the_merge_is_withdrawn(world):
     world.ci_runs = lambda branch: True
     world.idle(40)
     assert world.ticket(n).status == "awaiting_approval" and "no longer stands" in world.events(n)
+
+
+@pytest.mark.hosts("github")
+@pytest.mark.parametrize("by_the_update", [False, True])
+def test_only_a_dismissal_by_forges_own_update_leaves_the_approval(world, by_the_update):
+    n, pull = asked(world, approvers="colleague")
+    world.site.fake.dismisses_approvals = by_the_update
+    world.site.push("main", {"src/other": "x"})
+    world.ci_runs = lambda branch: branch == "main"
+    world.site.approve(pull)
+    world.until(lambda: "Brought up to date" in world.events(n))
+    world.idle(4)
+    world.site.fake.dismiss_approvals(world.site.fake.pull(pull))
+    world.ci_runs = lambda branch: True
+    world.idle(20)
+    assert world.ticket(n).status == ("merged" if by_the_update else "awaiting_approval")
+
+
+@pytest.mark.hosts("github")
+def test_an_approval_that_is_read_after_an_edit_must_be_given_again(world):
+    n, pull = asked(world, approvers="colleague")
+    world.site.approve(pull)
+    world.site.edit(n, "Goal: something else.")
+    world.idle(25)
+    assert world.ticket(n).status == "awaiting_approval"
+    world.site.approve(pull)
+    world.lands(n)
+
+
+@pytest.mark.hosts("github")
+def test_an_approval_that_is_read_along_with_the_lack_of_ci_does_not_count(world):
+    world.ci_runs = lambda branch: False
+    world.reaches(n := world.start(merge="ask", approvers="colleague").issue(), "in_review")
+    world.idle(4)
+    world.site.approve(pull := world.pull(n).number)
+    world.wait(1500)
+    world.settles(n, "awaiting_approval")
+    assert "Approve it again" in str(world.site.bot_comments(pull, on_pull=True))
+
+
+@pytest.mark.hosts("github")
+def test_a_mended_typo_gets_no_second_reply_and_the_issue_is_told_where_the_reply_is(world):
+    n, pull = asked(world, answers("Because."))
+    world.site.comment(n, "@forge waht for?")
+    world.site.comment_on_pull(pull, "@forge why?")
+    has_replied(world, n)
+    world.site.edit_comment(n, "@forge waht for?", "@forge what for?")
+    world.idle(20)
+    assert len(world.prompts("develop", n)) == 2 and "replied on its pull request" in world.site.bot_comments(n)[0]

@@ -6,11 +6,12 @@ from tests.support.model_api import bash, reply
 from tests.support.scripted_model import feature
 from tests.support.waiting import until
 from tests.support.world import FEATURE, answers, asks, does
+from tickets.core.lifecycle import Status
 from tickets.core.steps import Step
 from tickets.errors import Refused
 from tickets.hosts.base import File
 from tickets.models import Note
-from tickets.owner import actions, history, talk
+from tickets.owner import actions, history, overrides, talk
 
 pytestmark = pytest.mark.django_db(transaction=True)
 DONE = reply(commit="feat: add it", pr_body="Adds it.")
@@ -121,3 +122,28 @@ def test_a_ticket_in_the_backlog_shows_its_comments_and_gives_them_to_its_first_
     world.lands(n)
     assert "From the host." in (prompt := world.prompts("develop", n)[0]) and "From the phone." in prompt
     assert world.roles(n) == ["develop", "review"]
+
+
+@pytest.mark.hosts("local")
+def test_an_answer_outlasts_a_word_that_needs_none(world):
+    n = world.start(dev_attempts=1).issue(develop=[answers("In OSCAR.", pausing(world)), does("true")])
+    meanwhile(world, n, lambda: world.owner(talk.tell, n, "No hurry."))
+    assert world.settles(n, "blocked").cause == "answer" and "In OSCAR." in world.site.bot_comments(n)[0]
+
+
+@pytest.mark.hosts("local")
+def test_whoever_asks_on_the_issue_gets_the_reply_there(world):
+    n = world.start().issue(develop=[does(f"{pausing(world)}; {FEATURE}"), answers("It does.", does("true"))])
+    meanwhile(world, n, lambda: (world.site.comment(n, "Does it work?"), world.owner(talk.tell, n, "Be quick.")))
+    world.lands(n)
+    assert "It does." in world.site.bot_comments(n)[0]
+
+
+@pytest.mark.hosts("local")
+def test_a_word_to_a_blocked_ticket_withdraws_its_approval(world):
+    n = world.start(merge="ask").issue(develop=[does(), answers("It loses data.")])
+    world.settles(n, "awaiting_approval")
+    world.owner(actions.approve, n)
+    overrides.force_status(world.ticket(n), Status.BLOCKED, "owner")
+    world.owner(talk.tell, n, "Does it lose data?")
+    assert "It loses data." in world.settles(n, "awaiting_approval").reason

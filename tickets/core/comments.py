@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -28,6 +29,17 @@ def mentions_forge(text: str, login: str) -> bool:
     names = "|".join(re.escape(name) for name in ("forge", login.removesuffix("[bot]")) if name)
     own_words = re.sub(r"(?m)^ *>.*", "", CODE.sub("`", text))
     return bool(re.search(rf"(?i)(?<![\w/@])@(?:{names})(?![\w/-]|\.\w)", own_words))
+
+
+def is_typo_fix(old: str, new: str) -> bool:
+    """Whether an edit has only put two letters right, in one word. Digits may change its meaning."""
+    if len(old.split()) != len(new.split()):
+        return False
+    changed = [(a, b) for a, b in zip(old.split(), new.split(), strict=True) if a != b]
+    if len(changed) != 1 or re.search(r"\d", "".join(changed[0])):
+        return False
+    a, b = map(Counter, changed[0])
+    return (a - b).total() + (b - a).total() <= 2
 
 
 def objection(unseen: Sequence[Remark]) -> str:

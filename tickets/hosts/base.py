@@ -101,6 +101,7 @@ class Comment:
     at: datetime | None = field(default=None, compare=False)  # when it was written, by the host's clock
     thread: str = field(default="", compare=False)  # for `reply`. Empty if it is in none
     is_review: bool = field(default=False, compare=False)  # the text of a submitted review that is no approval
+    is_approval: bool = field(default=False, compare=False)  # the text of one that is
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,9 @@ def approve(stale: Ticket, actor: str, content: str = "", card: str = "") -> Non
         if ticket.cause == Cause.PLAN and not content:
             approve_plan(ticket, actor)
             return
+        if ticket.cause == Cause.ANSWER or ticket.policy.only_reviewed:
+            remedy = "Adopt it, if Forge is to merge it." if ticket.policy.only_reviewed else "Reply, or close it."
+            raise Refused(f"{ticket} has nothing to approve. {remedy}")
         pull = ticket.pulls.first()
         if pull and pull.addressed_at and ticket.status in UNDER_REVIEW:
             raise Refused(f"The developer has yet to reply to a comment on {ticket}. Approve it after that.")
@@ -157,6 +160,8 @@ def approve_as_seen(stale: Ticket, actor: str, content: str, card: str = "") -> 
 
 def reject(stale: Ticket, note: str, actor: str, files: Sequence[File] = ()) -> None:
     note = words(note, "note")
+    if stale.cause == Cause.PLAN:
+        raise Refused(f"{stale} has a plan, and no change to send back. Tell it what to do otherwise.")
     with editing(stale, "send back", UNDER_REVIEW) as ticket:
         transitions.stop_steps(ticket)
         attachments.add_uploads(ticket, files, f"the note “{one_line(note, 60)}”")
@@ -190,6 +195,7 @@ def answer(stale: Ticket, text: str, actor: str, files: Sequence[File] = ()) -> 
 def go_on_from_block(ticket: Ticket, reason: str, actor: str) -> None:
     """The owner has said something to the developer. Call it inside `editing`."""
     transitions.stop_steps(ticket)
+    ticket.pulls.filter(state="open").update(approved_content="")  # it was given before this was said
     if ticket.cause in AWAIT_A_REPLY:
         conversation.go_on(ticket, reason, actor)
         return

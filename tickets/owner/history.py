@@ -20,6 +20,11 @@ class Said:
     source: str = "forge"  # or "issue", or "pull_request"
     place: str = ""
     read_by: str = ""  # a role
+    is_edit: bool = False
+
+    @property
+    def where(self) -> str:
+        return f"{'Edited on' if self.is_edit else 'On'} the {self.source.replace('_', ' ')}" * (self.source != "forge")
 
     @property
     def receipt(self) -> str:
@@ -37,13 +42,16 @@ def conversation(ticket: Ticket) -> list[Said]:
         Said(f"event-{event.pk}", event.created_at, "Triage", event.text, kind="triage")
         for event in Event.objects.filter(ticket=ticket, actor="triage")
     )
-    return sorted([*map(_of_note, ticket.notes.all()), *verdicts, *triage], key=lambda said: said.at)
+    notes = list(ticket.notes.all())
+    firsts = {note.host_id: note for note in reversed(notes)}
+    said = (_of_note(note, is_edit=bool(note.host_id) and firsts[note.host_id] != note) for note in notes)
+    return sorted([*said, *verdicts, *triage], key=lambda said: said.at)
 
 
-def _of_note(note: Note) -> Said:
+def _of_note(note: Note, *, is_edit: bool) -> Said:
     author = note.author if note.is_by_a_person else "The developer" if note.author == DEVELOPER else "Forge"
     source = "pull_request" if note.is_on_pull else "issue" if note.host_id else "forge"
-    facts = (note.is_by_a_person, note.kind, source, note.place, note.read_by)
+    facts = (note.is_by_a_person, note.kind, source, note.place, note.read_by, is_edit)
     return Said(f"note-{note.pk}", note.created_at, author, note.text, *facts)
 
 

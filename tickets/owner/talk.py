@@ -13,7 +13,7 @@ from tickets.core.merge_policy import GATHERING
 from tickets.core.references import mentions
 from tickets.core.text import one_line
 from tickets.errors import Refused, refusing
-from tickets.hosts.base import File, Host, Pull
+from tickets.hosts.base import File, Host, NotFound, Pull
 from tickets.hosts.registry import host_of
 from tickets.models import Project, Ticket
 from tickets.models.settings import parsers
@@ -40,6 +40,8 @@ def comment(stale: Ticket, remarks: Sequence[Remark], actor: str, files: Sequenc
     if not 0 < len(remarks) <= MOST_AT_ONCE:
         raise Refused(f"Write at least one comment, and send at most {MOST_AT_ONCE} at once.")
     remarks = [Remark(actions.words(text, "message"), one_line(place, 1000)) for text, place in remarks]
+    if odd := next((place for _, place in remarks if not re.fullmatch(r"(.*:\d+|[^:]*)", place)), ""):
+        raise Refused(f"{odd} names no line. Write it as src/cart.py:12.")
     with actions.editing(stale, "send a message to", set(Status), reverts_too=True, pulls_too=True) as ticket:
         is_heard = ticket.policy.has_agent and ticket.status in ACTIVE
         attachments.add_uploads(ticket, files, f"the message “{one_line(remarks[0].text, 60)}”")
@@ -82,10 +84,17 @@ def adopt(project: Project, named: str, actor: str, *, review_only: bool = False
     by_number = re.fullmatch(r"(?i)(?:pr)?[ #!]*(\d{1,9})", named := named.strip())
     numbers = [int(by_number[1])] if by_number else [m.number for m in mentions(named, project.source, "") if m.is_pull]
     with refusing():
-        seen = host.pull(numbers[0]) if numbers else _pull_from(project, host, named)
+        seen = _pull_numbered(project, host, numbers[0]) if numbers else _pull_from(project, host, named)
         ticket = handover.take(project, Trust(project, host), seen, kind, actor)
     task_queue.ask_for_tick()
     return ticket
+
+
+def _pull_numbered(project: Project, host: Host, number: int) -> Pull:
+    try:
+        return host.pull(number)
+    except NotFound:
+        raise Refused(f"{project} has no pull request {number}. If that is an issue, start its ticket.") from None
 
 
 def _pull_from(project: Project, host: Host, branch: str) -> Pull:

@@ -79,4 +79,5 @@ def is_reworded(pull: PullRequest, seen: Pull) -> bool:
 def store_title_and_body(ticket: Ticket, pull: PullRequest, seen: Pull) -> None:
     if pull.policy.has_agent and wording(*_words(seen)) != wording(ticket.title, ticket.body):
         pull.reviewed_content = pull.approved_content = ""  # it was judged against the old words
+        pull.approvals_are_stale = bool(pull.pk)
     ticket.title, ticket.body = pull.title, pull.description = _words(seen)

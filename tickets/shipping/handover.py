@@ -1,5 +1,7 @@
 """People hand Forge their own pull requests: to be taken through the loop, or only to be reviewed."""
 
+from django.utils import timezone
+
 from tickets.core.lifecycle import ACTIVE, REVIEW_LABEL, Kind, Status
 from tickets.errors import Refused
 from tickets.hosts.base import Pull, PullState
@@ -38,7 +40,7 @@ def take(project: Project, trust: Trust, seen: Pull, kind: Kind, actor: str, lab
             return ticket
         _begin(ticket, pull, kind, seen)
         adoption.start_from(ticket, pull, seen, change)
-        ticket.known_tip = ticket.known_tip if ticket.has_work else change.head
+        transitions.drop_unpushed_work(ticket, pull)
         what = "Adopted" if kind is Kind.ADOPTED else "Asked for reviews of"
         transitions.send_to_review(ticket, pull, f"{what} pull request {seen.number} at {change.head[:8]}.", actor)
         if kind is Kind.ADOPTED:
@@ -54,14 +56,13 @@ def _begin(ticket: Ticket, pull: PullRequest, kind: Kind, seen: Pull) -> None:
     reset(ticket, DueWork)
     ticket.renew_budgets()
     ticket.kind, ticket.own_branch, ticket.order_is_read, ticket.url = kind, seen.branch, True, seen.url
-    pull.state, pull.withdrawn = PullState.OPEN, False
+    pull.state, pull.withdrawn, pull.opened_at = PullState.OPEN, False, timezone.now()
 
 
-def follow_label(ticket: Ticket, seen: Pull) -> None:
-    """Call it inside `locked()`. Whoever may take the label off may stop Forge."""
-    labels = {label.casefold() for label in seen.labels}
-    if ticket.kind in KINDS and ticket.status in ACTIVE and ticket.labels and ticket.labels.casefold() not in labels:
-        transitions.close(ticket, f"Its label {ticket.labels} was removed.")
+def is_taken_back(ticket: Ticket, seen: Pull) -> bool:
+    """Whether the label that handed it over is gone. Whoever may take that off may stop Forge."""
+    is_by_label = ticket.kind in KINDS and ticket.status in ACTIVE and bool(ticket.labels)
+    return is_by_label and ticket.labels.casefold() not in map(str.casefold, seen.labels)
 
 
 def _problem(project: Project, trust: Trust, seen: Pull, kind: Kind) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from tickets.core.comments import mentions_forge, wording
+from tickets.core.comments import is_typo_fix, mentions_forge, wording
 from tickets.core.lifecycle import ACTIVE
 from tickets.core.markers import is_forges_own
 from tickets.core.text import as_seen, one_line, shorten
@@ -42,22 +42,24 @@ def _discussion(trust: Trust, pull: PullRequest) -> list[Comment]:
 def _keep(stale: Ticket, comment: Comment, text: str) -> None:
     with locked():
         ticket = Ticket.objects.get(pk=stale.pk)
-        if ticket.notes.filter(host_id=comment.id).values_list("text", flat=True).last() == text:
+        before, now = ticket.notes.filter(host_id=comment.id).values_list("text", flat=True).last(), timezone.now()
+        if before == text:
             return  # another step was quicker
-        is_edit, now = ticket.notes.filter(host_id=comment.id).exists(), timezone.now()
+        was_called = before and is_typo_fix(before, text) and _is_for_the_developer(ticket, comment, before)
         note = ticket.notes.create(
             host_id=comment.id,
             author=comment.author,
             text=text,
             place=one_line(comment.place, 1000),
             thread=comment.thread,
-            awaits_reply=_is_for_the_developer(ticket, comment, text),
-            created_at=now if is_edit else min(comment.at or now, now),
+            awaits_reply=_is_for_the_developer(ticket, comment, text) and not was_called,
+            created_at=now if before else min(comment.at or now, now),
         )
         conversation.hear(ticket, note)
 
 
 def _is_for_the_developer(ticket: Ticket, comment: Comment, text: str) -> bool:
     """Any other comment may be meant for anybody, so under review it is put to the owner."""
-    is_addressed = comment.place or comment.is_review or mentions_forge(text, ticket.project.login)
+    is_mention = mentions_forge(text, ticket.project.login) and not comment.is_approval
+    is_addressed = comment.place or comment.is_review or is_mention
     return bool(is_addressed) and ticket.policy.has_agent and ticket.status in ACTIVE

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from agents.secrets.detection import scrub
 from tickets.core.comments import objection
-from tickets.core.lifecycle import AWAIT_A_REPLY, Cause, Repair, Stage
+from tickets.core.lifecycle import AWAIT_A_REPLY, Budget, Cause, Repair, Stage, Status
 from tickets.core.text import one_line
 from tickets.models import HostWrite, Note, PullRequest, Ticket
 from tickets.models.note import DEVELOPER
@@ -23,10 +23,15 @@ def hear(ticket: Ticket, note: Note) -> None:
             pull.discussed_by = "\n".join(dict.fromkeys([*pull.discussers, note.author]))
         quote_unseen(pull)
         pull.save()
-    if ticket.cause in AWAIT_A_REPLY:
-        go_on(ticket, f"{note.author} replied: {one_line(note.text, 300)}", note.author)
+    if ticket.cause in AWAIT_A_REPLY or (note.awaits_reply and _can_reply_while_blocked(ticket)):
+        go_on(ticket, f"{note.author} said: {one_line(note.text, 300)}", note.author)
     else:
         transitions.ask_for_triage(ticket, f"{note.author} commented.", always=True)
+
+
+def _can_reply_while_blocked(ticket: Ticket) -> bool:
+    is_spent = ticket.is_spent(Budget.RUNS) or ticket.is_spent(Budget.DOLLARS)
+    return ticket.status == Status.BLOCKED and ticket.cause not in (Cause.BRANCH, Cause.OWNER) and not is_spent
 
 
 def quote_unseen(pull: PullRequest) -> None:
@@ -34,8 +39,12 @@ def quote_unseen(pull: PullRequest) -> None:
 
 
 def go_on(ticket: Ticket, reason: str, actor: str) -> None:
-    """After an answer or a plan. Neither used up a try, so nothing is paid, and no budget is renewed."""
-    ticket.setback, ticket.person_asked = "", bool(ticket.repair)
+    """From a block, for a person's words. A talk is no try, so none is paid for, and no budget is renewed."""
+    if ticket.cause in AWAIT_A_REPLY:
+        ticket.setback = ""
+    if not ticket.stage and ticket.open_pull():
+        ticket.repair, ticket.feedback = Repair.REVIEW, LOOK_AT_THE_COMMENTS
+    ticket.person_asked = bool(ticket.repair)
     transitions.send_to_development(ticket, reason, actor)
 
 
@@ -69,22 +78,31 @@ def end_with_reply(ticket: Ticket, cause: Cause, text: str) -> None:
     transitions.block(ticket, cause, text)
 
 
-def post_reply(ticket: Ticket, pull: PullRequest, news: str) -> None:
-    """After a push. `news` says what was pushed, for those whom the developer left without a word. Save both rows."""
+def post_reply(ticket: Ticket, pull: PullRequest, news: str, since: int) -> None:
+    """After a push. Save both rows.
+
+    `news` says what was pushed, for those whom the developer left without a word. `since` is the newest note that the
+    push before knew of.
+    """
     answered = list(ticket.notes.filter(awaits_reply=True, pk__lte=ticket.last_note_shown))
     ticket.notes.filter(pk__in=[note.pk for note in answered]).update(awaits_reply=False)
     pull.addressed_at = timezone.now() if ticket.notes.filter(awaits_reply=True).exists() else None
     text, ticket.unposted_reply = ticket.unposted_reply, ""
-    if not text and (answered or not ticket.is_issue):
+    if answered and news and not text:
         text = ticket.notes.create(kind=Note.Kind.REPLY, author=DEVELOPER, text=news, unread=False).text
-    on_host = [note for note in answered if note.host_id]
-    if not text or (answered and not on_host and ticket.is_issue):  # those who asked in Forge read it there
+    steered = ticket.notes.filter(pk__gt=since, pk__lte=ticket.last_note_shown).exclude(host_id="")
+    on_host = [note for note in answered if note.host_id] or list(steered)
+    if answered and not on_host:
+        text = ""  # those who asked in Forge read it there
+    if not (text := text or ("" if ticket.is_issue else news)):  # a person is told of a push to their branch
         return
-    threads = {note.thread for note in on_host} - {""}
-    is_for_pull = any(note.is_on_pull for note in on_host) if on_host else bool(ticket.repair)
+    threads = {note.place or note.thread: note.thread for note in on_host if note.thread}
+    is_for_pull = any(note.is_on_pull for note in on_host) if on_host else bool(ticket.repair) or not ticket.is_issue
     ticket.writes.create(
-        kind=HostWrite.Kind.PULL_COMMENT if is_for_pull or not ticket.is_issue else HostWrite.Kind.COMMENT,
-        pull=pull if is_for_pull or not ticket.is_issue else None,
-        thread=threads.pop() if len(threads) == 1 else "",
+        kind=HostWrite.Kind.PULL_COMMENT if is_for_pull else HostWrite.Kind.COMMENT,
+        pull=pull if is_for_pull else None,
+        thread=next(iter(threads.values())) if len(threads) == 1 else "",
         text=outbox.postable(f"**Forge:** {text}", outbox.LONGEST_ANSWER),
     )
+    if is_for_pull and not all(note.is_on_pull for note in on_host):
+        outbox.comment(ticket, f"**Forge** has replied on its pull request. {pull.url}")

@@ -2,12 +2,14 @@
 
 import hashlib
 
+from django.utils import timezone
+
 from tickets.core.comments import wording
-from tickets.core.lifecycle import ACTIVE, Kind
+from tickets.core.lifecycle import ACTIVE, Cause, Kind
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import Issue
 from tickets.models import Project, Ticket
-from tickets.state import transitions
+from tickets.state import conversation, transitions
 
 
 def text_digest(issue: Issue) -> str:
@@ -36,5 +38,8 @@ def follow_text(ticket: Ticket, issue: Issue, *, author_trusted: bool) -> None:
 def set_text(ticket: Ticket, title: str, body: str) -> None:
     """A verdict and an approval were given on the old text, so other words withdraw them."""
     if wording(title, body) != wording(ticket.title, ticket.body):
-        ticket.pulls.filter(state="open", is_revert=False).update(reviewed_content="", approved_content="")
+        if ticket.cause == Cause.PLAN:
+            conversation.go_on(ticket, "Its text was edited, so it gets a new plan.", transitions.FORGE)
+        judged = ticket.pulls.filter(state="open", is_revert=False)
+        judged.update(reviewed_content="", approved_content="", approvals_are_stale=True, read_all_at=timezone.now())
     ticket.title, ticket.body = title, body

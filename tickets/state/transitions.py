@@ -31,7 +31,7 @@ from tickets.core.waiting import ForUpdate
 from tickets.models import Event, HostWrite, Pause, Project, PullRequest, Ticket
 from tickets.models.fields import reset
 from tickets.models.note import FORGE as FORGE  # steps take it from here
-from tickets.models.ticket_columns import BlockDetails, DueWork
+from tickets.models.ticket_columns import BlockDetails, DueWork, WorkSoFar
 from tickets.state import outbox, pauses, sprint_progress
 from tickets.state.block_comments import block_comment
 
@@ -246,11 +246,20 @@ def reconsider_block(ticket: Ticket, trigger: str) -> None:
         move(ticket, Status.IN_REVIEW, trigger)
     elif ticket.cause == Cause.ANSWER or (ticket.status == Status.BLOCKED and ticket.policy.is_a_persons):
         if (pull := ticket.open_pull()) and ticket.cause not in (Cause.QUESTION, Cause.OWNER):
+            if ticket.policy.is_a_persons:
+                drop_unpushed_work(ticket, pull)
             send_to_review(ticket, pull, trigger)  # a person has mended it
     elif ticket.status == Status.BLOCKED:
         if ticket.cause in (Cause.ROUNDS, Cause.CONFLICTS):
             reset(ticket, DueWork)  # its feedback was about what is no longer so
         ask_for_triage(ticket, trigger)
+
+
+def drop_unpushed_work(ticket: Ticket, pull: PullRequest) -> None:
+    """A repair that never reached a person's branch must not come with the next one."""
+    shown = ticket.last_note_shown
+    reset(ticket, WorkSoFar)
+    ticket.has_work, ticket.known_tip, ticket.last_note_shown = False, pull.head, shown
 
 
 def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:

@@ -45,6 +45,8 @@
     if (form.ariaBusy) return event.preventDefault();
     const guidance = document.getElementById(form.dataset.unlessTyped); // an answer is a retry with guidance
     if (guidance?.elements.text.value.trim()) return event.preventDefault(), guidance.requestSubmit();
+    const hasUnsent = "decides" in form.dataset && all("#tell textarea, .line-comment textarea, #by-place textarea").some((field) => field.value.trim());
+    if (hasUnsent && !confirm("You have written something that is not sent. Go on without it?")) return event.preventDefault();
     // With no network, Forge may still be on this machine. The service worker finds out.
     const isCutOff = !navigator.onLine && !navigator.serviceWorker?.controller;
     document.getElementById("unanswered").hidden = !isCutOff;

@@ -68,7 +68,8 @@ def test_a_ticket_for_the_backlog_is_told_something_and_shown(forge):
     assert [(said["text"], said["place"], said["read"]) for said in shown["conversation"]] == [
         ("Mind this", "a.py:3", False)
     ]
-    assert "owner on a.py:3  (not read yet)\n    Mind this" in forge("ticket", "show", "app", 1)
+    assert "owner  (a.py:3, not read yet)\n    Mind this" in forge("ticket", "show", "app", 1)
+    assert "names no line" in forge.refuses("ticket", "tell", "app", 1, "This", "--on", "a.py:abc")
     assert "no ticket 2" in forge.refuses("ticket", "show", "app", 2)
 
 

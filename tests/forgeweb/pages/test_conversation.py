@@ -52,3 +52,12 @@ def test_lines_are_tapped_and_their_comments_outlast_a_new_change_and_go_togethe
     ]
     expect(phone.locator(".line-comment")).to_have_count(0)
     assert fresh(ticket).status == "in_review" and ticket.pulls.get().addressed_at
+
+
+def test_approving_asks_first_while_a_message_is_not_sent(phone):
+    phone.goto((ticket := an_approval()).get_absolute_url())
+    phone.get_by_label("A message about").fill("Do not merge yet")
+    asked = []
+    phone.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    phone.get_by_role("button", name="Approve").click()
+    assert "not sent" in asked[0] and fresh(ticket).status == "awaiting_approval"

@@ -1,6 +1,6 @@
 import pytest
 
-from tickets.core.comments import mentions_forge
+from tickets.core.comments import is_typo_fix, mentions_forge
 
 
 @pytest.mark.parametrize("text", ["@forge why?", "Why, @FORGE.", "(@my-app)", "> a quote\n\n@forge: this"])
@@ -14,3 +14,8 @@ def test_a_mention(text):
 )
 def test_no_mention(text):
     assert not mentions_forge(text, "")
+
+
+def test_a_typo_is_a_letter_or_two_of_one_word():
+    assert is_typo_fix("waht is it", "what is it") and is_typo_fix("it is rong", "it is wrong")
+    assert not any(is_typo_fix("do use 50", new) for new in ("don't use 50", "do use 60", "do not use 50"))

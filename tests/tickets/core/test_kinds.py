@@ -14,14 +14,21 @@ def test_every_kind_has_a_row():
 
 @each_policy
 def test_what_an_agent_wrote_gets_a_model_review_and_all_the_rules_for_new_work(policy):
-    assert policy.has_agent == (policy.reviewer is Reviewer.MODEL)
+    assert policy.has_agent == (policy.reviewer is Reviewer.MODEL and not policy.only_reviewed)
     if policy.has_agent:
         assert {Vetting.REVIEW_GAPS, Vetting.FILES} <= set(policy.vetting) and policy.may_push
 
 
 @each_policy
 def test_only_content_that_was_judged_before_goes_unvetted(policy):
-    assert Vetting.FILES in policy.vetting or policy.keeps_history or policy.reviewer is Reviewer.NOBODY
+    was_judged = policy.keeps_history or policy.reviewer is Reviewer.NOBODY
+    assert Vetting.FILES in policy.vetting or was_judged or policy.only_reviewed
+
+
+@each_policy
+def test_a_persons_branch_is_neither_rewritten_nor_deleted(policy):
+    if policy.is_a_persons:
+        assert policy.only_adds_commits and FollowUp.DELETE_BRANCH not in policy.follow_ups
 
 
 @each_policy

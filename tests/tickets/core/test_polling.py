@@ -19,20 +19,20 @@ from tickets.core.waiting import ForPerson
     ],
 )
 def test_the_more_that_waits_on_a_pull_request_the_sooner_it_is_looked_at(facts, seconds):
-    assert seconds_to_next_look(pull(**facts), Status.IN_REVIEW, 10, has_issue=True, ci_now=None) == seconds
+    assert seconds_to_next_look(pull(**facts), Status.IN_REVIEW, 10, has_agent=True, ci_now=None) == seconds
 
 
 def test_a_bots_pull_request_in_the_inbox_is_looked_at_less_often_than_an_issues():
     looks = [
-        seconds_to_next_look(pull(), Status.AWAITING_APPROVAL, 10, has_issue=has_issue, ci_now=None)
-        for has_issue in (True, False)
+        seconds_to_next_look(pull(), Status.AWAITING_APPROVAL, 10, has_agent=has_agent, ci_now=None)
+        for has_agent in (True, False)
     ]
     assert looks == [10, 60]
 
 
 @pytest.mark.parametrize(("unchanged_for", "seconds"), [(30, 3), (600, 20), (86400, 60)])
 def test_the_longer_nothing_changes_the_less_often_it_is_looked_at(unchanged_for, seconds):
-    facts, options = pull(ci=CI.PENDING, reviewed=False), {"has_issue": True, "ci_now": None}
+    facts, options = pull(ci=CI.PENDING, reviewed=False), {"has_agent": True, "ci_now": None}
     assert seconds_to_next_look(facts, Status.IN_REVIEW, 10, unchanged_for=unchanged_for, **options) == seconds
 
 

@@ -88,7 +88,7 @@ def test_a_label_from_a_template_or_an_app_is_in_an_untrusted_name(site, host):
 
 def test_an_app_cannot_pass_for_the_person_of_its_name(site, host):
     comment = {"id": 1, "body": "Do it", "user": {"login": "colleague", "type": "Bot"}}
-    site.proxy.answer("GET", "/comments$", json_response([comment]))
+    site.proxy.answer("GET", "/comments$", json_response([comment | {"created_at": "2026-01-02T03:04:05Z"}]))
     assert not host.can_write(host.comments(1)[0].author)
 
 

@@ -45,8 +45,8 @@ def discussion(client: Client, number: int) -> list[Comment]:
     texts = _edited_texts(client, number) if reviews else {}
     for review in reviews:
         text, at = texts.get(review["id"], review["body"]), common.time_of(review, "submitted_at")
-        is_review = review["state"] != "APPROVED"
-        said.append(Comment(f"review-{review['id']}", author_of(review), text, at=at, is_review=is_review))
+        approves, name = review["state"] == "APPROVED", f"review-{review['id']}"
+        said.append(Comment(name, author_of(review), text, at=at, is_review=not approves, is_approval=approves))
         said += map(_inline_comment, _inline(client, number, review))  # with the replies, whoever wrote them
     return common.oldest_first(said)
 

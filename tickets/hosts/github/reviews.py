@@ -64,7 +64,7 @@ def comment_of(item: Any, id_prefix: str = "", time: str = "created_at") -> Comm
 
 def _review_text(review: Any) -> Comment:
     is_review = review["state"] in ("COMMENTED", "CHANGES_REQUESTED")
-    return replace(comment_of(review, "review-", "submitted_at"), is_review=is_review)
+    return replace(comment_of(review, "review-", "submitted_at"), is_review=is_review, is_approval=not is_review)
 
 
 def _inline(note: Any) -> Comment:

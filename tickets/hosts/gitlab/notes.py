@@ -69,7 +69,8 @@ def standing_approvals(client: Client, number: int) -> list[Approval]:
 
 def discussion(notes: list[Any]) -> list[Comment]:
     """A review's text, an inline comment and a reply are all notes. Pending notes are in another list."""
-    summaries = [note["id"] for note, following in pairwise(notes) if _is_summary(note, following)]
+    # A review's text is the note just before GitLab's own on that review.
+    verdicts = {a["id"]: b["body"] for a, b in pairwise(notes) if b["system"] and author_of(a) == author_of(b)}
     return [
         Comment(
             str(note["id"]),
@@ -78,16 +79,12 @@ def discussion(notes: list[Any]) -> list[Comment]:
             _place(note),
             common.time_of(note),
             thread=str(note["id"]) if note.get("type") else "",  # a reply would make a thread, which can block a merge
-            is_review=note["id"] in summaries,
+            is_review=verdicts.get(note["id"]) in (REVIEWED, REQUESTED),
+            is_approval=verdicts.get(note["id"]) == APPROVED,
         )
         for note in notes
         if not note["system"] and note["body"].strip()
     ]
-
-
-def _is_summary(note: Any, following: Any) -> bool:
-    is_submitted = following["system"] and following["body"] in (REVIEWED, REQUESTED)
-    return bool(is_submitted and author_of(note) == author_of(following))
 
 
 def reply(client: Client, number: int, note_id: str, body: str) -> bool:

@@ -16,7 +16,7 @@ from tickets.runtime.context import Blocked, StepContext
 from tickets.state import conversation, outbox, transitions
 from tickets.steps.develop import conventions, takeovers
 from tickets.steps.develop.prepare import note_earlier_push, note_push, prepare
-from tickets.steps.pulls import endings, host_approvals
+from tickets.steps.pulls import endings
 from tickets.steps.pulls.heads import is_same_content
 
 
@@ -24,8 +24,10 @@ def publish(context: StepContext, mode: Mode) -> None:
     context.say("Pushing.")
     if (pull := context.ticket.open_pull()) and endings.follow(context, pull, context.host.pull(pull.number)):
         return
-    if pull:
-        host_approvals.pass_over(context, pull)
+    if not (pull or context.ticket.is_issue):
+        with context.writing():
+            transitions.close(context.ticket, "Its pull request was closed.")
+        return
     base, tip = context.fetch(context.ticket.branch)
     note_earlier_push(context, tip)
     saved = context.worktree.save()
@@ -51,22 +53,25 @@ def publish(context: StepContext, mode: Mode) -> None:
     change = context.read_new_change(fork, context.ticket.known_tip)
     seen = None if pull else _find_or_open(context, change)
     earlier = _pull_with_this_change(context, change)
+    since, old_head = (pull.last_note_shown, pull.head) if pull else (0, "")
     is_same = pull is not None and pull == earlier and _touches_the_same(context, pull, change)
 
     with context.writing(even_if_stopped=True):
         pull = (
             _adopt(context, seen, change) if seen else context.ticket.pulls.get(state=PullState.OPEN, withdrawn=False)
         )
+        pull.approvals_are_stale = not seen  # one from before or during a rework may know nothing of its reason
         _record(context, pull, change, is_same=is_same, reply=earlier.reply if earlier else "")
         if not context.ticket.slot and pull.policy.is_forges_own:  # cancelled while it was being opened
             outbox.request(HostWrite.Kind.CLOSE_PULL, context.ticket, pull)
     with context.writing():
         pull.refresh_from_db()
-        subject = _message(context).partition("\n")[0]
-        conversation.post_reply(context.ticket, pull, f"I pushed {change.head[:8]}: {subject}")
+        subject, has_pushed = _message(context).partition("\n")[0], change.head != old_head
+        conversation.post_reply(context.ticket, pull, f"I pushed {change.head[:8]}: {subject}" * has_pushed, since)
         if not pull.policy.is_forges_own:  # each of its repairs is a commit of its own
             context.ticket.commit_message = context.ticket.pr_body = ""
-        transitions.send_to_review(context.ticket, pull, f"Pushed {change.head[:8]} to pull request {pull.number}.")
+        done = f"Pushed {change.head[:8]} to" if has_pushed else "There is nothing new for"
+        transitions.send_to_review(context.ticket, pull, f"{done} pull request {pull.number}.")
 
 
 def _start_over(context: StepContext, mode: Mode, why: str) -> None:

@@ -23,7 +23,7 @@ class Files:
 
     are_as_pushed: bool = False  # a repair for red CI or a review has changed none
     need_signing: bool = False
-    change_nothing: bool = False  # looked at only if the reply has an answer
+    change_nothing: bool = False  # looked at only if there are words for a person
 
 
 def follow(ticket: Ticket, mode: Mode, reply: DevelopReply, files: Files) -> None:
@@ -40,7 +40,7 @@ def follow(ticket: Ticket, mode: Mode, reply: DevelopReply, files: Files) -> Non
         _answer_on_pull(ticket, pull, reply, answer)
     elif pull and mode.repair == Repair.CI and _mends_the_commit(ticket, pull, reply, files):
         conversation.keep_reply(ticket, answer, Note.Kind.REPLY)
-    elif answer and (pull or files.change_nothing):
+    elif (answer and pull) or (files.change_nothing and not pull):
         conversation.keep_reply(ticket, answer, Note.Kind.ANSWER)
         conversation.end_with_reply(ticket, Cause.ANSWER, ticket.unposted_reply)
     elif pull:
@@ -99,9 +99,11 @@ def _propose(ticket: Ticket, plan: str) -> None:
 def _answer_on_pull(ticket: Ticket, pull: PullRequest, reply: DevelopReply, answer: str) -> None:
     """A person may get an answer in place of a change. The same content then comes back to the owner."""
     _keep_message(ticket, reply)
-    pull.reply, ticket.pr_body = answer or _clean(reply.pr_body) or "It gave no reason.", pull.account
+    if answer or not ticket.unposted_reply:
+        answer = answer or _clean(reply.pr_body) or "It gave no reason."
+        conversation.keep_reply(ticket, f"I changed no file. {answer}", Note.Kind.ANSWER)
+    pull.reply, ticket.pr_body = answer or ticket.unposted_reply, pull.account
     pull.save()
-    conversation.keep_reply(ticket, f"I changed no file. {pull.reply}", Note.Kind.ANSWER)
     ticket.stage = Stage.PUBLISH
 
 

@@ -44,11 +44,10 @@ def develop(context: StepContext, mode: Mode) -> None:
                 context.say("Preparing its worktree.")
                 conventions.claim_branch(context)
                 comments.read(Trust(context.project, context.host), context.ticket, context.ticket.pulls.first())
-                with context.writing():
-                    ticket = context.ticket
-                    ticket.planning = ticket.wants_plan and (ticket.planning or not ticket.has_work)
                 prepare(context, mode)
+                plans = context.ticket.wants_plan and (context.ticket.planning or not _has_begun(context))
                 with context.writing():
+                    context.ticket.planning = plans
                     context.ticket.stage = Stage.GATES if context.ticket.awaits_base else Stage.AGENT
                     context.ticket.awaits_base = False
             case Stage.AGENT:
@@ -71,6 +70,12 @@ def develop(context: StepContext, mode: Mode) -> None:
 def _go_to(context: StepContext, stage: Stage) -> None:
     with context.writing():
         context.ticket.stage = stage
+
+
+def _has_begun(context: StepContext) -> bool:
+    """A ticket that was only answered has a worktree, and no work."""
+    saved = context.worktree.last_saved()
+    return bool(context.ticket.open_pull()) or saved.tree != context.clone.tree_of(saved.parents[0])
 
 
 def _take_up_notes(context: StepContext) -> None:
@@ -136,10 +141,11 @@ def _run_developer(context: StepContext, mode: Mode) -> None:
     if context.ticket.planning and outcome.ending is not Ending.TIMED_OUT:
         _drop_files(context, saved)
     is_as_pushed = _is_as_pushed(context, mode, saved)
+    has_words = reply and (reply.answer or context.ticket.unposted_reply)
     files = replies.Files(
         are_as_pushed=is_as_pushed,
         need_signing=is_as_pushed and _needs_signing(context),
-        change_nothing=bool(reply and reply.answer and local_gates.changes_nothing(context, mode)),
+        change_nothing=bool(has_words and local_gates.changes_nothing(context, mode)),
     )
 
     with context.writing():

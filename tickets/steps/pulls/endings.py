@@ -5,13 +5,19 @@ from tickets.core.lifecycle import ACTIVE, UNDER_REVIEW, Cause, Stage, Status
 from tickets.hosts.base import Pull, PullState, Unavailable
 from tickets.models import Event, HostWrite, PullRequest, Ticket
 from tickets.runtime.context import StepContext
+from tickets.shipping import handover
 from tickets.state import merges, outbox, transitions
 
 LOOKS_FOR_A_MERGE = 4  # about 15 seconds, as a host's git can lag behind its API
 
 
 def follow(context: StepContext, pull: PullRequest, seen: Pull) -> bool:
-    """Says whether the pull request has ended."""
+    """Says whether the pull request has ended, or is no longer Forge's to work on."""
+    if seen.state is PullState.OPEN and handover.is_taken_back(context.ticket, seen):
+        with context.writing():
+            if handover.is_taken_back(context.ticket, seen):
+                transitions.close(context.ticket, f"Its label {context.ticket.labels} was removed.")
+        return True
     if seen.state is PullState.MERGED:
         confirm_merge(context, pull, seen.head, seen.merge_sha)
     elif seen.state is PullState.CLOSED:

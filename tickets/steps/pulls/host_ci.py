@@ -129,5 +129,6 @@ def _follow_stand_in(context: StepContext, reading: ci.Reading) -> None:
     pull.stand_in = stand_in
     if stand_in == ci.StandIn.ABSENT and not pull.ci_is_absent:
         pull.ci_is_absent, pull.approved_content = True, ""  # whoever approved it counted on CI
+        pull.approvals_are_stale = True
     elif reading.has_checks or stand_in == ci.StandIn.SKIPPED:
         pull.ci_is_absent = False

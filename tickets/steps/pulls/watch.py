@@ -16,7 +16,7 @@ from tickets.hosts.base import ChangeRequest, Pull
 from tickets.models import Project
 from tickets.models.fields import lines
 from tickets.runtime.context import Blocked, StepContext
-from tickets.shipping import adoption, handover
+from tickets.shipping import adoption
 from tickets.state import comments, transitions
 from tickets.state.trust import Trust
 from tickets.steps.pulls import endings, holds, host_approvals, host_ci
@@ -32,9 +32,9 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
         with context.writing():
             context.pull.poll_at = timezone.now() + timedelta(seconds=context.project.poll_seconds)
         return False
-    if context.pull.policy.is_a_persons:
+    if seen.base != context.pull.base and context.pull.policy.only_reviewed:
         with context.writing():
-            handover.follow_label(context.ticket, seen)
+            context.pull.base = seen.base
     if seen.base != context.pull.base and context.ticket.status in UNDER_REVIEW:
         raise Blocked(Cause.MERGE, f"The pull request now targets {seen.base}. Point it back at {context.pull.base}.")
     if seen.head != context.pull.head:  # the host can lag a push, so git has the last word
@@ -43,6 +43,8 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
     if agreed and not context.ticket.is_issue and adoption.is_reworded(context.pull, seen):
         _store_title_and_body(context, seen)
     if context.pull.policy.only_reviewed or (context.pull.policy.is_a_persons and context.ticket.status not in ACTIVE):
+        if context.ticket.status in ACTIVE and _is_due_a_full_look(context, seen):
+            comments.read(Trust(context.project, context.host), context.ticket, context.pull)
         with context.writing():
             _plan_next_looks(context, seen, None, is_full=True)
         return False

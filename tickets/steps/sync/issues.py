@@ -105,7 +105,7 @@ def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket
             _apply(ticket, issue, findings)
     # The older comments of a ticket that has not begun are read when it does.
     has_begun = ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY)
-    if has_begun or (is_news and issue.has_comments and issue.is_open):
+    if has_begun or (is_news and issue.has_comments):
         comments.read(trust, ticket)
 
 
