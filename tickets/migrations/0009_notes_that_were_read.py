@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def mark_read(apps, schema_editor):
+def mark_read(apps: Apps, schema_editor: object) -> None:
     """Each run was given all the notes that there were when it began."""
     notes, runs = (apps.get_model("tickets", name).objects for name in ("Note", "AgentRun"))
     for role in ("develop", "review", "triage"):
