@@ -110,7 +110,7 @@ def test_a_send_back_that_changes_nothing_returns_with_the_agents_reply(world, n
     assert "Zero is handled already" in world.settles(n, "awaiting_approval").reason
     assert world.roles(n) == ["develop", "review", "develop"]
     assert "Zero is handled already" in page(client, n) and "Adds the feature." in world.pull(n).body
-    assert "Zero is handled already" in world.site.bot_comments(world.pull(n).number, on_pull=True)[0]
+    assert "Zero is handled already" in world.site.bot_comments(world.pull(n).number, on_pull=True)[-1]
 
     world.owner(actions.approve, n)
     world.lands(n)

@@ -51,12 +51,12 @@ def test_a_comment_stops_the_merge_and_is_on_the_card(world, client, where):
 
 @pytest.mark.needs("reviews")
 @pytest.mark.parametrize("where", ["inline", "review"])
-def test_a_reviews_words_stop_it_and_reach_later_prompts(world, where):
+def test_a_reviews_words_stop_it_and_reach_the_developer_and_later_prompts(world, where):
     n = stops_at_the_last_moment(world, where)
     world.script(n, develop=[does("echo x > src/x")])
     world.owner(actions.reject, n, "See my comment.")
     world.lands(n)
-    for prompt in (world.prompts("develop", n)[1], world.prompts("review", n)[1]):
+    for prompt in (*world.prompts("develop", n)[1:], world.prompts("review", n)[1]):
         assert WORDS in prompt and (f'on="src/f{n}.sh:1"' in prompt) == (where == "inline")
 
 

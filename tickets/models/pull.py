@@ -128,6 +128,7 @@ class PullRequest(Content, Head, Remarks):
 
     def why_the_owner_decides(self) -> str:
         """Only the objection, which comes last, has more than one line."""
+        said = f"Last said by {self.last_discussed}" if self.discussers else ""
         reasons = [self._refusal_by_a_person(), self.owner_reason]
         if self.project.ci == Project.CISource.GATES and not self.project.gates and not any(reasons):
             reasons.append(NO_GATES)
@@ -135,7 +136,7 @@ class PullRequest(Content, Head, Remarks):
             reasons.append(NO_CI if self.project.gates else NO_CI_NOR_GATES)
         if self.keeps_history and not any([*reasons, self.objection]):
             reasons.append(f"{self.base} or {self.branch} has moved since this was asked for. Approve it, or close it.")
-        return " ".join(filter(None, [*reasons, self.objection]))
+        return " ".join(filter(None, [*reasons, self.objection or said]))
 
     def _refusal_by_a_person(self) -> str:
         if self.reply:

@@ -127,6 +127,7 @@ class Remarks(models.Model):
     objection_stands = models.BooleanField(default=False, help_text="The owner has yet to answer the objection")
     addressed_at = models.DateTimeField(null=True, blank=True, help_text="The last word that awaits the developer")
     discussed_by = models.TextField(blank=True, help_text="Who has called the developer since the last approval")
+    last_discussed = models.TextField(blank=True, help_text="Quotes the last of their comments")
     approvals_used = models.TextField(blank=True, help_text="Approvals on the host that can count no more")
     approvals_are_stale = models.BooleanField(default=False, help_text="Those that the next look finds do not count")
     hold = models.TextField(blank=True, help_text="The label or the draft state that holds it")

@@ -176,6 +176,7 @@ def arm_send_back(ticket: Ticket, note: str) -> None:
     """The verdict stays: if the agent changes nothing, the same content comes back to the owner."""
     for pull in ticket.pulls.filter(state="open"):
         pull.approved_content, pull.refused_content, pull.reply = "", pull.content, ""
+        pull.discussed_by = "" if ticket.status == Status.AWAITING_APPROVAL else pull.discussed_by
         pull.note_owners_look(sent_back_with=note)
         pull.save()
     ticket.repair, ticket.feedback, ticket.setback = Repair.REVIEW, f"The owner sent it back: {note}", ""

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from agents.secrets.detection import scrub
-from tickets.core.comments import objection
+from tickets.core.comments import objection, quoted
 from tickets.core.lifecycle import AWAIT_A_REPLY, Budget, Cause, Repair, Stage, Status
 from tickets.core.text import one_line
 from tickets.models import HostWrite, Note, PullRequest, Ticket
@@ -21,6 +21,7 @@ def hear(ticket: Ticket, note: Note) -> None:
             pull.addressed_at = timezone.now()
         if note.awaits_reply and note.host_id:
             pull.discussed_by = "\n".join(dict.fromkeys([*pull.discussers, note.author]))
+            pull.last_discussed = scrub(quoted(note))
         quote_unseen(pull)
         pull.save()
     if ticket.cause in AWAIT_A_REPLY or (note.awaits_reply and _can_reply_while_blocked(ticket)):
