@@ -25,6 +25,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+	$(BIN)/python -m tests.chaos --train 8 $(ARGS)
 	RANDOM_OWNER_SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/scenarios/test_random_owner.py
 
 lint: .venv/installed-dev

@@ -56,6 +56,7 @@ settings_urls: list[URLPattern | URLResolver] = [
     path("add-samples/", projects.add_samples, name="add-samples"),
     path("projects/<slug:name>/", projects.edit, name="project"),
     path("projects/<slug:name>/remove/", projects.remove, name="remove-project"),
+    path("projects/<slug:name>/train-offer/", projects.answer_train_offer, name="train-offer"),
     path("projects/<slug:name>/check/", recipes.page, name="recipe"),
     path("projects/<slug:name>/check/start/", recipes.start, name="check-recipe"),
     path("projects/<slug:name>/check/<int:trial>/accept/", recipes.accept, name="accept-recipe"),

@@ -41,8 +41,9 @@ class Chaos:
         self.aim = random.Random(seed)  # apart, since how often it is drawn from depends on timing
         self.plots, self.answered, self.blows, self.faults = {}, set(), Counter(), 0
 
-    def run(self, tickets, kills):
-        self.forge.start(agent="command", agent_command=f"sh {AGENT}", conflict_fixes=tickets, ticket_runs=100)
+    def run(self, tickets, kills, train):
+        budgets = {"conflict_fixes": tickets, "ticket_runs": 100}
+        self.forge.start(agent="command", agent_command=f"sh {AGENT}", merge_train=train, **budgets)
         blows = [self.kill_serve, self.kill_a_worker, self.kill_an_agent, self.kill_everything]
         for done in range(kills):
             while len(self.plots) < min(tickets, 3 + tickets * done / kills):
@@ -107,7 +108,7 @@ class Chaos:
         def merged():
             self.answer_questions()
             time.sleep(0.5)
-            return Ticket.objects.filter(status="merged").count()
+            return Ticket.objects.filter(kind="issue", status="merged").count()
 
         while (so_far := merged()) < len(self.plots):
             until("another ticket is merged", lambda: merged() > so_far, STUCK_SECONDS)
@@ -123,7 +124,8 @@ class Chaos:
         for n, plot in self.plots.items():
             which, ticket = f"ticket {n} ({plot})", self.forge.ticket(n)
             own = [pull for pull in pulls if pull.branch == ticket.branch]
-            assert [pull.state for pull in own] == ["merged"] and site.is_closed(n), which
+            has_ridden = ticket.pulls.filter(rides__train__state="merged").exists()
+            assert [pull.state for pull in own] == ["closed" if has_ridden else "merged"] and site.is_closed(n), which
             assert len(site.git("log", "--format=%h", "main", "--", f"src/f{n}.sh").split()) == 1, which
             assert f"tests/test_f{n}.sh" in files and (f"src/polish{n}" in files) == (plot == "rejected"), which
             assert self.forge.ci.of(ticket.branch)[-1].state == "success", which
@@ -135,7 +137,9 @@ class Chaos:
             assert spent == (1, 0, 0, plot in ("red", "rejected")), f"{which} has spent {spent}"
         if conflicting := sorted(f"f{n}" for n, plot in self.plots.items() if plot == "conflict"):
             assert sorted(site.git("show", "main:CHANGES").split()) == conflicting
-        assert len(pulls) == len(self.plots) and FAULT not in files
+        trains = [pull for pull in pulls if "forge-train" in pull.branch]
+        assert len(pulls) == len(self.plots) + len(trains) and FAULT not in files
+        assert "open" not in [pull.state for pull in trains]
         assert {build.state for build in self.forge.ci.of("main")} == {"success"}, "main was red"
         assert site.branches() == ["main"]
         assert not list(self.forge.home.glob("rescued/*")), "a worktree was taken for an orphan"
@@ -143,11 +147,12 @@ class Chaos:
 
     def summary(self):
         blows = ", ".join(f"{target} {count}" for target, count in self.blows.most_common())
-        resumed = AgentRun.objects.filter(mode="idle-resume").count()
+        resumed, trains = AgentRun.objects.filter(mode="idle-resume").count(), Ticket.objects.filter(kind="train")
         return (
             f"{len(self.plots)} tickets, each merged once. Nothing is left running or in worktrees/.\n"
             f"{self.blows.total()} kills: {blows}. {self.faults - len(self.site.proxy.faults)} lost replies.\n"
-            f"{AgentRun.objects.count()} agent runs, {resumed} of them resumed."
+            f"{AgentRun.objects.count()} agent runs, {resumed} of them resumed. "
+            f"{trains.count()} merge trains, of which {trains.filter(status='merged').count()} landed."
         )
 
 
@@ -168,6 +173,7 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10_000))
     parser.add_argument("--tickets", type=int, default=30)
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--train", type=int, default=1, help="merge_train")
     options = parser.parse_args()
     binary = shutil.which("gitea") or sys.exit("gitea is not on PATH (conda-forge has it).")
     folder, started = Path(tempfile.mkdtemp(prefix="forge-chaos-")).resolve(), time.monotonic()
@@ -179,7 +185,7 @@ def main():
         with Served(site, folder / "forge") as forge:
             chaos = Chaos(site, forge, options.seed)
             try:
-                chaos.run(options.tickets, options.kills)
+                chaos.run(options.tickets, options.kills, options.train)
                 chaos.check()
             except BaseException:
                 print(forge.story())

@@ -22,6 +22,7 @@ class Notices:
             {_unconfined(worker) for worker in workers if worker.sandbox_problem and not worker.lost}
         )
         self.scripted = [project for project in projects if project.dev_model == SCRIPTED]
+        self.train_offers = [p for p in projects if p.train_offer == Project.TrainOffer.OPEN and p.merge_train == 1]
         self.has_projects = bool(projects)
 
     @property

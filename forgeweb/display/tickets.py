@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
 
 from tickets.core.checks import CI
-from tickets.core.lifecycle import ACTIVE, Budget, Cause, Repair, Stage, Status
+from tickets.core.lifecycle import ACTIVE, Budget, Cause, Kind, Repair, Stage, Status
 from tickets.core.merge_policy import needs_owner
 from tickets.core.steps import FAILURES_THAT_ALERT, Step
 from tickets.core.wording import BUDGETS, Spend
@@ -60,6 +60,21 @@ def with_facts(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
         has_unpriced_runs=Exists(AgentRun.objects.unpriced().filter(ticket=OuterRef("pk"))),
         is_retrospective=Exists(Sprint.objects.filter(issue=OuterRef("pk"))),
     )
+
+
+def without_trains(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
+    """A merge train only carries tickets. The subquery reads an index, where a plain filter would read each row."""
+    return tickets.exclude(pk__in=Ticket.objects.filter(kind=Kind.TRAIN).values("pk"))
+
+
+def trains(tickets: QuerySet[Ticket]) -> list[tuple[Ticket, list[Ticket]]]:
+    """Those under way, each with its riders."""
+    under_way = (listed() & tickets).filter(status__in=ACTIVE, kind=Kind.TRAIN).order_by("project", "number")
+    return [(train, riders_of(train)) for train in under_way]
+
+
+def riders_of(train: Ticket) -> list[Ticket]:
+    return list(listed().filter(pulls__rides__train__ticket=train).order_by("pulls__rides"))
 
 
 def spend_of(ticket: Ticket) -> Spend:
@@ -120,6 +135,8 @@ def _step(ticket: Ticket, running: str | None) -> str:
 def progress(ticket: Ticket, pull: PullRequest | None) -> list[Milestone]:
     leads_to_no_merge = ticket.reverting or ticket.policy.only_reviewed or ticket.is_answered
     if ticket.status in (Status.BACKLOG, Status.CLOSED) or leads_to_no_merge:
+        return []
+    if ticket.policy.is_train:
         return []
     asks = ticket.project.merge == Project.Merge.ASK or ticket.status == Status.AWAITING_APPROVAL
     was_asked = pull and (pull.approved_content or (pull.is_open and needs_owner(pull.facts())))

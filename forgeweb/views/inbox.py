@@ -27,6 +27,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
     active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW)).order_by("started_at")
     active = active.exclude(kind=Kind.REVIEW_ONLY, jobs=None)  # between its reviews, nothing is under way
     merged = display.listed().filter(status=Status.MERGED, undo_failed=False, changed_at__gte=_last_visit(request))
+    merged, active = display.without_trains(merged), display.without_trains(active)
     context = {
         "notices": Notices(),
         "page": page,

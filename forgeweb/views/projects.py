@@ -14,7 +14,7 @@ from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.held_secrets import HeldSecrets
 from forgeweb.forms.projects import SECRETS, ConnectionForm, FirstSettingsForm, SettingsForm, server_of
 from forgeweb.models import Finding
-from forgeweb.views.common import ignore_double_submit
+from forgeweb.views.common import flashing_outcome, ignore_double_submit, redirect_back
 from tickets.errors import Refused, check_seen
 from tickets.hosts.base import BadToken
 from tickets.hosts.registry import HOSTS
@@ -114,3 +114,13 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
     Finding.objects.filter(Q(subject__regex=about_it) | Q(text__regex=about_it)).delete()
     messages.success(request, f"Removed {name}.")
     return redirect("settings")
+
+
+@require_POST
+@ignore_double_submit
+def answer_train_offer(request: HttpRequest, name: str) -> HttpResponse:
+    project, accepts = get_object_or_404(Project, name=name), "accept" in request.POST
+    done = f"{project} now uses merge trains." if accepts else "You can turn them on later, with merge_train."
+    with flashing_outcome(request, done):
+        projects.answer_train_offer(project, request.user.get_username(), accepts=accepts)
+    return redirect_back(request)

@@ -13,7 +13,7 @@ from tickets.models import Project
 from tickets.runtime import paths
 from tickets.shipping import handover, promotions, releases
 
-SHIPPED = set(Kind) - {Kind.ISSUE, *handover.KINDS}
+SHIPPED = set(Kind) - {Kind.ISSUE, Kind.TRAIN, *handover.KINDS}
 ROWS_SHOWN = 30
 
 

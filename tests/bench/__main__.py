@@ -10,9 +10,9 @@ from django.core.management import call_command
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", FORGE_TEST_DATABASE="sqlite")
 django.setup()
 
-from tests.bench import git, idle, merge, polls, requests, scale, status, throughput  # noqa: E402
+from tests.bench import git, idle, merge, night, polls, requests, scale, simulated, status, throughput, train  # noqa: E402
 
-MODULES = (merge, git, polls, requests, throughput, scale, idle, status)
+MODULES = (merge, git, polls, requests, throughput, train, night, simulated, scale, idle, status)
 BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in MODULES}
 
 
@@ -21,7 +21,7 @@ def parse():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; by default all")
     parser.add_argument("--tickets", type=int, help="in place of the benchmark's own number of tickets or issues")
     parser.add_argument("--seconds", type=float, default=30, help="for which an idle Forge is watched")
-    parser.add_argument("--poll", type=float, help="poll_seconds, in place of 0.2 in merge and 1 in throughput")
+    parser.add_argument("--poll", type=float, help="poll_seconds, in place of the benchmark's own")
     parser.add_argument("--days", type=float, default=365, help="over which the history is spread, in scale")
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():

@@ -7,10 +7,9 @@ import httpx
 import psutil
 
 from tests.bench.figure import Figure
-from tests.bench.rig import forge_on_gitea
+from tests.bench.rig import forge_on_gitea, shell_agent
 from tests.support.sites import READY
 from tests.support.waiting import until
-from tests.support.world import World
 from tickets.models import Job, Ticket
 
 TICKETS, BATCHES = 300, 3
@@ -21,7 +20,8 @@ USUAL_POLL_SECONDS, BUSY_POLL_SECONDS = 10, 0.5
 
 def run(tickets, options):
     with forge_on_gitea() as forge:
-        forge.start(poll_seconds=USUAL_POLL_SECONDS, **shell_agent(forge))
+        _, settings = shell_agent(forge)  # the CLI's processes are gone at rest, so it would only make this slower
+        forge.start(poll_seconds=USUAL_POLL_SECONDS, **settings)
         yield from at_rest(forge, "at the start", options.seconds)
         sizes = []
         for _ in range(BATCHES):
@@ -32,13 +32,6 @@ def run(tickets, options):
             yield from (memory, cpu)
     # In the first batch, each worker takes its own copy of the shared pages that it writes to.
     yield Figure("growth since the first batch", (sizes[-1] / sizes[0] - 1) * 100, "%", at_most=5)
-
-
-def shell_agent(forge):
-    """The CLI's processes are gone at rest, so it would only make this slower."""
-    folder = World(forge.site, forge.folder.with_name("agent")).folder
-    roles = dict.fromkeys(("dev_agent", "review_agent", "triage_agent"), "command")
-    return roles | {"agent_command": f"sh {folder}/agent.sh", "sandbox_paths": f"{folder}:rw"}
 
 
 def merge(forge, count):

@@ -26,4 +26,4 @@ def run(tickets, options):
     bare, own = map(median, zip(*pairs, strict=True))
     yield Figure("bare script", bare, "s", note=f"median of {tickets}")
     yield Figure("Forge", own, "s")
-    yield Figure("ratio", own / bare, "times", at_most=2, note="the aim is 1.3")
+    yield Figure("ratio", own / bare, "times", at_most=1.4)

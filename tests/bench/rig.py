@@ -12,13 +12,14 @@ from tests.support.gitea import running_gitea
 from tests.support.gitea_site import GiteaSite
 from tests.support.scripted_model import ScriptedModel
 from tests.support.served import Served
+from tests.support.world import World
 
 
 class TimedCi(Ci):
     def __init__(self, site, seconds):
         super().__init__(site)
-        self.began, self.ended = {}, {}
-        self.held = lambda build: time.monotonic() - self.began.setdefault(build.sha, time.monotonic()) < seconds
+        self.began, self.ended, self.seconds = {}, {}, seconds
+        self.held = lambda build: time.monotonic() - self.began.setdefault(build.sha, time.monotonic()) < self.seconds
 
     def _finish(self, build):
         super()._finish(build)
@@ -40,6 +41,13 @@ def forge_on_gitea(ci_seconds=0):
             except Exception:
                 print(forge.story())
                 raise
+
+
+def shell_agent(forge):
+    """A World that holds the agent's scripts, and the settings that use them."""
+    world = World(forge.site, forge.folder.with_name("agent"))
+    roles = dict.fromkeys(("dev_agent", "review_agent", "triage_agent"), "command")
+    return world, roles | {"agent_command": f"sh {world.folder}/agent.sh", "sandbox_paths": f"{world.folder}:rw"}
 
 
 def seconds_of(act, *args):

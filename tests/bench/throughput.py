@@ -84,7 +84,7 @@ def with_a_slow_agent(forge, n):
 def merge_all(forge, numbers):
     for n in numbers:
         forge.site.label(n)
-    merged = Ticket.objects.filter(status="merged")
+    merged = Ticket.objects.filter(kind="issue", status="merged")
     until("all are merged", lambda: merged.count() == len(numbers), 120 + 30 * len(numbers))
 
 

@@ -1,6 +1,6 @@
 """An owner moves at random between Forge's steps. Only judged changes land, and "merged" is always true.
 
-The oracle reads git and the reviewer's prompts, and of Forge's rows only each ticket's status.
+The oracle reads git and the reviewer's prompts, and of Forge's rows only each ticket's status and merge commit.
 `RANDOM_OWNER_SEEDS` is the number of seeds; `make chaos` runs many.
 """
 
@@ -155,9 +155,17 @@ class Owner:
             assert self._commit_has(after, n) == (n in merged)
         if after != before:
             assert self.site.git("merge-base", before, after) == before
-            (n,) = merged
-            self._check_landing(n, self.site.git("diff", "-M", before, after))
+            # A merge train lands several. Each names its own commit, and together those must be all that landed.
+            ends = [self.world.ticket(n).pulls.first().merge_sha for n in merged] if merged[1:] else [after]
+            in_order = sorted(zip(ends, merged, strict=True), key=lambda end: self._depth(end[0]))
+            for end, n in in_order:
+                self._check_landing(n, self.site.git("diff", "-M", before, end))
+                before = end
+            assert not self.site.git("diff", before, after)
             self.own_tip.clear()
+
+    def _depth(self, commit):
+        return int(self.site.git("rev-list", "--count", commit))
 
     def _check_landing(self, n, diff):
         change, paths = essence(diff), " ".join(re.findall(r"(?m)^diff --git (.*)", diff))
@@ -184,9 +192,10 @@ def essence(diff):
 
 
 @pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] if seed else []) for seed in SEEDS])
-def test_only_judged_changes_land(world, seed, request):
+@pytest.mark.parametrize("train", [1, 8])
+def test_only_judged_changes_land(world, seed, train, request):
     dice = random.Random(f"{world.site.kind}-{seed}")
-    owner = Owner(world.start(conflict_fixes=20, ticket_runs=200), dice)
+    owner = Owner(world.start(conflict_fixes=20, ticket_runs=200, merge_train=train), dice)
     request.addfinalizer(lambda: print(owner.edits, *owner.log, *map(world.events, owner.edits), sep="\n"))
     owner.write_tickets()
     moves = 0

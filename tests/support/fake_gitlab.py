@@ -290,6 +290,13 @@ class FakeGitLab(Pipelines, Delivery, FakeHost):
         versions = [{"id": e.id, "head_commit_sha": e.more["head"], "created_at": e.at.isoformat()} for e in pushes]
         return self.page(request, versions)
 
+    @route("GET", r"~/merge_requests/(\d+)/approvals")
+    def get_approvals(self, request, number):
+        pull = self.pull(number)
+        given = [{"user": {"username": login}} for login in sorted(self.approvers(pull))]
+        required = self.protected.get(pull.base, {}).get("approvals", 0)
+        return {"approved_by": given} | ({"approvals_required": required} if required else {})
+
     def approvers(self, pull):
         approvers = set()
         for entry in pull.entries("system"):

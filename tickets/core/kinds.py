@@ -34,6 +34,7 @@ class Trouble(Enum):
     REPAIR = auto()  # an agent mends it
     BLOCK = auto()  # the owner mends it
     ABANDON_REVERT = auto()  # it is closed, and its ticket is merged as before
+    DISBAND = auto()  # it is closed, and its riders go on without it
 
 
 class Update(Enum):
@@ -44,6 +45,7 @@ class Update(Enum):
     ADD_COMMITS = auto()  # the branch is a person's, so the base is merged in and nothing is rewritten
     ASK_BOT = auto()
     CATCH_UP = auto()  # another pull request merges its base into its branch
+    REBUILD = auto()  # it is closed, and another takes its riders
 
 
 class Merge(Enum):
@@ -52,6 +54,7 @@ class Merge(Enum):
     FORGES_COMMIT = auto()  # Forge's work as one commit with its own message, and people's commits with their authors
     AS_IT_IS = auto()  # by the project's method, with its title as the message
     WITH_HISTORY = auto()  # a merge commit, whatever the project's method
+    UNSQUASHED = auto()  # each of its commits
 
 
 class TicketEnd(Enum):
@@ -60,6 +63,7 @@ class TicketEnd(Enum):
     MARK_MERGED = auto()
     CLOSE_ISSUE = auto()  # and the ticket is marked merged
     REOPEN_ISSUE = auto()  # and the ticket returns to the backlog
+    ARRIVE = auto()  # it is marked merged, but only its riders count as merges
 
 
 class FollowUp(Enum):
@@ -86,6 +90,7 @@ class Policy:
     passes_a_red_base: bool = False
     is_a_persons: bool = False  # closing its ticket leaves the pull request open
     only_reviewed: bool = False  # each head gets a review, and nothing else happens
+    may_ride: bool = False  # in a merge train, which can end its pull request as closed
 
     @property
     def has_agent(self) -> bool:
@@ -96,6 +101,10 @@ class Policy:
     def is_forges_own(self) -> bool:
         """Whether an agent wrote all of it, so that Forge writes its title, its description and its one commit."""
         return self.has_agent and not self.is_a_persons
+
+    @property
+    def is_train(self) -> bool:
+        return self.trouble is Trouble.DISBAND
 
     @property
     def only_adds_commits(self) -> bool:
@@ -120,6 +129,7 @@ POLICIES: dict[Kind, Policy] = {
         merge=Merge.FORGES_COMMIT,
         ticket_end=TicketEnd.CLOSE_ISSUE,
         follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
+        may_ride=True,
     ),
     Kind.REVERT: Policy(
         reviewer=Reviewer.NOBODY,
@@ -174,6 +184,16 @@ POLICIES: dict[Kind, Policy] = {
         update=Update.PUSH,
         merge=Merge.AS_IT_IS,
         follow_ups=(FollowUp.DELETE_BRANCH, FollowUp.PROMOTE),
+    ),
+    # Each of its riders is vetted by itself.
+    Kind.TRAIN: Policy(
+        reviewer=Reviewer.RULES,
+        vetting=(),
+        trouble=Trouble.DISBAND,
+        update=Update.REBUILD,
+        merge=Merge.UNSQUASHED,
+        ticket_end=TicketEnd.ARRIVE,
+        follow_ups=(FollowUp.DELETE_BRANCH,),
     ),
     # The commits of these last two are on a long-lived branch already, and were vetted on their way there.
     Kind.PROMOTION: Policy(

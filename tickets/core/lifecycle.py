@@ -63,6 +63,7 @@ class Kind(StrEnum):
     BOOTSTRAP = "bootstrap"
     ADOPTED = "adopted"  # a person's, which Forge takes through the loop
     REVIEW_ONLY = "review_only"  # a person's, which Forge only reviews
+    TRAIN = "train"  # carries several approved changes
 
 
 class PullState(StrEnum):

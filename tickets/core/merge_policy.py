@@ -23,6 +23,7 @@ class Rules:
     ci_timeout: timedelta = timedelta(seconds=1800)
     ci_waits: int = 3
     stall: timedelta = timedelta(seconds=7200)
+    train_size: int = 1
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class PullFacts:
     urgent: bool = False  # it goes first, as any other merge would move its head
     enqueued: bool = False  # in the host's own merge queue
     queued_at: datetime | None = None  # when it joined Forge's
+    is_for_trains: bool = False  # by its kind and its past
+    suspected: bool = False  # of having turned a train red
+    update_due: bool = False  # it has left a train, and must be tested alone
+    follows: str = ""  # the name of a change that conflicts with it, and lands first
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Wait:
     reason: str
     for_nobody: bool = False  # no person is awaited, so the time counts toward `stall_seconds`
     park: bool = False  # the ticket gives up its worktree meanwhile
+    for_its_turn: bool = False  # and for nothing else, so it gives up its worktree when another needs one
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,19 @@ class Block:
     reason: str
 
 
-Decision = Wait | Run | Arm | Talk | Ask | TimeOut | Block
+@dataclass(frozen=True)
+class Disband:
+    """Close this train. Its riders keep their places in the queue."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class SetApart:
+    """It is the last suspect of a red train."""
+
+
+Decision = Wait | Run | Arm | Talk | Ask | TimeOut | Block | Disband | SetApart
 
 
 def needs_owner(pull: PullFacts) -> bool:
@@ -116,6 +134,12 @@ def may_merge(pull: PullFacts) -> bool:
     return pull.ci is CI.GREEN and is_judged(pull) and not (pull.red_base or pull.hold or pull.withdrawn)
 
 
+def may_ride(pull: PullFacts) -> bool:
+    """A red base holds a whole train, and takes nobody off it."""
+    is_detained = pull.hold or pull.withdrawn or pull.waiting or pull.enqueued or pull.update_due or pull.follows
+    return pull.is_for_trains and pull.ci is CI.GREEN and is_judged(pull) and not is_detained
+
+
 def must_leave_host_queue(pull: PullFacts) -> bool:
     """The host's own merge queue would merge over a comment or a hold that came after Forge put it there."""
     return bool(pull.hold) or not is_judged(pull)
@@ -125,13 +149,15 @@ def queue_position(pull: PullFacts) -> tuple[bool, bool, datetime] | None:
     """Lowest goes first; None is not in the queue. One that waits for a person lets the others pass."""
     if not is_judged(pull) or pull.ci is CI.RED or pull.ci_needs_person or pull.enqueued or pull.red_base:
         return None
-    if pull.hold or isinstance(pull.waiting, ForUpdate) or not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
+    if pull.hold or pull.follows or isinstance(pull.waiting, ForUpdate):
+        return None
+    if not (pull.ci is CI.GREEN or pull.queued_at or pull.urgent):
         return None
     return isinstance(pull.waiting, ForPerson), not pull.urgent, pull.queued_at or pull.seen_at
 
 
-def decide(pull: PullFacts, ahead: str = "") -> Decision:
-    """`ahead` names the pull request at the front of the queue, if that is another one."""
+def decide(pull: PullFacts, ahead: str = "", *, is_riding: bool = False) -> Decision:
+    """`ahead` names the pull request at the front of the queue if that is another one, or the train that it rides."""
     if pull.only_reviewed:
         reviewed = Wait("Reviewed. Each push gets a new review, and Forge does nothing else with it.")
         return reviewed if pull.reviewed else Run(Step.REVIEW, "Being reviewed.")
@@ -147,6 +173,10 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
         return Block(Cause.STALLED, waiting.reason) if is_stalled else Wait(waiting.reason, for_nobody=True)
     if pull.ci is CI.RED:
         return _when_red(pull)
+    if pull.follows and (pull.ci is CI.PENDING or is_judged(pull)):
+        return Wait(f"It conflicts with {pull.follows}, and is repaired once that has landed.", park=True)
+    if pull.update_due:
+        return Run(Step.UPDATE, "Bringing it up to date, to test it alone.")
     if pull.ci is CI.PENDING:
         return _while_pending(pull)
     if not pull.reviewed:
@@ -158,7 +188,8 @@ def decide(pull: PullFacts, ahead: str = "") -> Decision:
     if isinstance(waiting, ForPerson):
         return Wait(waiting.reason, park=True) if ahead else Run(Step.MERGE, waiting.reason, park=True)
     if ahead:
-        return Wait(f"In the merge queue, behind {ahead}.")
+        reason = f"In the merge train, {ahead}." if is_riding else f"In the merge queue, behind {ahead}."
+        return Wait(reason, for_its_turn=True)
     return _at_the_front(pull, waiting)
 
 

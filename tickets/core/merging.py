@@ -1,6 +1,6 @@
 """How the pull request at the front of the queue lands: by which method, and when a refused merge is tried again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from enum import StrEnum
 from typing import Protocol
@@ -29,8 +29,15 @@ def method_for(policy: Policy, setting: str, branch: Sequence[Commit]) -> Method
     if policy.keeps_history:
         return Method.MERGE
     if setting == Method.REBASE and any(commit.is_merge for commit in branch):
-        return Method.SQUASH  # a rebase would drop what was resolved in those merges
+        # A rebase would drop what was resolved in those merges.
+        return Method.MERGE if policy.merge is Merge.UNSQUASHED else Method.SQUASH
     return Method(setting)
+
+
+def method_for_train(setting: str, allowed: Collection[str]) -> Method | None:
+    """With `squash`, Forge has made one commit of each rider, and the train keeps those."""
+    wanted = (Method.MERGE, Method.REBASE) if setting == Method.MERGE else (Method.REBASE, Method.MERGE)
+    return next((method for method in wanted if method in allowed), None)
 
 
 def lands_as_it_is(policy: Policy, setting: str, branch: Sequence[Commit]) -> bool:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 from typing import assert_never
 
-from tickets.core import merge_policy, polling
+from tickets.core import polling
 from tickets.core.classify import ArmedFix, IdleResume, Mode, New
 from tickets.core.lifecycle import UNDER_REVIEW, Stage, Status
-from tickets.core.merge_policy import Ask, Queue, Run, Wait
+from tickets.core.merge_policy import Ask, Run, Wait
 from tickets.core.placement import place
+from tickets.core.queues import Turns
 from tickets.core.snapshot import (
     Hold,
     OpenPull,
@@ -29,6 +30,7 @@ def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
     planner.reclaim_worktrees()
     planner.advance_pulls()
     planner.develop()
+    planner.make_room()
     planner.retry_preflights()
     planner.triage()
     if snapshot.is_main:
@@ -88,6 +90,7 @@ class Planner:
         self.slots = {ticket.id: ticket.slot for ticket in self.mine if ticket.slot}
         self.leftovers = [folder for folder in snapshot.folders if folder.ticket not in self.slots]
         self.kept_for: list[Mode] = []  # a slot is kept for each of these, from tickets that rank below it
+        self.slots_wanted = 0
 
     def reclaim_worktrees(self) -> None:
         """A folder whose ticket holds no slot is saved and removed. That is parking, clean-up and orphans alike."""
@@ -101,13 +104,16 @@ class Planner:
     def advance_pulls(self) -> None:
         wanted = [pull for pull in self.snapshot.pulls if not pull.facts.withdrawn]
         pulls = [pull for pull in wanted if self.tickets[pull.ticket].status in UNDER_REVIEW]
-        fronts = self.queue_fronts(pulls)
+        blocked = [pull for pull in wanted if pull.riders and self.tickets[pull.ticket].status is Status.BLOCKED]
+        merging = {start.pull for start in self.running + self.elsewhere if start.step is Step.MERGE}
+        turns = Turns(pulls, blocked, [pull for pull in self.snapshot.pulls if pull.id in merging])
+        self.plan.departures = turns.departures if self.snapshot.is_main else []
+        held_up = self.hold_riders(turns.landing)
         for pull in pulls:
             ticket = self.tickets[pull.ticket]
-            if not self.is_mine(ticket) or self.is_busy(ticket):
+            if not self.is_mine(ticket) or self.is_busy(ticket) or pull in held_up:
                 continue
-            ahead = [front.facts.name for queue in pull.facts.queues if (front := fronts.get(queue, pull)) is not pull]
-            decision = merge_policy.decide(pull.facts, ahead=ahead[0] if ahead else "")
+            decision = turns.decide(pull)
             self.plan.decisions[pull.id] = decision
             if isinstance(decision, Run):
                 self.plan.reasons[ticket.id] = self.run_on_pull(pull, decision.step) or decision.reason
@@ -116,13 +122,15 @@ class Planner:
             elif isinstance(decision, Ask):
                 self.plan.reasons[ticket.id] = decision.reason
 
-    def queue_fronts(self, pulls: list[OpenPull]) -> dict[Queue, OpenPull]:
-        merging = {start.pull for start in self.running + self.elsewhere if start.step is Step.MERGE}
-        queued = [(turn, pull.id, pull) for pull in pulls if (turn := merge_policy.queue_position(pull.facts))]
-        last_to_first = [pull for *_, pull in sorted(queued, reverse=True)]
-        # A merge under way stays at the front whatever has changed, which keeps merges serial.
-        under_way = [pull for pull in self.snapshot.pulls if pull.id in merging]
-        return {queue: pull for pull in last_to_first + under_way for queue in pull.facts.queues}
+    def hold_riders(self, landing: list[OpenPull]) -> list[OpenPull]:
+        """A train's merge looks at each rider, so they start no step. Returns the trains that must wait for one."""
+        ticket_of = {pull.id: pull.ticket for pull in self.snapshot.pulls}
+        held_up = []
+        for train in landing:
+            riders = [self.tickets[ticket_of[rider]] for rider, _ in train.riders if rider in ticket_of]
+            self.busy |= {Start(Step.WATCH, ticket=ticket.id).lane for ticket in riders}
+            held_up += [train] if any(map(self.is_busy, riders)) else []
+        return held_up
 
     def run_on_pull(self, pull: OpenPull, step: Step) -> str:
         if step is Step.MERGE and not self.is_due(pull.merge_at):
@@ -138,6 +146,14 @@ class Planner:
         due = [(ticket, ticket.mode) for ticket in self.mine if ticket.mode and not self.is_busy(ticket)]
         for ticket, mode in sorted(due, key=lambda pair: (rank(pair[1]), pair[0].number, pair[0].project)):
             self.plan.reasons[ticket.id] = self.start_development(ticket, mode) or "Being developed."
+
+    def make_room(self) -> None:
+        """Tickets that only wait their turn give up as many worktrees as others need."""
+        wanted = self.slots_wanted - len(self.leftovers)
+        for pull in self.snapshot.pulls:
+            decision = self.plan.decisions.get(pull.id)
+            if wanted > 0 and pull.ticket in self.slots and isinstance(decision, Wait) and decision.for_its_turn:
+                self.plan.decisions[pull.id], wanted = replace(decision, park=True), wanted - 1
 
     def start_development(self, ticket: TicketFacts, mode: Mode) -> str:
         start, reach = Start(Step.DEVELOP, ticket.project, ticket.id), held_by(mode)
@@ -159,6 +175,7 @@ class Planner:
         if putting_away or any(folder.former_ticket == ticket.id for folder in self.leftovers):
             return "Waiting for an old worktree to be put away."
         if len(self.slots) + len(self.leftovers) >= self.snapshot.slots:
+            self.slots_wanted += 1
             others = [m for m in self.snapshot.machines if m.id != self.snapshot.here and project.id in m.preflighted]
             return f"Waiting for a worktree: all {self.snapshot.slots + sum(m.slots for m in others)} are in use."
         kept = sum(rank(other) < rank(mode) for other in self.kept_for)

@@ -80,6 +80,9 @@ class OpenPull:
     facts: PullFacts
     poll_at: datetime
     merge_at: datetime | None = None
+    head: str = ""
+    riders: tuple[tuple[int, str], ...] = ()  # of a train: each pull request, with the head that boarded
+    is_as_built: bool = True  # nobody has pushed to the train
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,7 @@ class TickPlan:
     starts: list[Start] = field(default_factory=list)
     decisions: dict[int, Decision] = field(default_factory=dict)  # by pull request
     reasons: dict[int, str] = field(default_factory=dict)  # by ticket
+    departures: list[int] = field(default_factory=list)  # the projects whose trains are to be put together
     wake_at: datetime | None = None  # when the next thing falls due
 
 

@@ -28,6 +28,7 @@ class Step(StrEnum):
     TAG = "tag"
     TRY_RECIPE = "recipe"
     MEND_RECIPE = "mend"
+    TRAIN = "train"
 
 
 READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT, Step.MEND_RECIPE}

@@ -36,6 +36,7 @@ from tickets.steps.project import (
     recipe_trials,
     release,
     retrospect,
+    train_departure,
 )
 from tickets.steps.pulls import merge, review, update, watch
 from tickets.steps.sync import deliver, issues
@@ -71,6 +72,7 @@ STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.TAG: release.tag,
     Step.TRY_RECIPE: recipe_trials.try_as_asked,
     Step.MEND_RECIPE: mend_recipe.mend,
+    Step.TRAIN: train_departure.depart,
 }
 DISCONNECTED = (db.OperationalError, db.InterfaceError)
 OUTAGES = (Unavailable, BadToken, RemoteDown, *DISCONNECTED)  # retried for ever, and never held against a ticket

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import assert_never
 
 from django.conf import settings
@@ -13,14 +13,14 @@ from tickets.core import merge_policy as policy
 from tickets.core.classify import Mode, classify, name_of
 from tickets.core.lifecycle import ACTIVE, Kind, Status
 from tickets.core.plan import plan
-from tickets.core.snapshot import Folder, Machine, OpenPull, ProjectFacts, Snapshot, Start, TicketFacts, TickPlan
+from tickets.core.snapshot import Folder, Machine, ProjectFacts, Snapshot, Start, TicketFacts, TickPlan
 from tickets.core.steps import Step
 from tickets.engine import faults
 from tickets.models import HostWrite, Job, Pause, Preflight, Project, PullRequest, StepRequest, Ticket, Worker, locked
 from tickets.models.scheduling import contained
 from tickets.notify import outbox as notifications
 from tickets.runtime import clock, jobs, key_exchange, paths, task_queue, workers
-from tickets.state import conversation, order, pauses, sprint_progress, transitions
+from tickets.state import conversation, order, pauses, sprint_progress, trains, transitions
 
 
 def tick() -> None:
@@ -75,6 +75,8 @@ class Tick:
         for start in filter(self.may_start, made.starts):
             self.dispatch(start)
         changed = [self.decide(self.pulls[pull], decision) for pull, decision in made.decisions.items()]
+        for project in made.departures:
+            changed.append(StepRequest.objects.get_or_create(project_id=project, step=Step.TRAIN)[1])
         if not any(changed):
             self.explain(made)
         Worker.objects.filter(pk=self.worker.pk).update(ticked_at=self.now, wake_at=made.wake_at)
@@ -160,7 +162,7 @@ class Tick:
                 for ticket in self.tickets.values()
             )
             + tuple(self.stand_ins.values()),
-            pulls=tuple(OpenPull(p.pk, p.ticket_id, p.facts(), p.poll_at, p.merge_at) for p in self.pulls.values()),
+            pulls=tuple(pull.as_open_pull() for pull in self.pulls.values()),
             folders=tuple(self.folders),
             holds=tuple(pause.as_hold() for pause in holds),
             step_requests=tuple((step_request.due_at, step_request.as_start()) for step_request in step_requests),
@@ -222,7 +224,8 @@ class Tick:
         ticket, was = pull.ticket, pull.ticket.status
         match decision:
             case policy.Wait() | policy.Run():
-                self.keep_waiting(pull, decision)
+                has_parked = self.keep_waiting(pull, decision)
+                return has_parked or ticket.status != was
             case policy.Ask(reason):
                 if pull.objection and not pull.objection_stands:
                     pull.objection_stands = True
@@ -235,6 +238,11 @@ class Tick:
                 conversation.send_to_developer(ticket, pull)
             case policy.Block(cause, reason):
                 transitions.block(ticket, cause, reason)
+            case policy.Disband():
+                transitions.disband(ticket, decision.reason)
+            case policy.SetApart():
+                trains.blame(pull)
+                return True
             case policy.TimeOut():
                 pull.ci_waits_used, pull.ci_since, pull.queued_at = pull.ci_waits_used + 1, self.now, self.now
                 pull.save()
@@ -246,18 +254,33 @@ class Tick:
                 assert_never(decision)
         return ticket.status != was
 
-    def keep_waiting(self, pull: PullRequest, decision: policy.Wait | policy.Run) -> None:
+    def keep_waiting(self, pull: PullRequest, decision: policy.Wait | policy.Run) -> bool:
+        """Says whether its ticket gave up a worktree."""
         ticket = pull.ticket
         if ticket.status == Status.AWAITING_APPROVAL:
             transitions.move(ticket, Status.IN_REVIEW, decision.reason)
-        if decision.park and ticket.slot:
+        self.keep_time(pull, decision)
+        if is_parking := decision.park and bool(ticket.slot):
             ticket.slot = None
             ticket.save(update_fields=["slot"])
-        # The stall clock stops during the owner's pause, since Forge still polls the host then.
-        idle = decision.for_nobody and not pauses.affecting(pull.project).filter(cause=Pause.Cause.OWNER).exists()
-        if idle != bool(pull.idle_since):
-            pull.idle_since = self.now if idle else None
-            pull.save(update_fields=["idle_since"])
+        return is_parking
+
+    def keep_time(self, pull: PullRequest, decision: policy.Wait | policy.Run) -> None:
+        """Both clocks stop during the owner's pause, since Forge still polls the host then."""
+        is_running = pull.project_id not in self.paused_by_owner and None not in self.paused_by_owner
+        idle = decision.for_nobody and is_running
+        in_line = isinstance(decision, policy.Wait) and decision.for_its_turn and is_running
+        if (idle, in_line) != (bool(pull.idle_since), bool(pull.in_line_since)):
+            pull.seconds_in_line += (self.now - (pull.in_line_since or self.now)).total_seconds()
+            pull.idle_since, pull.in_line_since = (
+                (pull.idle_since or self.now) if idle else None,
+                self.now if in_line else None,
+            )
+            pull.save(update_fields=["idle_since", "in_line_since", "seconds_in_line"])
+
+    @cached_property
+    def paused_by_owner(self) -> set[int | None]:
+        return set(pauses.on_this_machine().filter(cause=Pause.Cause.OWNER).values_list("project", flat=True))
 
     def explain(self, made: TickPlan) -> None:
         for ticket_id, reason in made.reasons.items():

@@ -227,6 +227,7 @@ class Host(ABC):
     label: ClassVar[str]  # as people write it: "GitHub"
     has_ci: ClassVar[bool] = True
     numbers_pulls_as_issues: ClassVar[bool] = False  # so that #12 may be either
+    notices_merges: ClassVar[bool] = False  # it marks a pull request merged once the base has its head
     # Patterns for the path of the pull-request template, in lower case. The first that matches counts.
     pull_templates: ClassVar[tuple[str, ...]] = ()
     signing_key = ""  # for a host whose merge commits Forge makes itself
@@ -411,6 +412,23 @@ class Host(ABC):
     def requeue(self, number: int, head: str, method: str, message: str) -> MergeResult:
         """`merge`, after `dequeue`. `merge` does not queue a removed pull request again: a person may have done it."""
         return self.merge(number, head, method, message)
+
+    # Merge trains
+
+    def why_no_train(self, base: str, number: int) -> str:
+        """The rule of `base` that a train would pass over or fail on. `number` is an open pull request into it."""
+        return ""
+
+    def waits_for_person(self, number: int) -> str:
+        """What may keep this pull request from merging that a train with its change would not meet."""
+        return ""
+
+    def mark_merged(self, number: int, sha: str) -> None:
+        """Ends a pull request whose change has landed as `sha`: as merged if the host allows that, else as closed."""
+        self.close_pull(number)
+
+    def commit_url(self, sha: str) -> str:
+        return f"{self.source}/commit/{sha}"
 
     # CI
 

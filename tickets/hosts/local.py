@@ -207,6 +207,12 @@ class Local(base.Host):
         if self.pull(number).state is PullState.OPEN:
             self._if_open(number).update(state=PullState.CLOSED)
 
+    def mark_merged(self, number: int, sha: str) -> None:
+        self._if_open(number).update(state=PullState.MERGED, merge_sha=sha)
+
+    def commit_url(self, sha: str) -> str:
+        return sha
+
     def change_requests(self, number: int) -> list[base.ChangeRequest]:
         return []
 

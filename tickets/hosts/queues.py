@@ -1,10 +1,12 @@
-"""When to stop putting a pull request back in the host's merge queue or train."""
+"""What the hosts share about merge queues: when to leave the host's own, and what rules out Forge's train."""
 
 from collections.abc import Sequence
 
 from tickets.hosts.base import NeedsPerson
 
 MOST_DROPS = 3
+OWN_QUEUE = "the host has a merge queue of its own"
+APPROVALS = "the host requires an approval of each pull request, which a merge train would pass over"
 
 
 def reason_not_to_requeue(queue: str, drops: Sequence[str], taken_out: bool) -> NeedsPerson | None:

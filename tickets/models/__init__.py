@@ -9,6 +9,7 @@ from tickets.models.records import AgentRun, Brief, Event, HostWrite, Transcript
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Ticket
+from tickets.models.train import Seat
 
 Chore = StepRequest  # its name in the first release
 
@@ -41,6 +42,7 @@ __all__ = [
     "RecipeTrial",
     "Review",
     "ReworkedFile",
+    "Seat",
     "Sprint",
     "StepRequest",
     "Ticket",

@@ -3,6 +3,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
+from django.utils import timezone
 
 from agents.gates.recipes import Recipe
 from tickets.core.evidence import USUAL_TEST_PATHS, Limits, Paths
@@ -36,6 +37,7 @@ class Project(
     project_state.PollingState,
     project_state.FailureState,
     project_state.BaseBranchState,
+    project_state.TrainState,
     project_state.RecipeState,
     project_state.ReleaseState,
 ):
@@ -59,6 +61,16 @@ class Project(
     def issues(self) -> models.QuerySet["Ticket"]:
         """The tickets that are issues. Look an issue's number up here, since a pull request may have the same one."""
         return self.tickets.filter(kind="issue")
+
+    @property
+    def train_size(self) -> int:
+        is_suspended = self.no_trains_until and self.no_trains_until > timezone.now()
+        return 1 if is_suspended else self.merge_train
+
+    @property
+    def train_branch_prefix(self) -> str:
+        """It begins like a ticket's branch, so that the same CI runs for it."""
+        return f"{self.branch_prefix}forge-train-"
 
     @property
     def recipe(self) -> Recipe:

@@ -46,6 +46,22 @@ class BaseBranchState(models.Model):
         abstract = True
 
 
+class TrainState(models.Model):
+    """Whether merge trains work here."""
+
+    class TrainOffer(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+
+    train_obstacle = models.TextField(blank=True, editable=False)  # what the owner was last told against them
+    no_trains_until = models.DateTimeField(null=True, editable=False)
+    train_blames = models.PositiveIntegerField(default=0, editable=False)  # riders set apart since the last one landed
+    train_offer = models.CharField(max_length=10, choices=TrainOffer, blank=True, editable=False)  # in the Inbox
+
+    class Meta:
+        abstract = True
+
+
 class RecipeState(models.Model):
     """Which of `setup`, `gates` and `test_command` are still Forge's own guesses."""
 

@@ -7,8 +7,9 @@ from django.utils import timezone
 from tickets.core.checks import CI
 from tickets.core.comments import wording
 from tickets.core.kinds import POLICIES, Policy, Reviewer
-from tickets.core.lifecycle import Kind, PullState
+from tickets.core.lifecycle import ACTIVE, Kind, PullState, Status
 from tickets.core.merge_policy import PullFacts, Rules
+from tickets.core.snapshot import OpenPull
 from tickets.core.text import one_line
 from tickets.models.fields import choices, lines, reset
 from tickets.models.note import Note
@@ -149,6 +150,20 @@ class PullRequest(Content, Head, Remarks):
             return "A person requested changes on an earlier version of it. Approve it, or close it."
         return ""
 
+    def lands_before(self, other: "PullRequest") -> bool:
+        """Whether it is ahead of a change that has a conflict, and on its way to the base."""
+        turn, status = self.conflict_turn or self.queued_at, self.ticket.status
+        is_moving = status == Status.IN_REVIEW or (self.conflict_turn and status in ACTIVE - {Status.BLOCKED})
+        is_held = self.hold or self.held_reason or self.ci_needs_person or self.withdrawn or self.ticket.taken_over
+        is_ahead = turn and other.conflict_turn and (turn, self.pk) < (other.conflict_turn, other.pk)
+        return bool(self.is_open and is_ahead and is_moving and not is_held)
+
+    def as_open_pull(self) -> OpenPull:
+        seats = list(self.seats.all()) if self.policy.is_train else []
+        riders, is_as_built = tuple((s.rider_id, s.head) for s in seats), not seats or seats[-1].commit == self.head
+        times = (self.poll_at, self.merge_at)
+        return OpenPull(self.pk, self.ticket_id, self.facts(), *times, self.head, riders, is_as_built)
+
     def facts(self) -> PullFacts:
         project = self.project
         is_the_fix = self.ticket.fixes_base or self.policy.passes_a_red_base
@@ -160,6 +175,7 @@ class PullRequest(Content, Head, Remarks):
             ci_timeout=timedelta(seconds=project.ci_timeout_seconds),
             ci_waits=project.ci_waits,
             stall=timedelta(seconds=project.stall_seconds),
+            train_size=project.train_size if self.base == project.base else 1,
         )
         standing_still = (self.branch, self.base) if self.policy.is_from_the_base else (self.base,)
         return PullFacts(
@@ -188,6 +204,10 @@ class PullRequest(Content, Head, Remarks):
             urgent=self.keeps_history and not self.ci_waits_used,
             enqueued=self.enqueued,
             queued_at=self.queued_at,
+            is_for_trains=self.policy.may_ride and not (self.rides_alone or self.ci_is_absent or is_the_fix),
+            suspected=self.suspected,
+            update_due=self.update_due,
+            follows=self.follows.ticket.name if self.follows and self.follows.lands_before(self) else "",
         )
 
 

@@ -39,6 +39,7 @@ class Content(models.Model):
     verdicts_missed = models.PositiveSmallIntegerField(default=0)
     replayed = models.BooleanField(default=False)
     queued_at = models.DateTimeField(null=True, blank=True)
+    rides_alone = models.BooleanField(default=False, help_text="It boards no merge train any more")
 
     class Meta:
         abstract = True
@@ -63,6 +64,7 @@ class Clocks(models.Model):
     ci_since = models.DateTimeField(default=timezone.now)
     ci_waits_used = models.PositiveSmallIntegerField(default=0)
     idle_since = models.DateTimeField(null=True, blank=True)
+    in_line_since = models.DateTimeField(null=True, blank=True, help_text="It has waited only for its turn")
 
     class Meta:
         abstract = True
@@ -91,6 +93,16 @@ class Head(Clocks):
     dequeued = models.BooleanField(default=False, help_text="Forge took it out of the host's merge queue")
     merged_onto = models.CharField(max_length=64, blank=True, help_text="The base's tip at the last try to merge")
     merge_at = models.DateTimeField(null=True, blank=True)
+    suspected = models.BooleanField(default=False, help_text="It was in the shortest merge train that turned red")
+    update_due = models.BooleanField(default=False, help_text="It has left a merge train, and must be tested alone")
+    follows = models.ForeignKey(
+        "tickets.PullRequest",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="It conflicts with that one",
+    )
 
     # The stored form of `waiting`, which is how to read and write them.
     awaits = models.TextField(blank=True, help_text="What will bring it up to date, where Forge may not push")
@@ -140,6 +152,8 @@ class Remarks(models.Model):
     approvers = models.TextField(blank=True, help_text="Who had approved it on the host before Forge's updates")
     approvers_for = models.CharField(max_length=64, blank=True, help_text="The commit of the last of them")
     dismissed_approvers = models.TextField(blank=True, help_text="Those who must approve again because of an update")
+    conflict_turn = models.DateTimeField(null=True, blank=True, help_text="Its place among changes that conflict")
+    seconds_in_line = models.FloatField(default=0, help_text="How long it has waited only for its turn")
 
     class Meta:
         abstract = True

@@ -155,6 +155,7 @@ class HostWrite(models.Model):
         DESCRIBE_PULL = "describe_pull"
         RETITLE_PULL = "retitle_pull"
         CLOSE_PULL = "close_pull"
+        MARK_MERGED = "mark_merged"
         DELETE_BRANCH = "delete_branch"
 
     ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="writes")

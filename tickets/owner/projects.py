@@ -25,6 +25,7 @@ from tickets.owner.project_form import apply_settings
 from tickets.runtime import paths, task_queue
 from tickets.state import pauses
 
+OFFERED_TRAIN = 8
 LIFTED_BY_SETTINGS = (
     Pause.Cause.BROKEN_BASE,
     Pause.Cause.PREFLIGHT,
@@ -112,11 +113,12 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         if project.base != old_base:
             _leave_old_base(project, old_base)
         project.sync_at = project.full_sync_at = project.pulls_at = timezone.now()
-        project.quiet_until = None
+        project.quiet_until = project.no_trains_until = None
         project.preflights.update(retry_at=None)
         still_proposed = Project.objects.values_list("proposed", flat=True).get(pk=project.pk)
         project.proposed = "\n".join(name for name in lines(still_proposed) if name not in values)
-        project.save(update_fields=[*changed, "proposed", "sync_at", "full_sync_at", "pulls_at", "quiet_until"])
+        timing = ("sync_at", "full_sync_at", "pulls_at", "quiet_until", "no_trains_until")
+        project.save(update_fields=[*changed, "proposed", *timing])
         if has_moved:
             project.jobs.exclude(step=Step.FREE_WORKTREE).update(stop_asked=True)  # they have the old address
         if has_moved and project.host == "local":
@@ -126,6 +128,14 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         task_queue.ask_for_tick()
+
+
+def answer_train_offer(project: Project, actor: str, *, accepts: bool) -> None:
+    unanswered = Project.objects.filter(pk=project.pk, train_offer=Project.TrainOffer.OPEN, merge_train=1)
+    if not unanswered.update(train_offer=Project.TrainOffer.ANSWERED):
+        raise Refused(f"That has been answered already. Change merge_train in the settings of {project}.")
+    if accepts:
+        change(project, {"merge_train": str(OFFERED_TRAIN)}, actor)
 
 
 def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str) -> None:

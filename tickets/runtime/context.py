@@ -39,8 +39,15 @@ class Blocked(Exception):
 
 class StepContext:
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self._ticket_id, self._pull_id = job, job.ticket_id, job.pull_id
         self._asked_at = 0.0
+
+    def about(self, pull: PullRequest) -> "StepContext":
+        """The same step and its right to write, for another pull request of the project: a rider of a merge train."""
+        other = StepContext(self.job)
+        other._ticket_id, other._pull_id = pull.ticket_id, pull.pk
+        other.project, other.host, other.clone = self.project, self.host, self.clone
+        return other
 
     @cached_property
     def project(self) -> Project:
@@ -48,11 +55,11 @@ class StepContext:
 
     @cached_property
     def ticket(self) -> Ticket:
-        return self.project.tickets.get(pk=self.job.ticket_id or 0)
+        return self.project.tickets.get(pk=self._ticket_id or 0)
 
     @cached_property
     def pull(self) -> PullRequest:
-        return self.ticket.pulls.get(pk=self.job.pull_id or 0)
+        return self.ticket.pulls.get(pk=self._pull_id or 0)
 
     @cached_property
     def step_request(self) -> StepRequest:

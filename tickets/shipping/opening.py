@@ -1,4 +1,4 @@
-"""Opens a pull request for an owner who waits for the answer."""
+"""Opens a pull request at once, for a caller that cannot come back later."""
 
 import time
 
@@ -8,9 +8,11 @@ PAUSES = (1, 2, 4, 8, 15, 15, 15)  # a minute in all
 
 
 def find_or_open(host: Host, branch: str, base: str, title: str, body: str) -> Pull:
-    """Waits while the host does not see a branch that was just pushed. A step would back off instead."""
-    if existing := host.find_pull(branch, base):
-        return existing
+    return host.find_pull(branch, base) or open_once_seen(host, branch, base, title, body)
+
+
+def open_once_seen(host: Host, branch: str, base: str, title: str, body: str) -> Pull:
+    """Waits while the host does not see a branch that was just pushed."""
     for seconds in PAUSES:
         try:
             return host.open_pull(branch, base, title, body)

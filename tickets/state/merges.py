@@ -9,10 +9,10 @@ from tickets.core.kinds import FollowUp, TicketEnd, kinds_that_need
 from tickets.core.lifecycle import PullState, Status
 from tickets.core.steps import Step
 from tickets.core.waiting import ForUpdate
-from tickets.models import HostWrite, Project, PullRequest, StepRequest, Ticket
+from tickets.models import Event, HostWrite, Project, PullRequest, StepRequest, Ticket
 from tickets.models.fields import reset
 from tickets.models.ticket_columns import DueWork, Evidence
-from tickets.state import outbox, transitions
+from tickets.state import outbox, trains, transitions
 
 NEXT_UPDATE_SECONDS = 2.5  # a branch's deletion waits this long, so that the next pull request's push goes first
 
@@ -34,7 +34,10 @@ def record(ticket: Ticket, pull: PullRequest, merge_sha: str, reason: str) -> No
     ticket.plan, ticket.planning, ticket.unposted_reply = "", False, ""
     ticket.notes.update(awaits_reply=False)
     _end_ticket(ticket, pull, reason)
-    StepRequest.ask(ticket.project, Step.MERGE_NOTE, pull.pk)
+    if not pull.policy.is_train:
+        StepRequest.ask(ticket.project, Step.MERGE_NOTE, pull.pk)
+    if pull.seconds_in_line:
+        trains.offer_if_it_would_pay(ticket.project)
     for follow_up in pull.policy.follow_ups:
         _start_follow_up(follow_up, ticket, pull)
     _wake_those_that_needed(pull)
@@ -49,6 +52,8 @@ def _end_ticket(ticket: Ticket, merged: PullRequest, reason: str) -> None:
             transitions.move(ticket, Status.MERGED, reason)
         case TicketEnd.REOPEN_ISSUE:
             _reopen(ticket, merged)
+        case TicketEnd.ARRIVE:
+            transitions.move(ticket, Status.MERGED, reason, kind=Event.Kind.NOTED)
         case _:
             assert_never(end)
 

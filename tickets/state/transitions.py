@@ -7,6 +7,7 @@ from typing import assert_never
 from django.utils import timezone
 
 from agents.secrets.redaction import redact
+from tickets.core import train
 from tickets.core.kinds import Reviewer, Trouble, kinds_that_need
 from tickets.core.lifecycle import (
     ACTIVE,
@@ -183,6 +184,11 @@ def arm(ticket: Ticket, pull: PullRequest, repair: Repair, feedback: str, actor:
             block(ticket, CAUSE_WITHOUT_AN_AGENT[repair], f"{what}\n\nNo agent works on it. Mend it, or close it.")
         case Trouble.ABANDON_REVERT:
             abandon_revert(ticket, what)
+        case Trouble.DISBAND if repair is Repair.CI:
+            _suspect_riders(pull)
+            disband(ticket, what)
+        case Trouble.DISBAND:
+            block(ticket, Cause.OWNER, f"{what}\n\nClose the train, and its changes merge one by one.")
         case _:
             assert_never(trouble)
 
@@ -209,6 +215,9 @@ def pay_for_another_try(ticket: Ticket, what_went_wrong: str) -> bool:
 def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None = None, actor: str = FORGE) -> None:
     if ticket.policy.trouble is Trouble.ABANDON_REVERT:
         abandon_revert(ticket, reason)
+        return
+    if ticket.policy.is_train and cause is not Cause.OWNER:
+        close(ticket, reason, actor)
         return
     move(ticket, Status.BLOCKED, reason, actor, cause)
     if not ticket.policy.has_agent:
@@ -267,6 +276,10 @@ def close(ticket: Ticket, reason: str, actor: str = FORGE) -> None:
     if ticket.policy.trouble is Trouble.ABANDON_REVERT:
         abandon_revert(ticket, reason, actor)
         return
+    if ticket.policy.is_train:
+        ticket.project.pulls.filter(rides__train__ticket=ticket).update(rides_alone=True)
+        disband(ticket, f"{reason} Its changes merge one by one.", actor)
+        return
     stop_steps(ticket)
     if pull := ticket.open_pull():
         # The row stays open until the host says otherwise: a merge may be landing right now.
@@ -295,6 +308,22 @@ def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     merged = ticket.last_own_pull()
     ticket.undo_failed, ticket.changed_at = has_failed, (merged and merged.merged_at) or ticket.changed_at
     ticket.save()
+
+
+def disband(ticket: Ticket, why: str, actor: str = FORGE) -> None:
+    """Ends a merge train. Its riders keep their places in the queue."""
+    stop_steps(ticket)
+    withdraw_pull(ticket)
+    outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, ticket.last_own_pull())
+    move(ticket, Status.CLOSED, why, actor)
+
+
+def _suspect_riders(red: PullRequest) -> None:
+    pulls = red.project.pulls.filter(state="open")
+    before = pulls.filter(suspected=True)
+    suspects = train.narrowed(before.values_list("pk", flat=True), tuple(red.seats.values_list("rider", flat=True)))
+    before.update(suspected=False)
+    pulls.filter(pk__in=suspects).update(suspected=True)
 
 
 def forget_failed_undo(ticket: Ticket) -> None:

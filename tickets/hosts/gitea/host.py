@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tickets.core.checks import Check
-from tickets.hosts import address, common, signatures
+from tickets.hosts import address, common, queues, signatures
 from tickets.hosts.attachments import own_path
 from tickets.hosts.base import (
     Approval,
@@ -336,6 +336,22 @@ class Gitea(Host):
         if pull.state is PullState.CLOSED:
             return NeedsPerson("the pull request is closed")
         return refusals.other_result(reply)
+
+    def why_no_train(self, base: str, number: int) -> str:
+        return queues.APPROVALS if self._branch(base)["required_approvals"] else ""
+
+    def waits_for_person(self, number: int) -> str:
+        states = reviews.official_states(self._api, number)
+        if "REQUEST_CHANGES" in states:
+            return "a reviewer on Gitea has requested changes."
+        rule = "REQUEST_REVIEW" in states and self._branch(self.pull(number).base)["effective_branch_protection_name"]
+        is_awaited = rule and self._protection_rule(rule).get("block_on_official_review_requests")
+        return "a review that was requested on Gitea is outstanding." if is_awaited else ""
+
+    def mark_merged(self, number: int, sha: str) -> None:
+        fields = {"Do": "manually-merged", "MergeCommitID": sha}
+        if self._api.request("POST", f"{self._repo}/pulls/{number}/merge", fields, allow=[403, 405, 409]).status != 200:
+            self.close_pull(number)
 
     def _pull(self, item: Any) -> Pull:
         number = item["number"]

@@ -30,6 +30,11 @@ def standing_approvals(client: Client, number: int) -> list[Approval]:
     ]
 
 
+def official_states(client: Client, number: int) -> set[str]:
+    """Of the reviews, given or requested, that a branch's rules can count."""
+    return {review["state"] for review in _submitted(client, number) if review["official"] and not review["dismissed"]}
+
+
 def _approving(client: Client, number: int) -> list[Any]:
     """Each user's last verdict, where it is an approval."""
     verdicts = (review for review in _submitted(client, number) if review["state"] in ("APPROVED", "REQUEST_CHANGES"))

@@ -42,6 +42,7 @@ PAGES_WITH_FREE_TEXT = frozenset(
 
 class GitHub(Host):
     label = "GitHub"
+    notices_merges = True
     numbers_pulls_as_issues = True
     pull_templates = (
         *(rf"{folder}pull_request_template(\.md|\.txt)?" for folder in (r"\.github/", "", "docs/")),
@@ -282,6 +283,12 @@ class GitHub(Host):
 
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         return merging.merge(self._api, number, head, method, message)
+
+    def why_no_train(self, base: str, number: int) -> str:
+        return merging.why_no_train(self._api, base, number)
+
+    def waits_for_person(self, number: int) -> str:
+        return merging.waits_for_person(self._api, number)
 
     def dequeue(self, number: int) -> None:
         merging.dequeue(self._api, number)

@@ -93,6 +93,33 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
     return _merge_now(client, number, head, method, message)
 
 
+def why_no_train(client: Client, base: str, number: int) -> str:
+    status, rules = _merge_status(client, number), Rules(client, base)
+    if status["isMergeQueueEnabled"] or "merge_queue" in rules:
+        return queues.OWN_QUEUE
+    # Without such a rule, the decision is null or a request for changes.
+    is_required = status["reviewDecision"] in ("REVIEW_REQUIRED", "APPROVED") or _requires_reviews(rules)
+    return queues.APPROVALS if is_required else ""
+
+
+def waits_for_person(client: Client, number: int) -> str:
+    """Whether conversations must be resolved is hidden from most tokens, so any protection is taken to demand it."""
+    status = _merge_status(client, number)
+    base = _has_open_thread(status) and client.by_number("pulls", number)["base"]["ref"]
+    is_unresolved = base and client.get(f"{client.repo}/branches/{segment(base)}")["protected"]
+    refusal = _review_missing(status) or (is_unresolved and UNRESOLVED)
+    return f"{refusal.reason}." if refusal else ""
+
+
+def _requires_reviews(rules: Rules) -> bool:
+    reviews = ("required_approving_review_count", "require_code_owner_review", "require_last_push_approval")
+    return any(rule.get(review) for rule in rules.of("pull_request") for review in reviews)
+
+
+def _has_open_thread(status: Any) -> bool:
+    return not all(thread["isResolved"] for thread in status["reviewThreads"]["nodes"])
+
+
 def _result_if_closed(pull: Any) -> MergeResult | None:
     if pull["merged"]:
         return Merged(pull["merge_commit_sha"])
@@ -119,10 +146,9 @@ def _review_missing(status: Any) -> NeedsPerson | None:
 
 
 def _why_blocked(client: Client, number: int, status: Any, rules: Rules) -> MergeResult:
-    reviews = ("required_approving_review_count", "require_code_owner_review", "require_last_push_approval")
-    if status["reviewDecision"] is None and any(rule.get(r) for rule in rules.of("pull_request") for r in reviews):
+    if status["reviewDecision"] is None and _requires_reviews(rules):
         return NEEDS_REVIEW
-    if not all(thread["isResolved"] for thread in status["reviewThreads"]["nodes"]):
+    if _has_open_thread(status):
         return UNRESOLVED
     if reason := next((reason for kind, reason in RULES_FOR_A_PERSON.items() if kind in rules), ""):
         return NeedsPerson(reason)

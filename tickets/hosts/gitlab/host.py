@@ -45,6 +45,7 @@ UPDATED_AT_LAG = timedelta(seconds=60)
 
 class GitLab(Host):
     label = "GitLab"
+    notices_merges = True
     pull_templates = (r"\.gitlab/merge_request_templates/default\.md",)
 
     def __init__(self, source: str, token: str) -> None:
@@ -284,6 +285,15 @@ class GitLab(Host):
 
     def merge(self, number: int, head: str, method: str, message: str) -> MergeResult:
         return merging.merge(self._client, number, head, method, message)
+
+    def why_no_train(self, base: str, number: int) -> str:
+        return merging.why_no_train(self._client, number)
+
+    def waits_for_person(self, number: int) -> str:
+        return merging.waits_for_person(self._client, number)
+
+    def commit_url(self, sha: str) -> str:
+        return f"{self.source}/-/commit/{sha}"
 
     def dequeue(self, number: int) -> None:
         merging.dequeue(self._client, number)

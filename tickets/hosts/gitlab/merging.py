@@ -109,6 +109,18 @@ def merge(client: Client, number: int, head: str, method: str, message: str, *, 
     return NotYet(f"GitLab did not merge it ({cause})")
 
 
+def why_no_train(client: Client, number: int) -> str:
+    if client.details().get("merge_trains_enabled"):
+        return queues.OWN_QUEUE
+    approvals = client.api.get(f"{client.project}/merge_requests/{number}/approvals")
+    return queues.APPROVALS if approvals.get("approvals_required") else ""  # the free tier has no such field
+
+
+def waits_for_person(client: Client, number: int) -> str:
+    obstacle = OBSTACLES.get(client.by_number("merge_requests", number)["detailed_merge_status"])
+    return f"{obstacle.reason}." if isinstance(obstacle, NeedsPerson) else ""
+
+
 def _reset_merge_options(client: Client, merge_request: Any, squash: bool) -> bool:
     """Unticks "squash" and "delete the branch", which a merge cannot override. False if GitLab will still squash."""
     will_delete = merge_request.get("force_remove_source_branch") or merge_request.get("should_remove_source_branch")

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from tickets.core import train
 from tickets.core.packages import PackageGate, Packages
 from tickets.core.text import conventional, plain
 from tickets.models.fields import lines
@@ -58,6 +59,11 @@ class MergeSettings(models.Model):
         default=MergeMethod.REBASE,
         checked_on_host=True,
         cli_help="How a change's commits get onto the base",
+    )
+    merge_train = SmallIntegerSetting(
+        default=1,
+        validators=[*AT_LEAST_ONE, MaxValueValidator(train.LONGEST)],
+        help_text="How many approved changes may be tested and merged together",
     )
     base = CharSetting(
         max_length=255, parser=parsers.branch, checked_on_host=True, help_text="The branch that changes are merged into"

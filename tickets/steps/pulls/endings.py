@@ -7,6 +7,7 @@ from tickets.models import Event, HostWrite, PullRequest, Ticket
 from tickets.runtime.context import StepContext
 from tickets.shipping import handover
 from tickets.state import merges, outbox, transitions
+from tickets.steps.pulls import train_arrival
 
 LOOKS_FOR_A_MERGE = 4  # about 15 seconds, as a host's git can lag behind its API
 
@@ -60,8 +61,14 @@ def _finish(
     context: StepContext, stale: PullRequest, landing: Landing, reason: str, *, close_pull: bool = False
 ) -> None:
     more = context.read_change(stale.fork, landing.head) if landing.head not in ("", stale.head) else None
+    arrived = train_arrival.arrivals(context, stale, landing.sha) if stale.policy.is_train else []
     with context.writing(even_if_stopped=True):
         pull = context.ticket.pulls.get(pk=stale.pk)
+        if arrived:
+            train_arrival.finish(context, pull, arrived)
+        elif pull.policy.is_train and pull.withdrawn:  # a longer train has brought its commits
+            _note_closed(context.ticket, pull)
+            return
         if more:
             pull.move_head(more.head)
             more.keep_on(pull)

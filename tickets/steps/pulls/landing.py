@@ -16,8 +16,8 @@ from tickets.steps.pulls import holds
 
 def check(context: StepContext, base: str) -> None:
     """The head is on `base`, the base's tip. Call `is_cleared` next, and then the host at once."""
-    _examine_change(context, base)
-    _read_issue_and_comments(context)
+    examine_change(context, base, context.pull.head)
+    read_issue_and_comments(context)
 
 
 def is_cleared(context: StepContext) -> bool:
@@ -25,8 +25,8 @@ def is_cleared(context: StepContext) -> bool:
     return context.ticket.status == Status.IN_REVIEW and pull.is_open and not pull.enqueued and may_merge(pull.facts())
 
 
-def _examine_change(context: StepContext, base: str) -> None:
-    change = context.read_change(base, context.pull.head)
+def examine_change(context: StepContext, base: str, head: str) -> None:
+    change = context.read_change(base, head)
     if not (change.files or context.pull.keeps_history):
         raise Blocked(Cause.MERGE, f"Its pull request no longer changes anything on {context.pull.base}. Close it.")
     lacks_proof = context.pull.policy.has_agent and proof.is_lacking(context)
@@ -36,7 +36,7 @@ def _examine_change(context: StepContext, base: str) -> None:
             context.pull.reviewed_content = ""  # the review step runs the proof, and arms the repair
 
 
-def _read_issue_and_comments(context: StepContext) -> None:
+def read_issue_and_comments(context: StepContext) -> None:
     """Comments are read last, to leave the least time for one to be missed."""
     trust, seen = Trust(context.project, context.host), context.host.pull(context.pull.number)
     issue = context.host.issue(context.ticket.number) if context.ticket.is_issue else None

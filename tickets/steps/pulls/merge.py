@@ -7,16 +7,18 @@ from django.utils import timezone
 
 from agents.git import history
 from agents.git.clone import BranchInUse
+from tickets.changes import messages
 from tickets.core import merging
-from tickets.core.kinds import Merge
 from tickets.core.lifecycle import Cause
+from tickets.core.merge_policy import REPLAY_AFTER_REFUSAL
 from tickets.core.text import one_line
 from tickets.core.waiting import ForHost, ForPerson
 from tickets.hosts.base import Enqueued, Impossible, Merged, MergeResult, NeedsPerson, NotYet
+from tickets.hosts.queues import OWN_QUEUE
 from tickets.models import Event, Pause, Project
 from tickets.runtime.context import Blocked, StepContext
-from tickets.state import pauses, transitions
-from tickets.steps.pulls import dismissals, endings, landing, update, watch
+from tickets.state import pauses, trains, transitions
+from tickets.steps.pulls import dismissals, endings, landing, train_check, update, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import base_branch
 
@@ -48,25 +50,40 @@ def merge(context: StepContext) -> None:
 
 
 def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> None:
-    head, method = context.pull.head, merging.method_for(context.pull.policy, context.project.merge_method, branch)
-    message = context.clone.signed_off(_message(context, branch))
-    landing.check(context, base)
+    head, method = context.pull.head, merging.method_for(context.pull.policy, _method_setting(context), branch)
+    message, is_train = messages.of_merge(context.project, context.pull, branch), context.pull.policy.is_train
+    if not is_train:
+        landing.check(context, base)
+    elif not train_check.check(context):
+        _retry_soon(context, "one of its changes is no longer as it boarded")
+        return
     with context.writing():  # the owner's last chance to have stopped it
         context.stop_if_paused()
-        if not landing.is_cleared(context):
+        if not (landing.is_cleared(context) and train_check.is_cleared(context)):
             return
         context.pull.merged_onto = base
-    order = (context.pull.number, head, method.value, message)
-    _follow(context, context.host.requeue(*order) if context.pull.dequeued else context.host.merge_onto(base, *order))
+    order = (context.pull.number, head, method.value, context.clone.signed_off(message))
+    result = context.host.requeue(*order) if context.pull.dequeued else context.host.merge_onto(base, *order)
+    if is_train and (refusal := _refusal_of_train(context, result)):
+        with context.writing():
+            trains.give_up(context.ticket, refusal)
+    else:
+        _follow(context, result)
 
 
-def _message(context: StepContext, branch: list[history.Commit]) -> str:
-    """The message of a squash or a merge commit."""
-    pull = context.pull
-    if pull.policy.merge is not Merge.FORGES_COMMIT:
-        return context.project.commit_message(pull.title, "", pull.policy.commit_type)
-    message = history.joined(pull.message or pull.title, history.by_people(branch))
-    return history.credited(context.project.commit_message(message, pull.title), branch)
+def _method_setting(context: StepContext) -> str:
+    setting = context.project.merge_method
+    if not context.pull.policy.is_train:
+        return setting
+    return merging.method_for_train(setting, context.host.repository().merge_methods) or merging.Method.MERGE
+
+
+def _refusal_of_train(context: StepContext, result: MergeResult) -> str:
+    """A train waits for no person and for no queue, as its riders can go without it."""
+    if isinstance(result, Enqueued):
+        return OWN_QUEUE
+    is_final = not isinstance(result, NotYet) or context.pull.time_idle > REPLAY_AFTER_REFUSAL
+    return f"the host refused a merge train, as {result.reason}" if is_final and not isinstance(result, Merged) else ""
 
 
 def _follow(context: StepContext, result: MergeResult) -> None:

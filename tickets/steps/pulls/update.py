@@ -15,7 +15,7 @@ from tickets.core.lifecycle import Cause, Repair
 from tickets.errors import Refused
 from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import promotions
-from tickets.state import transitions
+from tickets.state import trains, transitions
 from tickets.steps.pulls import dismissals, endings, watch
 from tickets.steps.pulls.heads import follow_head
 from tickets.steps.sync import bots
@@ -29,6 +29,9 @@ def bring_up_to_date(context: StepContext, base: str) -> None:
             bots.ask_to_rebase(context)
         case Update.CATCH_UP:
             _catch_up(context)
+        case Update.REBUILD:
+            with context.writing():
+                transitions.disband(context.ticket, "Its base has moved, so another train takes its changes.")
         case _:
             assert_never(how)
 
@@ -49,7 +52,8 @@ def _move_onto(context: StepContext, base: str) -> None:
     merge = clone.merge(pull.fork, base, pull.head, rules_of=base)
     if merge.conflicts:
         with context.writing():
-            transitions.arm(context.ticket, context.pull, Repair.CONFLICT, ", ".join(merge.conflicts))
+            if not trains.wait_for_those_ahead(context.pull, merge.conflicts):
+                transitions.arm(context.ticket, context.pull, Repair.CONFLICT, ", ".join(merge.conflicts))
     elif merge.tree == clone.tree_of(base) and not pull.keeps_history:
         if not endings.finish_if_landed(context, pull, base, pull.head):
             raise Blocked(Cause.MERGE, f"Its pull request no longer changes anything on {pull.base}. Close it.")
@@ -87,7 +91,7 @@ def update(context: StepContext) -> None:
     elif context.pull.ci_excused and not context.pull.replayed:
         replay(context)
     with context.writing():
-        context.pull.conflicted = context.pull.ci_excused = False
+        context.pull.conflicted = context.pull.ci_excused = context.pull.update_due = False
 
 
 def replay(context: StepContext) -> None:

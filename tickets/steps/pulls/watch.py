@@ -17,7 +17,7 @@ from tickets.models import Project
 from tickets.models.fields import lines
 from tickets.runtime.context import Blocked, StepContext
 from tickets.shipping import adoption
-from tickets.state import comments, transitions
+from tickets.state import comments, trains, transitions
 from tickets.state.trust import Trust
 from tickets.steps.pulls import endings, holds, host_approvals, host_ci
 from tickets.steps.pulls.heads import follow_head
@@ -78,6 +78,10 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
             _answer(context, requests)
         if approvals is not None and ticket.status in UNDER_REVIEW:
             host_approvals.follow(context, approvals)
+    if context.pull.policy.is_train and context.pull.ci_is_absent and context.ticket.status in ACTIVE:
+        with context.writing():
+            trains.give_up(context.ticket, "no check starts for a merge train")
+        return False
     if seen.enqueued:
         _leave_host_queue(context)
     return agreed
@@ -98,8 +102,9 @@ def _read_what_people_did(context: StepContext, seen: Pull, *, has_approvals: bo
     """Returns the requests for changes that are still to be answered."""
     trust, status = Trust(context.project, context.host), Status(context.ticket.status)
     requests = _read_change_requests(context, trust) if status in UNDER_REVIEW else []
-    has_agent, has_reviews = context.pull.policy.has_agent, bool(requests) or has_approvals
-    if polling.reads_comments(status, has_agent=has_agent, has_reviews=has_reviews, enqueued=seen.enqueued):
+    policy, has_reviews = context.pull.policy, bool(requests) or has_approvals
+    reads = polling.reads_comments(status, has_agent=policy.has_agent, has_reviews=has_reviews, enqueued=seen.enqueued)
+    if reads or policy.is_train:  # a comment on a train must be seen before another train replaces it
         comments.read(trust, context.ticket, context.pull)
     return requests
 

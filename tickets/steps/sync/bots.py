@@ -61,8 +61,9 @@ def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
     long_lived = (project.base, project.promote_to)
     if seen.is_from_fork or seen.is_draft or seen.base not in long_lived or seen.branch in long_lived:
         return None
+    # A bot may run under Forge's own account.
     is_a_tickets = re.fullmatch(rf"{re.escape(project.branch_prefix)}\d+", seen.branch)
-    if is_a_tickets or seen.branch.startswith(OWN_BRANCHES):  # a bot may run under Forge's own account
+    if is_a_tickets or seen.branch.startswith((*OWN_BRANCHES, project.train_branch_prefix)):
         return None
     is_listed = project.lists_bot(seen.author)
     if seen.branch.startswith(RELEASE_BRANCHES):

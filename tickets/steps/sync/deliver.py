@@ -83,6 +83,9 @@ def _write(context: StepContext, write: HostWrite) -> None:
                 if write.pull and (ticket.status not in ACTIVE or write.pull != ticket.open_pull()):
                     context.host.close_pull(write.pull.number)
                     _update(PullRequest.objects.filter(pk=write.pull.pk), poll_at=timezone.now())
+            case HostWrite.Kind.MARK_MERGED:
+                if write.pull:
+                    context.host.mark_merged(write.pull.number, write.pull.merge_sha)
             case HostWrite.Kind.DELETE_BRANCH:
                 if write.pull:
                     _delete_branch(context, write.pull)
@@ -103,7 +106,9 @@ def _delete_branch(context: StepContext, pull: PullRequest) -> None:
     base, tip = context.clone.fetch(pull.base, pull.branch)
     if not tip:
         return
-    if pull.withdrawn:
+    if pull.policy.is_train:  # its riders have all of its commits
+        kept = "" if pull.seats.filter(commit=tip).exists() else "somebody has committed on it"
+    elif pull.withdrawn:
         kept = "somebody has committed on it" if history.is_shared(history.commits(context.clone, tip, base)) else ""
     elif not context.clone.git.contains(base, pull.merge_sha or pull.head):
         kept = f"{pull.base} no longer has its merge"
