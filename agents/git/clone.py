@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -129,12 +129,16 @@ class Clone:
 
     def push(self, commit: str, branch: str, lease: str) -> None:
         """Move the branch only if it is still at `lease`, or absent if that is empty. An empty `commit` deletes."""
+        self.push_together({branch: commit}, lease)
+
+    def push_together(self, commits: Mapping[str, str], lease: str = "") -> None:
+        """`push` for several branches in one request, so that their CI starts at one moment."""
         with self.exclusive():
-            has_lfs = bool(commit) and self.uses_lfs(commit)
-        if has_lfs and (done := self.online.attempt("lfs", "push", "origin", commit)).returncode:
+            with_lfs = [commit for commit in commits.values() if commit and self.uses_lfs(commit)]
+        if with_lfs and (done := self.online.attempt("lfs", "push", "origin", *with_lfs)).returncode:
             raise RemoteDown(f"Cannot push LFS files to {self.url}: {error_text(done)}")
-        ref = f"refs/heads/{branch}"
-        done = self._push(f"--force-with-lease={ref}:{lease}", f"{commit}:{ref}")
+        branch, refs = ", ".join(commits), {f"refs/heads/{name}": commit for name, commit in commits.items()}
+        done = self._push([f"--force-with-lease={ref}:{lease}" for ref in refs], [f"{c}:{r}" for r, c in refs.items()])
         if done.returncode == 0:
             return
         refusal = next((line.split("\t")[-1] for line in done.stdout.splitlines() if line.startswith("!")), "")
@@ -148,15 +152,15 @@ class Clone:
 
     def why_no_push(self, commit: str) -> str:
         """What the remote answers if it would take no push at all from Forge. Nothing is sent."""
-        done = self._push("--dry-run", f"+{commit}:refs/heads/forge-push-test")
+        done = self._push(["--dry-run"], [f"+{commit}:refs/heads/forge-push-test"])
         if done.returncode and not re.search(r"error: 40[134]|could not read Username|not found|denied", done.stderr):
             raise RemoteDown(f"Cannot push to {self.url}: {error_text(done)}")
         return error_text(done) if done.returncode else ""
 
-    def _push(self, option: str, refspec: str) -> CompletedProcess[str]:
+    def _push(self, options: list[str], refspecs: list[str]) -> CompletedProcess[str]:
         # A folder's hooks would run here as the owner, and a merged change can have edited them.
         no_hooks = [] if urlsplit(self.url).netloc else ["--receive-pack=git -c core.hooksPath=/dev/null receive-pack"]
-        return self.online.attempt("push", "--porcelain", *no_hooks, option, "origin", refspec)
+        return self.online.attempt("push", "--porcelain", *no_hooks, *options, "origin", *refspecs)
 
     def branch_in_the_way(self, branch: str) -> str:
         """The remote's branch that keeps this one from being made: git cannot hold both `feat` and `feat/1`."""

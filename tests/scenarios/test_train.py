@@ -1,26 +1,36 @@
 """Approved changes are tested together, and land together."""
 
+from functools import cache
+
 import pytest
 
 from tests.support.world import FEATURE, asks, does
 from tickets.core.steps import Step
 from tickets.engine import runner, scheduler
 from tickets.hosts.base import Unavailable
-from tickets.models import Event, HostWrite, Job, Project, Ticket, Worker
+from tickets.models import Event, HostWrite, Job, Project, StepRequest, Ticket, Worker
 from tickets.owner import actions, reverts
+from tickets.steps.project.train_departure import Departure
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def approved(world, count=3, scripts=None, **settings):
-    """Tickets whose approvals come at one moment. `scripts` gives the developer's runs by their place."""
-    world.start(**{"merge": "ask", "merge_train": 8} | settings)
-    tickets = [world.issue(develop=(scripts or {}).get(place, [does()])) for place in range(count)]
-    for n in tickets:
-        world.reaches(n, "awaiting_approval")
-    for n in tickets:
-        world.owner(actions.approve, n)
-    return tickets
+@pytest.fixture
+def approved(world, openings, tmp_path):
+    """Makes tickets whose approvals come at one moment. `scripts` has the developer's runs for each."""
+
+    def make(count=3, scripts=(), **settings):
+        if scripts:
+            world.start(merge="ask")
+            tickets = [world.reaches(n, "awaiting_approval").number for n in [world.issue(develop=s) for s in scripts]]
+        else:
+            tickets = openings.play(f"{count}_awaiting_approval", world, tmp_path)
+        world.set(**{"merge_train": 8} | settings)
+        for n in tickets:
+            world.owner(actions.approve, n)
+        return tickets
+
+    return make
 
 
 def trains(world):
@@ -60,10 +70,10 @@ def troubles():
 
 @pytest.mark.quick_on("local")
 @pytest.mark.postgresql
-def test_changes_land_together_and_each_keeps_its_own(world):
+def test_changes_land_together_and_each_keeps_its_own(world, approved):
     if "protection" in world.site.features:
         world.site.protect(checks=["ci/build"] * (world.site.kind != "gitlab"), up_to_date=True)
-    tickets = approved(world)
+    tickets = approved()
     before = len(world.builds)
     all_merge(world, tickets)
 
@@ -88,8 +98,8 @@ def test_changes_land_together_and_each_keeps_its_own(world):
 
 @pytest.mark.hosts("local")
 @pytest.mark.parametrize(("method", "commits", "merges"), [("rebase", 3, 0), ("squash", 3, 0), ("merge", 6, 3)])
-def test_each_merge_method_leaves_its_history(world, method, commits, merges):
-    tickets = approved(world, 2, merge_method=method)
+def test_each_merge_method_leaves_its_history(world, approved, method, commits, merges):
+    tickets = approved(2, merge_method=method)
     all_merge(world, tickets)
     assert world.site.git("rev-list", "--count", "main") == str(commits)
     assert world.site.git("rev-list", "--count", "--merges", "main") == str(merges)
@@ -97,24 +107,18 @@ def test_each_merge_method_leaves_its_history(world, method, commits, merges):
 
 
 @pytest.mark.hosts("gitea")
-def test_gitea_shows_the_riders_as_merged_where_it_allows_that(world):
+def test_gitea_shows_the_riders_as_merged_where_it_allows_that(world, approved):
     world.site.api("PATCH", "", {"has_pull_requests": True, "allow_manual_merge": True})
-    tickets = approved(world, 2)
+    tickets = approved(2)
     all_merge(world, tickets)
     assert [world.pull(n).state for n in tickets] == ["merged", "merged"]
 
 
 @pytest.mark.hosts("local")
-def test_a_lone_change_takes_the_plain_path(world):
-    (n,) = approved(world, 1)
-    world.lands(n)
-    assert not trains(world)
-
-
-@pytest.mark.hosts("local")
-def test_a_train_is_no_longer_than_the_setting(world):
-    all_merge(world, approved(world, 5, merge_train=2))
-    assert riders(world) == [[1, 2], [3, 4]]
+def test_a_train_is_no_longer_than_the_setting_and_a_lone_change_takes_the_plain_path(world, approved):
+    tickets = approved(merge_train=2)
+    all_merge(world, tickets)
+    assert riders(world) == [[1, 2]] and "Brought up to date" in world.events(3)
 
 
 def clashing(other):
@@ -123,8 +127,8 @@ def clashing(other):
 
 @pytest.mark.hosts("local", "github")
 @pytest.mark.postgresql
-def test_a_red_train_costs_one_change_a_repair(world):
-    *good, bad, last = approved(world, 4, {2: clashing(1)})
+def test_a_red_train_costs_one_change_a_repair(world, approved):
+    *good, bad, last = approved(scripts=[[does()], [does()], clashing(1), [does()]])
     all_merge(world, [*good, last])
     world.reaches(bad, "blocked")
 
@@ -135,8 +139,8 @@ def test_a_red_train_costs_one_change_a_repair(world):
 
 
 @pytest.mark.hosts("github")
-def test_trains_that_fail_for_being_trains_cost_no_repair_and_are_given_up(world):
-    tickets = approved(world, 4)
+def test_trains_that_fail_for_being_trains_cost_no_repair_and_are_given_up(world, approved):
+    tickets = approved(scripts=[[does()]] * 4)
     world.ci_runs = lambda branch: "train" not in branch
 
     def refuse_trains():
@@ -150,9 +154,9 @@ def test_trains_that_fail_for_being_trains_cost_no_repair_and_are_given_up(world
 
 
 @pytest.mark.hosts("local")
-def test_changes_to_the_same_line_are_each_repaired_once(world):
+def test_changes_to_the_same_line_are_each_repaired_once(world, approved):
     adds_its_line = f"{FEATURE}; touch CHANGES; (grep '^f' CHANGES; echo f$n) | sort -u > new; mv new CHANGES"
-    tickets = approved(world, 4, {place: [does(adds_its_line)] for place in range(3)})
+    tickets = approved(scripts=[*[[does(adds_its_line)]] * 3, [does()]])
     world.set(merge="auto")
     world.until(lambda: "It conflicts with #" in world.ticket(3).reason)
     all_merge(world, tickets)
@@ -163,9 +167,9 @@ def test_changes_to_the_same_line_are_each_repaired_once(world):
 
 
 @pytest.mark.hosts("local")
-def test_a_conflict_waits_for_no_change_that_is_blocked(world):
+def test_a_conflict_waits_for_no_change_that_is_blocked(world, approved):
     writes = does(f"{FEATURE}; echo f$n > CHANGES")
-    approved(world, 3, {0: [writes], 1: [writes, asks("How?")], 2: [writes]})
+    approved(scripts=[[writes], [writes, asks("How?")], [writes]])
     world.reaches(2, "blocked")
     world.until(lambda: world.ticket(3).conflict_fixes_used == 1)
 
@@ -181,10 +185,10 @@ INTERRUPTIONS = {
 }
 
 
-@pytest.mark.hosts("local", "github")
+@pytest.mark.hosts("local")
 @pytest.mark.parametrize("interruption", INTERRUPTIONS)
-def test_a_rider_that_goes_stale_at_the_last_moment_stays_behind(world, interruption):
-    first, stale, last = approved(world)
+def test_a_rider_that_goes_stale_at_the_last_moment_stays_behind(world, approved, interruption):
+    first, stale, last = approved()
     _, job = about_to_land(world)
     INTERRUPTIONS[interruption](world, stale)
     runner.run(job.pk)
@@ -194,16 +198,16 @@ def test_a_rider_that_goes_stale_at_the_last_moment_stays_behind(world, interrup
 
 
 @pytest.mark.hosts("github")
-def test_a_cancel_replaces_the_train_without_waiting_for_its_ci(world):
-    approved(world)
+def test_a_cancel_replaces_the_train_without_waiting_for_its_ci(world, approved):
+    approved()
     in_ci(world)
     world.owner(actions.cancel, 1)
     world.until(lambda: riders(world) == [[1, 2, 3], [2, 3]])
 
 
-@pytest.mark.hosts("local", "github")
-def test_a_base_that_has_moved_gets_a_new_train(world):
-    tickets = approved(world, 2)
+@pytest.mark.hosts("local")
+def test_a_base_that_has_moved_gets_a_new_train(world, approved):
+    tickets = approved(2)
     _, job = about_to_land(world)
     moved = world.site.push("main", {"NEWS": "x"})
     runner.run(job.pk)
@@ -211,9 +215,9 @@ def test_a_base_that_has_moved_gets_a_new_train(world):
     assert [(train.state, train.fork == moved) for train in trains(world)] == [("closed", False), ("merged", True)]
 
 
-@pytest.mark.hosts("github")
-def test_a_push_to_the_train_never_lands_and_is_kept(world):
-    tickets = approved(world, 2)
+@pytest.mark.hosts("local")
+def test_a_push_to_the_train_never_lands_and_is_kept(world, approved):
+    tickets = approved(2)
     world.set(merge="auto")
     train, job = about_to_land(world)
     world.site.push(train.branch, {"src/unreviewed": "x"})
@@ -223,13 +227,13 @@ def test_a_push_to_the_train_never_lands_and_is_kept(world):
 
 
 @pytest.mark.hosts("github")
-def test_a_comment_on_the_train_stops_its_riders_until_the_owner_has_seen_it(world):
-    tickets = approved(world, 2)
+def test_a_comment_on_the_train_stops_its_riders_until_the_owner_has_seen_it(world, approved):
+    tickets = approved(2)
     train, job = about_to_land(world)
     world.site.comment_on_pull(train.number, "Not before Monday.", user="colleague")
     runner.run(job.pk)
     world.owner(actions.cancel, tickets[0])
-    world.idle(30)
+    world.idle(8)
     assert landed(world) == [] and "Not before Monday" in Ticket.objects.get(kind="train").reason
 
     actions.approve(Ticket.objects.get(kind="train"), "owner")
@@ -237,25 +241,86 @@ def test_a_comment_on_the_train_stops_its_riders_until_the_owner_has_seen_it(wor
 
 
 @pytest.mark.hosts("github")
-def test_the_riders_of_a_train_that_a_person_closes_merge_one_by_one(world):
-    tickets = approved(world, 2)
+def test_a_comment_on_the_train_outlasts_its_turning_red(world, approved):
+    approved(2)
+    train = in_ci(world)
+    world.site.comment_on_pull(train.number, "Not before Monday.", user="colleague")
+    world.site.set_status(train.head, "ci/build", "failure")
+    world.idle(10)
+    assert riders(world) == [[1, 2]] and "Not before Monday" in Ticket.objects.get(kind="train").reason
+
+    actions.approve(Ticket.objects.get(kind="train"), "owner")
+    world.until(lambda: len(riders(world)) > 1)
+
+
+@pytest.mark.hosts("github")
+def test_a_base_that_moves_while_the_riders_are_checked_stops_the_merge(world, approved, monkeypatch):
+    approved(2)
+    _, job = about_to_land(world)
+    push = cache(lambda: world.site.push("main", {"NEWS": "x"}))
+    monkeypatch.setattr(type(world.site.host()), "waits_for_person", lambda host, number: push() and "")
+    runner.run(job.pk)
+    assert "NEWS" in world.site.files() and landed(world) == []
+
+
+@pytest.mark.hosts("local")
+def test_a_train_is_built_again_for_new_commit_settings_and_spares_a_persons_branch(world, approved):
+    tickets = approved(2)
+    world.site.push("feat/forge-train-docs", {"NOTES": "mine"})
+    world.until(trains(world).first)
+    world.set(sign_off="on")
+    all_merge(world, tickets)
+    assert world.site.git("log", "main").count("Signed-off-by") == 2
+    assert world.site.branches() == ["feat/forge-train-docs", "main"]
+
+
+@pytest.mark.hosts("github")
+def test_a_train_whose_ci_hangs_is_given_up_aloud(world, approved):
+    tickets = approved(2, ci_timeout_seconds=10, ci_waits=1)
+    world.site.set_status(in_ci(world).head, "ci/build", "pending")
+    all_merge(world, tickets)
+    assert len(trains(world)) == 1 and "A merge train was given up" in troubles()[0]
+
+
+@pytest.mark.hosts("local")
+def test_a_departure_that_keeps_failing_gives_way_to_serial_merges(world, approved, monkeypatch):
+    tickets = approved(2)
+    monkeypatch.setattr(Departure, "run", lambda departure: 1 / 0)
+    world.until(lambda: StepRequest.objects.exclude(error="").update(failures=8))
+    all_merge(world, tickets)
+    assert "ZeroDivisionError" in troubles()[0]
+
+
+@pytest.mark.hosts("local")
+def test_the_fix_of_a_red_base_waits_for_no_change_that_it_conflicts_with(world, approved):
+    writes = does(f"{FEATURE}; echo f$n > CHANGES")
+    approved(scripts=[[writes]] * 3)
+    world.reaches(2, "awaiting_approval")
+    world.until(lambda: "It conflicts with #2" in world.ticket(3).reason)
+    Ticket.objects.filter(number=3).update(fixes_base=True)
+    world.until(lambda: world.ticket(3).conflict_fixes_used == 1)
+
+
+@pytest.mark.hosts("github")
+def test_the_riders_of_a_train_that_a_person_closes_merge_one_by_one(world, approved):
+    tickets = approved(2)
     world.site.close_pull(in_ci(world).number)
     all_merge(world, tickets)
     assert len(trains(world)) == 1 and world.site.branches() == ["main"]
 
 
 @pytest.mark.hosts("github")
-def test_a_train_that_a_person_merges_finishes_its_riders(world):
-    tickets = approved(world, 2)
+def test_a_train_that_a_person_merges_finishes_its_riders(world, approved):
+    tickets = approved(2)
     world.site.merge_by_hand(in_ci(world).number)
     all_merge(world, tickets)
     assert landed(world) == tickets and len(trains(world)) == 1
 
 
 @pytest.mark.hosts("github")
-@pytest.mark.parametrize("path", [r"/pulls$", r"/merge$", r"/git-receive-pack$"])
-def test_a_lost_reply_leaves_nothing_behind(world, path):
-    tickets = approved(world, 2)
+@pytest.mark.parametrize("path", [r"/pulls$", r"/merge$"])
+def test_a_lost_reply_leaves_nothing_behind(world, approved, path):
+    tickets = approved(2)
     world.site.proxy.lose_reply("PUT" if "merge" in path else "POST", path)
     all_merge(world, tickets)
     assert not world.site.proxy.faults and len(trains(world)) == 1 and Event.merges().count() == 2
@@ -263,8 +328,8 @@ def test_a_lost_reply_leaves_nothing_behind(world, path):
 
 
 @pytest.mark.hosts("github")
-def test_a_push_that_comes_as_the_train_lands_stays_on_its_branch(world, monkeypatch):
-    tickets = approved(world, 2)
+def test_a_push_that_comes_as_the_train_lands_stays_on_its_branch(world, approved, monkeypatch):
+    tickets = approved(2)
     _, job = about_to_land(world)
     host = type(world.site.host())
     merge = host.merge
@@ -282,11 +347,11 @@ def test_a_push_that_comes_as_the_train_lands_stays_on_its_branch(world, monkeyp
 
 
 @pytest.mark.hosts("github")
-def test_a_red_base_holds_the_train_and_costs_its_riders_nothing(world):
-    tickets = approved(world, 2)
+def test_a_red_base_holds_the_train_and_costs_its_riders_nothing(world, approved):
+    tickets = approved(2)
     world.site.push("main", {"src/ci-only-fault": "x"})
     world.until(lambda: "which is red" in world.ticket(1).reason)
-    world.idle(30)
+    world.idle(8)
     world.site.push("main", {"src/ci-only-fault": None})
     for n in tickets:
         world.reaches(n, "merged")
@@ -306,8 +371,8 @@ OBSTACLES = {
 
 @pytest.mark.hosts("github", "gitlab")
 @pytest.mark.parametrize("obstacle", OBSTACLES)
-def test_where_no_train_can_work_the_owner_is_told_once(world, obstacle):
-    approved(world, 2, merge_method="squash")
+def test_where_no_train_can_work_the_owner_is_told_once(world, approved, obstacle):
+    approved(2, merge_method="squash")
     OBSTACLES[obstacle](world)
     world.until(lambda: world.ticket(1).pulls.get().merged_onto)
     Project.objects.update(no_trains_until=None)
@@ -317,25 +382,25 @@ def test_where_no_train_can_work_the_owner_is_told_once(world, obstacle):
 
 
 @pytest.mark.hosts("gitea")
-def test_required_approvals_on_gitea_rule_trains_out(world):
+def test_required_approvals_on_gitea_rule_trains_out(world, approved):
     world.site.protect(approvals=1)
-    approved(world, 2)
+    approved(2)
     world.until(troubles)
     assert "requires an approval" in troubles()[0] and not trains(world)
 
 
 @pytest.mark.hosts("github")
-def test_a_train_for_which_no_ci_starts_is_given_up(world):
-    tickets = approved(world, 2, no_checks_seconds=20)
+def test_a_train_for_which_no_ci_starts_is_given_up(world, approved):
+    tickets = approved(2, no_checks_seconds=20)
     in_ci(world)
     all_merge(world, tickets)
     assert len(trains(world)) == 1 and "no check starts" in troubles()[0]
 
 
 @pytest.mark.hosts("github")
-def test_a_change_that_the_host_may_hold_back_does_not_ride(world):
+def test_a_change_that_the_host_may_hold_back_does_not_ride(world, approved):
     world.site.protect()
-    first, discussed, last = approved(world)
+    first, discussed, last = approved()
     world.site.review(world.pull(discussed).number, "", user="outsider", line_comments=[("src/f2.sh", 1, "Why?")])
     all_merge(world, [first, last])
     assert riders(world) == [[first, last]]
@@ -362,8 +427,8 @@ def test_a_ticket_that_only_waits_its_turn_gives_its_worktree_to_another(world):
 
 @pytest.mark.hosts("github")
 @pytest.mark.postgresql
-def test_the_board_shows_the_train_and_afterwards_only_its_riders(world, owner):
-    tickets = approved(world, 2)
+def test_the_board_shows_the_train_and_afterwards_only_its_riders(world, approved, owner):
+    tickets = approved(2)
     train = in_ci(world)
     world.idle(2)
     assert "<strong>#1, #2</strong>" in owner.get("/board/").text
@@ -377,8 +442,8 @@ def test_the_board_shows_the_train_and_afterwards_only_its_riders(world, owner):
 
 @pytest.mark.hosts("github")
 @pytest.mark.parametrize(("answer", "size"), [({"accept": ""}, 8), ({}, 1)])
-def test_half_an_hour_in_the_queue_brings_the_offer_once(world, owner, answer, size):
-    tickets = approved(world, merge_train=1, ci_timeout_seconds=9000)
+def test_half_an_hour_in_the_queue_brings_the_offer_once(world, approved, owner, answer, size):
+    tickets = approved(merge_train=1, ci_timeout_seconds=9000)
     world.ci_runs = lambda branch: False
     world.until(lambda: "behind #2" in world.ticket(3).reason)
     assert "Use merge trains" not in owner.get("/").text

@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import UTC, datetime
+from functools import partial
 
 from django.apps import apps
 from django.db import connection, transaction
@@ -31,7 +32,16 @@ def _merged(world):
     return n
 
 
+def _several_awaiting_approval(count, world):
+    world.start(**SETTINGS, merge="ask")
+    tickets = [world.issue() for _ in range(count)]
+    for n in tickets:
+        world.settles(n, "awaiting_approval")
+    return tickets
+
+
 OPENINGS = {"awaiting_approval": _awaiting_approval, "merge_due": _merge_due, "merged": _merged}
+OPENINGS |= {f"{count}_awaiting_approval": partial(_several_awaiting_approval, count) for count in (2, 3)}
 
 
 class Openings:

@@ -6,12 +6,10 @@ from typing import assert_never
 
 from tickets.core import merge_policy, train
 from tickets.core.checks import CI
-from tickets.core.merge_policy import Decision, Disband, Queue, SetApart
+from tickets.core.merge_policy import Ask, Decision, Disband, Queue, SetApart, Wait
 from tickets.core.snapshot import OpenPull
 
 FORMING = "the merge train that is being put together"
-STALE_RIDER = "One of its changes is no longer as it boarded. The others go on."
-PUSHED_TO = "Somebody pushed to it, so another train takes its changes. Their commits stay on its branch."
 
 
 def in_order(pulls: Sequence[OpenPull]) -> list[OpenPull]:
@@ -64,23 +62,26 @@ class Turns:
                 self.ahead.setdefault(pull.id, others[0])
 
     def seat_riders(self, trains: list[OpenPull]) -> None:
-        """A train with a stale rider is disbanded. Any other keeps its riders out of the queue."""
+        """A stale train is disbanded. Any other keeps its riders out of the queue."""
         fit = {(pull.id, pull.head) for pull in self.pulls if merge_policy.may_ride(pull.facts)}
         for pull in sorted(trains, key=lambda pull: len(pull.riders)):
-            if self.is_left_to_people(pull) or (pull.is_as_built and fit.issuperset(pull.riders)):
-                aboard = [rider for rider, _ in fit.intersection(pull.riders)]
-                self.ahead |= dict.fromkeys(aboard, pull.facts.name)
-                self.riding.update(aboard)
-            else:
-                self.orders[pull.id] = Disband(STALE_RIDER if pull.is_as_built else PUSHED_TO)
+            if self.is_left_to_people(pull):  # whatever its CI says, or another train would pass over their word
+                self.orders[pull.id] = Ask(pull.facts.owner_reason) if _is_objected_to(pull) else Wait(pull.facts.hold)
+            elif why := _why_stale(pull, fit):
+                self.orders[pull.id] = Disband(why)
+                continue
+            aboard = [rider for rider, _ in fit.intersection(pull.riders)]
+            self.ahead |= dict.fromkeys(aboard, pull.facts.name)
+            self.riding.update(aboard)
 
     def is_left_to_people(self, pull: OpenPull) -> bool:
-        """A train that somebody holds or has commented on. Another with the same riders would pass over their word."""
-        return pull in self.stopped or bool(pull.facts.hold or (pull.facts.owner_reason and not pull.facts.approved))
+        return pull in self.stopped or bool(pull.facts.hold) or _is_objected_to(pull)
 
     def lets_others_pass(self, pull: OpenPull) -> bool:
-        """A train that waits for something outside does, so that the fix of a red base can merge."""
-        return self.is_left_to_people(pull) or bool(pull.facts.red_base) or pull.facts.ci_needs_person
+        """A train that waits for something outside does, so that an undo or the fix of a red base can merge."""
+        facts = pull.facts
+        is_overdue = facts.ci is CI.PENDING and facts.ci_waits_used > 0
+        return self.is_left_to_people(pull) or bool(facts.red_base) or facts.ci_needs_person or is_overdue
 
     def run_trains(self, queue: Queue, trains: Collection[OpenPull], front: OpenPull | None) -> str:
         """Names the train that has the base now, if one does."""
@@ -115,3 +116,15 @@ class Turns:
     def decide(self, pull: OpenPull) -> Decision:
         ahead, is_riding = self.ahead.get(pull.id, ""), pull.id in self.riding
         return self.orders.get(pull.id) or merge_policy.decide(pull.facts, ahead, is_riding=is_riding)
+
+
+def _is_objected_to(pull: OpenPull) -> bool:
+    return bool(pull.facts.owner_reason) and not pull.facts.approved
+
+
+def _why_stale(pull: OpenPull, fit: set[tuple[int, str]]) -> str:
+    if not pull.is_as_built:
+        return "Somebody pushed to it, so another train takes its changes. Their commits stay on its branch."
+    if pull.facts.update_due:
+        return "The settings for commits have changed, so another train takes its changes."
+    return "" if fit.issuperset(pull.riders) else "One of its changes is no longer as it boarded. The others go on."

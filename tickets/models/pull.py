@@ -150,13 +150,17 @@ class PullRequest(Content, Head, Remarks):
             return "A person requested changes on an earlier version of it. Approve it, or close it."
         return ""
 
+    @property
+    def is_stopped_by_a_person(self) -> bool:
+        return bool(self.hold or (self.objection and self.approved_content != self.content))
+
     def lands_before(self, other: "PullRequest") -> bool:
-        """Whether it is ahead of a change that has a conflict, and on its way to the base."""
+        """Whether it is ahead of a change that has a conflict, and on its way. None is ahead of a red base's fix."""
         turn, status = self.conflict_turn or self.queued_at, self.ticket.status
         is_moving = status == Status.IN_REVIEW or (self.conflict_turn and status in ACTIVE - {Status.BLOCKED})
         is_held = self.hold or self.held_reason or self.ci_needs_person or self.withdrawn or self.ticket.taken_over
         is_ahead = turn and other.conflict_turn and (turn, self.pk) < (other.conflict_turn, other.pk)
-        return bool(self.is_open and is_ahead and is_moving and not is_held)
+        return bool(self.is_open and is_ahead and is_moving and not (is_held or other.ticket.fixes_base))
 
     def as_open_pull(self) -> OpenPull:
         seats = list(self.seats.all()) if self.policy.is_train else []
@@ -188,7 +192,7 @@ class PullRequest(Content, Head, Remarks):
             ci_summary=self.ci_summary,
             ci_needs_person=self.ci_needs_person,
             ci_waits_used=self.ci_waits_used,
-            replayed=self.replayed,
+            replayed=self.replayed or self.policy.is_train,  # its riders can go without it
             idle_since=self.idle_since,
             conflicted=self.conflicted,
             red_base=red_base,

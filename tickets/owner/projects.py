@@ -10,7 +10,7 @@ from agents.gates.recipes import Recipe
 from agents.git.runner import git_problem
 from agents.worktrees.worktree import remove_folder
 from tickets.changes import push_rules, recipes
-from tickets.core.lifecycle import ACTIVE, Status
+from tickets.core.lifecycle import ACTIVE, Kind, Status
 from tickets.core.steps import Step
 from tickets.errors import Refused, refusing
 from tickets.hosts.address import hostname
@@ -97,6 +97,7 @@ def checked_project(
 def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
     project = Project.objects.get(pk=stale.pk)
     old_base, old_source, old_gates = project.base, project.source, (project.ci, project.preflight_fingerprint)
+    old_commits = _how_commits_are_made(project)
     if token and project.host == "local":
         raise Refused(f"{project} is a folder, which has no token.")
     with refusing():
@@ -124,18 +125,25 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         if has_moved and project.host == "local":
             moves.move_folder(project, old_source)
         _reconsider_pulls(project, *old_gates)
+        if _how_commits_are_made(project) != old_commits:
+            project.pulls.filter(state="open", ticket__kind=Kind.TRAIN).update(update_due=True)
         project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         task_queue.ask_for_tick()
 
 
+def _how_commits_are_made(project: Project) -> tuple[object, ...]:
+    return project.merge_method, project.sign_off, project.signing_key
+
+
 def answer_train_offer(project: Project, actor: str, *, accepts: bool) -> None:
     unanswered = Project.objects.filter(pk=project.pk, train_offer=Project.TrainOffer.OPEN, merge_train=1)
-    if not unanswered.update(train_offer=Project.TrainOffer.ANSWERED):
+    if not unanswered.exists():
         raise Refused(f"That has been answered already. Change merge_train in the settings of {project}.")
     if accepts:
         change(project, {"merge_train": str(OFFERED_TRAIN)}, actor)
+    Project.objects.filter(pk=project.pk).update(train_offer=Project.TrainOffer.ANSWERED)
 
 
 def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str) -> None:

@@ -216,8 +216,12 @@ def block(ticket: Ticket, cause: Cause, reason: str, options: list[str] | None =
     if ticket.policy.trouble is Trouble.ABANDON_REVERT:
         abandon_revert(ticket, reason)
         return
-    if ticket.policy.is_train and cause is not Cause.OWNER:
+    own_train = ticket.open_pull() if ticket.policy.is_train else None
+    if own_train and cause is not Cause.OWNER and not own_train.is_stopped_by_a_person:
         close(ticket, reason, actor)
+        record(
+            ticket, f"A merge train was given up, and its changes merge one by one. {reason}", kind=Event.Kind.TROUBLE
+        )
         return
     move(ticket, Status.BLOCKED, reason, actor, cause)
     if not ticket.policy.has_agent:

@@ -117,7 +117,11 @@ def why_no_train(client: Client, number: int) -> str:
 
 
 def waits_for_person(client: Client, number: int) -> str:
-    obstacle = OBSTACLES.get(client.by_number("merge_requests", number)["detailed_merge_status"])
+    merge_request = client.by_number("merge_requests", number)
+    # The status names one obstacle at most, and none while GitLab is checking.
+    is_resolved = merge_request.get("blocking_discussions_resolved", True)
+    status = "merge_time" if merge_request.get("merge_after") else merge_request["detailed_merge_status"]
+    obstacle = OBSTACLES.get(status if is_resolved else "discussions_not_resolved")
     return f"{obstacle.reason}." if isinstance(obstacle, NeedsPerson) else ""
 
 

@@ -11,11 +11,12 @@ from agents.git.clone import PendingCommit, RemoteDown
 from agents.git.diffs import changed_files, same_edits
 from agents.git.runner import GitError
 from tickets.changes import messages
-from tickets.changes.reading import read_change
+from tickets.changes.reading import Change, read_change
 from tickets.core import merging, queues, train
 from tickets.core.lifecycle import ACTIVE, Kind, PullState, Status
 from tickets.core.merging import Method
-from tickets.hosts.base import BadToken, HostError, Unavailable
+from tickets.core.steps import FAILURES_THAT_ALERT
+from tickets.hosts.base import BadToken, HostError, Pull, Unavailable
 from tickets.models import Seat
 from tickets.runtime.context import StepContext
 from tickets.shipping import adoption, opening
@@ -31,8 +32,11 @@ A comment or a hold label here stops them all. If you close this, Forge merges t
 
 
 def depart(context: StepContext) -> None:
+    request, project = context.step_request, context.project
     try:
-        obstacle = Departure(context, context.fetch(context.project.train_branch_prefix)[0]).run()
+        if request.failures >= FAILURES_THAT_ALERT and not project.problem:  # the whole queue waits for this step
+            raise HostError(request.error)
+        obstacle = Departure(context, context.fetch(project.train_branch_prefix)[0]).run()
     except (Unavailable, BadToken, RemoteDown):
         raise
     except (HostError, GitError) as error:
@@ -55,15 +59,16 @@ class Departure:
             return obstacle
         while not all(self.seat(group[: place + 1]) for group in groups for place in range(len(group))):
             groups = self.next_groups()  # a change has stepped out
-        for group in reversed(groups):  # the longest first, as it is the one that is waited for
-            self.open([self.seats[group[: place + 1]] for place in range(len(group))])
+        if groups:
+            self.open([[self.seats[group[: place + 1]] for place in range(len(group))] for group in groups[::-1]])
         return ""
 
     def remove_leftovers(self) -> None:
-        """A crash can leave a train on the host that Forge has no record of."""
+        """A crash can leave a train on the host that Forge has no record of. Its name ends in the commit it pushed."""
         project, clone, host = self.context.project, self.context.clone, self.context.host
         pattern = f"refs/remotes/origin/{project.train_branch_prefix}*"
-        pushed = set(clone.git("for-each-ref", "--format=%(refname:lstrip=3)", pattern).splitlines())
+        listed = clone.git("for-each-ref", "--format=%(refname:lstrip=3)", pattern).splitlines()
+        pushed = {branch for branch in listed if branch.endswith(f"-{clone.tip(branch)[:8]}")}
         for branch in pushed.difference(project.pulls.filter(branch__in=pushed).values_list("branch", flat=True)):
             if leftover := host.find_pull(branch, project.base):
                 host.close_pull(leftover.number)
@@ -108,25 +113,34 @@ class Departure:
                 trains.set_apart(rider.pull, "It does not fit into the merge train as it is, so it goes alone.")
         return False
 
-    def open(self, seats: list[Seat]) -> None:
-        context, project, head = self.context, self.context.project, seats[-1].commit
-        branch = f"{project.train_branch_prefix}{project.tickets.filter(kind=Kind.TRAIN).count() + 1}"
-        names = ", ".join(seat.rider.ticket.name for seat in seats)
+    def open(self, departing: list[list[Seat]]) -> None:
+        """They are recorded together, so that the policy never decides on a part of them."""
+        context, project = self.context, self.context.project
+        numbered = enumerate(departing, project.tickets.filter(kind=Kind.TRAIN).count() + 1)
+        by_branch = {f"{project.train_branch_prefix}{n}-{seats[-1].commit[:8]}": seats for n, seats in numbered}
+        context.stop_if_paused()
+        context.clone.push_together({branch: seats[-1].commit for branch, seats in by_branch.items()})
+        opened = [self.open_pull(branch, seats) for branch, seats in by_branch.items()]
+        changes = [read_change(project, context.clone, Kind.TRAIN, self.base, seats[-1].commit) for seats in departing]
+        with context.writing(even_if_stopped=True):
+            for seats, seen, change in zip(departing, opened, changes, strict=True):
+                _record(adoption.new_pull(project, Kind.TRAIN, seen), seats, seen, change)
+
+    def open_pull(self, branch: str, seats: list[Seat]) -> Pull:
+        project = self.context.project
         title = project.own_subject("chore", f"merge a train of {len(seats)} change{pluralize(len(seats))}")
         listed = "\n".join(f"1. {seat.rider.url or seat.rider.ticket.name}" for seat in seats)
-        with context.writing():
-            context.stop_if_paused()
-        context.clone.push(head, branch, lease="")
-        seen = opening.open_once_seen(context.host, branch, project.base, title, DESCRIPTION.format(listed))
-        change = read_change(project, context.clone, Kind.TRAIN, self.base, head)
-        with context.writing(even_if_stopped=True):
-            pull = adoption.new_pull(project, Kind.TRAIN, seen)
-            adoption.start_from(pull.ticket, pull, seen, change)
-            pull.approved_content, pull.queued_at = pull.content, timezone.now()
-            for seat in map(copy, seats):  # other trains may begin with the same ones
-                seat.train = pull
-                seat.save()
-            transitions.send_to_review(pull.ticket, pull, f"The train carries {names}.")
+        return opening.open_once_seen(self.context.host, branch, project.base, title, DESCRIPTION.format(listed))
+
+
+def _record(pull: PullRequest, seats: list[Seat], seen: Pull, change: Change) -> None:
+    adoption.start_from(pull.ticket, pull, seen, change)
+    pull.approved_content, pull.queued_at = pull.content, timezone.now()
+    for seat in map(copy, seats):  # other trains may begin with the same ones
+        seat.train = pull
+        seat.save()
+    names = ", ".join(seat.rider.ticket.name for seat in seats)
+    transitions.send_to_review(pull.ticket, pull, f"The train carries {names}.")
 
 
 def _commit(rider: StepContext, onto: str, tree: str) -> str:

@@ -55,7 +55,7 @@ def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> Non
     if not is_train:
         landing.check(context, base)
     elif not train_check.check(context):
-        _retry_soon(context, "one of its changes is no longer as it boarded")
+        _retry_soon(context, "its base or one of its changes has moved")
         return
     with context.writing():  # the owner's last chance to have stopped it
         context.stop_if_paused()

@@ -15,9 +15,11 @@ def check(context: StepContext) -> bool:
     riders = [context.about(seat.rider) for seat in seats]
     if [rider for rider, seat in zip(riders, seats, strict=True) if not _examine(rider, seat)]:
         return False
-    for each in [*riders, context]:  # apart from the rest, to leave the least time for a comment to be missed
-        landing.read_issue_and_comments(each)
-    return True
+    for rider in riders:  # apart from the rest, to leave the least time for a comment to be missed
+        landing.read_issue_and_comments(rider)
+    is_on_the_tip = context.fetch()[0] == context.pull.fork  # all that took a while
+    landing.read_issue_and_comments(context)
+    return is_on_the_tip
 
 
 def _examine(rider: StepContext, seat: Seat) -> bool:
