@@ -149,6 +149,8 @@ def test_a_pull_request_that_cannot_be_read_holds_up_no_other(world):
     world.site.git("update-ref", "refs/heads/renovate/orphan", orphan)
     world.site.open_pull("renovate/orphan", "Bump a", user="renovate")
     reaches(world.start(dependency_bots="renovate"), update(world), "merged")
+    world.set(poll_seconds=2)  # which brings a full look, on a base that has moved
+    world.idle(1)
     assert "cannot be followed" in world.project.events.get(kind="trouble").text
 
 

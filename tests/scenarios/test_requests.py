@@ -1,6 +1,7 @@
 """Forge stays within a host's rate limit, and sits out its lag."""
 
 import pytest
+from django.utils import timezone
 
 from tests.support.rate_limits import GitLabLimit
 from tickets.models import Project
@@ -44,8 +45,10 @@ def test_projects_that_share_a_user_share_its_pace(world):
     Project.objects.create(name="twin", source=f"{world.project.source}/", **twin)
     world.idle(60)
     limit.requests.clear()
+    began = timezone.now()
     world.idle(60)
-    assert 25 <= len(limit.requests) <= 40
+    minutes = (timezone.now() - began).total_seconds() / 60  # real time passes too, and more of it on a busy machine
+    assert 25 <= len(limit.requests) / minutes <= 40
     assert len(set(Project.objects.values_list("paced_until"))) == 1
     assert not Project.objects.filter(synced_to=None).exists()
 

@@ -17,7 +17,7 @@ from tickets.core.lifecycle import ACTIVE, Kind, PullState, Status
 from tickets.core.merging import Method
 from tickets.core.steps import FAILURES_THAT_ALERT
 from tickets.hosts.base import BadToken, HostError, Pull, Unavailable
-from tickets.models import Seat
+from tickets.models import PullRequest, Seat
 from tickets.runtime.context import StepContext
 from tickets.shipping import adoption, opening
 from tickets.state import trains, transitions

@@ -51,9 +51,11 @@ def _follow_one(context: StepContext, kind: Kind, seen: Pull) -> None:
     except RemoteDown:
         raise
     except GitError as error:
-        text = f"Pull request {seen.number} by {seen.author} cannot be followed. {error}"
-        with context.writing():
-            context.project.events.get_or_create(kind=Event.Kind.TROUBLE, text=text)
+        what = f"Pull request {seen.number} by {seen.author} cannot be followed."
+        with context.writing():  # the error may name the base's tip, which is no news
+            context.project.events.get_or_create(
+                kind=Event.Kind.TROUBLE, text__startswith=what, defaults={"text": f"{what} {error}"}
+            )
 
 
 def kind_of(project: Project, trust: Trust, seen: Pull) -> Kind | None:
