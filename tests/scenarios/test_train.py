@@ -359,7 +359,8 @@ def test_a_red_base_holds_the_train_and_costs_its_riders_nothing(world, approved
 
 
 def only_squash(world):
-    world.site.fake.settings |= {"allow_rebase_merge": False, "allow_merge_commit": False, "squash_option": "always"}
+    on_github = {"allow_rebase_merge": False, "allow_merge_commit": False}
+    world.site.fake.settings |= on_github if world.site.kind == "github" else {"squash_option": "always"}
 
 
 OBSTACLES = {
@@ -378,7 +379,7 @@ def test_where_no_train_can_work_the_owner_is_told_once(world, approved, obstacl
     Project.objects.update(no_trains_until=None)
     world.idle(10)
     assert not trains(world) and len([text for text in troubles() if "one change at a time" in text]) == 1
-    assert obstacle in troubles()[0]
+    assert obstacle in troubles()[-1]
 
 
 @pytest.mark.hosts("gitea")
@@ -421,7 +422,7 @@ def test_a_ticket_that_only_waits_its_turn_gives_its_worktree_to_another(world):
     world.idle(5)
     assert all(world.ticket(n).slot for n in tickets)
 
-    world.reaches(world.issue(), "in_progress")
+    world.reaches(world.issue(), "in_review")
     assert sorted(bool(world.ticket(n).slot) for n in tickets) == [False, True]
 
 
@@ -443,7 +444,7 @@ def test_the_board_shows_the_train_and_afterwards_only_its_riders(world, approve
 @pytest.mark.hosts("github")
 @pytest.mark.parametrize(("answer", "size"), [({"accept": ""}, 8), ({}, 1)])
 def test_half_an_hour_in_the_queue_brings_the_offer_once(world, approved, owner, answer, size):
-    tickets = approved(merge_train=1, ci_timeout_seconds=9000)
+    tickets = approved(merge_train=1, ci_timeout_seconds=9000, no_checks_seconds=9000)
     world.ci_runs = lambda branch: False
     world.until(lambda: "behind #2" in world.ticket(3).reason)
     assert "Use merge trains" not in owner.get("/").text
