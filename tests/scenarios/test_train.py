@@ -453,6 +453,6 @@ def test_half_an_hour_in_the_queue_brings_the_offer_once(world, approved, owner,
     all_merge(world, tickets)
     assert "Use merge trains" in owner.get("/").text
 
-    owner.post("/projects/app/train-offer/", answer)
-    owner.post("/projects/app/train-offer/", {"accept": "from a stale page"})
+    owner.post("/settings/projects/app/train-offer/", answer)
+    owner.post("/settings/projects/app/train-offer/", {"accept": "from a stale page"})
     assert Project.objects.get().merge_train == size and "Use merge trains" not in owner.get("/").text
