@@ -77,6 +77,14 @@ def riders_of(train: Ticket) -> list[Ticket]:
     return list(listed().filter(pulls__rides__train__ticket=train).order_by("pulls__rides"))
 
 
+def has_suspects(trains: list[Ticket]) -> bool:
+    return PullRequest.objects.filter(rides__train__ticket__in=trains, suspected=True).exists()
+
+
+def trains_of(rider: Ticket) -> list[Ticket]:
+    return list(listed().filter(pulls__seats__rider__ticket=rider, status__in=ACTIVE).order_by("number"))
+
+
 def spend_of(ticket: Ticket) -> Spend:
     """The ticket comes from `listed` or `with_facts`."""
     return Spend(ticket.spend_usd, vars(ticket)["has_unpriced_runs"])

@@ -41,7 +41,8 @@ def board(request: HttpRequest) -> HttpResponse:
     status = status if status in ORDER else ""
     projects = dict(Project.objects.values_list("name", "pk"))
     tickets = Ticket.objects.filter(project=projects.get(project, 0)) if project else Ticket.objects.all()
-    trains, tickets = [] if search or status else display.trains(tickets), display.without_trains(tickets)
+    trains = [] if search or status else display.trains(tickets)
+    tickets = tickets if search else display.without_trains(tickets)
     context: dict[str, object] = {"search": search, "project": project, "status": status, "projects": list(projects)}
     if search:
         matches = tickets.filter(matching(search, projects))
@@ -54,6 +55,7 @@ def board(request: HttpRequest) -> HttpResponse:
             )
         else:
             context["slots"], context["trains"] = display.slots(), trains
+            context["seeks_bad_change"] = trains and display.has_suspects([train for train, _ in trains])
             context["groups"] = _groups(tickets, counts)
     context["counts"] = [(each, counts.get(each, 0)) for each in ORDER if each in counts or each == status]
     return live_page(request, "board.html", context | {"notices": Notices()}, seconds=10 if search else 2)

@@ -38,6 +38,7 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
         "back": way_back(request, "home" if ticket.status in (Status.AWAITING_APPROVAL, Status.BLOCKED) else "board"),
         "progress": display.progress(ticket, pull),
         "riders": display.riders_of(ticket) if ticket.policy.is_train else [],
+        "trains": display.trains_of(ticket) if ticket.status == Status.IN_REVIEW else [],
         "uploads": ticket.attachments.filter(address="").only("name", "ticket"),
         "attachments": ticket.attachments.defer("content"),
         "budgets": display.budgets(ticket),

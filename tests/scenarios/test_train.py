@@ -3,13 +3,15 @@
 from functools import cache
 
 import pytest
+from django.core.management import call_command
 
 from tests.support.world import FEATURE, asks, does
 from tickets.core.steps import Step
 from tickets.engine import runner, scheduler
+from tickets.errors import Refused
 from tickets.hosts.base import Unavailable
 from tickets.models import Event, HostWrite, Job, Project, StepRequest, Ticket, Worker
-from tickets.owner import actions, reverts
+from tickets.owner import actions, reverts, talk
 from tickets.steps.project.train_departure import Departure
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -241,6 +243,49 @@ def test_a_comment_on_the_train_stops_its_riders_until_the_owner_has_seen_it(wor
 
 
 @pytest.mark.hosts("github")
+@pytest.mark.parametrize(
+    "stop",
+    [
+        lambda world, train: talk.tell(train.ticket, "Not before Monday.", "owner"),
+        lambda world, train: world.site.request_changes(train.number, "Not before Monday."),
+    ],
+    ids=["message", "request for changes"],
+)
+def test_a_train_that_a_person_stops_lands_once_it_is_approved(world, approved, stop):
+    tickets = approved(2)
+    train, job = about_to_land(world)
+    stop(world, train)
+    runner.run(job.pk)
+    world.idle(8)
+    stopped = Ticket.objects.get(kind="train")
+    assert landed(world) == [] and stopped.status == "awaiting_approval" and "send it back" not in stopped.reason
+    assert world.ticket(1).reason == f"In the merge train, {stopped.name}, which waits for a person."
+
+    actions.approve(stopped, "owner")
+    all_merge(world, tickets)
+
+
+@pytest.mark.hosts("local")
+def test_an_uncommitted_file_in_the_way_is_told_once_and_suspends_no_trains(world, approved):
+    first, held = approved(2)
+    (world.site.folder / f"src/f{held}.sh").write_text("mine")
+    world.reaches(first, "merged")
+    world.until(troubles)
+    assert len(troubles()) == 1 and f"src/f{held}.sh" in troubles()[0] and Project.objects.get().train_size == 8
+
+
+@pytest.mark.hosts("github")
+def test_a_red_train_is_explained_on_the_host_the_board_and_its_riders(world, approved, owner):
+    approved(2)
+    red = in_ci(world)
+    world.site.set_status(red.head, "ci/build", "failure")
+    world.until(lambda: len(riders(world)) > 1 and not HostWrite.objects.exists())
+    assert "CI is red" in world.site.bot_comments(red.number, on_pull=True)[-1]
+    assert "A train was red" in owner.get("/board/").text
+    assert f"Its merge train, {red.ticket.name}, is red" in world.events(2)
+
+
+@pytest.mark.hosts("github")
 def test_a_comment_on_the_train_outlasts_its_turning_red(world, approved):
     approved(2)
     train = in_ci(world)
@@ -391,11 +436,14 @@ def test_required_approvals_on_gitea_rule_trains_out(world, approved):
 
 
 @pytest.mark.hosts("github")
-def test_a_train_for_which_no_ci_starts_is_given_up(world, approved):
+def test_a_train_for_which_no_ci_starts_is_given_up(world, approved, owner, capsys):
     tickets = approved(2, no_checks_seconds=20)
     in_ci(world)
     all_merge(world, tickets)
     assert len(trains(world)) == 1 and "no check starts" in troubles()[0]
+    call_command("status")
+    printed = capsys.readouterr().out
+    assert troubles()[0] in printed and "a train of" not in printed and "no check starts" in owner.get("/board/").text
 
 
 @pytest.mark.hosts("github")
@@ -435,6 +483,10 @@ def test_the_board_shows_the_train_and_afterwards_only_its_riders(world, approve
     assert "<strong>#1, #2</strong>" in owner.get("/board/").text
     assert world.ticket(1).reason == f"In the merge train, {train.ticket.name}."
     assert world.ticket(1).get_absolute_url() in owner.get(train.ticket.get_absolute_url()).text
+    assert train.ticket.get_absolute_url() in owner.get(world.ticket(1).get_absolute_url()).text
+    assert "a train of" in owner.get("/board/?q=train").text
+    with pytest.raises(Refused, match="is a merge train"):
+        actions.mark_as_fix(train.ticket, "owner")
 
     world.ci_runs = lambda branch: True
     all_merge(world, tickets)

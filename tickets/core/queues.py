@@ -71,7 +71,8 @@ class Turns:
                 self.orders[pull.id] = Disband(why)
                 continue
             aboard = [rider for rider, _ in fit.intersection(pull.riders)]
-            self.ahead |= dict.fromkeys(aboard, pull.facts.name)
+            stop = ", which waits for a person" if self.is_left_to_people(pull) else ""
+            self.ahead |= dict.fromkeys(aboard, pull.facts.name + stop)
             self.riding.update(aboard)
 
     def is_left_to_people(self, pull: OpenPull) -> bool:

@@ -168,6 +168,7 @@ class NeedsPerson:
     """The merge is refused until somebody acts: a required review, a draft, uncommitted work in the owner's folder."""
 
     reason: str
+    in_checkout: bool = False  # the obstacle is a person's work there, and says nothing about the pull request
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Branches:
             if self.tip(branch) != old:
                 return BASE_MOVED
             if isinstance(error, InTheWay):
-                return NeedsPerson(str(error))
+                return NeedsPerson(str(error), in_checkout=True)
             return NeedsPerson(f"git cannot move {branch} in {self.git.folder}. Mend what it names. ({error})")
         finally:
             with suppress(InTheWay):  # the journal stays, for the next look

@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
             name="merge_train",
             field=models.PositiveSmallIntegerField(
                 default=1,
-                help_text="How many approved changes may be tested and merged together",
+                help_text="How many approved changes may be tested and merged together, up to 50. 1 merges them one at a time",
                 validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)],
             ),
         ),

@@ -89,7 +89,7 @@ class PullRequest(Content, Head, Remarks):
     def unseen_comments(self) -> models.QuerySet[Note]:
         """What trusted people wrote on the host or told the developer, and the pushed work knew nothing of."""
         since = Note.objects.filter(ticket=self.ticket_id, pk__gt=self.last_note_shown)
-        return since.exclude(host_id="", awaits_reply=False)
+        return since if self.policy.is_train else since.exclude(host_id="", awaits_reply=False)
 
     @property
     def card_digest(self) -> str:
@@ -143,7 +143,8 @@ class PullRequest(Content, Head, Remarks):
         if self.reply:
             return f"The agent changed no file, and replied: “{one_line(self.reply, 300)}” Approve it, or send it back."
         if self.refused_content == self.content:
-            return "A person sent exactly this change back, and it has not changed. Approve it, or send it back again."
+            otherwise = "send it back again" if self.policy.has_agent else "close it"
+            return f"A person sent exactly this change back, and it has not changed. Approve it, or {otherwise}."
         if self.discussers:
             return f"The agent has acted on comments by {' and '.join(self.discussers)}. Approve it, or send it back."
         if self.refused_content and self.policy.reviewer is Reviewer.RULES:  # no model checks that it was answered
@@ -152,7 +153,7 @@ class PullRequest(Content, Head, Remarks):
 
     @property
     def is_stopped_by_a_person(self) -> bool:
-        return bool(self.hold or (self.objection and self.approved_content != self.content))
+        return bool(self.hold or ((self.objection or self.refused_content) and self.approved_content != self.content))
 
     def lands_before(self, other: "PullRequest") -> bool:
         """Whether it is ahead of a change that has a conflict, and on its way. None is ahead of a red base's fix."""

@@ -288,6 +288,8 @@ def remove_upload(stale: Ticket, name: str, actor: str, *, pk: int | None = None
 def mark_as_fix(stale: Ticket, actor: str) -> None:
     """The ticket may merge while its base is red, once its own CI is green."""
     with editing(stale, "mark as the fix", [*ACTIVE, Status.BACKLOG], pulls_too=True) as ticket:
+        if ticket.policy.is_train:
+            raise Refused(f"{ticket} is a merge train. Mark the change in it that is the fix.")
         ticket.fixes_base = True
         ticket.save()
         transitions.record(ticket, "Marked as the fix for the red base.", actor)

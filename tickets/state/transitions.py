@@ -188,7 +188,7 @@ def arm(ticket: Ticket, pull: PullRequest, repair: Repair, feedback: str, actor:
             _suspect_riders(pull)
             disband(ticket, what)
         case Trouble.DISBAND:
-            block(ticket, Cause.OWNER, f"{what}\n\nClose the train, and its changes merge one by one.")
+            record(ticket, what, actor)  # the refusal brings the train to the owner
         case _:
             assert_never(trouble)
 
@@ -317,6 +317,8 @@ def abandon_revert(ticket: Ticket, why: str, actor: str = FORGE) -> None:
 def disband(ticket: Ticket, why: str, actor: str = FORGE) -> None:
     """Ends a merge train. Its riders keep their places in the queue."""
     stop_steps(ticket)
+    if pull := ticket.open_pull():
+        outbox.comment_on_pull(pull, why)
     withdraw_pull(ticket)
     outbox.request(HostWrite.Kind.DELETE_BRANCH, ticket, ticket.last_own_pull())
     move(ticket, Status.CLOSED, why, actor)
@@ -326,6 +328,8 @@ def _suspect_riders(red: PullRequest) -> None:
     pulls = red.project.pulls.filter(state="open")
     before = pulls.filter(suspected=True)
     suspects = train.narrowed(before.values_list("pk", flat=True), tuple(red.seats.values_list("rider", flat=True)))
+    for pull in pulls.filter(pk__in=suspects, suspected=False):
+        record(pull.ticket, f"Its merge train, {red.ticket.name}, is red. Forge looks for the change that breaks it.")
     before.update(suspected=False)
     pulls.filter(pk__in=suspects).update(suspected=True)
 

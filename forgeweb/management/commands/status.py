@@ -2,7 +2,7 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
-from forgeweb.display.tickets import spend_of, with_facts
+from forgeweb.display.tickets import spend_of, with_facts, without_trains
 from forgeweb.management.base import ForgeCommand
 from tickets.core.lifecycle import AWAIT_A_REPLY, FINISHED
 from tickets.core.text import one_line
@@ -33,8 +33,11 @@ class Command(ForgeCommand):
             self.stdout.write(f"{first_line}{until}")
         for project in Project.objects.exclude(problem=""):
             self.stdout.write(f"{project}: {project.problem}")
+        for project in Project.objects.exclude(train_obstacle=""):
+            if project.train_size < project.merge_train:
+                self.stdout.write(project.train_obstacle)
         tickets = with_facts(Ticket.objects.prefetch_related("project").only(*COLUMNS))
-        finished = tickets.filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]
+        finished = without_trains(tickets).filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]
         shown = [*tickets.exclude(status__in=FINISHED).order_by("project__name", "number"), *finished]
         for ticket in shown:
             mode = f" ({MODES[ticket.mode]})" if ticket.mode in MODES else ""

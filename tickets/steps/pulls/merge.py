@@ -64,7 +64,10 @@ def _merge(context: StepContext, base: str, branch: list[history.Commit]) -> Non
         context.pull.merged_onto = base
     order = (context.pull.number, head, method.value, context.clone.signed_off(message))
     result = context.host.requeue(*order) if context.pull.dequeued else context.host.merge_onto(base, *order)
-    if is_train and (refusal := _refusal_of_train(context, result)):
+    if is_train and isinstance(result, NeedsPerson) and result.in_checkout:
+        with context.writing():  # those of its changes that the checkout is in the way of will say so
+            transitions.close(context.ticket, "Something in the folder's checkout is in the train's way.")
+    elif is_train and (refusal := _refusal_of_train(context, result)):
         with context.writing():
             trains.give_up(context.ticket, refusal)
     else:

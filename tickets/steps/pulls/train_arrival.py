@@ -60,9 +60,8 @@ def _finish_rider(context: StepContext, train: PullRequest, rider: PullRequest, 
         if arrival.change:
             arrival.change.keep_on(rider)
     link = context.host.commit_url(arrival.sha)
-    outbox.comment_on_pull(
-        rider, f"Merged into {train.base} as {link}, by the merge train {train.url or train.number}."
-    )
+    named = train.url or train.ticket.name
+    outbox.comment_on_pull(rider, f"Merged into {train.base} as {link}, by the merge train {named}.")
     outbox.request(HostWrite.Kind.MARK_MERGED, rider.ticket, rider)
     merges.record(rider.ticket, rider, arrival.sha, f"Merged, in the train of {train.ticket.name}.")
     if arrival.is_noticed:
