@@ -1,7 +1,7 @@
 """The whole scheduling policy: a pure function from a snapshot and the time to steps and reasons."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import assert_never
 
 from tickets.core import polling
@@ -22,6 +22,8 @@ from tickets.core.snapshot import (
     reach_of_requested,
 )
 from tickets.core.steps import OFFLINE, POLLS, Pool, Step, pool_of
+
+HEAD_START = timedelta(seconds=1)  # of a write to the host, over a sync that shares its lane
 
 
 def plan(snapshot: Snapshot, now: datetime) -> TickPlan:
@@ -216,7 +218,7 @@ class Planner:
                 timed.append((pull.poll_at, Start(Step.WATCH, ticket.project, ticket.id, pull.id)))
         if self.snapshot.tidy_at:
             timed.append((self.snapshot.tidy_at, Start(Step.TIDY)))
-        for due_at, start in sorted(timed, key=lambda pair: pair[0]):
+        for due_at, start in sorted(timed, key=lambda pair: pair[0] - HEAD_START * (pair[1].step is Step.DELIVER)):
             if start.lane not in self.busy and self.is_due(due_at) and self.keeps_pace(start):
                 self.start(start)
 

@@ -236,3 +236,9 @@ def test_a_merge_that_the_host_has_put_off_waits_for_the_pace():
     ticket, pull = in_review(1)
     pull = replace(pull, facts=replace(pull.facts, waiting=ForHost("checking")))
     assert not plan(with_pulls((ticket, pull), projects=(ProjectFacts(1, LATER, paced_until=LATER),)), NOW).starts
+
+
+def test_a_write_to_the_host_goes_before_a_sync_unless_that_is_well_overdue():
+    for overdue, first in ((0.5, Step.DELIVER), (2, Step.SYNC)):
+        project = ProjectFacts(1, NOW - timedelta(seconds=overdue), deliver_at=NOW)
+        assert plan(snapshot(projects=(project,)), NOW).starts == [Start(first, 1)]
