@@ -226,7 +226,8 @@ def _while_pending(pull: PullFacts) -> Decision:
         return _replay_or_block(pull, Cause.CI, f"CI did not finish, even after a replay: {pull.ci_summary}.")
     if pull.seen_at - pull.ci_since >= pull.rules.ci_timeout:
         return TimeOut()
-    return _unless_stalled(pull, Wait(reason, for_nobody=True))
+    is_tested_again = is_judged(pull) and bool(pull.queued_at)  # on a base that has moved
+    return _unless_stalled(pull, Wait(reason, for_nobody=True, for_its_turn=is_tested_again))
 
 
 def _has_idled(pull: PullFacts, limit: timedelta) -> bool:

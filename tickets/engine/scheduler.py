@@ -269,7 +269,7 @@ class Tick:
         """Both clocks stop during the owner's pause, since Forge still polls the host then."""
         is_running = pull.project_id not in self.paused_by_owner and None not in self.paused_by_owner
         idle = decision.for_nobody and is_running
-        in_line = isinstance(decision, policy.Wait) and decision.for_its_turn and is_running
+        in_line = isinstance(decision, policy.Wait) and decision.for_its_turn and is_running and not idle
         if (idle, in_line) != (bool(pull.idle_since), bool(pull.in_line_since)):
             pull.seconds_in_line += (self.now - (pull.in_line_since or self.now)).total_seconds()
             pull.idle_since, pull.in_line_since = (

@@ -53,7 +53,7 @@ def test_the_owner_is_asked_by_setting_or_for_a_reason():
 
 
 def test_only_the_front_of_the_queue_merges():
-    assert decide(pull(), ahead="#7") == Wait("In the merge queue, behind #7.")
+    assert decide(pull(), ahead="#7") == Wait("In the merge queue, behind #7.", for_its_turn=True)
 
 
 def test_one_that_waits_for_a_person_is_parked_and_lets_later_ones_pass():

@@ -242,3 +242,11 @@ def test_a_write_to_the_host_goes_before_a_sync_unless_that_is_well_overdue():
     for overdue, first in ((0.5, Step.DELIVER), (2, Step.SYNC)):
         project = ProjectFacts(1, NOW - timedelta(seconds=overdue), deliver_at=NOW)
         assert plan(snapshot(projects=(project,)), NOW).starts == [Start(first, 1)]
+
+
+def test_an_approved_change_that_is_tested_again_gives_up_its_worktree_and_one_in_its_first_ci_does_not():
+    ticket, pull = in_review(1)
+    for is_reviewed in (True, False):
+        in_ci = replace(pull, facts=replace(pull.facts, ci=CI.PENDING, reviewed=is_reviewed))
+        state = snapshot(replace(ticket, slot=1), new(2), pulls=(in_ci,), slots=1)
+        assert plan(state, NOW).decisions[1].park is is_reviewed
