@@ -1,5 +1,6 @@
 """The whole scheduling policy: a pure function from a snapshot and the time to steps and reasons."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import assert_never
@@ -23,6 +24,8 @@ from tickets.core.snapshot import (
 )
 from tickets.core.steps import OFFLINE, POLLS, Pool, Step, pool_of
 
+# Or two trains' worth. More changes would only go stale, and a host checks each open one again after every merge.
+MOST_PARKED_IN_LINE = 16
 HEAD_START = timedelta(seconds=1)  # of a write to the host, over a sync that shares its lane
 
 
@@ -150,12 +153,17 @@ class Planner:
             self.plan.reasons[ticket.id] = self.start_development(ticket, mode) or "Being developed."
 
     def make_room(self) -> None:
-        """Tickets that only wait their turn give up as many worktrees as others need."""
-        wanted = self.slots_wanted - len(self.leftovers)
-        for pull in self.snapshot.pulls:
-            decision = self.plan.decisions.get(pull.id)
-            if wanted > 0 and pull.ticket in self.slots and isinstance(decision, Wait) and decision.for_its_turn:
-                self.plan.decisions[pull.id], wanted = replace(decision, park=True), wanted - 1
+        """Tickets that only wait their turn give up as many worktrees as others need, unless their line is full."""
+        wanted, decisions = self.slots_wanted - len(self.leftovers), self.plan.decisions
+        lined_up = [
+            (p, d) for p in self.snapshot.pulls if isinstance(d := decisions.get(p.id), Wait) and d.for_its_turn
+        ]
+        parked = Counter(pull.facts.queues for pull, _ in lined_up if pull.ticket not in self.slots)
+        for pull, decision in lined_up:
+            has_room = parked[pull.facts.queues] < max(MOST_PARKED_IN_LINE, 2 * pull.facts.rules.train_size)
+            if wanted > 0 and pull.ticket in self.slots and has_room:
+                decisions[pull.id], wanted = replace(decision, park=True), wanted - 1
+                parked[pull.facts.queues] += 1
 
     def start_development(self, ticket: TicketFacts, mode: Mode) -> str:
         start, reach = Start(Step.DEVELOP, ticket.project, ticket.id), held_by(mode)

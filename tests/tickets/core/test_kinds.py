@@ -21,7 +21,7 @@ def test_what_an_agent_wrote_gets_a_model_review_and_all_the_rules_for_new_work(
 
 @each_policy
 def test_only_content_that_was_judged_before_goes_unvetted(policy):
-    was_judged = policy.keeps_history or policy.reviewer is Reviewer.NOBODY
+    was_judged = policy.keeps_history or policy.reviewer is Reviewer.NOBODY or policy.is_train
     assert Vetting.FILES in policy.vetting or was_judged or policy.only_reviewed
 
 
@@ -33,7 +33,7 @@ def test_a_persons_branch_is_neither_rewritten_nor_deleted(policy):
 
 @each_policy
 def test_a_branch_that_forge_may_not_push_to_is_neither_rebuilt_nor_deleted(policy):
-    if not policy.may_push:
+    if not (policy.may_push or policy.is_train):  # a train's branch is Forge's own, and is pushed only once
         assert policy.merge is not Merge.FORGES_COMMIT and FollowUp.DELETE_BRANCH not in policy.follow_ups
 
 
@@ -44,7 +44,8 @@ def test_the_base_is_never_pushed_to_and_keeps_its_history(policy):
 
 
 def test_only_the_kinds_of_an_issues_ticket_touch_an_issue():
-    touching = {kind for kind, policy in POLICIES.items() if policy.ticket_end is not TicketEnd.MARK_MERGED}
+    without = (TicketEnd.MARK_MERGED, TicketEnd.ARRIVE)
+    touching = {kind for kind, policy in POLICIES.items() if policy.ticket_end not in without}
     assert touching == {Kind.ISSUE, Kind.REVERT}
 
 

@@ -8,7 +8,7 @@ from tickets.core.checks import CI
 from tickets.core.classify import ArmedFix, IdleResume, New
 from tickets.core.lifecycle import Repair, Stage, Status
 from tickets.core.merge_policy import PullFacts, Rules
-from tickets.core.plan import plan
+from tickets.core.plan import MOST_PARKED_IN_LINE, plan
 from tickets.core.snapshot import Folder, Hold, Machine, OpenPull, ProjectFacts, Reach, Snapshot, Start, TicketFacts
 from tickets.core.steps import Step, backoff_seconds
 from tickets.core.waiting import ForHost
@@ -250,3 +250,11 @@ def test_an_approved_change_that_is_tested_again_gives_up_its_worktree_and_one_i
         in_ci = replace(pull, facts=replace(pull.facts, ci=CI.PENDING, reviewed=is_reviewed))
         state = snapshot(replace(ticket, slot=1), new(2), pulls=(in_ci,), slots=1)
         assert plan(state, NOW).decisions[1].park is is_reviewed
+
+
+def test_a_line_that_is_full_keeps_its_worktrees():
+    for parked in (MOST_PARKED_IN_LINE - 1, MOST_PARKED_IN_LINE):
+        *ahead, (last, its_pull) = [in_review(n, queued=n) for n in range(1, parked + 3)]  # the first is merging
+        state = with_pulls(*ahead, (replace(last, slot=1), its_pull), slots=1)
+        state = replace(state, tickets=(*state.tickets, new(99)))
+        assert plan(state, NOW).decisions[its_pull.id].park is (parked < MOST_PARKED_IN_LINE)
