@@ -33,7 +33,7 @@ from agents.keeper import process_tree
 from agents.secrets import detection
 
 LARGEST_MESSAGE = 128 * 1024  # a task is an id, and a result is at most a traceback
-SPARE_WORKERS, SPARE_SECONDS = 2, 5  # idle workers beyond this many are stopped after this long
+SPARE_WORKERS, SPARE_SECONDS = 1, 5  # idle workers beyond this many are stopped after this long
 PICKUP_SECONDS = 0.01  # the time that an idle worker gets to take a waiting task
 IDLE = -1  # the value of a django-q worker's timer between tasks
 

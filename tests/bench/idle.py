@@ -12,7 +12,7 @@ from tests.support.sites import READY
 from tests.support.waiting import until
 from tickets.models import Job, Ticket
 
-TICKETS, BATCHES = 300, 3
+TICKETS, BATCHES, AT_ONCE = 300, 3, 10
 SETTLING_SECONDS = 15
 PAGES = ("/", "/board/", "/activity/", "/settings/", "/t/app/1/")
 USUAL_POLL_SECONDS, BUSY_POLL_SECONDS = 10, 0.5
@@ -21,13 +21,15 @@ USUAL_POLL_SECONDS, BUSY_POLL_SECONDS = 10, 0.5
 def run(tickets, options):
     with forge_on_gitea() as forge:
         _, settings = shell_agent(forge)  # the CLI's processes are gone at rest, so it would only make this slower
-        forge.start(poll_seconds=USUAL_POLL_SECONDS, **settings)
+        forge.start(poll_seconds=USUAL_POLL_SECONDS, merge_train=8, **settings)
         yield from at_rest(forge, "at the start", options.seconds)
         sizes = []
         for _ in range(BATCHES):
             merge(forge, max(tickets // BATCHES, 1))
             browse(forge)
-            memory, cpu = at_rest(forge, f"after {Ticket.objects.count()} tickets", options.seconds)
+            memory, cpu = at_rest(
+                forge, f"after {Ticket.objects.filter(kind='issue').count()} tickets", options.seconds
+            )
             sizes.append(memory.value)
             yield from (memory, cpu)
     # In the first batch, each worker takes its own copy of the shared pages that it writes to.
@@ -36,8 +38,9 @@ def run(tickets, options):
 
 def merge(forge, count):
     forge.cli("project", "set", "app", f"poll_seconds={BUSY_POLL_SECONDS}")
-    for n in [forge.site.issue(labels=[READY]) for _ in range(count)]:
-        forge.reaches(n, "merged")
+    for done in range(0, count, AT_ONCE):
+        for n in [forge.site.issue(labels=[READY]) for _ in range(min(AT_ONCE, count - done))]:
+            forge.reaches(n, "merged")
     forge.cli("project", "set", "app", f"poll_seconds={USUAL_POLL_SECONDS}")
 
 
