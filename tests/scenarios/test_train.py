@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 from django.core.management import call_command
 
+from tests.support.git import git
 from tests.support.world import FEATURE, asks, does
 from tickets.core.steps import Step
 from tickets.engine import runner, scheduler
@@ -370,6 +371,18 @@ def test_a_lost_reply_leaves_nothing_behind(world, approved, path):
     all_merge(world, tickets)
     assert not world.site.proxy.faults and len(trains(world)) == 1 and Event.merges().count() == 2
     assert world.site.branches() == ["main"] and "open" not in [pull.state for pull in world.site.pulls()]
+
+
+@pytest.mark.hosts("local")
+def test_a_change_that_has_merged_unseen_as_a_train_forms_counts_as_merged(world, approved):
+    tickets = approved(2)
+    job = world.until(lambda: scheduler.tick() or Job.objects.filter(step=Step.TRAIN).first())
+    git(world.site.folder, "merge", "-q", "--ff-only", f"feat/{tickets[0]}")
+    runner.run(job.pk)
+    runner.run(world.until_due(Step.UPDATE, tickets[0]).pk)
+    assert world.ticket(tickets[0]).status == "merged"
+    all_merge(world, tickets)
+    assert landed(world) == tickets
 
 
 @pytest.mark.hosts("github")

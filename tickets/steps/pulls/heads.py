@@ -4,9 +4,10 @@ from agents.git.diffs import changed_files, same_edits
 from tickets.changes import reading, vetting
 from tickets.changes.reading import Change
 from tickets.core.kinds import Update
-from tickets.runtime.context import StepContext
+from tickets.runtime.context import Interrupted, StepContext
 from tickets.shipping import promotions
 from tickets.state import transitions
+from tickets.steps.pulls import endings
 
 
 def follow_head(context: StepContext, tip: str) -> None:
@@ -17,6 +18,10 @@ def follow_head(context: StepContext, tip: str) -> None:
     fork, has_moved = reading.fork_of(clone, pull, tip), tip != pull.head
     if not has_moved and fork == pull.fork:
         return
+    # A head that the base has taken in reads as a change of nothing, which could never be found merged.
+    is_on_the_base = fork == tip and not pull.policy.only_reviewed
+    if is_on_the_base and endings.finish_if_landed(context, pull, clone.tip(pull.base), tip):
+        raise Interrupted
     change = context.read_new_change(fork, tip)
     has_caught_up = has_moved and pull.policy.update is Update.CATCH_UP and promotions.has_caught_up(clone, pull, tip)
     is_update = has_caught_up or tip in (pull.updating_to, pull.head)
