@@ -23,7 +23,7 @@ class Notices:
         )
         self.scripted = [project for project in projects if project.dev_model == SCRIPTED]
         self.train_offers = [p for p in projects if p.train_offer == Project.TrainOffer.OPEN and p.merge_train == 1]
-        self.without_trains = [project for project in projects if project.train_size < project.merge_train]
+        self.without_trains = [project for project in projects if project.is_without_trains]
         self.has_projects = bool(projects)
 
     @property

@@ -68,6 +68,11 @@ class Project(
         return 1 if is_suspended else self.merge_train
 
     @property
+    def is_without_trains(self) -> bool:
+        """The owner wants them, and `train_obstacle` says why they cannot run."""
+        return self.train_size < self.merge_train
+
+    @property
     def train_branch_prefix(self) -> str:
         """It begins like a ticket's branch, so that the same CI runs for it."""
         return f"{self.branch_prefix}forge-train-"

@@ -7,7 +7,7 @@ from django.utils import timezone
 from tickets.core.classify import DevelopmentFacts, Mode, ModeName, mode_named
 from tickets.core.comments import among
 from tickets.core.kinds import POLICIES, Policy, Reviewer
-from tickets.core.lifecycle import PLAN_LABEL, SAID_BY_THE_DEVELOPER, Budget, Cause, Kind, Stage, Status
+from tickets.core.lifecycle import ACTIVE, PLAN_LABEL, SAID_BY_THE_DEVELOPER, Budget, Cause, Kind, Stage, Status
 from tickets.models.fields import choices, lines
 from tickets.models.note import DEVELOPER, FORGE, Note
 from tickets.models.project import Project
@@ -80,6 +80,10 @@ class Ticket(
 
     def get_absolute_url(self) -> str:
         return f"/t/{self.project.name}/{self.key}/"
+
+    @property
+    def is_train_under_way(self) -> bool:
+        return self.policy.is_train and self.status in ACTIVE
 
     @property
     def is_issue(self) -> bool:

@@ -47,7 +47,7 @@ def comment(stale: Ticket, remarks: Sequence[Remark], actor: str, files: Sequenc
         attachments.add_uploads(ticket, files, f"the message “{one_line(remarks[0].text, 60)}”")
         for text, place in remarks:
             note = ticket.notes.create(author=actor, text=text, place=place, awaits_reply=is_heard, unread=False)
-        if ticket.policy.is_train and ticket.status in ACTIVE:
+        if ticket.is_train_under_way:
             conversation.hear(ticket, note)
         if not is_heard or ticket.cause == Cause.BRANCH:
             return
@@ -63,7 +63,7 @@ def comment(stale: Ticket, remarks: Sequence[Remark], actor: str, files: Sequenc
 
 def what_follows(ticket: Ticket) -> str:
     """What becomes of a message that is sent now."""
-    if ticket.policy.is_train and ticket.status in ACTIVE:
+    if ticket.is_train_under_way:
         return "The train then waits until you approve it or close it."
     if not ticket.policy.has_agent:
         reviews = ticket.policy.only_reviewed and ticket.status in ACTIVE

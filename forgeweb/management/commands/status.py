@@ -34,7 +34,7 @@ class Command(ForgeCommand):
         for project in Project.objects.exclude(problem=""):
             self.stdout.write(f"{project}: {project.problem}")
         for project in Project.objects.exclude(train_obstacle=""):
-            if project.train_size < project.merge_train:
+            if project.is_without_trains:
                 self.stdout.write(project.train_obstacle)
         tickets = with_facts(Ticket.objects.prefetch_related("project").only(*COLUMNS))
         finished = without_trains(tickets).filter(status__in=FINISHED).order_by("-changed_at")[:FINISHED_SHOWN]

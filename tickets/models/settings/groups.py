@@ -63,7 +63,8 @@ class MergeSettings(models.Model):
     merge_train = SmallIntegerSetting(
         default=1,
         validators=[*AT_LEAST_ONE, MaxValueValidator(train.LONGEST)],
-        help_text="How many approved changes may be tested and merged together, up to 50. 1 merges them one at a time",
+        help_text=f"How many approved changes may be tested and merged together, up to {train.LONGEST}. "
+        "1 merges them one at a time",
     )
     base = CharSetting(
         max_length=255, parser=parsers.branch, checked_on_host=True, help_text="The branch that changes are merged into"

@@ -78,8 +78,7 @@ def watch(context: StepContext, *, before_merge: bool = False) -> bool:
             _answer(context, requests)
         if approvals is not None and ticket.status in UNDER_REVIEW:
             host_approvals.follow(context, approvals)
-    is_untested_train = context.pull.policy.is_train and context.pull.ci_is_absent and context.ticket.status in ACTIVE
-    if is_untested_train and not context.pull.is_stopped_by_a_person:
+    if context.ticket.is_train_under_way and context.pull.ci_is_absent and not context.pull.is_stopped_by_a_person:
         with context.writing():
             trains.give_up(context.ticket, "no check starts for a merge train")
         return False
