@@ -26,6 +26,7 @@ from agents.worktrees.index import Changes, WorktreeIndex
 from agents.worktrees.leftovers import Leftovers
 from agents.worktrees.nested import NestedRepositories, NestedRepository
 from agents.worktrees.own_git import OwnGit
+from agents.worktrees.submodules import fetch_submodules
 
 __all__ = ["AGENTS_GIT", "SaveOptions", "Worktree", "remove_folder"]
 
@@ -251,7 +252,7 @@ class Worktree:
             git("read-tree", "--reset", "-u", work.tree)
             shutil.copy2(self._records()[0] / "index", self._index)
             if (self.path / ".gitmodules").exists():
-                self._fetch_submodules(work, base)
+                fetch_submodules(self.clone, self.path, work, base)
             if self.clone.tree_of(work.tree) != self.clone.tree_of(work.parents[0]):
                 git("read-tree", "--reset", work.parents[0])
             self._copy_files()
@@ -419,7 +420,7 @@ class Worktree:
         self._generated.add(paths | self._generated.written_during_commands(self._nested().edits_in_submodules()))
         self._generated.end()
 
-    # Git's record of the worktree, and submodules
+    # Git's record of the worktree, and what is nested or copied in it
 
     def _records(self) -> list[Path]:
         return records.records_of(self.clone.path, self.path)
@@ -438,28 +439,6 @@ class Worktree:
 
     def _as_worktree(self, git: Git) -> Git:
         return Git(self.path, git.config, {"GIT_DIR": str(self._records()[0]), "GIT_WORK_TREE": str(self.path)})
-
-    def _fetch_submodules(self, work: PendingCommit, base: str) -> None:
-        # A list of submodules that the change itself edited gets neither the token nor this machine's folders.
-        resolve = self.clone.git.resolve
-        is_the_owners = resolve(f"{work.tree}:.gitmodules") == resolve(f"{base}:.gitmodules")
-        git = (
-            self.clone.online.with_settings({"protocol.file.allow": "always"})
-            if is_the_owners
-            else self.clone.anonymous
-        )
-        # Settings in the environment reach each submodule's own git, where `origin` is another repository.
-        config = {key: value for key, value in git.config.items() if key != "remote.origin.url"}
-        with self.clone.exclusive():
-            self.clone.git("config", "remote.origin.url", self.clone.url)
-            done = Git(self.path, config).attempt("submodule", "update", "-q", "--init", "--checkout", "--recursive")
-            # With this setting, a command's own `git submodule update` would write to the read-only clone.
-            Git(self.path).attempt("submodule", "foreach", "--recursive", "git config --unset core.worktree")
-        if "did not contain" in done.stderr:  # a missing commit is no outage, so waiting would not help
-            remedy = "Push that commit to the submodule's remote, or point the submodule at another."
-            raise GitError(f"A submodule points to a commit that its remote lacks. {remedy} {error_text(done)}")
-        if done.returncode:
-            raise (RemoteDown if is_the_owners else GitError)(f"Cannot fetch its submodules: {error_text(done)}")
 
     def _copy_files(self) -> None:
         for place, source in self.copies.items():
