@@ -62,11 +62,12 @@ class Request(Generic[Reply]):
     web: bool = False  # a writer may search and fetch
     # Asked a few times a second for what is new. An agent that cannot be told anything while it runs never asks.
     messages: Callable[[], Sequence[Message]] | None = None
+    on_tokens: Callable[[int, int], None] = lambda read, written: None  # the run's totals, as the gateway sees them
 
 
 class Ending(StrEnum):
     REPLIED = "replied"
-    NO_REPLY = "no_reply"  # no valid reply came: none given, turns spent, prompt too long, a crash
+    NO_REPLY = "no_reply"  # no valid reply came: none given, turns spent, prompt too long, a crash, too much memory
     OVER_BUDGET = "over_budget"
     TIMED_OUT = "timed_out"  # total time or silence
     STOPPED = "stopped"  # by `should_stop`, or killed from outside

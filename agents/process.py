@@ -1,4 +1,4 @@
-"""Runs one program within time limits. Its parent, `agents.keeper`, sees that nothing it started outlives the call."""
+"""Runs one program within its limits. Its parent, `agents.keeper`, sees that nothing it started outlives the call."""
 
 import contextlib
 import json
@@ -21,6 +21,8 @@ from typing import IO
 import psutil
 
 from agents.keeper import process_tree
+from agents.limits import Excess, Limits, cgroup
+from agents.limits.watch import Watch
 from agents.open_input import OpenInput
 
 # An environment variable that names a group of runs. Each run's `process_tree.MARK` begins with its value.
@@ -28,6 +30,7 @@ FAMILY = "FORGE_RUN_FAMILY"
 POLL_SECONDS = 0.2
 WRITE_SECONDS = 0.005  # between tries to write to a full pipe
 GRACE_SECONDS = 3  # between the interrupt and the kill
+HURRIED_GRACE_SECONDS = 0.3  # the same for a run that is using up the machine
 LINGER_SECONDS = 2  # for a program that has given its result to exit
 KEEPER_SECONDS = 5  # for the keeper to end the tree
 KILLING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
@@ -49,6 +52,8 @@ class Launch:
     cwd: Path
     env: Mapping[str, str] = field(repr=False)
     wrappers: int = 0  # how many generations of sandbox processes stand above the program
+    limits: Limits = field(default_factory=Limits)
+    memory_folders: Sequence[Path] = ()  # those whose files are in memory, in its sandbox
 
 
 class Cause(Enum):
@@ -56,6 +61,7 @@ class Cause(Enum):
     LINGERED = auto()  # the program gave its result, and did not exit
     TIMED_OUT = auto()
     SILENT = auto()
+    OVER_LIMIT = auto()  # of memory, processes or disk
     STOPPED = auto()  # by `should_stop`
     KILLED = auto()  # the keeper or the sandbox was killed from outside
 
@@ -64,6 +70,7 @@ class Cause(Enum):
 class Exit:
     cause: Cause
     code: int | None = None  # as a shell gives it: 128 + N after signal N
+    excess: Excess | None = None  # set exactly when the cause is OVER_LIMIT
 
     @property
     def interrupted(self) -> bool:
@@ -92,31 +99,34 @@ def run(
     """
     if should_stop():
         return Exit(Cause.STOPPED)
-    with _running_keeper(launch, None if more_stdin else stdin, on_stdout, on_stderr) as keeper:
-        if more_stdin and keeper.process.stdin:
-            keeper.input = OpenInput(keeper.process.stdin, stdin, more_stdin)
-        on_start(keeper.process.pid)
-        deadline = time.monotonic() + total_seconds
-        cause = None
-        while not cause and keeper.listen(POLL_SECONDS, until=is_done):
-            if is_done():
-                keeper.close_input()
-                cause = Cause.LINGERED if keeper.listen(LINGER_SECONDS) else None
-            elif should_stop():
-                cause = Cause.STOPPED
-            elif time.monotonic() > deadline:
-                cause = Cause.TIMED_OUT
-            elif time.monotonic() > keeper.last_output + silence_seconds:
-                cause = Cause.SILENT
-            elif keeper.input:
-                keeper.input.ask_for_more()
+    with cgroup.limited(launch.limits) as group:
+        watch, cause, excess = Watch(launch.limits, launch.memory_folders, group), None, None
+        with _running_keeper(launch, group, None if more_stdin else stdin, on_stdout, on_stderr) as keeper:
+            if more_stdin and keeper.process.stdin:
+                keeper.input = OpenInput(keeper.process.stdin, stdin, more_stdin)
+            on_start(keeper.process.pid)
+            deadline = time.monotonic() + total_seconds
+            while not cause and keeper.listen(POLL_SECONDS, until=is_done):
+                if is_done():
+                    keeper.close_input()
+                    cause = Cause.LINGERED if keeper.listen(LINGER_SECONDS) else None
+                elif should_stop():
+                    cause = Cause.STOPPED
+                elif excess := watch.excess(keeper.process.pid):
+                    cause = Cause.OVER_LIMIT
+                elif time.monotonic() > deadline:
+                    cause = Cause.TIMED_OUT
+                elif time.monotonic() > keeper.last_output + silence_seconds:
+                    cause = Cause.SILENT
+                elif keeper.input:
+                    keeper.input.ask_for_more()
+            if cause:
+                keeper.stop(HURRIED_GRACE_SECONDS if excess else GRACE_SECONDS)
+            keeper.drain()
         if cause:
-            keeper.interrupt()
-            keeper.listen(GRACE_SECONDS)
-            keeper.request_kill()
-            keeper.listen(KEEPER_SECONDS)
-        keeper.drain()
-    return Exit(cause) if cause else _exit_of(keeper, launch)
+            return Exit(cause, excess=excess and watch.after_stop(excess))
+        end = _exit_of(keeper, launch)
+        return Exit(Cause.OVER_LIMIT, excess=excess) if (excess := watch.excess_behind(end.code)) else end
 
 
 def end_family(family: str) -> None:
@@ -171,9 +181,12 @@ class _Keeper:
         while self._read(0) and time.monotonic() < deadline:
             pass
 
-    def interrupt(self) -> None:
+    def stop(self, grace_seconds: float) -> None:
         with contextlib.suppress(OSError):
             self.connection.send(b"!")
+        self.listen(grace_seconds)
+        self.request_kill()
+        self.listen(KEEPER_SECONDS)
 
     def request_kill(self) -> None:
         with contextlib.suppress(OSError):
@@ -195,13 +208,16 @@ class _Keeper:
 
 
 @contextlib.contextmanager
-def _running_keeper(launch: Launch, stdin: str | None, on_stdout: Sink, on_stderr: Sink | None) -> Iterator[_Keeper]:
+def _running_keeper(
+    launch: Launch, group: Path | None, stdin: str | None, on_stdout: Sink, on_stderr: Sink | None
+) -> Iterator[_Keeper]:
     mark = f"{os.environ.get(FAMILY, '')}/{uuid.uuid4().hex}"
     request = {
         "argv": list(launch.argv),
         "cwd": str(launch.cwd),
         "env": {**launch.env, process_tree.MARK: mark},
         "wrappers": launch.wrappers,
+        "cgroup": group and str(group),
         "mark": mark,
         "worker": os.getpid(),
     }
@@ -215,6 +231,7 @@ def _running_keeper(launch: Launch, stdin: str | None, on_stdout: Sink, on_stder
                 connection.sendall(json.dumps(request).encode() + b"\n")
             yield keeper
         finally:
+            launch.limits.sizes.pop(process.pid, None)
             keeper.request_kill()
             connection.settimeout(KEEPER_SECONDS)
             with contextlib.suppress(OSError):

@@ -55,6 +55,7 @@ class Environment(BaseModel, allow_inf_nan=False):
     FORGE_WORKTREES: int = Field(6, ge=0, le=MAX_WORKTREES)
     FORGE_CLAUDE_BIN: str = "claude"
     FORGE_SANDBOX: Annotated[Literal["auto", "on", "off"], BeforeValidator(str.lower)] = "auto"
+    FORGE_GATEWAY: Annotated[Literal["on", "off"], BeforeValidator(str.lower)] = "on"
     FORGE_DAILY_USD: float | None = Field(None, gt=0)
     FORGE_MIN_FREE_GB: float = Field(2, ge=0)
     FORGE_KEEP_DAYS: float = Field(30, gt=0)

@@ -2,22 +2,28 @@
 
 import json
 import math
+import os
 import re
+import socket
 import tempfile
 import uuid
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from agents import process
-from agents.cli import claude_folder
-from agents.cli.claude_login import shared_login
+from agents.cli import claude_access, claude_folder
+from agents.cli.claude_login import StoredLogin
 from agents.cli.claude_stream import SIGN_IN, ClaudeStream
+from agents.cli.model_access import ModelAccess, model_access
 from agents.files import find_program
 from agents.interface import Ending, Health, Outcome, Reply, Request
 from agents.output import LineSplitter, Tail, one_line
 from agents.process import CannotStart, Launch
 from agents.sandbox import SandboxError, launch_in
-from agents.sandbox.environment import agent_environment, command_environment
+from agents.sandbox.environment import CERTIFICATES, PROXIES, agent_environment, command_environment, exempting_loopback
 
 OLDEST_VERSION = (2, 1, 259)  # older versions reject `--permission-prompts`
 COMMON_FLAGS = (
@@ -57,6 +63,7 @@ DEFAULT_ENV = {
     "DISABLE_AUTOUPDATER": "1",
     "ENABLE_TOOL_SEARCH": "false",  # MCP tools would be offered only through a tool that a run does not have
 }
+CLIENT_CERTIFICATE = ("CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE")
 PAYERS = {
     "api_key": "the API key in ANTHROPIC_API_KEY, billed by use",
     "oauth_token": "the token in CLAUDE_CODE_OAUTH_TOKEN or ANTHROPIC_AUTH_TOKEN",
@@ -74,7 +81,8 @@ class Claude:
         if request.max_usd <= 0:
             return Outcome(Ending.OVER_BUDGET, detail="No money is left for this run.", cost_usd=0.0)
         try:
-            return _run_cli(program, request)
+            with model_access(request) as access:
+                return access.completed(_run_cli(program, request, access))
         except (SandboxError, CannotStart) as error:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
@@ -107,24 +115,22 @@ class Claude:
         return Health(version=version[0], payer=payer)
 
 
-def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
-    config_dir = claude_folder.prepare(request)
-    env = {**DEFAULT_ENV, **agent_environment(request.sandbox.env), "CLAUDE_CONFIG_DIR": str(config_dir)}
+def _run_cli(program: Path, request: Request[Reply], access: ModelAccess[Reply]) -> Outcome[Reply]:
+    config_dir, own = claude_folder.prepare(request), agent_environment(request.sandbox.env)
+    login = _stored_login(program, own, request.sandbox.env)
+    env, stand_in = claude_access.connect(access, request, own, login.token if login else None)
+    env = {**DEFAULT_ENV, **env, "CLAUDE_CONFIG_DIR": str(config_dir)}
     stream, stderr = ClaudeStream(request), Tail(300)
     lines = LineSplitter(stream.read)
     if request.sandbox.writable:  # its shell reads this file before each command
         env["CLAUDE_ENV_FILE"] = str(config_dir / claude_folder.PATH_SCRIPT)
     argv = [str(program), *_flags(request, config_dir)]
 
-    with shared_login(config_dir, env) as share_login:
+    with login.lent(config_dir, stand_in) if login else nullcontext(lambda: None) as update_login:
 
         def should_stop() -> bool:
-            share_login()
-            return stream.is_refused() or request.should_stop()
-
-        def read(chunk: bytes) -> None:
-            share_login()  # a token that was just refreshed must be known before the output is redacted
-            lines.feed(chunk)
+            update_login()
+            return stream.is_refused() or access.should_stop()
 
         def messages() -> str:
             new = request.messages() if request.messages and stream.is_at_work() else ()
@@ -134,7 +140,7 @@ def _run_cli(program: Path, request: Request[Reply]) -> Outcome[Reply]:
             launch_in(request.sandbox, argv, env=env, programs=[program], state=config_dir),
             stdin=_line(request.prompt, str(uuid.uuid4())),
             more_stdin=messages if request.messages else None,
-            on_stdout=read,
+            on_stdout=lines.feed,
             on_stderr=stderr.feed,
             total_seconds=request.total_seconds,
             silence_seconds=request.silence_seconds,
@@ -182,16 +188,36 @@ def _flags(request: Request[Reply], config_dir: Path) -> list[str]:
     return [*flags, f"--resume={request.session}" if request.resume else f"--session-id={request.session}"]
 
 
+def _stored_login(program: Path, own: Mapping[str, str], project: Mapping[str, str]) -> StoredLogin | None:
+    """If it is what pays."""
+    login = StoredLogin(partial(_renew_login, program, project))
+    return login if not claude_access.has_credential(own) and login.exists() else None
+
+
+def _renew_login(program: Path, project: Mapping[str, str], folder: Path) -> None:
+    """The CLI has no command for it, and waits for a renewal only before a request. This one goes to a closed port."""
+    given = {**os.environ, **project}
+    env = {name: value for name, value in given.items() if name in (*PROXIES, *CERTIFICATES, *CLIENT_CERTIFICATE)}
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env |= {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{closed.getsockname()[1]}", "CLAUDE_CODE_MAX_RETRIES": "0"}
+        _ask_in(folder, program, env | exempting_loopback(env), "--print", "--restricted", "--tools=", "--", "Nothing.")
+
+
 def _ask(program: Path, *arguments: str) -> str:
     """What the CLI prints, given the credentials that a run would have."""
+    login = _stored_login(program, env := agent_environment({}), {})
+    with tempfile.TemporaryDirectory() as scratch, login.lent(Path(scratch), "stand-in") if login else nullcontext():
+        return _ask_in(Path(scratch), program, env, *arguments)
+
+
+def _ask_in(home: Path, program: Path, own: Mapping[str, str], *arguments: str) -> str:
+    """It runs outside the sandbox, so no model may be at work in it."""
     stdout, stderr = Tail(10_000), Tail(300)
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch)
-        env = command_environment(home, home, {}) | DEFAULT_ENV | agent_environment({}) | {"CLAUDE_CONFIG_DIR": scratch}
-        try:
-            with shared_login(home, env):
-                launch = Launch([str(program), *arguments], home, env)
-                process.run(launch, on_stdout=stdout.feed, on_stderr=stderr.feed, total_seconds=30)
-        except CannotStart as error:
-            return str(error)
+    env = {**command_environment(home, home, {}), **DEFAULT_ENV, **own, "CLAUDE_CONFIG_DIR": str(home)}
+    try:
+        launch = Launch([str(program), *arguments], home, env)
+        process.run(launch, on_stdout=stdout.feed, on_stderr=stderr.feed, total_seconds=60)
+    except CannotStart as error:
+        return str(error)
     return stdout.text() or stderr.text()

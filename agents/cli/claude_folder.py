@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agents.cli import claude_login
 from agents.files import write_private
 from agents.folders import is_folder, remove_folder
 from agents.guidance.skills import KINDS
@@ -23,8 +22,7 @@ def prepare(request: Request[Reply]) -> Path:
     folder = request.state_dir / ("writer" if request.sandbox.writable else "reader")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for entry in list(folder.iterdir()):
-        is_login = entry.name == claude_login.FILE and not is_folder(entry)  # a killed run may have refreshed it
-        if not (is_login or (entry.name == CONVERSATIONS and is_folder(entry))):
+        if not (entry.name == CONVERSATIONS and is_folder(entry)):
             remove_folder(entry)
     write_private(folder / SYSTEM_PROMPT, request.system)
     if not request.sandbox.writable:

@@ -1,80 +1,99 @@
-"""Shares the owner's stored `claude` login with a run, which never sees the owner's own Claude folder."""
+"""Lends the owner's stored `claude` login to a run. It gets no refresh token, and nothing that it writes comes back."""
 
 import contextlib
 import json
+import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+import tempfile
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from agents.files import write_private
 from agents.secrets.redaction import remember_secret
 
+Login = dict[str, Any]
+
 FILE, SECTION = ".credentials.json", "claudeAiOauth"
-TOKENS = ("accessToken", "refreshToken")
-CREDENTIAL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+SPARE_SECONDS = 240  # the CLI renews a token in its last five minutes
+SECONDS_BETWEEN_RENEWALS = 60
+A_YEAR = 365 * 86400
 
 
-@contextlib.contextmanager
-def shared_login(config_dir: Path, env: Mapping[str, str]) -> Iterator[Callable[[], None]]:
-    """Keeps a copy of the login in `config_dir`, unless `env` has a credential. Call what it yields often.
+class StoredLogin:
+    def __init__(self, refresh: Callable[[Path], object]) -> None:
+        """`refresh` runs the CLI outside the sandbox, with no model at work, on the login in a folder."""
+        self._file = (Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / FILE).resolve()
+        self._refresh, self._tried_at = refresh, -math.inf
 
-    A refresh makes the old tokens useless, so whichever side has the newer ones passes them to the other.
-    """
-    copy = config_dir / FILE
-    owners = (Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / FILE).resolve()
+    def exists(self) -> bool:
+        return bool(_login_in(self._file))
 
-    def share() -> None:
-        _share(owners, copy)
+    def token(self) -> str:
+        """It is read each time, since a renewal by another run or by the owner makes the old one useless."""
+        if _needs_renewal(_login_in(self._file)) and time.monotonic() > self._tried_at + SECONDS_BETWEEN_RENEWALS:
+            with contextlib.suppress(OSError):  # the API's refusal of the old token says what to do
+                self._renew()
+            self._tried_at = time.monotonic()
+        return str(_login_in(self._file).get("accessToken", ""))
 
-    def remove_copy() -> None:
-        share()
-        with contextlib.suppress(OSError):
-            copy.unlink()
+    @contextlib.contextmanager
+    def lent(self, config_dir: Path, stand_in: str = "") -> Iterator[Callable[[], None]]:
+        """Keeps a copy in `config_dir`. Without a stand-in it has the real token: call what this yields often."""
+        copy, written = config_dir / FILE, ""
 
-    if any(env.get(name) for name in CREDENTIAL_VARIABLES):
-        if copy.exists():  # the copy was left by a run that was killed
-            remove_copy()
-        yield lambda: None
-        return
-    try:
-        share()
-        yield share
-    finally:
-        remove_copy()
+        def update() -> None:
+            nonlocal written
+            if (token := stand_in or self.token()) != written:
+                # The CLI must never find it expired, as it could not renew it.
+                own = {"accessToken": token, "refreshToken": None, "expiresAt": int(time.time() + A_YEAR) * 1000}
+                with contextlib.suppress(OSError):  # the agent has put something else there
+                    write_private(copy, json.dumps({SECTION: _login_in(self._file) | own}))
+                    written = token
+
+        try:
+            update()
+            yield update
+        finally:
+            with contextlib.suppress(OSError):
+                copy.unlink()
+
+    def _renew(self) -> None:
+        with FileLock(self._file.with_name("forge-login.lock")), tempfile.TemporaryDirectory() as scratch:
+            if not _needs_renewal(login := _login_in(self._file)):  # another run has renewed it meanwhile
+                return
+            write_private(Path(scratch, FILE), json.dumps({SECTION: login}))
+            self._refresh(Path(scratch))
+            renewed = _login_in(Path(scratch, FILE))
+            if _expiry(renewed) > _expiry(login) and _login_in(self._file) == login:
+                write_private(self._file, json.dumps({**_read(self._file), SECTION: login | renewed}))
 
 
-def _share(owners: Path, copy: Path) -> None:
-    stored = _read(owners)
-    owners_login, runs_login = _login_in(stored), _login_in(_read(copy))
-    with contextlib.suppress(OSError):  # the next call tries again
-        if not owners_login:  # the owner has signed out
-            copy.unlink()
-        elif runs_login and _expiry(runs_login) > _expiry(owners_login):
-            write_private(owners, json.dumps({**stored, SECTION: {**owners_login, **runs_login}}))
-        elif not runs_login or _expiry(owners_login) > _expiry(runs_login):
-            write_private(copy, json.dumps({SECTION: owners_login}))  # the other sections hold logins to other services
+def _needs_renewal(login: Login) -> bool:
+    return bool(login.get("refreshToken")) and 0 < _expiry(login) < time.time() + SPARE_SECONDS
 
 
-def _login_in(stored: dict[str, Any]) -> dict[str, Any]:
-    login = stored.get(SECTION)
+def _expiry(login: Login) -> float:
+    expiry = login.get("expiresAt")
+    return expiry / 1000 if isinstance(expiry, int | float) else 0
+
+
+def _login_in(file: Path) -> Login:
+    """The file's other sections hold logins to other services."""
+    login = _read(file).get(SECTION)
     if not isinstance(login, dict) or not login.get("accessToken"):
         return {}
-    for name in TOKENS:
+    for name in ("accessToken", "refreshToken"):
         remember_secret(str(login.get(name) or ""))
     return login
 
 
-def _expiry(login: dict[str, Any]) -> float:
-    expiry = login.get("expiresAt")
-    return expiry if isinstance(expiry, int | float) else 0
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """Reads a login file with care, since the agent can replace the copy with a link, a pipe or a huge file."""
+def _read(file: Path) -> dict[str, Any]:
     try:
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
-            stored = json.loads(file.read(1 << 20) or b"")
-    except (OSError, ValueError, RecursionError):
+        stored = json.loads(file.read_bytes())
+    except (OSError, ValueError):
         return {}
     return stored if isinstance(stored, dict) else {}

@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents import process
-from agents.cli import codex_config, codex_login
+from agents.cli import codex_access, codex_config, codex_login
+from agents.cli.codex_access import Connection
 from agents.cli.codex_config import CodexError, Settings
 from agents.cli.codex_stream import SIGN_IN, CodexStream
+from agents.cli.model_access import ModelAccess, model_access
 from agents.cli.outcomes import SESSION_GONE
 from agents.files import find_program, write_private
 from agents.interface import Ending, Health, Outcome, Reply, Request
@@ -39,8 +41,8 @@ class Codex:
             cli = _Cli.for_project(program, request.sandbox.env)
             if not cli.payer:
                 return Outcome(Ending.LOGIN, detail=cli.sign_in_problem())
-            with _folder_for(request) as folder:
-                return _run_cli(cli, request, folder)
+            with _folder_for(request) as folder, model_access(request) as access:
+                return access.completed(_run_cli(cli, request, folder, access))
         except (CodexError, SandboxError, CannotStart, OSError) as error:
             return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
 
@@ -133,7 +135,7 @@ def _folder_for(request: Request[Reply]) -> Iterator[Path]:
                 (folder / name).unlink()
 
 
-def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]:
+def _run_cli(cli: _Cli, request: Request[Reply], folder: Path, access: ModelAccess[Reply]) -> Outcome[Reply]:
     schema = folder / "reply-schema.json"
     argv = [str(cli.program), "exec", *FLAGS, f"--output-schema={schema}"]
     if request.model and not CLAUDE_MODELS.fullmatch(request.model):
@@ -145,8 +147,12 @@ def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]
             return SESSION_GONE
         argv += ["resume", thread]
 
+    if cli.uses_login:
+        _renew_login(cli, request.total_seconds)
+    real = Connection(cli.settings, cli.env, codex_login.stored_login() if cli.uses_login else {})
+    lent = codex_access.connect(access, request, real)
     settings = {
-        **cli.settings,
+        **lent.settings,
         **codex_config.ignoring_repository(request.sandbox.workdir),
         "developer_instructions": request.system,
         "sandbox_mode": _sandbox_mode(cli, request.sandbox),
@@ -154,13 +160,11 @@ def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]
     }
     codex_config.write_settings(folder, settings)
     write_private(schema, json.dumps(codex_config.strict_schema(request.reply_type.model_json_schema())))
-    if cli.uses_login:
-        _renew_login(cli, request.total_seconds)
-        codex_login.copy_login(folder)
+    codex_login.lend(lent.login, folder)
 
     stream, stderr = CodexStream(request), Tail(300)
     lines = LineSplitter(stream.read)
-    env = {**cli.env, "CODEX_HOME": str(folder)}
+    env = {**lent.env, **access.variables, "CODEX_HOME": str(folder)}
     end = process.run(
         launch_in(
             _restricted_sandbox(request.sandbox, folder), [*argv, "-"], env=env, programs=[cli.program], state=folder
@@ -170,7 +174,7 @@ def _run_cli(cli: _Cli, request: Request[Reply], folder: Path) -> Outcome[Reply]
         on_stderr=stderr.feed,
         total_seconds=request.total_seconds,
         silence_seconds=request.silence_seconds,
-        should_stop=request.should_stop,
+        should_stop=access.should_stop,
         is_done=stream.is_done,
     )
     lines.close()

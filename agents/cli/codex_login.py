@@ -44,10 +44,9 @@ def renew_login(seconds: float, scratch: Path, refresh: Callable[[], object]) ->
             write_private(file, json.dumps(renewed, indent=2))
 
 
-def copy_login(folder: Path) -> None:
-    login = stored_login()
+def lend(login: Login, folder: Path) -> None:
     if tokens := _tokens(login):
-        login |= {"tokens": {**tokens, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
+        login = login | {"tokens": {**tokens, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
     if login:
         write_private(folder / FILE, json.dumps(login))
 

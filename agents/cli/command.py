@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents import process
+from agents.cli import claude_access
 from agents.cli.command_protocol import ROLES
+from agents.cli.model_access import ModelAccess, model_access
 from agents.cli.outcomes import outcome_if_interrupted, outcome_of_reply
 from agents.interface import Ending, Health, Outcome, Reply, Request, StepKind
 from agents.output import LineSplitter, Tail, Transcript, one_line
@@ -29,29 +31,30 @@ class Command:
     def run(self, request: Request[Reply]) -> Outcome[Reply]:
         if problem := self.missing():
             return Outcome(Ending.CANNOT_START, detail=problem)
+        try:
+            with model_access(request) as access:
+                return access.completed(self._run(request, access))
+        except (SandboxError, CannotStart) as error:
+            return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
+
+    def _run(self, request: Request[Reply], access: ModelAccess[Reply]) -> Outcome[Reply]:
         role = ROLES[request.reply_type]
-        env = {
-            **agent_environment(request.sandbox.env),
-            "FORGE_ROLE": request.role or role.name,
-            "FORGE_MODEL": request.model,
-            "PATH": request.sandbox.command_path,
-        }
+        env, _ = claude_access.connect(access, request, agent_environment(request.sandbox.env))
+        env |= {"FORGE_ROLE": request.role or role.name, "FORGE_MODEL": request.model}
+        env["PATH"] = request.sandbox.command_path
         command = pinned(self.command, request.sandbox.trusted_path)
         transcript = Transcript(request.on_step)
         stdout = _Stream(transcript, StepKind.SAID, REPLY_CHARACTERS)
         stderr = _Stream(transcript, StepKind.NOTICE, 200)
-        try:
-            end = process.run(
-                launch_in(request.sandbox, ["/bin/sh", "-c", command], env=env, programs=self._files()),
-                stdin=f"{request.system}\n\n{role.instructions}\n\n{request.prompt}\n",
-                on_stdout=stdout.feed,
-                on_stderr=stderr.feed,
-                total_seconds=request.total_seconds,
-                silence_seconds=request.silence_seconds,
-                should_stop=request.should_stop,
-            )
-        except (SandboxError, CannotStart) as error:
-            return Outcome(Ending.CANNOT_START, detail=one_line(str(error)))
+        end = process.run(
+            launch_in(request.sandbox, ["/bin/sh", "-c", command], env=env, programs=self._files()),
+            stdin=f"{request.system}\n\n{role.instructions}\n\n{request.prompt}\n",
+            on_stdout=stdout.feed,
+            on_stderr=stderr.feed,
+            total_seconds=request.total_seconds,
+            silence_seconds=request.silence_seconds,
+            should_stop=access.should_stop,
+        )
         said, errors = stdout.finish(), stderr.finish()
 
         if outcome := outcome_if_interrupted(end, request):

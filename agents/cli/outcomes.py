@@ -19,6 +19,8 @@ def outcome_if_interrupted(end: Exit, request: Request[Reply]) -> Outcome[Reply]
     if end.cause is Cause.SILENT:
         detail = f"The agent was silent for {request.silence_seconds:g} seconds (silence_seconds)."
         return Outcome(Ending.TIMED_OUT, detail=detail)
+    if end.excess:
+        return Outcome(Ending.NO_REPLY, detail=f"The agent was stopped, as {end.excess.text}.")
     if end.interrupted:
         detail = "The agent was stopped." if end.cause is Cause.STOPPED else "The agent was killed from outside."
         return Outcome(Ending.STOPPED, detail=detail)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from agents import process
+from agents.limits import Excess
+from agents.network.proxy import Call
 from agents.output import Tail, one_line
-from agents.process import CannotStart, Cause, Sink, Stopped
+from agents.process import CannotStart, Cause, Exit, Sink, Stopped
 from agents.sandbox import Sandbox, SandboxError, launch_in
 
 OUTPUT_CHARACTERS = 5900
@@ -15,9 +17,11 @@ OUTPUT_CHARACTERS = 5900
 @dataclass(frozen=True)
 class Failure:
     command: str
-    output: str  # the end of what it printed, then its exit code or its timeout
+    output: str  # the end of what it printed, then a line on how it ended
     timed_out: bool = False
     is_service: bool = False  # it should have kept running
+    excess: Excess | None = None  # the limit at which it was stopped
+    refused: Sequence[Call] = ()  # the calls that its network did not let through
 
 
 def run_commands(
@@ -39,6 +43,7 @@ def run_commands(
 
     for command in commands:
         output, launch = Tail(OUTPUT_CHARACTERS), launch_in(sandbox, ["/bin/sh", "-c", command])
+        earlier = refused_in(sandbox)
         on_output(f"$ {command}\n".encode())
         feed = partial(_feed, [output.feed, on_output])
         try:
@@ -51,9 +56,18 @@ def run_commands(
         if end.cause in (Cause.STOPPED, Cause.KILLED) or should_stop():
             raise Stopped(command)
         timed_out = end.cause is Cause.TIMED_OUT
-        verdict = f"[timed out after {seconds:g} seconds]" if timed_out else f"[exit code {end.code}]"
-        return Failure(command, f"{output.text()}\n{verdict}".lstrip(), timed_out)
+        refused = tuple(call for call, times in refused_in(sandbox).items() if times != earlier.get(call))
+        verdict = f"[timed out after {seconds:g} seconds]" if timed_out else verdict_on(end)
+        return Failure(command, f"{output.text()}\n{verdict}".lstrip(), timed_out, excess=end.excess, refused=refused)
     return None
+
+
+def refused_in(sandbox: Sandbox) -> dict[Call, int]:
+    return sandbox.network.refused() if sandbox.network else {}
+
+
+def verdict_on(end: Exit) -> str:
+    return f"[stopped, as {end.excess.text}]" if end.excess else f"[exit code {end.code}]"
 
 
 def _feed(sinks: Sequence[Sink], chunk: bytes) -> None:

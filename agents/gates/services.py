@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 
 from agents import process
-from agents.gates.runner import OUTPUT_CHARACTERS, Failure
+from agents.gates.runner import OUTPUT_CHARACTERS, Failure, refused_in, verdict_on
 from agents.output import Tail
 from agents.process import CannotStart, Cause, Launch, Stopped
 from agents.sandbox import Sandbox, launch_in
@@ -18,6 +20,7 @@ from agents.sandbox import Sandbox, launch_in
 SECONDS_TO_LISTEN = 60
 SECONDS_TO_REST = 5
 POLL_SECONDS = 0.1
+TCP_LISTEN = "0A"  # a state in /proc/net/tcp
 
 
 class Service:
@@ -37,28 +40,46 @@ class Service:
             self.failure = Failure(self.command, str(error), is_service=True)
             return
         if end.cause is not Cause.STOPPED:
-            verdict = "[it must stay in the foreground]" if end.code == 0 else f"[exit code {end.code}]"
-            self.failure = Failure(self.command, f"{output.text()}\n{verdict}".lstrip(), is_service=True)
+            verdict = "[it must stay in the foreground]" if end.code == 0 else verdict_on(end)
+            said = f"{output.text()}\n{verdict}".lstrip()
+            self.failure = Failure(self.command, said, is_service=True, excess=end.excess)
 
     def _note(self, pid: int) -> None:
         self._pid = pid
 
     def listens(self) -> bool:
         """Whether one of its processes listens on a port, or has made a Unix socket."""
-        return self._any(
-            lambda child: any(
-                opened.status == psutil.CONN_LISTEN or (opened.family == socket.AF_UNIX and opened.laddr)
-                for opened in child.net_connections("all")
-            )
-        )
+        return self._any(_listens if psutil.LINUX else _listens_in_this_namespace)
 
     def rests(self) -> bool:
         return not self._any(lambda child: child.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP))
 
     def _any(self, test: Callable[[psutil.Process], bool]) -> bool:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             return bool(self._pid) and any(map(test, psutil.Process(self._pid).children(recursive=True)))
         return False
+
+
+def _listens(child: psutil.Process) -> bool:
+    """psutil reads the tables of Forge's own network namespace, and a restricted service is in another."""
+    folder, listening = Path("/proc", str(child.pid)), set[str]()
+    for table in ("tcp", "tcp6", "unix"):
+        with suppress(OSError):
+            rows = [line.split() for line in (folder / "net" / table).read_text(errors="replace").splitlines()[1:]]
+            if table == "unix":
+                listening |= {row[6] for row in rows if len(row) > 7}  # it has a path
+            else:
+                listening |= {row[9] for row in rows if row[3] == TCP_LISTEN}
+    for descriptor in folder.glob("fd/*"):
+        with suppress(OSError):
+            if str(descriptor.readlink()).removeprefix("socket:[").removesuffix("]") in listening:
+                return True
+    return False
+
+
+def _listens_in_this_namespace(child: psutil.Process) -> bool:
+    opened = child.net_connections("all")
+    return any(each.status == psutil.CONN_LISTEN or (each.family == socket.AF_UNIX and each.laddr) for each in opened)
 
 
 @contextmanager
@@ -72,7 +93,8 @@ def running_services(
     ending, started = threading.Event(), list[Service]()
 
     def first_death() -> Failure | None:
-        return next((service.failure for service in started if service.failure), None)
+        death = next((service.failure for service in started if service.failure), None)
+        return death and replace(death, refused=list(refused_in(sandbox)))
 
     def wait(condition: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds

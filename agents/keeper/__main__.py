@@ -39,7 +39,7 @@ def supervise(request: dict[str, Any], worker: socket.socket) -> dict[str, int |
             cwd=request["cwd"],
             env=request["env"],
             process_group=0,  # a script's `kill 0` must not reach the keeper
-            preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
+            preexec_fn=lambda: prepare_program(request["cgroup"]),
         )
     except (OSError, ValueError) as error:
         return {"error": str(error)}
@@ -51,6 +51,19 @@ def supervise(request: dict[str, Any], worker: socket.socket) -> dict[str, int |
 
             process_tree.end(process_tree.descendants if LINUX else lambda: process_tree.marked(request["mark"]))
             reap()
+
+
+def prepare_program(cgroup: str | None) -> None:
+    """Runs in the program's process, before it starts."""
+    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    write_if_possible("/proc/self/oom_score_adj", b"500")  # short of memory, the kernel kills a run before Forge
+    if cgroup:
+        write_if_possible(f"{cgroup}/cgroup.procs", b"0")
+
+
+def write_if_possible(path: str, value: bytes) -> None:
+    with contextlib.suppress(OSError):
+        os.write(os.open(path, os.O_WRONLY), value)
 
 
 def watch(program: int, request: dict[str, Any], worker: socket.socket, signals: int) -> dict[str, int | str]:

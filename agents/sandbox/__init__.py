@@ -1,4 +1,4 @@
-"""The sandbox in which untrusted commands run (agents, gates and setup): its mounts, environment and toolchains."""
+"""The sandbox in which untrusted commands run (agents, gates and setup): its mounts, environment and network."""
 
 import contextlib
 import functools
@@ -7,17 +7,21 @@ import pwd
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from agents.limits import Limits
+from agents.network.namespace import NetworkError, namespace_problem, nsenter_problem
+from agents.network.restricted import RestrictedNetwork
 from agents.process import Launch
 from agents.sandbox import search_path, toolchains
 from agents.sandbox.environment import CACHES, certificate_paths, command_environment
 from agents.sandbox.mounts import Mounts
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--cap-drop", "ALL")
+WRAPPERS = 2  # bubblewrap, and its init process
 SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/var/run"))
 
 
@@ -46,6 +50,9 @@ class Sandbox:
     env: Mapping[str, str] = field(default_factory=dict)
     secret_files: tuple[Path, ...] = ()  # hidden, whatever else is shown
     own_git: LentGit | None = None
+    network: RestrictedNetwork | None = None  # without one, it has the machine's
+    limits: Limits = field(default_factory=Limits)
+    uses_gateway: bool = True  # an agent gets a stand-in for its credential
 
     @property
     def is_confined(self) -> bool:
@@ -83,15 +90,39 @@ def launch_in(
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = sandbox.trusted_path if programs else sandbox.command_path
     env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), "PATH": path, **(env or {})}
+    entrance = []
+    if sandbox.network:
+        with needing_network(sandbox):
+            entrance, env = sandbox.network.entrance, env | sandbox.network.variables(env)
     if not sandbox.is_confined:
-        return Launch(argv, sandbox.workdir, env)
+        return Launch(argv, sandbox.workdir, env, limits=sandbox.limits)
 
     # bubblewrap itself runs unconfined, so it must not load libraries from where a project points the loader.
     loader = [word for name in list(env) if name.startswith("LD_") for word in ("--setenv", name, env.pop(name))]
-    mounts = _mounts_for(sandbox, programs, state).arguments()
+    mounts = _mounts_for(sandbox, programs, state)
     program = shutil.which("bwrap") or "/usr/bin/bwrap"  # a bare name would be looked up on the command's PATH
-    bwrap = [program, *ISOLATION, *mounts, *loader, "--chdir", str(sandbox.workdir.resolve())]
-    return Launch([*bwrap, "--", *argv], sandbox.workdir, env, wrappers=2)  # bubblewrap, and its init process
+    bwrap = [*entrance, program, *ISOLATION, *mounts.arguments(), *loader, "--chdir", str(sandbox.workdir.resolve())]
+    return Launch([*bwrap, "--", *argv], sandbox.workdir, env, WRAPPERS, sandbox.limits, mounts.in_memory())
+
+
+@contextlib.contextmanager
+def needing_network(sandbox: Sandbox) -> Iterator[None]:
+    """Around a use of its restricted network. No command may run with the machine's network in its place."""
+    try:
+        if problem := _bubblewrap_problem(sandbox.mode) or nsenter_problem():
+            raise NetworkError(problem)
+        yield
+    except NetworkError as error:
+        raise SandboxError(f"Nothing runs with network=restricted, as {error} Or set network=open.") from error
+
+
+def restriction_problem(mode: str) -> str:
+    """Why a network cannot be restricted here with this FORGE_SANDBOX, with the remedy, or nothing."""
+    return _bubblewrap_problem(mode) or nsenter_problem() or namespace_problem()
+
+
+def _bubblewrap_problem(mode: str) -> str:
+    return "FORGE_SANDBOX is off. Unset it and restart Forge." if mode == "off" else confinement_problem()
 
 
 @functools.cache

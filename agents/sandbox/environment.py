@@ -69,5 +69,13 @@ def agent_environment(project: Mapping[str, str], prefixes: tuple[str, ...] = CL
     return env
 
 
+def exempting_loopback(env: Mapping[str, str]) -> dict[str, str]:
+    """What to add to `env` so that a call to 127.0.0.1 does not go to the owner's proxy."""
+    exempt = env.get("no_proxy") or env.get("NO_PROXY", "")
+    if exempt == "*" or not any(env.get(name) for name in PROXIES if name.upper() != "NO_PROXY"):
+        return {}
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), f"{exempt},127.0.0.1".lstrip(","))
+
+
 def certificate_paths() -> list[Path]:
     return [Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)]

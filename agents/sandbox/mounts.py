@@ -51,6 +51,10 @@ class Mounts:
                 arguments += ["--symlink", str(target), str(link)]
         return arguments
 
+    def in_memory(self) -> list[Path]:
+        """The folders that a command can fill with files that take up memory."""
+        return [Path("/dev"), *(path for path, rule in self._rules.items() if rule == HIDE and path.is_dir())]
+
     def _is_hidden(self, path: Path) -> bool:
         return next((self._rules[parent] for parent in path.parents if parent in self._rules), READ) == HIDE
 

@@ -32,10 +32,10 @@ class Notices:
 
 
 def _trials_to_act_on(pauses: list[Pause]) -> list[RecipeTrial]:
-    """An agent's recipe that has passed, and a project's own that has failed where no pause says so."""
+    """An agent's recipe that has passed, learned hosts, and a recipe that has failed where no pause says so."""
     paused = [pause.project_id for pause in pauses if pause.cause == Pause.Cause.PREFLIGHT]
     has_failed = Q(by_agent=False, state=RecipeTrial.State.FAILED) & ~Q(project__in=paused) & ~Q(gates="")
-    trials = RecipeTrial.objects.filter(has_failed | Q(by_agent=True, state=RecipeTrial.State.PASSED))
+    trials = RecipeTrial.objects.filter(has_failed | Q(by_agent=True, state=RecipeTrial.State.PASSED) | ~Q(hosts=""))
     return [trial for trial in trials.select_related("project") if trial.is_current]
 
 

@@ -6,7 +6,7 @@ REWORDINGS = {
     r"\w+ them: forgeweb project set \S+ (\w+)=.*": r"Set `\1` for the project.",
     r"forgeweb project set \S+ (.*)": r"set `\1` for the project.",
     r"with `forgeweb project check \S+ --accept`": "in the Inbox",
-    r"with `forgeweb project check \S+`": "from the project's settings",
+    r"with `forgeweb project check \S+(?: --learn)?`": "from the project's settings",
     r"Ask with `project check .*`": "Ask for a new one",
     r"`forgeweb drafts show \d+` lists them": "Look at the plan again",
     r"with `project set`": "in Settings",

@@ -6,9 +6,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.utils.text import slugify
 
 from agents.registry import AGENTS
+from agents.sandbox import restriction_problem
 from forgeweb.display.remedies import reword_for_web
 from forgeweb.forms.widgets import VERBATIM, code, secret, verbatim
 from tickets.errors import Refused
@@ -108,6 +110,11 @@ class FirstSettingsForm(forms.Form):
     )
     merge = forms.ChoiceField(label="When a change is green and reviewed", choices=_menu(SETTINGS["merge"]))
     ci = forms.ChoiceField(label="Checks before a merge", choices=_menu(SETTINGS["ci"]))
+    network = forms.ChoiceField(
+        required=False,
+        choices=_menu(SETTINGS["network"]),
+        help_text="If it is restricted, Forge next finds the hosts that setup and the gates need, for you to allow.",
+    )
     agent = forms.ChoiceField(
         label="Agent",
         required=False,
@@ -132,12 +139,16 @@ class FirstSettingsForm(forms.Form):
                 del self.fields[name]
         if not HOSTS[host].has_ci:
             del self.fields["ci"]
+        if restriction_problem(settings.FORGE_SANDBOX):
+            del self.fields["network"]
+        self.initial = {**self.initial, "network": Project.Network.RESTRICTED}
 
     @property
     def given(self) -> dict[str, str]:
         """The values, without a proposed recipe that the owner left as it was. Forge may still mend that one."""
         own = {name for name in ("gates", "setup") if self._is_edited(name)}
         left = set() if "gates" in own else {"gates", "setup"} - own
+        left |= set() if self.cleaned_data.get("network") else {"network"}
         values = {name: value for name, value in self.cleaned_data.items() if name not in (*left, "agent")}
         return values | dict.fromkeys(AGENT_SETTINGS if self.cleaned_data["agent"] else (), self.cleaned_data["agent"])
 

@@ -16,7 +16,7 @@ POLL_SECONDS = 0.3
 def run(trial: RecipeTrial, out: OutputWrapper) -> RecipeTrial:
     """Returns it as it ended. This process or `serve` may run it, so the output is read from its row."""
     project, follower = trial.project, Follower(trial, out)
-    again, step = f"forgeweb project check {project}", recipe_checks.step_of(trial)
+    again, step = f"forgeweb project check {project}{' --learn' * trial.learns}", recipe_checks.step_of(trial)
     follower.start()
     try:
         run_inline.run_to_the_end(project, step, trial.pk, runs_an_agent=trial.by_agent, again=again)

@@ -40,7 +40,12 @@ def as_json(ticket: Ticket) -> dict[str, object]:
         for each in history.conversation(ticket)
     ]
     more = {"kind": kind, "body": ticket.body, "issue": (ticket.is_issue and ticket.url) or None}
-    work = {"branch": ticket.own_branch or None, "head": pull and pull.head, "plan": ticket.plan or None}
+    work: dict[str, object] = {
+        "branch": ticket.own_branch or None,
+        "head": pull and pull.head,
+        "plan": ticket.plan or None,
+    }
+    work["refused_hosts"] = _refused_hosts(ticket)
     return facts | more | work | {"options": ticket.offered_answers, "conversation": said}
 
 
@@ -50,6 +55,9 @@ def as_text(ticket: Ticket) -> Iterator[str]:
     yield _indented("\n- ".join([plainly(ticket.reason), *ticket.offered_answers]))
     if ticket.cause in NEXT_STEPS:
         yield NEXT_STEPS[ticket.cause].format(f"{ticket.project} {ticket.key}")
+    if hosts := _refused_hosts(ticket):
+        remedy = f"Allow one that it needs with `forgeweb project allow {ticket.project} HOST`."
+        yield f"\nRefused by the restricted network. {remedy}\n" + _indented("\n".join(hosts))
     if pull:
         yield f"\nPull request {pull.number}, {pull.state}, at {pull.head[:8]}  {pull.url}".rstrip()
         yield from (_indented(f"{file.path}  +{file.added} -{file.removed}") for file in pull.files.defer("patch"))
@@ -85,6 +93,10 @@ def log(ticket: Ticket, *, follow: bool) -> Iterator[str]:
             return
         last_event, last_step = events[-1].pk if events else last_event, steps[-1].pk if steps else last_step
         time.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+def _refused_hosts(ticket: Ticket) -> list[str]:
+    return list(dict.fromkeys(entry for row in ticket.hosts_still_refused for entry in row.call.entries))
 
 
 def _time(moment: datetime) -> str:

@@ -20,7 +20,7 @@ from tickets.hosts.base import BadToken
 from tickets.hosts.registry import HOSTS
 from tickets.models import Project
 from tickets.owner import overrides, projects, recipe_checks
-from tickets.owner.advice import Advice
+from tickets.owner.advice import OPEN_NETWORK, Advice
 from tickets.owner.doubts import doubts_about
 
 
@@ -57,13 +57,14 @@ def add(request: HttpRequest) -> HttpResponse:
         else:
             messages.success(request, f"Added {project}.")
             _warn(request, project, first.given)
-            recipe_checks.ask(project, request.user.get_username())
+            recipe_checks.ask(project, request.user.get_username(), learns=project.is_restricted)
             return redirect("recipe", project.name)
     return render(request, "settings/project_confirm.html", context | {"form": first, "held": held.receipt(form)})
 
 
 def _is_in_the_form(advice: Advice) -> bool:
-    return advice.text.startswith("Gates proposed") or advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED)
+    is_a_field = advice.text.startswith(("Gates proposed", OPEN_NETWORK))
+    return is_a_field or advice.setting.startswith(FirstSettingsForm.ONLY_IF_PROPOSED)
 
 
 def _warn(request: HttpRequest, project: Project, changed: Collection[str]) -> bool:
@@ -114,6 +115,15 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
     Finding.objects.filter(Q(subject__regex=about_it) | Q(text__regex=about_it)).delete()
     messages.success(request, f"Removed {name}.")
     return redirect("settings")
+
+
+@require_POST
+@ignore_double_submit
+def allow_hosts(request: HttpRequest, name: str) -> HttpResponse:
+    project, hosts = get_object_or_404(Project, name=name), request.POST.get("hosts", "").split()
+    with flashing_outcome(request, f"Allowed {' at '.join(hosts)} for {project}, from its next command."):
+        projects.allow_hosts(project, hosts, request.user.get_username())
+    return redirect_back(request)
 
 
 @require_POST

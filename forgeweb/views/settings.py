@@ -11,6 +11,7 @@ from forgeweb.models import Finding
 from forgeweb.views.common import ignore_double_submit, live_page, redirect_back
 from tickets.models import Preferences, Project
 from tickets.notify import outbox
+from tickets.owner import confinement
 from tickets.owner.doctor import Level
 
 PAYER_SUBJECT_SUFFIX = " is paid by"
@@ -27,9 +28,10 @@ def _findings() -> dict[str, object]:
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    channels = outbox.health()
+    channels, projects = outbox.health(), list(Project.objects.prefetch_related("pauses"))
     context = {
-        "projects": Project.objects.prefetch_related("pauses"),
+        "projects": projects,
+        "confinement": confinement.table(projects),
         "notices": Notices(),
         "channels": channels,
         "failing": [channel for channel in channels if channel.error],

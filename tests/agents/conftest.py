@@ -1,3 +1,3 @@
-from tests.support.sandboxes import confined, owner, sandbox, unconfined
+from tests.support.sandboxes import confined, owner, restricted, sandbox, tls, unconfined
 
-__all__ = ["confined", "owner", "sandbox", "unconfined"]
+__all__ = ["confined", "owner", "restricted", "sandbox", "tls", "unconfined"]

@@ -10,9 +10,22 @@ from django.core.management import call_command
 os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", FORGE_TEST_DATABASE="sqlite")
 django.setup()
 
-from tests.bench import git, idle, merge, night, polls, requests, scale, simulated, status, throughput, train  # noqa: E402
+from tests.bench import (  # noqa: E402
+    confinement,
+    git,
+    idle,
+    merge,
+    night,
+    polls,
+    requests,
+    scale,
+    simulated,
+    status,
+    throughput,
+    train,
+)
 
-MODULES = (merge, git, polls, requests, throughput, train, night, simulated, scale, idle, status)
+MODULES = (merge, git, polls, requests, throughput, train, night, simulated, scale, confinement, idle, status)
 BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in MODULES}
 
 

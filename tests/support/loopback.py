@@ -93,7 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"content-length": len(response.body)}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(response.body)
+        self.wfile.write(b"" if self.command == "HEAD" else response.body)
 
     def read_body(self):
         if self.headers.get("transfer-encoding") != "chunked":
@@ -105,4 +105,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.readline()
         return b"".join(chunks)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815

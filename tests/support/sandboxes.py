@@ -12,8 +12,10 @@ import pytest
 
 from agents.gates.runner import run_commands
 from agents.interface import Request
+from agents.network.restricted import RestrictedNetwork
 from agents.replies import DevelopReply
 from agents.sandbox import Sandbox, confinement_problem
+from tests.support.networks import certificate
 
 
 @pytest.fixture
@@ -45,6 +47,24 @@ def confined(unconfined):
     if problem := confinement_problem():
         pytest.skip(problem)
     return replace(unconfined, mode="on")
+
+
+@pytest.fixture
+def restricted(confined):
+    """Makes a sandbox whose network allows the entries given."""
+
+    def make(*allowed, **changes):
+        env = {**os.environ, **changes.get("env", {})}
+        network = opened.enter_context(contextlib.closing(RestrictedNetwork(allowed, env)))
+        return replace(confined, network=network, **changes)
+
+    with contextlib.ExitStack() as opened:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def tls(tmp_path_factory):
+    return certificate(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.fixture(params=["unconfined", "confined"])

@@ -6,6 +6,7 @@ from tickets.models.project import Project
 from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review, ReworkedFile
 from tickets.models.recipe import RecipeTrial
 from tickets.models.records import AgentRun, Brief, Event, HostWrite, TranscriptStep
+from tickets.models.refused_host import RefusedHost
 from tickets.models.scheduling import Installation, Job, Pause, Preflight, StepRequest, Worker, locked
 from tickets.models.sprint import Draft, Lesson, Plan, Sprint
 from tickets.models.ticket import Ticket
@@ -40,6 +41,7 @@ __all__ = [
     "PushKey",
     "PushSubscription",
     "RecipeTrial",
+    "RefusedHost",
     "Review",
     "ReworkedFile",
     "Seat",

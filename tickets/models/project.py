@@ -14,6 +14,7 @@ from tickets.models.settings.fields import Setting
 from tickets.models.settings.groups import Budgets
 
 if TYPE_CHECKING:
+    from tickets.models.refused_host import RefusedHost
     from tickets.models.ticket import Ticket
 
 __all__ = ["SETTINGS", "Budgets", "Project"]
@@ -31,6 +32,7 @@ class Project(
     groups.ShippingSettings,
     groups.Budgets,
     groups.EnvironmentSettings,
+    groups.ConfinementSettings,
     groups.HostSettings,
     groups.TimingSettings,
     groups.OtherSettings,
@@ -86,6 +88,11 @@ class Project(
         """Those of its agents for tickets that do not say what a run costs, so that no cap counts them."""
         return sorted({self.dev_agent, self.review_agent} - {"claude"})
 
+    def hosts_still_refused(self, ticket: "Ticket | None" = None) -> list["RefusedHost"]:
+        """A ticket's, or the last check's, unless allowed since. A web server's two ports make one row."""
+        rows, rules = self.refused_hosts.filter(ticket=ticket) if self.is_restricted else (), self.host_rules
+        return list({str(row): row for row in rows if not row.call.is_allowed_by(rules)}.values())
+
     @property
     def limits(self) -> Limits:
         tests = Paths(lines(self.test_paths) or USUAL_TEST_PATHS)
@@ -102,7 +109,8 @@ class Project(
             self.copy_files,
             self.sandbox_paths,
             self.package_gates,
-            *filter(None, [self.services]),
+            *filter(None, [self.services, self.memory_mb]),
+            *([self.network, self.allowed_hosts] if self.is_restricted else []),
         )
         return hashlib.sha256(repr((settings, self.gate_timeout_seconds * 1.0)).encode()).hexdigest()
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from agents.gates.recipes import Recipe
+from agents.network.rules import Rule, is_private
 from tickets.models.fields import lines
 from tickets.models.project import Project
 
@@ -16,6 +17,8 @@ class RecipeTrial(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="trials")
     by_agent = models.BooleanField(default=False, help_text="An agent proposed its recipe, which is not in use")
+    learns = models.BooleanField(default=False, help_text="It records the hosts that setup and the gates reach")
+    hosts = models.TextField(blank=True, help_text="The entries that it proposes for allowed_hosts, one a line")
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
     fingerprint = models.CharField(max_length=64, blank=True, help_text="The project's settings when it ended")
     setup = models.TextField(blank=True)
@@ -49,6 +52,17 @@ class RecipeTrial(models.Model):
     def is_current(self) -> bool:
         """Whether it still says something about the project, whose settings may have changed."""
         return self.state == self.State.RUNNING or self.fingerprint == self.project.preflight_fingerprint
+
+    @property
+    def has_proposal(self) -> bool:
+        """Whether it has learned hosts that the owner can allow, or has shown that a restricted network needs none."""
+        needs_none = self.state == self.State.PASSED and not self.project.is_restricted
+        return self.learns and bool(self.hosts or needs_none)
+
+    @property
+    def proposed_hosts(self) -> list[tuple[str, bool]]:
+        """Each entry, and whether it is on the owner's machine or network."""
+        return [(entry, is_private(Rule.parse(entry).pattern)) for entry in lines(self.hosts)]
 
     @property
     def note_lines(self) -> list[str]:

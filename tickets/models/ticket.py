@@ -26,6 +26,7 @@ from tickets.models.ticket_columns import (
 
 if TYPE_CHECKING:
     from tickets.models.pull import PullRequest
+    from tickets.models.refused_host import RefusedHost
 
 TICKET_KINDS = [choice for choice in choices(Kind) if choice[0] != Kind.REVERT]
 
@@ -182,6 +183,10 @@ class Ticket(
 
     def last_undo(self) -> "PullRequest | None":
         return self.pulls.filter(is_revert=True).first()
+
+    @property
+    def hosts_still_refused(self) -> "list[RefusedHost]":
+        return self.project.hosts_still_refused(self)
 
     def open_pull(self) -> "PullRequest | None":
         return self.pulls.filter(state="open", withdrawn=False).first()

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from django.conf import settings
+
 from agents.git.clone import Clone
+from agents.sandbox import restriction_problem
 from tickets.changes import push_rules
 from tickets.core.text import is_conventional
 from tickets.hosts.base import Pull, Repository
@@ -16,6 +19,7 @@ from tickets.runtime import paths
 from tickets.runtime.agent_runs import agents_of
 from tickets.shipping.bootstrap import catalogue, workflows
 
+OPEN_NETWORK = "Its agents and gates can reach any host, so network=restricted is recommended."
 COMMITS_READ, PULLS_READ, BASE_COMMITS_CHECKED = 30, 5, 5
 FEWEST_FOR_A_HABIT = 3
 OTHER_PREFIXES = ("forge/", "bot/", "forge-")
@@ -52,6 +56,8 @@ def advice_for(project: Project, repository: Repository, tip: str, given: Collec
     yield from (advice for advice in proposals if advice.setting.partition("=")[0] not in given)
     if problem := push_rules.signing_problem(project, host):
         yield Advice(f"{problem} No ticket starts until then.")
+    if "network" not in given and not restriction_problem(settings.FORGE_SANDBOX):
+        yield Advice(f"{OPEN_NETWORK} Find the hosts that it needs: forgeweb project check {project} --learn")
     missing = [agent.missing() for agent in agents_of(project).values()]
     yield from map(Advice, dict.fromkeys(filter(None, [*missing, *doubts_about(project, given)])))
 

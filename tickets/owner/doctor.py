@@ -14,7 +14,7 @@ from django.utils.timesince import timesince
 
 from agents.git.runner import GitError, git_problem, printable
 from agents.registry import make_agent
-from agents.sandbox import confinement_problem
+from agents.sandbox import confinement_problem, restriction_problem
 from agents.secrets.redaction import redact
 from tickets.changes import push_rules
 from tickets.core.steps import Step
@@ -23,7 +23,7 @@ from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Preflight, Project, RecipeTrial, StepRequest, Ticket, Worker
 from tickets.models.scheduling import MAIN
 from tickets.owner import projects, recipe_checks
-from tickets.owner.advice import why_pulls_get_no_ci
+from tickets.owner.advice import OPEN_NETWORK, why_pulls_get_no_ci
 from tickets.owner.doubts import doubts_about
 from tickets.runtime import paths, workers
 from tickets.runtime.agent_runs import agents_of
@@ -179,7 +179,8 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
     problem = "" if tip else f"There is no branch {project.base}. Set another `base`."
     yield _finding(f"{project} base", problem, f"{project.base} can be fetched.")
     yield _recipe(project)
-    for doubt in doubts_about(project, ("vault", "promote_to", "mcp_servers", "web")):
+    yield from _network(project)
+    for doubt in doubts_about(project, ("vault", "promote_to", "mcp_servers", "web", "allowed_hosts", "memory_mb")):
         yield Finding(Level.WARNING, str(project), doubt)
     if settings.FORGE_DAILY_USD and (unpriced := " and ".join(project.unpriced_agents)):
         yield Finding(Level.WARNING, str(project), f"FORGE_DAILY_USD cannot count {unpriced}, which reports no cost.")
@@ -196,6 +197,15 @@ def _project(project: Project, host: Host) -> Iterator[Finding]:
         yield Finding(Level.WARNING, f"{project} requests", text)
     if host.has_ci and tip:
         yield from _hosted(project, host, tip)
+
+
+def _network(project: Project) -> Iterator[Finding]:
+    subject, problem = f"{project} network", restriction_problem(settings.FORGE_SANDBOX)
+    if project.is_restricted:
+        yield _finding(subject, problem and f"Nothing runs, as {problem} Or set network=open.", "Restricted.")
+    elif not problem:
+        learn = f"Find the hosts that it needs with `forgeweb project check {project} --learn`."
+        yield Finding(Level.WARNING, subject, f"{OPEN_NETWORK} {learn}")
 
 
 def _recipe(project: Project) -> Finding:

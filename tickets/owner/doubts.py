@@ -3,15 +3,21 @@
 import os
 from collections.abc import Collection, Iterator
 
+from django.conf import settings
+
 from agents.cli.command import Command
 from agents.git.objects import objects_of
 from agents.git.runner import GitError
 from agents.guidance import mcp
 from agents.guidance.tree import Tree
+from agents.network.rules import Destination
+from agents.sandbox import restriction_problem
 from tickets.models import Project
 from tickets.models.fields import lines
 from tickets.runtime import paths
 from tickets.sprints import vault
+
+AGENTS_MEMORY_MB = 400
 
 
 def doubts_about(project: Project, changed: Collection[str]) -> Iterator[str]:
@@ -23,10 +29,24 @@ def doubts_about(project: Project, changed: Collection[str]) -> Iterator[str]:
         yield f"Only Claude Code uses {' and '.join(unused)}, and the developer is {project.dev_agent}."
     if "mcp_servers" in changed and project.mcp_servers:
         yield from _about_mcp_servers(project)
+    if "network" in changed and project.is_restricted and (problem := restriction_problem(settings.FORGE_SANDBOX)):
+        yield f"Nothing can run on this machine with network=restricted, as {problem}"
+    if "allowed_hosts" in changed:
+        yield from _about_allowed_hosts(project)
+    if "memory_mb" in changed and 0 < project.memory_mb < AGENTS_MEMORY_MB and project.dev_agent != "command":
+        yield f"memory_mb applies to the agent too, which can need {AGENTS_MEMORY_MB} MB by itself."
     if "vault" in changed and (doubt := _about_the_vault(project)):
         yield doubt
     if "promote_to" in changed and project.promote_to and (doubt := _about_promotion(project)):
         yield doubt
+
+
+def _about_allowed_hosts(project: Project) -> Iterator[str]:
+    if project.allowed_hosts and not project.is_restricted:
+        yield "allowed_hosts has no effect until you set network=restricted."
+    for rule in project.host_rules:
+        if not rule.port and Destination(rule.pattern, 0).is_loopback:
+            yield f"{rule} needs a port to appear in the sandbox. Write it like {Destination(rule.pattern, 5432)}."
 
 
 def _about_the_vault(project: Project) -> str:

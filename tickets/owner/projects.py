@@ -1,7 +1,7 @@
 """Adding a project and changing it. Everything is checked against the host before anything is stored."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from django.utils import timezone
@@ -131,6 +131,15 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
         project.events.create(text=f"Changed {', '.join(name for name in changed if name != 'login')}.", actor=actor)
         pauses.lift(project.pauses.filter(cause__in=LIFTED_BY_SETTINGS), "The settings have changed.", actor)
         task_queue.ask_for_tick()
+
+
+def allow_hosts(stale: Project, hosts: Sequence[str], actor: str, *, restrict: bool = False) -> None:
+    """Adds to `allowed_hosts`. No host is asked about these settings, so two taps at once can take turns."""
+    with locked():
+        project = Project.objects.get(pk=stale.pk)
+        values = {"allowed_hosts": "\n".join([project.allowed_hosts, *hosts])}
+        change(project, values | ({"network": Project.Network.RESTRICTED} if restrict else {}), actor)
+        project.tickets.filter(base_waits__gt=0).update(not_before=None)
 
 
 def _how_commits_are_made(project: Project) -> tuple[object, ...]:

@@ -1,10 +1,13 @@
 """One agent run: its allowance, its record and transcript, and the outages that it can meet."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from django import db
 from django.conf import settings
 from django.utils import timezone
 
@@ -174,11 +177,17 @@ def _request(
         role=run.role,
         on_step=Transcript(run).add,
         should_stop=context.should_stop,
+        on_tokens=partial(_note_tokens, run),
         materials=given.folder,
         mcp_servers=given.mcp_servers,
         subagent_system=for_subagents,
         web=context.project.web,
     )
+
+
+def _note_tokens(run: AgentRun, read: int, written: int) -> None:
+    with suppress(db.OperationalError):  # the run's end stores them again
+        AgentRun.objects.filter(pk=run.pk).update(input_tokens=read, output_tokens=written)
 
 
 def _check_allowance(context: StepContext) -> None:

@@ -1,7 +1,7 @@
 """What a running step holds: its rows, its host and clone, and the right to write."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +21,7 @@ from tickets.core.steps import OFFLINE
 from tickets.hosts.base import Host
 from tickets.hosts.registry import host_of
 from tickets.models import Job, Pause, Project, PullRequest, StepRequest, Ticket, locked
-from tickets.runtime import paths
+from tickets.runtime import paths, sandboxes
 from tickets.state import pauses
 
 SandboxAndEndOfSetup = tuple[Sandbox, Callable[[], None]]
@@ -167,8 +167,8 @@ class StepContext:
             if for_gates
             else worktree.git_for_agent(saved, base)
         )
-        sandbox = paths.sandbox_for(self.project, worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
-        with paths.lending(sandbox, worktree, own_git) as lent:
+        sandbox = sandboxes.sandbox_for(self.project, worktree, paths.state_of(self.ticket), self.ticket.slot or 0)
+        with sandboxes.opened(sandbox, self.project, worktree, own_git, ticket_id=self._ticket_id) as lent:
             yield lent
 
     @contextmanager
@@ -177,12 +177,19 @@ class StepContext:
         with self._checkout(PendingCommit(commit, (commit,)), writable=False) as (sandbox, _):
             yield sandbox
 
-    def checkout_for_gates(self, commit: str, tree: str = "") -> AbstractContextManager[SandboxAndEndOfSetup]:
-        """With other files if `tree` is given. Call the function after setup, so that its files leave `git status`."""
-        return self._checkout(PendingCommit(tree or commit, (commit,)), writable=True)
+    def checkout_for_gates(
+        self, commit: str, tree: str = "", *, learned: Sequence[str] | None = None
+    ) -> AbstractContextManager[SandboxAndEndOfSetup]:
+        """With other files if `tree` is given. Call the function after setup, so that its files leave `git status`.
+
+        With `learned`, its caches are empty and its network learns: see `sandboxes.opened`.
+        """
+        return self._checkout(PendingCommit(tree or commit, (commit,)), writable=True, learned=learned)
 
     @contextmanager
-    def _checkout(self, work: PendingCommit, *, writable: bool) -> Iterator[SandboxAndEndOfSetup]:
+    def _checkout(
+        self, work: PendingCommit, *, writable: bool, learned: Sequence[str] | None = None
+    ) -> Iterator[SandboxAndEndOfSetup]:
         folder, base = paths.folder("checkouts", self.job.pk), self.project.base
         worktree = Worktree(self.clone, folder / "tree", self.project.files_to_copy if writable else {})
 
@@ -194,8 +201,12 @@ class StepContext:
             worktree.build(work, self.clone.tip(base))
             own_git = worktree.git_for_gates(work, "The change", base)
             with paths.spare_slot() as slot:
-                sandbox = paths.sandbox_for(self.project, worktree, folder, slot, writable=writable)
-                with paths.lending(sandbox, worktree, own_git) as lent:
+                sandbox = sandboxes.sandbox_for(self.project, worktree, folder, slot, writable=writable)
+                if learned is not None:
+                    sandbox = replace(sandbox, cache=folder / "cache")
+                with sandboxes.opened(
+                    sandbox, self.project, worktree, own_git, ticket_id=self._ticket_id, learned=learned
+                ) as lent:
                     yield lent, end_setup
         finally:
             worktree.remove()

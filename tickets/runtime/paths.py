@@ -3,8 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -17,13 +16,9 @@ from filelock import FileLock, Timeout
 from agents.git.clone import Clone
 from agents.git.runner import printable
 from agents.git.signing import Signing
-from agents.sandbox import LentGit, Sandbox
-from agents.secrets.redaction import remember_secrets_in
-from agents.worktrees.own_git import OwnGit
 from agents.worktrees.worktree import AGENTS_GIT, SaveOptions, Worktree
 from tickets.hosts.registry import host_of
 from tickets.models import Event, Project, Ticket
-from tickets.models.fields import lines
 from tickets.state import transitions
 
 FIRST_PORT, PORTS_PER_SLOT = 20000, 100
@@ -84,31 +79,6 @@ def _tell_of_rescue(ticket: Ticket, place: str, target: Path) -> None:
 def state_of(ticket: Ticket) -> Path:
     """The folder of a ticket's conversations and its private HOME."""
     return folder("state", worktree_name(ticket))
-
-
-def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *, writable: bool = True) -> Sandbox:
-    """Without a git directory of its own, which `lending` adds."""
-    remember_secrets_in(project.environment)
-    ports = {"FORGE_SLOT": str(slot), "FORGE_PORT": str(FIRST_PORT + slot * PORTS_PER_SLOT)}
-    expand = partial(re.sub, r"\$\{(FORGE_SLOT|FORGE_PORT)\}", lambda found: ports[found[1]])
-    return Sandbox(
-        mode=settings.FORGE_SANDBOX,
-        workdir=worktree.path,
-        writable=writable,
-        git_dir=worktree.clone.path,
-        home=state / "home",
-        cache=folder("caches", project.name),
-        hidden=(folder(),),
-        secret_files=tuple(map(Path, Project.objects.exclude(signing_key="").values_list("signing_key", flat=True))),
-        extra_paths=tuple(lines(project.sandbox_paths)),
-        env={name: expand(value) for name, value in project.environment.items()} | ports,
-    )
-
-
-@contextmanager
-def lending(sandbox: Sandbox, worktree: Worktree, own_git: OwnGit) -> Iterator[Sandbox]:
-    with nullcontext() if sandbox.is_confined else worktree.pointing_to(own_git):
-        yield replace(sandbox, own_git=LentGit(own_git.folder, own_git.pointer, own_git.excludes))
 
 
 @contextmanager

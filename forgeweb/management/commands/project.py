@@ -1,5 +1,6 @@
 import getpass
 import os
+import shlex
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from itertools import groupby
@@ -36,8 +37,13 @@ class Command(ForgeCommand):
             verb.add_argument("--gate", action="append", metavar="CMD", help="A lint, test or build command")
         check = verbs.add_parser("check", help="Run setup and the gates on the base now")
         check.add_argument("name")
-        check.add_argument("--mend", action="store_true", help="If they fail, have an agent propose others")
-        check.add_argument("--accept", action="store_true", help="Use what the agent has proposed")
+        kind = check.add_mutually_exclusive_group()
+        kind.add_argument("--mend", action="store_true", help="If they fail, have an agent propose others")
+        kind.add_argument("--learn", action="store_true", help="Record the hosts that they reach, and propose those")
+        check.add_argument("--accept", action="store_true", help="Use what --mend or --learn has proposed")
+        allow = verbs.add_parser("allow", help="Add to allowed_hosts")
+        allow.add_argument("name")
+        allow.add_argument("hosts", nargs="+", metavar="HOST")
         verbs.add_parser("list", help="List the projects")
         verbs.add_parser("show", help="Show a project's settings").add_argument("name")
 
@@ -60,13 +66,21 @@ class Command(ForgeCommand):
         projects.change(project, values, OWNER, token=token, source=source)
         self.stdout.write("\n".join([f"Changed {project}.", *doubts_about(projects.find(name), values)]))
 
-    def do_check(self, name: str, mend: bool, accept: bool, **options: Any) -> None:
+    def do_check(self, name: str, mend: bool, learn: bool, accept: bool, **options: Any) -> None:
         project = projects.find(name)
+        has_only_hosts = recipe_checks.learned(project) and not recipe_checks.latest(project, by_agent=True)
+        if learn or (accept and has_only_hosts and not mend):
+            self._learn(project, runs=learn, accepts=accept)
+            return
         if mend or not accept:
             trial = checking.run(recipe_checks.ask(project, OWNER), self.stdout)
             if trial.state == RecipeTrial.State.PASSED:
                 self.stdout.write(trial.summary)
                 return
+            if refused := project.hosts_still_refused():
+                hosts = shlex.join(entry for row in refused for entry in row.call.entries)
+                remedy = f"Find all that it needs with --learn, or run: forgeweb project allow {project} {hosts}"
+                raise Refused(f"{trial.summary} {remedy}")
             if not mend:
                 raise Refused(f"{trial.summary} Change the settings, or have an agent propose gates: add --mend.")
             trial = checking.run(recipe_checks.ask(project, OWNER, by_agent=True), self.stdout)
@@ -76,6 +90,35 @@ class Command(ForgeCommand):
             self.stdout.write(f"{project} now uses the agent's recipe. {recipe_checks.accept(project, OWNER).summary}")
         else:
             self.stdout.write(f"{trial.summary} To use this recipe: forgeweb project check {project} --accept")
+
+    def _learn(self, project: Project, *, runs: bool, accepts: bool) -> None:
+        if runs:
+            trial = checking.run(recipe_checks.ask(project, OWNER, learns=True), self.stdout)
+            own = " (on this machine or your own network)"
+            hosts = [f"  {entry}{own * is_private}" for entry, is_private in trial.proposed_hosts]
+            self.stdout.write(
+                "\n".join(["They reach:", *hosts]) if hosts else "They reach no host that is not allowed."
+            )
+            if trial.has_proposal and not (accepts and trial.state == RecipeTrial.State.PASSED):
+                what = "allow these, and restrict" if hosts else "restrict"
+                self.stdout.write(f"To {what} the network: forgeweb project check {project} --accept")
+            if trial.state == RecipeTrial.State.FAILED:
+                raise Refused(f"{trial.summary} What would have run after it may need more hosts.")
+            self.stdout.write(trial.summary)
+            accepts = accepts and trial.has_proposal
+        if accepts:
+            recipe_checks.accept_hosts(project, OWNER)
+            self._tell_allowed(project.name)
+
+    def do_allow(self, name: str, hosts: list[str], **options: Any) -> None:
+        projects.allow_hosts(projects.find(name), hosts, OWNER)
+        self._tell_allowed(name)
+
+    def _tell_allowed(self, name: str) -> None:
+        project = projects.find(name)
+        hosts = ", ".join(map(str, project.host_rules)) or "none"
+        doubts = doubts_about(project, ["allowed_hosts"])
+        self.stdout.write("\n".join([f"{project} has network={project.network}. Allowed hosts: {hosts}.", *doubts]))
 
     def do_list(self, **options: Any) -> None:
         rows = [

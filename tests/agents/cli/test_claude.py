@@ -13,7 +13,7 @@ from agents.interface import AgentStep, Ending, Message, StepKind
 from agents.replies import DevelopReply, ReviewReply
 from tests.support.claude_cli import DUMMY_KEY, bundled_claude, old_claude
 from tests.support.model_api import Call, Hang, ModelApi, Refuse, Say, bash, reply, usage_limit
-from tests.support.sandboxes import plant_impostors, request_in, shown_by, until, working_in
+from tests.support.sandboxes import plant_impostors, request_in, until, working_in
 
 DONE = reply(commit="feat: add it", pr_body="Adds it.", needs_human=None)
 also_oldest = pytest.mark.parametrize("claude", ["recent", "oldest"], indirect=True)
@@ -208,28 +208,6 @@ def test_a_run_ends_at_its_budget(claude, model, unconfined):
     assert claude.run(request_in(unconfined, max_usd=0.00001)).ending is Ending.OVER_BUDGET
 
 
-def test_the_stored_login_serves_the_agent_alone_and_settings_stay_untouched(claude, model, confined, stored_login):
-    settings = stored_login.with_name("settings.json")
-    settings.write_text("{}")
-    model.script = [bash(f"cat $CLAUDE_CONFIG_DIR/.credentials.json; echo changed > {settings}"), DONE]
-    steps = []
-    request = request_in(confined, on_step=steps.append)
-
-    assert claude.run(request).reply
-    assert model.requests[0].headers["authorization"] == "Bearer dummy-stored-access"
-    assert "[redacted]" in steps[1].text and "dummy-stored" not in steps[1].text
-    assert settings.read_text() == "{}"
-    assert not list(request.state_dir.rglob(".credentials.json*"))
-    assert "accessToken" not in shown_by(confined, f"cat {stored_login}")
-
-
-def test_a_token_renewed_in_a_run_reaches_the_owner_during_it(claude, model, confined, stored_login):
-    renew = """sed -i 's/stored-refresh/renewed-refresh/; s/"expiresAt": /&1/' $CLAUDE_CONFIG_DIR/.credentials.json"""
-    model.script = [bash(f"{renew}; sleep 300")]
-    outcome = claude.run(request_in(confined, should_stop=lambda: "renewed-refresh" in stored_login.read_text()))
-    assert outcome.ending is Ending.STOPPED
-
-
 def test_without_a_credential_the_remedy_is_to_sign_in(claude, unconfined, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert claude.run(request_in(unconfined)).ending is Ending.LOGIN
@@ -290,13 +268,6 @@ def test_an_mcp_servers_program_is_not_taken_from_the_checkout(claude, model, sa
     servers = {"db": {"command": "sh", "args": ["-c", ": > started"], "env": None}, "odd": {"command": 7}}
     assert claude.run(request_in(sandbox, mcp_servers=servers)).reply
     assert (sandbox.workdir / "started").exists() and not impostors.exists()
-
-
-def test_a_login_that_a_killed_run_had_refreshed_reaches_the_owner(claude, unconfined, stored_login):
-    (left := (request := request_in(unconfined)).state_dir / "writer").mkdir(parents=True)
-    refreshed = stored_login.read_text().replace("stored-refresh", "renewed").replace('"expiresAt": ', '"expiresAt": 1')
-    (left / stored_login.name).write_text(refreshed)
-    assert claude.run(request).reply and "dummy-renewed" in stored_login.read_text()
 
 
 @also_oldest

@@ -1,65 +1,100 @@
+"""The real CLI on the owner's stored login. A server of the test's own renews it."""
+
 import json
-import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
-from agents.cli.claude_login import FILE, shared_login
+from agents.interface import Ending
+from tests.agents.cli.test_claude import DONE, also_oldest, claude, model, stored_login
+from tests.support.loopback import LoopbackServer, json_response
+from tests.support.model_api import Refuse, bash
+from tests.support.networks import owners_proxy
+from tests.support.sandboxes import request_in, shown_by
+
+__all__ = ["claude", "model", "stored_login"]
+gateway_on_and_off = pytest.mark.parametrize("uses_gateway", [True, False])
 
 
-def store(folder, token, expiry, **others):
-    folder.mkdir(exist_ok=True)
-    (folder / FILE).write_text(json.dumps({"claudeAiOauth": {"accessToken": token, "expiresAt": expiry}, **others}))
-
-
-def token_in(folder):
-    return json.loads((folder / FILE).read_text())["claudeAiOauth"]["accessToken"]
-
-
-@pytest.fixture
-def owners(owner, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(owner / "config"))
-    store(owner / "config", "old", 1, mcpOAuth="other-service")
-    return owner / "config"
+def change(file, **values):
+    stored = json.loads(file.read_text())
+    file.write_text(json.dumps({"claudeAiOauth": stored["claudeAiOauth"] | values, "mcpOAuth": "other-service"}))
 
 
 @pytest.fixture
-def run(tmp_path):
-    (tmp_path / "run").mkdir()
-    return tmp_path / "run"
+def renewals(stored_login, tls, monkeypatch):
+    """The refresh tokens that were handed in."""
+    given = []
+
+    def renew(request):
+        if request.path != "/v1/oauth/token":
+            return json_response({}, 404)
+        given.append(token := json.loads(request.body)["refresh_token"])
+        time.sleep(1)  # a CLI that did not wait for the answer would lose the login
+        if token == "dummy-revoked":
+            return json_response({"error": "invalid_grant"}, 400)
+        tokens = {"access_token": "dummy-new", "refresh_token": "dummy-new-refresh"}
+        return json_response(tokens | {"expires_in": 28800, "scope": "user:inference"})
+
+    with LoopbackServer(renew, tls[0]) as server, owners_proxy(server) as proxy:
+        server.handle_error = lambda *_: None  # the CLI also asks for names that the certificate lacks
+        monkeypatch.setenv("HTTPS_PROXY", f"http://{proxy.address}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(tls[1]))
+        yield given
 
 
-def test_a_refresh_reaches_the_owner_and_a_parallel_run(owners, run, tmp_path):
-    with shared_login(run, {}) as share, shared_login(tmp_path, {}) as share_parallel:
-        assert "other-service" not in (run / FILE).read_text()
-        store(run, "new", 2)
-        share()
-        share_parallel()
-        assert token_in(owners) == token_in(tmp_path) == "new"
-    assert "other-service" in (owners / FILE).read_text()
-    assert (owners / FILE).stat().st_mode & 0o777 == 0o600
+@also_oldest
+@gateway_on_and_off
+def test_a_run_gets_no_refresh_token_and_cannot_change_the_login(claude, model, confined, stored_login, uses_gateway):
+    change(stored_login)
+    before, copy = stored_login.read_text(), "$CLAUDE_CONFIG_DIR/.credentials.json"
+    model.script = [bash(f"""cat {copy} > seen; sed -i 's/"expiresAt": /&1/' {copy}; echo > {stored_login}"""), DONE]
+    request = request_in(replace(confined, uses_gateway=uses_gateway))
+
+    assert claude.run(request).reply
+    assert {sent.headers["authorization"] for sent in model.requests} == {"Bearer dummy-stored-access"}
+    seen = (confined.workdir / "seen").read_text()
+    assert ("dummy-stored-access" in seen) != uses_gateway and "refresh" not in seen.replace("refreshToken", "")
+    assert "other-service" not in seen and stored_login.read_text() == before
+    assert not list(request.state_dir.rglob(".credentials.json*"))
+    assert "accessToken" not in shown_by(confined, f"cat {stored_login}")
 
 
-def test_a_refresh_left_by_a_killed_run_is_recovered(owners, run):
-    store(run, "new", 2)
-    with shared_login(run, {}):
-        assert token_in(owners) == "new"
+@also_oldest
+def test_an_expired_login_is_renewed_once_outside_the_sandbox(claude, model, confined, stored_login, renewals):
+    change(stored_login, expiresAt=1)
+    requests = [request_in(confined, state_dir=confined.home.with_name(name)) for name in "ab"]
+    with ThreadPoolExecutor() as pool:
+        assert all(outcome.reply for outcome in pool.map(claude.run, requests))
+    assert renewals == ["dummy-stored-refresh"] and stored_login.stat().st_mode & 0o777 == 0o600
+    assert "dummy-new-refresh" in stored_login.read_text() and "other-service" in stored_login.read_text()
+    assert {sent.headers["authorization"] for sent in model.requests} == {"Bearer dummy-new"}
 
 
-def test_a_sign_out_is_not_undone(owners, run):
-    with shared_login(run, {}):
-        store(run, "new", 2)
-        (owners / FILE).unlink()
-    assert not (owners / FILE).exists()
+@gateway_on_and_off
+def test_a_login_that_runs_out_during_a_run_is_renewed(claude, model, confined, stored_login, renewals, uses_gateway):
+    def script(body):
+        if len(model.requests) > 1:
+            return DONE
+        change(stored_login, expiresAt=int(time.time() + 100) * 1000)
+        return bash("true" if uses_gateway else "until grep -q dummy-new $CLAUDE_CONFIG_DIR/.cred*; do sleep 0.1; done")
+
+    model.script = script
+    assert claude.run(request_in(replace(confined, uses_gateway=uses_gateway))).reply
+    assert model.requests[-1].headers["authorization"] == "Bearer dummy-new"
 
 
-def test_the_login_is_not_lent_where_a_key_is_set(owners, run):
-    with shared_login(run, {"ANTHROPIC_API_KEY": "dummy"}):
-        assert not (run / FILE).exists()
+def test_a_login_that_cannot_be_renewed_is_left_alone(claude, model, unconfined, stored_login, renewals):
+    change(stored_login, expiresAt=1, refreshToken="dummy-revoked")
+    before, model.script = stored_login.read_text(), [Refuse(401, "authentication_error")]
+    assert claude.run(request_in(unconfined)).ending is Ending.LOGIN
+    assert stored_login.read_text() == before and set(renewals) == {"dummy-revoked"}
 
 
-@pytest.mark.parametrize("spoil", [os.mkfifo, os.mkdir, lambda path: path.write_text("[")])
-def test_a_spoilt_copy_does_not_reach_the_owner(owners, run, spoil):
-    with shared_login(run, {}):
-        (run / FILE).unlink()
-        spoil(run / FILE)
-    assert token_in(owners) == "old"
+def test_the_login_is_not_lent_where_a_key_is_set(claude, model, confined, stored_login, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-other-key")
+    model.script = [bash("ls -A $CLAUDE_CONFIG_DIR > seen"), DONE]
+    assert claude.run(request_in(confined)).reply and "credentials" not in (confined.workdir / "seen").read_text()

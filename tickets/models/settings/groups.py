@@ -8,6 +8,7 @@ from pathlib import Path
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from agents.network.rules import Rule
 from tickets.core import train
 from tickets.core.packages import PackageGate, Packages
 from tickets.core.text import conventional, plain
@@ -367,6 +368,40 @@ class EnvironmentSettings(models.Model):
     def files_to_copy(self) -> dict[str, Path]:
         """Each file's place in a worktree, and where it comes from."""
         return {place: Path(source) for source, _, place in (line.rpartition(":") for line in lines(self.copy_files))}
+
+
+class ConfinementSettings(models.Model):
+    settings_section = "Network and limits"
+
+    class Network(models.TextChoices):
+        OPEN = "open"
+        RESTRICTED = "restricted"
+
+    network = ChoiceSetting(
+        max_length=10,
+        choices=Network,
+        default=Network.OPEN,
+        page_labels={Network.OPEN: "Open", Network.RESTRICTED: "Restricted to the allowed hosts"},
+        cli_help="What setup, gates, services and agents can reach",
+    )
+    allowed_hosts = ListSetting(
+        blank=True, parser=parsers.hosts, help_text="Such as pypi.org, *.example.com or 127.0.0.1:5432"
+    )
+    memory_mb = IntegerSetting(
+        "memory in MB", default=0, help_text="For a command with its services. With 0, only the machine's is the limit"
+    )
+    max_processes = IntegerSetting(default=1000, help_text="For each command. 0 is no limit")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.network == self.Network.RESTRICTED
+
+    @property
+    def host_rules(self) -> list[Rule]:
+        return [Rule.parse(entry) for entry in lines(self.allowed_hosts)]
 
 
 class HostSettings(models.Model):

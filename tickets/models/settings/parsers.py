@@ -14,8 +14,10 @@ from django.core.exceptions import ValidationError
 
 from agents.git.runner import Git
 from agents.git.signing import key_problem
+from agents.network.rules import Rule
 from tickets.core.evidence import Paths
 
+MOST_HOSTS = 200
 VARIABLE_NAME = r"[A-Za-z_]\w*"
 
 
@@ -139,6 +141,20 @@ def sandbox_paths(text: str) -> str:
             raise ValidationError(f"There is no {path}.")
         paths.append(f"{path}:rw" if entry.endswith(":rw") else str(path))
     return "\n".join(paths)
+
+
+def hosts(text: str) -> str:
+    rules = []
+    for entry in entries(text, r"\s,;"):
+        try:
+            rules.append(str(Rule.parse(entry)))
+        except ValueError:
+            examples = "pypi.org, *.example.com, example.com:8443, 127.0.0.1:5432 or 10.0.0.0/8"
+            advice = "To allow every host, set network=open." if entry == "*" else f"Write each like {examples}."
+            raise ValidationError(f"{entry} is not a host. {advice}") from None
+    if len(unique := dict.fromkeys(rules)) > MOST_HOSTS:
+        raise ValidationError(f"Give at most {MOST_HOSTS}. *.example.com stands for all of a domain's.")
+    return "\n".join(unique)
 
 
 def skill_folders(text: str) -> str:

@@ -58,7 +58,7 @@ def _run_until_mended(context: StepContext, fork: str) -> Failure | None:
         before = worktree.last_saved()
         with worktree.running_gates(), context.in_worktree(for_gates=True) as sandbox:
             failure = commands.run_gates(context, commands.gates_for(context, before.tree, fork), sandbox)
-        if not failure or failure.timed_out or failure.is_service or failure.command in run_again:
+        if not failure or failure.timed_out or failure.excess or failure.is_service or failure.command in run_again:
             return failure
         if not (mended := changed_paths(context.clone, before.tree, worktree.last_saved().tree)):
             return failure

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from agents.gates.runner import Failure, run_commands
 from agents.gates.services import running_services
 from agents.git.diffs import changed_paths
+from agents.limits import Resource
 from agents.process import Sink, Stopped
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
@@ -71,8 +72,25 @@ def run_gates(context: StepContext, gates: Sequence[str], sandbox: Sandbox) -> F
 
 def report(failure: Failure) -> str:
     """One line, and then the output."""
-    ending = "timed out" if failure.timed_out else "(a service) ended" if failure.is_service else "failed"
-    return visible(scrub(f"`{one_line(failure.command, 300)}` {ending}.\n\n{failure.output}"))
+    said = f"`{one_line(failure.command, 300)}` {_ending(failure)}.{network_note(failure)}"
+    return visible(scrub(f"{said}\n\n{failure.output}"))
+
+
+def _ending(failure: Failure) -> str:
+    if failure.excess:
+        return f"{'(a service) ' * failure.is_service}was stopped, as {failure.excess.text}"
+    return "timed out" if failure.timed_out else "(a service) ended" if failure.is_service else "failed"
+
+
+def network_note(failure: Failure) -> str:
+    """Empty, or a sentence with a space before it."""
+    refused = one_line(", ".join(dict.fromkeys(map(str, failure.refused))), 400)
+    return refused and f" The restricted network refused {refused}, which allowed_hosts lacks."
+
+
+def cause_of(failure: Failure) -> str:
+    """The same, for all that Forge itself did to the command."""
+    return (f" It was stopped, as {failure.excess.text}." if failure.excess else "") + network_note(failure)
 
 
 def gates_for(context: StepContext, tree: str, since: str = "") -> list[str]:
@@ -101,6 +119,8 @@ def on_clean_checkout(context: StepContext, commit: str, commands: Sequence[str]
 def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
     """Whether the same command, or what it needs, fails on a commit of the base. That holds only for the moment."""
     project, command = context.project, failure.command
+    if _filled_the_disk(failure):  # the base would meet the full disk, and seem to be at fault
+        return False
     if command in project.gate_commands:  # a gate may need what those before it have built
         gates = project.gate_commands[: project.gate_commands.index(command) + 1]
     elif failure.is_service or command == project.setup:
@@ -113,6 +133,10 @@ def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
     return bool(on_base and (on_base.command in (command, project.setup) or on_base.is_service))
 
 
+def _filled_the_disk(failure: Failure) -> bool:
+    return bool(failure.excess and failure.excess.resource is Resource.DISK)
+
+
 def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], bool]) -> tuple[Failure | None, bool]:
     """Runs the gates on a change. Returns the failure, if any, and whether the base has it too."""
     began, failure = time.monotonic(), run()
@@ -120,5 +144,5 @@ def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], 
     if not failure or fails_on_base(failure):
         return failure, bool(failure)
     # An outage may have ended while the base was being set up, or have reached an earlier gate by now.
-    again = run() if is_quick and not failure.timed_out else failure
+    again = run() if is_quick and not (failure.timed_out or failure.excess) else failure
     return again, bool(again and again.command != failure.command and fails_on_base(again))

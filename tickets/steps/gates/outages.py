@@ -33,12 +33,13 @@ def wait_for_gates(context: StepContext, fork: str, failure: Failure) -> NoRetur
     (tip,), gate = context.fetch(), one_line(failure.command)
     with context.writing():
         ticket, reason = context.ticket, f"`{gate}` fails on its base too, so no agent is paid to fix it."
+        reason += (cause := commands.cause_of(failure))
         ticket.awaits_base = ticket.stage != Stage.AGENT
         ticket.base_waits = min(ticket.base_waits + 1, 1000)
         if fork != tip:
             transitions.send_to_development(ticket, f"{reason} It moves to the newer base.")
         else:
-            base_branch.hold_new_work(context, tip, gate)
+            base_branch.hold_new_work(context, tip, gate, cause)
             ticket.slot, seconds = None, seconds_to_next_gates(ticket.base_waits)
             transitions.send_to_development(ticket, reason := f"{reason} It runs again after {seconds:.0f} s.")
             ticket.error, ticket.not_before = reason, timezone.now() + timedelta(seconds=seconds)

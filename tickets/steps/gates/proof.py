@@ -36,7 +36,7 @@ def prove(context: StepContext, fork: str, tree: str, files: list[FileChange], *
     names = ", ".join(file.path for file in tests[:5])
     if not failure:
         return Result(Proof.NOT_PROVEN, f"The tests in {names} pass without the change.")
-    if failure.command != command or failure.timed_out:
+    if failure.command != command or failure.timed_out or failure.excess:
         return Result(Proof.NOT_RUN, f"On the base with the new tests, {commands.report(failure)}")
     if failure := commands.on_clean_checkout(context, fork, [command]):
         return Result(Proof.NOT_RUN, f"On the base alone, {commands.report(failure)}", base_is_to_blame=True)

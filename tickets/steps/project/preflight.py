@@ -13,6 +13,9 @@ from tickets.state import pauses, transitions
 from tickets.steps.gates import commands
 from tickets.steps.project import recipe_trials
 
+REMEDY = "Check its setup and gates again, or change them."
+REMEDY_FOR_REFUSALS = "Allow the hosts that it needs, or find them with `forgeweb project check {} --learn`."
+
 
 def preflight(context: StepContext) -> None:
     project = context.project
@@ -22,13 +25,15 @@ def preflight(context: StepContext) -> None:
         if not result.failure:
             project.preflights.create(worker=context.job.worker, fingerprint=project.preflight_fingerprint)
             return
+        remedy = REMEDY_FOR_REFUSALS.format(project) if result.failure.refused else REMEDY
         reason = (
             f"{project} is paused: the preflight failed on the untouched {project.base}. "
-            f"Check its setup and gates again, or change them. {commands.report(result.failure)}"
+            f"{remedy} {commands.report(result.failure)}"
         )
         pauses.pause(Pause.Cause.PREFLIGHT, reason, project)
         # An agent gets one try at a recipe that is only Forge's guess.
-        if "gates" in lines(project.proposed) and not project.trials.filter(by_agent=True).exists():
+        is_a_guess = "gates" in lines(project.proposed) and not recipe_trials.is_forges_doing(result.failure)
+        if is_a_guess and not project.trials.filter(by_agent=True).exists():
             recipe_checks.ask(project, transitions.FORGE, by_agent=True)
 
 

@@ -86,13 +86,14 @@ def excuses(context: StepContext, failed: set[str]) -> bool | None:
     return None if unexplained and unexplained <= running else not unexplained
 
 
-def hold_new_work(context: StepContext, tip: str, gate: str) -> None:
-    """Call it inside `writing()`."""
+def hold_new_work(context: StepContext, tip: str, gate: str, cause: str = "") -> None:
+    """Call it inside `writing()`. `cause` is empty, or sentences with a space before them."""
     Project.objects.filter(pk=context.project.pk).update(gates_failed_on=tip)
     project = context.project
     reason = (
-        f"New work in {project} is held: `{gate}` fails on {project.base} at {tip[:8]}. If something that it needs is "
-        "down, Forge goes on by itself. If not, fix it, undo a merge, or mark a ticket as the fix."
+        f"New work in {project} is held: `{gate}` fails on {project.base} at {tip[:8]}.{cause} "
+        "If something that it needs is down, Forge goes on by itself. "
+        "If not, fix it, undo a merge, or mark a ticket as the fix."
     )
     pauses.pause(Pause.Cause.BROKEN_BASE, reason, project)
 

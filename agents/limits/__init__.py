@@ -1,0 +1,28 @@
+"""What a run may use up: memory, processes and disk."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Resource(Enum):
+    MEMORY = auto()
+    PROCESSES = auto()
+    DISK = auto()
+
+
+class Excess(NamedTuple):
+    resource: Resource
+    text: str  # what the run did, with the limit's name: "it used more than 900 MB of memory (memory_mb)"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Of one checkout. Its services share them with its agent or its gate. 0 is no limit."""
+
+    memory_mb: int = 0
+    max_processes: int = 0
+    min_free_gb: float = 0
+    folders: tuple[Path, ...] = ()  # where its commands write, the worktree first
+    sizes: dict[int, int] = field(default_factory=dict, compare=False)  # each running command's bytes, by its keeper

@@ -1,0 +1,1 @@
+"""What stands between a sandbox and the network: its namespace, the proxy, and the gateway to the model."""
