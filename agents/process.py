@@ -123,10 +123,9 @@ def run(
             if cause:
                 keeper.stop(HURRIED_GRACE_SECONDS if excess else GRACE_SECONDS)
             keeper.drain()
-        if cause:
-            return Exit(cause, excess=excess and watch.after_stop(excess))
-        end = _exit_of(keeper, launch)
-        return Exit(Cause.OVER_LIMIT, excess=excess) if (excess := watch.excess_behind(end.code)) else end
+        end = Exit(cause) if cause else _exit_of(keeper, launch)
+        excess = excess if cause else watch.excess_behind(end.code)
+        return Exit(Cause.OVER_LIMIT, excess=watch.after_the_end(excess)) if excess else end
 
 
 def end_family(family: str) -> None:

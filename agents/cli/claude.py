@@ -118,7 +118,8 @@ class Claude:
 def _run_cli(program: Path, request: Request[Reply], access: ModelAccess[Reply]) -> Outcome[Reply]:
     config_dir, own = claude_folder.prepare(request), agent_environment(request.sandbox.env)
     login = _stored_login(program, own, request.sandbox.env)
-    env, stand_in = claude_access.connect(access, request, own, login.token if login else None)
+    token = (lambda: login.token(is_refused=access.was_refused())) if login else None
+    env, stand_in = claude_access.connect(access, request, own, token)
     env = {**DEFAULT_ENV, **env, "CLAUDE_CONFIG_DIR": str(config_dir)}
     stream, stderr = ClaudeStream(request), Tail(300)
     lines = LineSplitter(stream.read)

@@ -27,18 +27,23 @@ class StoredLogin:
     def __init__(self, refresh: Callable[[Path], object]) -> None:
         """`refresh` runs the CLI outside the sandbox, with no model at work, on the login in a folder."""
         self._file = (Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / FILE).resolve()
-        self._refresh, self._tried_at = refresh, -math.inf
+        self._refresh, self._tried_at, self._given = refresh, -math.inf, ""
 
     def exists(self) -> bool:
         return bool(_login_in(self._file))
 
-    def token(self) -> str:
+    def token(self, *, is_refused: bool = False) -> str:
         """It is read each time, since a renewal by another run or by the owner makes the old one useless."""
-        if _needs_renewal(_login_in(self._file)) and time.monotonic() > self._tried_at + SECONDS_BETWEEN_RENEWALS:
+        login = _login_in(self._file)
+        is_revoked = is_refused and self._tried_at == -math.inf and login.get("accessToken") == self._given
+        is_due = 0 < _expiry(login) < time.time() + SPARE_SECONDS
+        may_try = login.get("refreshToken") and time.monotonic() > self._tried_at + SECONDS_BETWEEN_RENEWALS
+        if may_try and (is_due or is_revoked):
             with contextlib.suppress(OSError):  # the API's refusal of the old token says what to do
-                self._renew()
+                self._renew(login)
             self._tried_at = time.monotonic()
-        return str(_login_in(self._file).get("accessToken", ""))
+        self._given = str(_login_in(self._file).get("accessToken", ""))
+        return self._given
 
     @contextlib.contextmanager
     def lent(self, config_dir: Path, stand_in: str = "") -> Iterator[Callable[[], None]]:
@@ -61,19 +66,15 @@ class StoredLogin:
             with contextlib.suppress(OSError):
                 copy.unlink()
 
-    def _renew(self) -> None:
+    def _renew(self, login: Login) -> None:
         with FileLock(self._file.with_name("forge-login.lock")), tempfile.TemporaryDirectory() as scratch:
-            if not _needs_renewal(login := _login_in(self._file)):  # another run has renewed it meanwhile
+            if _login_in(self._file) != login:  # another run has renewed it meanwhile
                 return
-            write_private(Path(scratch, FILE), json.dumps({SECTION: login}))
+            write_private(Path(scratch, FILE), json.dumps({SECTION: login | {"expiresAt": 1}}))
             self._refresh(Path(scratch))
             renewed = _login_in(Path(scratch, FILE))
-            if _expiry(renewed) > _expiry(login) and _login_in(self._file) == login:
+            if _expiry(renewed) > time.time() and _login_in(self._file) == login:
                 write_private(self._file, json.dumps({**_read(self._file), SECTION: login | renewed}))
-
-
-def _needs_renewal(login: Login) -> bool:
-    return bool(login.get("refreshToken")) and 0 < _expiry(login) < time.time() + SPARE_SECONDS
 
 
 def _expiry(login: Login) -> float:

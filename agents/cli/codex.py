@@ -220,7 +220,6 @@ def _sandbox_mode(cli: _Cli, sandbox: Sandbox) -> str:
 
 def _restricted_sandbox(sandbox: Sandbox, folder: Path) -> Sandbox:
     """Codex reads through a shell, so a reader must have nothing writable that outlasts it."""
-    sandbox = replace(sandbox, hidden=(*sandbox.hidden, codex_config.owners_folder()))
     if sandbox.writable:
         return sandbox
     paths = tuple(path.removesuffix(":rw") for path in sandbox.extra_paths)

@@ -4,6 +4,7 @@ import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,13 @@ def provider_in(settings: Settings) -> Settings:
     """The owner's own definition of the chosen provider. It is empty for one that is built into Codex."""
     provider: Settings = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
     return provider
+
+
+def key_names(project: Mapping[str, str]) -> tuple[str, ...]:
+    """The variable that holds the key of the owner's own provider, which may have any name."""
+    with suppress(CodexError):  # a run says so
+        return tuple(filter(None, [provider_in(owners_settings(project)).get("env_key")]))
+    return ()
 
 
 def variables(settings: Settings, project: Mapping[str, str]) -> dict[str, str]:

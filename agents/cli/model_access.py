@@ -1,6 +1,7 @@
 """How a run reaches its model: through Forge's gateway with a stand-in for the credential, or else directly."""
 
 import os
+import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from agents.sandbox import SandboxError, needing_network
 from agents.sandbox.environment import exempting_loopback
 
 TURN_OFF = "FORGE_GATEWAY=off gives the agent the credential itself."
+KEY_REFUSED = re.compile(r"(?i)\b401\b|api.key")  # as a command says that has sent its stand-in elsewhere
 PASSED_THROUGH = (Ending.LOGIN, Ending.OVERLOADED)  # endings that a fault of the gateway would look like
 
 
@@ -40,6 +42,10 @@ class ModelAccess(Generic[Reply]):
         self.variables = exempting_loopback(env)
         return f"http://127.0.0.1:{listener.getsockname()[1]}{gateway.path}", gateway.stand_in
 
+    def was_refused(self) -> bool:
+        """Whether the API has answered 401."""
+        return bool(self._gateway and self._gateway.was_refused)
+
     def allow(self, *urls: str) -> None:
         """Lets a restricted run reach these directly."""
         if self._sandbox.network:
@@ -61,7 +67,7 @@ class ModelAccess(Generic[Reply]):
         detail = outcome.detail
         if gateway.fault and not outcome.reply:
             detail = f"{detail} Forge's gateway failed: {one_line(gateway.fault)}. {TURN_OFF}"
-        elif outcome.ending in PASSED_THROUGH or (outcome.ending is Ending.NO_REPLY and not read):
+        elif outcome.ending in PASSED_THROUGH or (not read and KEY_REFUSED.search(detail)):
             detail = f"{detail} If the agent works outside Forge, try without the gateway: {TURN_OFF}"
         return replace(outcome, input_tokens=read, output_tokens=written, detail=detail)
 

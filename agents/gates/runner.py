@@ -58,6 +58,8 @@ def run_commands(
         timed_out = end.cause is Cause.TIMED_OUT
         refused = tuple(call for call, times in refused_in(sandbox).items() if times != earlier.get(call))
         verdict = f"[timed out after {seconds:g} seconds]" if timed_out else verdict_on(end)
+        if dead := ", ".join(map(str, sandbox.network.dead_ends() if sandbox.network else ())):
+            verdict += f" [nothing listens on {dead} on this machine]"
         return Failure(command, f"{output.text()}\n{verdict}".lstrip(), timed_out, excess=end.excess, refused=refused)
     return None
 

@@ -60,6 +60,12 @@ class Service:
         return False
 
 
+def _explained(death: Failure, sandbox: Sandbox) -> Failure:
+    taken = ", ".join(map(str, sandbox.network.forwarded)) if sandbox.network and "in use" in death.output else ""
+    remark = taken and f"\n[allowed_hosts takes {taken} from this machine, so no service can listen there]"
+    return replace(death, output=death.output + remark, refused=list(refused_in(sandbox)))
+
+
 def _listens(child: psutil.Process) -> bool:
     """psutil reads the tables of Forge's own network namespace, and a restricted service is in another."""
     folder, listening = Path("/proc", str(child.pid)), set[str]()
@@ -91,10 +97,11 @@ def running_services(
     A service that listens on nothing, such as a queue's worker, is waited for only so long.
     """
     ending, started = threading.Event(), list[Service]()
+    sandbox = replace(sandbox, limits=replace(sandbox.limits, own_folders=()))  # their new files may be a gate's
 
     def first_death() -> Failure | None:
         death = next((service.failure for service in started if service.failure), None)
-        return death and replace(death, refused=list(refused_in(sandbox)))
+        return death and _explained(death, sandbox)
 
     def wait(condition: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -1,20 +1,15 @@
 """What a run may use up: memory, processes and disk."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-
-class Resource(Enum):
-    MEMORY = auto()
-    PROCESSES = auto()
-    DISK = auto()
+MB = 1 << 20
 
 
 class Excess(NamedTuple):
-    resource: Resource
     text: str  # what the run did, with the limit's name: "it used more than 900 MB of memory (memory_mb)"
+    remedy: str  # for the owner
 
 
 @dataclass(frozen=True)
@@ -24,5 +19,6 @@ class Limits:
     memory_mb: int = 0
     max_processes: int = 0
     min_free_gb: float = 0
-    folders: tuple[Path, ...] = ()  # where its commands write, the worktree first
+    disk: Path | None = None  # a folder on the disk that must keep that much free
+    own_folders: tuple[Path, ...] = ()  # where no other checkout writes, the worktree first
     sizes: dict[int, int] = field(default_factory=dict, compare=False)  # each running command's bytes, by its keeper

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-MB = 1 << 20
+from agents.limits import MB, cgroup
+
 KEEPER = "agents.keeper"
 
 
@@ -40,24 +41,31 @@ def proportional(processes: Iterable[psutil.Process]) -> int:
     return total
 
 
-def in_folders(processes: Sequence[psutil.Process], folders: Iterable[Path]) -> int:
+def in_folders(processes: Sequence[psutil.Process], folders: Sequence[Path]) -> int:
     """What a sandbox has written to its own /tmp and the like, which are in memory."""
-    used = {}
-    for folder in folders if processes else ():
+    for process in reversed(processes):  # the last may have ended, and the first is outside the sandbox
         with suppress(OSError):
-            inside = Path(f"/proc/{processes[-1].pid}/root{folder}")
-            if (device := inside.stat().st_dev) != folder.stat().st_dev:
-                used[device] = shutil.disk_usage(inside).used
-    return sum(used.values())
+            used = {}
+            for folder in folders:
+                inside = Path(f"/proc/{process.pid}/root{folder}")
+                if inside.exists() and (device := inside.stat().st_dev) != folder.stat().st_dev:
+                    used[device] = shutil.disk_usage(inside).used
+            if used or not folders:
+                return sum(used.values())
+    return 0
 
 
 def reserve() -> int:
     """With less than this left, the machine is about to run out."""
-    return min(max(psutil.virtual_memory().total // 20, 100 * MB), 1000 * MB)
+    total = min([psutil.virtual_memory().total, *(limit for limit, _ in cgroup.limits_on_forge())])
+    return min(max(total // 20, 100 * MB), 1000 * MB)
 
 
 def machine_is_short() -> bool:
+    """Forge's container or unit may have less than the machine."""
     available, least = psutil.virtual_memory().available, reserve()
+    if any(limit - used < least for limit, used in cgroup.limits_on_forge()):
+        return True
     return available < least and available + psutil.swap_memory().free < least
 
 
@@ -69,9 +77,9 @@ def other_runs(keeper: int) -> Iterator[list[psutil.Process]]:
             yield tree_of(process.pid)
 
 
-def kernel_kills(counters: Path = Path("/proc/vmstat")) -> int:
+def kernel_kills() -> int:
     """How many processes the kernel has killed for lack of memory."""
     with suppress(OSError):
-        if found := re.search(r"^oom_kill (\d+)", counters.read_text(), re.MULTILINE):
+        if found := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
             return int(found[1])
     return 0

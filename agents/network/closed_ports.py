@@ -6,6 +6,7 @@ They never reach the proxy. The kernel answers each with a reset, which a raw so
 import ctypes
 import socket
 import struct
+import threading
 from contextlib import suppress
 
 import psutil
@@ -32,21 +33,28 @@ class ClosedPorts:
         raw.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", len(FILTER), ctypes.addressof(program)))
         raw.setblocking(False)
         self._raw, self._refused, self._accepted = raw, dict[Destination, int](), set[Destination]()
+        self._lock = threading.Lock()
 
-    def missed(self) -> dict[Destination, int]:
-        """The ports that never answered in the sandbox and are open on this machine, with the calls to each."""
-        with suppress(BlockingIOError):
+    def read(self) -> None:
+        """Call it whenever the socket has packets, or its buffer fills and later ones are lost."""
+        with self._lock, suppress(BlockingIOError):
             while packet := self._raw.recv(40):
                 answering = Destination(socket.inet_ntoa(packet[12:16]), int.from_bytes(packet[20:22]))
                 if packet[33] == ACCEPTED:
                     self._accepted.add(answering)
                 else:
                     self._refused[answering] = self._refused.get(answering, 0) + 1
-        if not (closed := {port: calls for port, calls in self._refused.items() if port not in self._accepted}):
-            return {}
-        outside = {tuple(each.laddr) for each in psutil.net_connections("tcp") if each.status == psutil.CONN_LISTEN}
-        return {
-            port: calls
-            for port, calls in closed.items()
-            if outside & {(host, port.port) for host in (port.host, "0.0.0.0", "::")}
-        }
+
+    def missed(self) -> dict[Destination, int]:
+        """The ports that never answered in the sandbox and are open on this machine, with the calls to each."""
+        self.read()
+        with self._lock:
+            closed = {port: calls for port, calls in self._refused.items() if port not in self._accepted}
+        opened = psutil.net_connections("tcp") if closed else []
+        outside, missed = {tuple(each.laddr) for each in opened if each.status == psutil.CONN_LISTEN}, {}
+        for port, calls in closed.items():
+            if outside & {(host, port.port) for host in (port.host, "0.0.0.0", "::")}:
+                missed[port] = calls
+            elif ("::1", port.port) in outside:
+                missed[port._replace(host="localhost")] = calls
+        return missed

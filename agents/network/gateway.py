@@ -28,6 +28,7 @@ class Gateway:
         self._endpoints = re.compile(endpoints)
         self._credentials: dict[bytes, Callable[[], str]] = {}
         self.tokens = TokenCounter()
+        self.was_refused = False
         self.fault = ""  # its own last failure, unless the API has answered since
 
     def stand_in(self, credential: Callable[[], str]) -> str:
@@ -62,7 +63,7 @@ class Gateway:
 
     async def _pass_on(self, client: Peer, request: h11.Request, credentials: Headers) -> None:
         def reader_for(response: h11.Response) -> Reader:
-            self.fault = ""
+            self.fault, self.was_refused = "", self.was_refused or response.status_code == 401
             return self.tokens.reader_for(response) if response.status_code == 200 else _masking(credentials)
 
         scheme, host = self._base.scheme, self._base.netloc.rpartition("@")[2].encode("idna")

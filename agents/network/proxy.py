@@ -3,7 +3,6 @@
 import asyncio
 import socket
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -50,6 +49,7 @@ class Proxy:
         self.rules, self._upstream, self._learns = rules, upstream, learns
         self.refused: dict[Call, int] = {}  # each with how often it was made
         self.learned: dict[Call, int] = {}
+        self.dead_ends: dict[Destination, None] = {}  # allowed ports of this machine at which the last call failed
 
     def allows(self, destination: Destination) -> bool:
         return Call(destination).is_allowed_by(self.rules)
@@ -83,9 +83,12 @@ class Proxy:
 
     async def forward(self, destination: Destination, stream: Stream) -> None:
         """Joins a port in the sandbox to the same one of this machine."""
-        with suppress(Unreachable):
-            async with self._upstream.route(destination, "tcp") as route:
+        try:
+            async with self._upstream.route(destination, "tcp", addresses=_on_this_machine(destination)) as route:
+                self.dead_ends.pop(destination, None)
                 await pipe(stream, route.stream)
+        except Unreachable:
+            self.dead_ends[destination] = None
 
     async def _checked_addresses(self, destination: Destination, scheme: str) -> list[str]:
         """A name that is not allowed is never looked up, since the lookup could carry a secret out."""
@@ -93,7 +96,7 @@ class Proxy:
         if not (is_listed or self._learns):
             raise self._refusal(Call(destination))
         if any(rule.forwarded == destination for rule in self.rules):
-            return []
+            return _on_this_machine(destination)
         try:
             found = await asyncio.get_running_loop().getaddrinfo(*destination, type=socket.SOCK_STREAM)
         except OSError as error:
@@ -120,6 +123,10 @@ def _count(call: Call, calls: dict[Call, int]) -> None:
     holds_secret = any(secret.lower() in call.destination.host for secret in known_secrets())
     if not holds_secret and (call in calls or len(calls) < MOST_CALLS):
         calls[call] = calls.get(call, 0) + 1
+
+
+def _on_this_machine(port: Destination) -> list[str]:
+    return ["::1", "127.0.0.1"] if port.host == "localhost" else [port.host]
 
 
 def _is_link_local(host: str) -> bool:

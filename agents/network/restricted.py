@@ -68,6 +68,13 @@ class RestrictedNetwork:
         missed = self._closed_ports.missed() if self._closed_ports else {}
         return Counter(self._proxy.refused.copy()) + Counter({Call(port): calls for port, calls in missed.items()})
 
+    def dead_ends(self) -> list[Destination]:
+        return list(self._proxy.dead_ends)
+
+    @property
+    def forwarded(self) -> list[Destination]:
+        return list(_forwards(self._proxy.rules))
+
     def learned(self) -> list[Call]:
         return list(self._proxy.learned)
 
@@ -78,7 +85,8 @@ class RestrictedNetwork:
         self._opened.callback(namespace.close)
         self._closed_ports = ClosedPorts(namespace.raw) if namespace.raw else None
         *forwarded, proxys = namespace.listeners
-        self._opened.enter_context(serving({proxys: self._proxy.handle, **self._forwarders(forwarded, ports)}))
+        readers = {namespace.raw: self._closed_ports.read} if namespace.raw and self._closed_ports else {}
+        self._opened.enter_context(serving({proxys: self._proxy.handle, **self._forwarders(forwarded, ports)}, readers))
         return namespace
 
     def _forwarders(

@@ -17,7 +17,8 @@ PRIVATE_IPV4 = ("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "19
 PRIVATE = [ipaddress.ip_network(network) for network in (*PRIVATE_IPV4, "::/128", "fc00::/7", "fec0::/10")]
 NAME = re.compile(r"(?=.{1,253}$)([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 PACKAGE_TOOLS = "PIP|UV|PDM|POETRY|HATCH|CONDA|NPM|PNPM|YARN|BUN|COREPACK|CARGO|MAVEN|MVNW|GRADLE|NUGET|COMPOSER"
-INDEX_VARIABLE = re.compile(rf"GOPROXY|({PACKAGE_TOOLS}).*(INDEX|REGISTR|REPO|MIRROR|LINKS|CHANNEL).*", re.IGNORECASE)
+INDEX_WORDS = "INDEX|REGISTRY|REGISTRIES|REPOSITORY|REPOSITORIES|REPOURL|MIRROR|LINKS|CHANNELS?"
+INDEX_VARIABLE = re.compile(rf"GOPROXY|({PACKAGE_TOOLS})(_.*)?[_:]({INDEX_WORDS})(_.*)?", re.IGNORECASE)
 
 
 class Destination(NamedTuple):
@@ -57,6 +58,7 @@ class Rule:
     @classmethod
     def parse(cls, written: str) -> "Rule":
         """Takes a pasted URL too. Raises ValueError."""
+        written = re.sub(r"^(\w+://)?(?:0\.0\.0\.0:|:)?(\d{1,5})/?$", r"127.0.0.1:\2", written)  # as servers print it
         with suppress(ValueError):
             network = ipaddress.ip_network(written, strict=False)
             return cls(canonical(str(network.network_address)) if network.num_addresses == 1 else str(network))

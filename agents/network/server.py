@@ -38,9 +38,13 @@ Handler = Callable[[Stream], Awaitable[None]]
 
 
 @contextmanager
-def serving(handlers: Mapping[socket.socket, Handler]) -> Iterator[None]:
-    """At the end, the sockets and all their connections are closed."""
+def serving(
+    handlers: Mapping[socket.socket, Handler], readers: Mapping[socket.socket, Callable[[], None]] | None = None
+) -> Iterator[None]:
+    """At the end, the listeners and all their connections are closed. A reader is called when its socket has data."""
     loop = asyncio.new_event_loop()
+    for source, read in (readers or {}).items():
+        loop.add_reader(source, read)
     ending = asyncio.Event()
     thread = threading.Thread(target=loop.run_until_complete, args=[_serve(handlers, ending)], daemon=True)
     thread.start()

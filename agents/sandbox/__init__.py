@@ -52,6 +52,7 @@ class Sandbox:
     own_git: LentGit | None = None
     network: RestrictedNetwork | None = None  # without one, it has the machine's
     limits: Limits = field(default_factory=Limits)
+    agent_only: tuple[str, ...] = ()  # more names in `env` that no command gets
     uses_gateway: bool = True  # an agent gets a stand-in for its credential
 
     @property
@@ -89,7 +90,8 @@ def launch_in(
     for folder in (sandbox.home, sandbox.cache):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = sandbox.trusted_path if programs else sandbox.command_path
-    env = {**command_environment(sandbox.home, sandbox.cache, sandbox.env), "PATH": path, **(env or {})}
+    project = {name: value for name, value in sandbox.env.items() if name not in sandbox.agent_only}
+    env = {**command_environment(sandbox.home, sandbox.cache, project), "PATH": path, **(env or {})}
     entrance = []
     if sandbox.network:
         with needing_network(sandbox):
@@ -149,7 +151,10 @@ def _mounts_for(sandbox: Sandbox, programs: Sequence[Path], state: Path | None) 
         if mounts.reveal(folder):
             for file in toolchains.credentials_in(folder):
                 mounts.hide(file)
-    for folder in (*sandbox.hidden, Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")):
+    logins = [
+        Path(os.environ[name]).expanduser() for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME") if os.environ.get(name)
+    ]
+    for folder in (*sandbox.hidden, *logins, Path.home() / ".claude", Path.home() / ".codex"):
         mounts.hide(folder)
 
     needed = [search_path.FORGE_PROGRAMS, *(path for program in programs for path in toolchains.needed_by(program))]

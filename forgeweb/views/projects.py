@@ -121,7 +121,7 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
 @ignore_double_submit
 def allow_hosts(request: HttpRequest, name: str) -> HttpResponse:
     project, hosts = get_object_or_404(Project, name=name), request.POST.get("hosts", "").split()
-    with flashing_outcome(request, f"Allowed {' at '.join(hosts)} for {project}, from its next command."):
+    with flashing_outcome(request, f"Allowed {' at '.join(hosts)} for {project}, from its next run."):
         projects.allow_hosts(project, hosts, request.user.get_username())
     return redirect_back(request)
 

@@ -11,7 +11,7 @@ import pytest
 from agents.cli.command import Command
 from agents.gates.services import running_services
 from agents.interface import Ending
-from agents.limits import Limits, Resource, cgroup, memory
+from agents.limits import MB, Limits, cgroup, memory
 from tests.support.sandboxes import gate, request_in, until, working_in
 
 
@@ -22,12 +22,12 @@ def holds(megabytes, seconds=60, then=""):
 
 
 def limited(sandbox, **limits):
-    return replace(sandbox, limits=Limits(folders=(sandbox.workdir, sandbox.home), **limits))
+    return replace(sandbox, limits=Limits(disk=sandbox.workdir, own_folders=(sandbox.workdir, sandbox.home), **limits))
 
 
 def test_the_whole_tree_counts_daemons_included(sandbox):
     failure = gate(limited(sandbox, memory_mb=100), f"(setsid {holds(60)} &); {holds(60)}")
-    assert failure.excess.resource is Resource.MEMORY and "100 MB of memory (memory_mb)" in failure.output
+    assert failure.excess and "100 MB of memory (memory_mb)" in failure.output
     assert not working_in(sandbox.workdir)
 
 
@@ -37,7 +37,8 @@ def test_shared_pages_count_once(sandbox):
 
 @pytest.mark.parametrize("folder", ["/tmp", "/dev/shm"])
 def test_files_in_memory_count(confined, folder):
-    assert gate(limited(confined, memory_mb=50), f"head -c 80M /dev/zero > {folder}/big; sleep 60").excess
+    leaves_a_zombie = "true & exec sleep 60"
+    assert gate(limited(confined, memory_mb=50), f"head -c 80M /dev/zero > {folder}/big; {leaves_a_zombie}").excess
 
 
 @pytest.mark.parametrize(("service", "command"), [(40, 80), (80, 40)])
@@ -57,7 +58,7 @@ def test_an_agent_that_is_stopped_has_failed_and_was_not_interrupted(sandbox):
 def test_only_the_largest_run_is_stopped_when_the_machine_runs_short(unconfined, monkeypatch):
     is_short, work, every_run = threading.Event(), unconfined.workdir, memory.other_runs
     monkeypatch.setattr(memory, "machine_is_short", is_short.is_set)
-    monkeypatch.setattr(memory, "reserve", lambda: 40 * memory.MB)
+    monkeypatch.setattr(memory, "reserve", lambda: 40 * MB)
     monkeypatch.setattr(  # without those of other tests
         memory, "other_runs", lambda keeper: [run for run in every_run(keeper) if set(run) & set(working_in(work))]
     )
@@ -89,22 +90,46 @@ def small_disk(unconfined, monkeypatch):
 
     def usage(path):
         used = sum(file.stat().st_size for file in unconfined.workdir.parent.glob("*/*.big"))
-        return real(path)._replace(free=100_000_000 - used)
+        return real(path)._replace(free=max(100_000_000 - used, 0))
 
     real = shutil.disk_usage
     monkeypatch.setattr(shutil, "disk_usage", usage)
 
 
-def test_the_run_that_fills_the_disk_is_stopped_and_what_cannot_be_saved_is_deleted(unconfined, small_disk):
-    script = "echo work > kept; head -c 60M /dev/zero > ../log; mv ../log log.big; touch log.big; sleep 60"
-    failure = gate(limited(unconfined, min_free_gb=0.08), script)
+@pytest.mark.parametrize("then", ["sleep 60", "touch -d 2000-01-01 log.big"], ids=["running", "ended"])
+def test_the_run_that_fills_the_disk_is_stopped_and_only_what_cannot_be_saved_is_deleted(unconfined, small_disk, then):
+    failure = gate(limited(unconfined, min_free_gb=0.08), f"echo work > kept; fallocate -l 100M log.big; {then}")
     assert "below 0.08 GB of free space (FORGE_MIN_FREE_GB), and 'log.big' was deleted" in failure.output
-    assert (unconfined.workdir / "kept").exists() and not (unconfined.workdir / "log.big").exists()
+    assert {path.name for path in unconfined.workdir.iterdir()} == {".git", "README", "kept"}
 
 
-def test_a_run_goes_on_while_something_else_fills_the_disk(unconfined, small_disk):
-    script = "mkdir ../other; head -c 60M /dev/zero > ../other/their.big; echo work > own; sleep 0.6"
-    assert gate(limited(unconfined, min_free_gb=0.08), script) is None
+def test_of_two_runs_only_the_one_that_fills_their_shared_cache_is_stopped(unconfined, small_disk):
+    sandbox = limited(unconfined, min_free_gb=0.08)
+    with ThreadPoolExecutor() as pool:
+        idle = pool.submit(gate, sandbox, "touch up; until [ -e end ]; do sleep 0.1; done")
+        until((sandbox.workdir / "up").exists)
+        assert gate(sandbox, f"head -c 60M /dev/zero > {sandbox.cache}/a.big; sleep 60").excess
+        (sandbox.workdir / "end").touch()
+        assert idle.result() is None
+
+
+def test_an_idle_service_is_not_stopped_for_its_gates_files(unconfined, small_disk):
+    sandbox, service = (
+        limited(unconfined, min_free_gb=0.08),
+        holds(1, then='s = socket.create_server(("127.0.0.1", 0))'),
+    )
+    with running_services([service], sandbox, should_stop=lambda: False) as first_death:
+        assert gate(sandbox, "fallocate -l 30M a.big; sleep 60").excess and not gate(sandbox, "sleep 0.5")
+        assert not first_death()
+
+
+def test_a_limit_on_forges_own_group_counts_as_the_machines(tmp_path, monkeypatch):
+    monkeypatch.setattr(cgroup, "ROOT", tmp_path)
+    monkeypatch.setattr(cgroup, "own", lambda: tmp_path / "forge.service/forge")
+    (tmp_path / "memory.max").write_text(f"{1000 * MB}\n")
+    for used, is_short in ((500, False), (950, True)):
+        (tmp_path / "memory.stat").write_text(f"anon {used * MB}\nfile {400 * MB}\nanon_thp {400 * MB}\nshmem 0\n")
+        assert memory.machine_is_short() == is_short
 
 
 def test_a_control_group_gets_the_limits_and_one_of_a_dead_worker_is_removed(tmp_path, monkeypatch):

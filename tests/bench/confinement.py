@@ -38,7 +38,7 @@ def run(repeats, options):
 
         def confined(command):
             with closing(RestrictedNetwork([server.url], os.environ)) as network:
-                command(replace(plain, network=network, limits=Limits(1000, 1000, 0.001, (plain.workdir,))))
+                command(replace(plain, network=network, limits=Limits(1000, 1000, 0.001, folder, (plain.workdir,))))
 
         def fetch(sandbox, path="/"):
             assert gate(sandbox, f"curl -sfo /dev/null --noproxy '' {server.url}{path}") is None

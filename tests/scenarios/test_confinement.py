@@ -76,7 +76,7 @@ def test_hosts_are_learned_with_empty_caches_and_allowed_only_when_accepted(worl
         assert (Project.objects.get().network, allowed()) == ("open", [])
 
         assert "network=restricted" in forge("project", "check", "app", "--accept")[0] and allowed() == hosts
-        assert "no such proposal" in forge("project", "check", "app", "--accept")[1]
+        assert "check app --learn" in forge("project", "check", "app", "--accept")[1]
         world.lands(world.issue())
 
 
@@ -121,9 +121,11 @@ def test_doctor_and_settings_show_what_is_confined_and_recommend_a_restricted_ne
     assert "Network     no   Open in app." in forge("doctor")[0] and "Open in app." in owner.get("/settings/").text
     assert "not a host" in forge("project", "allow", "app", "a b", "*")[1] and not allowed()
     assert "no effect until" in forge("project", "allow", "app", "https://PyPI.org/simple/", "pypi.org")[0]
-    forge("project", "set", "app", "network=Restricted", "memory_mb=900")
+    forge("project", "set", "app", "network=Restricted", "memory_mb=900 MB")
     assert "Network     yes" in forge("doctor")[0] and "900 MB in app" in forge("doctor")[0]
-    assert allowed() == ["pypi.org"]
+    assert allowed() == ["pypi.org"] and "top-level" in forge("project", "allow", "app", "*.com")[0]
+    assert "not in allowed_hosts" in forge("project", "allow", "app", "--remove", "pypi.com")[1]
+    assert not forge("project", "allow", "app", "--remove", "*.COM")[1] and allowed() == ["pypi.org"]
 
 
 def test_a_gate_over_its_memory_is_a_red_gate_that_names_the_limit(world):
@@ -134,8 +136,32 @@ def test_a_gate_over_its_memory_is_a_red_gate_that_names_the_limit(world):
     assert "was stopped, as it used more than 100 MB of memory (memory_mb)" in world.prompts("develop", n)[1]
 
 
-def test_an_agent_over_its_memory_is_told_so_and_is_not_retried_for_ever(world):
+def test_a_gate_at_a_limit_is_no_outage_though_the_base_is_over_it_too(world):
+    world.start(memory_mb=100, gates=f"[ ! -e {world.folder}/hungry ] || {HOG}", dev_attempts=1, gate_fixes=0)
+    ticket = world.reaches(world.issue(develop=[does(f"{FEATURE}; touch {world.folder}/hungry")]), "blocked")
+    assert "memory_mb" in ticket.reason and not Pause.objects.exists()
+
+
+def test_allowing_a_host_keeps_a_green_result(world):
+    world.reaches(n := world.start(network="restricted", merge="ask").issue(), "awaiting_approval")
+    forge("project", "allow", "app", "pypi.org")
+    assert world.ticket(n).pulls.get().ci == "green"
+    forge("project", "allow", "app", "pypi.org", "--remove")
+    assert world.ticket(n).pulls.get().ci == "pending"
+
+
+def test_no_gate_gets_the_key_of_codexs_provider_or_its_folder(world, tmp_path, monkeypatch):
+    (folder := tmp_path / "shown/codex").mkdir(parents=True)
+    (folder / "config.toml").write_text('model_provider = "own"\nmodel_providers.own.env_key = "OWN_KEY"')
+    monkeypatch.setenv("CODEX_HOME", str(folder))
+    gates = f'[ -z "$OWN_KEY" ] && [ -n "$OTHER" ] && [ ! -e {folder}/config.toml ]'
+    world.start(triage_agent="codex", env="OWN_KEY=dummy,OTHER=1", gates=gates, sandbox_paths=str(folder.parent))
+    assert forge("project", "check", "app")[1] == ""
+
+
+def test_an_agent_over_its_memory_is_told_so_and_is_not_retried_for_ever(world, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     n = world.start(memory_mb=100, dev_attempts=2).issue(develop=[HOG])
     ticket = world.reaches(n, "blocked")
-    assert world.roles(n) == ["develop"] * 2 and "memory_mb" in ticket.reason + ticket.what_failed
+    assert world.roles(n) == ["develop"] * 2 and "memory_mb" in ticket.reason and "GATEWAY" not in ticket.reason
     assert "The agent was stopped, as it used more than 100 MB" in world.prompts("develop", n)[1]

@@ -84,6 +84,10 @@ class Project(
         return Recipe(self.setup, tuple(self.gate_commands), self.test_command)
 
     @property
+    def agent_names(self) -> list[str]:
+        return sorted({self.dev_agent, self.review_agent, self.triage_agent})
+
+    @property
     def unpriced_agents(self) -> list[str]:
         """Those of its agents for tickets that do not say what a run costs, so that no cap counts them."""
         return sorted({self.dev_agent, self.review_agent} - {"claude"})
@@ -110,6 +114,7 @@ class Project(
             self.sandbox_paths,
             self.package_gates,
             *filter(None, [self.services, self.memory_mb]),
+            *([] if self.max_processes == groups.USUAL_MAX_PROCESSES else [("processes", self.max_processes)]),
             *([self.network, self.allowed_hosts] if self.is_restricted else []),
         )
         return hashlib.sha256(repr((settings, self.gate_timeout_seconds * 1.0)).encode()).hexdigest()

@@ -45,6 +45,8 @@ def _about_allowed_hosts(project: Project) -> Iterator[str]:
     if project.allowed_hosts and not project.is_restricted:
         yield "allowed_hosts has no effect until you set network=restricted."
     for rule in project.host_rules:
+        if rule.pattern.startswith("*.") and rule.pattern.count(".") == 1:
+            yield f"{rule} allows a whole top-level domain. If anybody can register a name there, it allows them too."
         if not rule.port and Destination(rule.pattern, 0).is_loopback:
             yield f"{rule} needs a port to appear in the sandbox. Write it like {Destination(rule.pattern, 5432)}."
 

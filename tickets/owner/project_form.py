@@ -98,7 +98,8 @@ class ProjectForm(ModelForm):
 
 
 def _invalid(name: str, text: str, remedy: object) -> Refused:
-    subject = name if isinstance(SETTINGS[name], SecretSetting) or "PRIVATE KEY" in text else f"{name}={text!r}"
+    is_shown = not (isinstance(SETTINGS[name], SecretSetting) or "PRIVATE KEY" in text or "\n" in text)
+    subject = f"{name}={text!r}" if is_shown else name
     return Refused(f"{subject} is not valid. {remedy}")
 
 

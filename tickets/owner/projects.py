@@ -97,6 +97,7 @@ def checked_project(
 def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str = "", source: str = "") -> None:
     project = Project.objects.get(pk=stale.pk)
     old_base, old_source, old_gates = project.base, project.source, (project.ci, project.preflight_fingerprint)
+    old_hosts = set(project.host_rules)
     old_commits = _how_commits_are_made(project)
     if token and project.host == "local":
         raise Refused(f"{project} is a folder, which has no token.")
@@ -124,7 +125,8 @@ def change(stale: Project, values: Mapping[str, str], actor: str, *, token: str 
             project.jobs.exclude(step=Step.FREE_WORKTREE).update(stop_asked=True)  # they have the old address
         if has_moved and project.host == "local":
             moves.move_folder(project, old_source)
-        _reconsider_pulls(project, *old_gates)
+        only_allows_more = set(values) == {"allowed_hosts"} and old_hosts <= set(project.host_rules)
+        _reconsider_pulls(project, *old_gates, only_red=only_allows_more)
         if _how_commits_are_made(project) != old_commits:
             project.pulls.filter(state="open", ticket__kind=Kind.TRAIN).update(update_due=True)
         project.jobs.filter(step=Step.MERGE).update(stop_asked=True)  # a merge under way used the old settings
@@ -142,6 +144,17 @@ def allow_hosts(stale: Project, hosts: Sequence[str], actor: str, *, restrict: b
         project.tickets.filter(base_waits__gt=0).update(not_before=None)
 
 
+def disallow_hosts(stale: Project, hosts: Sequence[str], actor: str) -> None:
+    with locked():
+        project = Project.objects.get(pk=stale.pk)
+        allowed = lines(project.allowed_hosts)
+        apply_settings(project, {"allowed_hosts": "\n".join(hosts)})  # in memory, for their stored spelling
+        if unknown := [entry for entry in lines(project.allowed_hosts) if entry not in allowed]:
+            raise Refused(f"{unknown[0]} is not in allowed_hosts, which has: {', '.join(allowed) or 'nothing'}.")
+        kept = [entry for entry in allowed if entry not in lines(project.allowed_hosts)]
+        change(project, {"allowed_hosts": "\n".join(kept)}, actor)
+
+
 def _how_commits_are_made(project: Project) -> tuple[object, ...]:
     return project.merge_method, project.sign_off, project.signing_key
 
@@ -155,7 +168,7 @@ def answer_train_offer(project: Project, actor: str, *, accepts: bool) -> None:
     Project.objects.filter(pk=project.pk).update(train_offer=Project.TrainOffer.ANSWERED)
 
 
-def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str) -> None:
+def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str, *, only_red: bool) -> None:
     """A CI result from before the change does not count if other checks produced it."""
     pulls, now = project.pulls.filter(state="open"), timezone.now()
     pulls.update(poll_at=now, read_all_at=now)
@@ -165,6 +178,7 @@ def _reconsider_pulls(project: Project, old_ci: str, old_fingerprint: str) -> No
         return
     elif project.ci == Project.CISource.HOST:
         pulls = pulls.exclude(stand_in="")
+    pulls = pulls.filter(ci="red") if only_red else pulls
     project.jobs.filter(step__in=(Step.CHECK, Step.WATCH), pull__in=pulls).update(stop_asked=True)
     pulls.update(ci="pending", ci_summary="", ci_since=now)
 

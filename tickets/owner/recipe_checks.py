@@ -10,6 +10,8 @@ from tickets.models.fields import lines
 from tickets.owner import projects
 from tickets.runtime import task_queue
 
+NO_PROPOSAL = "There is no such proposal for today's settings. Ask with `project check {} {}`."
+
 
 def step_of(trial: RecipeTrial) -> Step:
     return Step.MEND_RECIPE if trial.by_agent else Step.TRY_RECIPE
@@ -51,9 +53,7 @@ def accept_hosts(stale: Project, actor: str, shown: int | None = None, chosen: S
     with locked():
         project = Project.objects.get(pk=stale.pk)
         if not (trial := learned(project)) or shown not in (None, trial.pk):
-            raise Refused(
-                f"There is no such proposal for today's settings. Ask with `project check {project} --learn`."
-            )
+            raise Refused(NO_PROPOSAL.format(project, "--learn"))
         hosts = [entry for entry in lines(trial.hosts) if chosen is None or entry in chosen]
         projects.allow_hosts(project, hosts, actor, restrict=True)
         if hosts == lines(trial.hosts):  # then its result holds for the new settings
@@ -69,7 +69,7 @@ def accept(stale: Project, actor: str, shown: int | None = None) -> RecipeTrial:
     project = Project.objects.get(pk=stale.pk)
     trial = latest(project, by_agent=True)
     if not trial or shown not in (None, trial.pk):
-        raise Refused(f"There is no such proposal for today's settings. Ask with `project check {project} --mend`.")
+        raise Refused(NO_PROPOSAL.format(project, "--mend"))
     if trial.state != RecipeTrial.State.PASSED:
         raise Refused(f"The agent's recipe has not passed, so it cannot be accepted. {trial.summary}")
     projects.change(project, recipes.as_settings(trial.recipe), actor)

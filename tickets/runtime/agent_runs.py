@@ -44,7 +44,7 @@ COUNTED = (Ending.REPLIED, Ending.NO_REPLY, Ending.OVER_BUDGET, Ending.TIMED_OUT
 
 
 def agents_of(project: Project) -> dict[str, Agent]:
-    names = sorted({getattr(project, f"{prefix}_agent") for prefix in SETTING_PREFIX.values()})
+    names = project.agent_names
     return {
         name: make_agent(name, claude_bin=settings.FORGE_CLAUDE_BIN, command=project.agent_command) for name in names
     }

@@ -10,6 +10,7 @@ from pathlib import Path
 from django import db
 from django.conf import settings
 
+from agents.cli import codex_config
 from agents.limits import Limits
 from agents.network.proxy import MOST_CALLS, Call
 from agents.network.restricted import RestrictedNetwork
@@ -39,6 +40,7 @@ def sandbox_for(project: Project, worktree: Worktree, state: Path, slot: int, *,
         secret_files=tuple(map(Path, Project.objects.exclude(signing_key="").values_list("signing_key", flat=True))),
         extra_paths=tuple(lines(project.sandbox_paths)),
         env={name: expand(value) for name, value in project.environment.items()} | ports,
+        agent_only=codex_config.key_names(project.environment) if "codex" in project.agent_names else (),
         uses_gateway=settings.FORGE_GATEWAY == "on",
     )
 
@@ -56,9 +58,8 @@ def opened(
     """With `learned`, the entries found so far, its network records the calls that the settings would refuse."""
     # They are read afresh, so that a host that the owner allows counts from a long step's next command.
     now = Project.objects.only("network", "allowed_hosts", "memory_mb", "max_processes").get(pk=project.pk)
-    shared = [Path(path.removesuffix(":rw")) for path in sandbox.extra_paths if path.endswith(":rw")]
-    folders = (sandbox.workdir, sandbox.home, sandbox.cache, *shared) if sandbox.writable else ()
-    limits = Limits(now.memory_mb, now.max_processes, settings.FORGE_MIN_FREE_GB, folders)
+    folders = (sandbox.workdir, sandbox.home, own_git.folder) if sandbox.writable else ()
+    limits = Limits(now.memory_mb, now.max_processes, settings.FORGE_MIN_FREE_GB, paths.folder(), folders)
     with ExitStack() as stack:
         network = None
         if now.is_restricted or learned is not None:

@@ -6,6 +6,8 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from itertools import groupby
 from typing import Any
 
+from django.db.models import Q
+
 from forgeweb.management import checking
 from forgeweb.management.base import OWNER, AnyOrderParser, ForgeCommand
 from tickets.errors import Refused
@@ -44,6 +46,7 @@ class Command(ForgeCommand):
         allow = verbs.add_parser("allow", help="Add to allowed_hosts")
         allow.add_argument("name")
         allow.add_argument("hosts", nargs="+", metavar="HOST")
+        allow.add_argument("--remove", action="store_true", help="Take them out of it")
         verbs.add_parser("list", help="List the projects")
         verbs.add_parser("show", help="Show a project's settings").add_argument("name")
 
@@ -68,8 +71,8 @@ class Command(ForgeCommand):
 
     def do_check(self, name: str, mend: bool, learn: bool, accept: bool, **options: Any) -> None:
         project = projects.find(name)
-        has_only_hosts = recipe_checks.learned(project) and not recipe_checks.latest(project, by_agent=True)
-        if learn or (accept and has_only_hosts and not mend):
+        last_proposal = project.trials.filter(Q(learns=True) | Q(by_agent=True)).first()
+        if learn or (accept and last_proposal and last_proposal.learns and not mend):
             self._learn(project, runs=learn, accepts=accept)
             return
         if mend or not accept:
@@ -94,24 +97,24 @@ class Command(ForgeCommand):
     def _learn(self, project: Project, *, runs: bool, accepts: bool) -> None:
         if runs:
             trial = checking.run(recipe_checks.ask(project, OWNER, learns=True), self.stdout)
-            own = " (on this machine or your own network)"
-            hosts = [f"  {entry}{own * is_private}" for entry, is_private in trial.proposed_hosts]
-            self.stdout.write(
-                "\n".join(["They reach:", *hosts]) if hosts else "They reach no host that is not allowed."
-            )
-            if trial.has_proposal and not (accepts and trial.state == RecipeTrial.State.PASSED):
+            own, has_passed = " (on this machine or your own network)", trial.state == RecipeTrial.State.PASSED
+            if hosts := [f"  {entry}{own * is_private}" for entry, is_private in trial.proposed_hosts]:
+                self.stdout.write("\n".join(["They reach:", *hosts]))
+            elif has_passed:
+                self.stdout.write("They reach no host that is not allowed.")
+            if trial.has_proposal and not (accepts and has_passed):
                 what = "allow these, and restrict" if hosts else "restrict"
                 self.stdout.write(f"To {what} the network: forgeweb project check {project} --accept")
-            if trial.state == RecipeTrial.State.FAILED:
-                raise Refused(f"{trial.summary} What would have run after it may need more hosts.")
+            if not has_passed:
+                raise Refused(f"{trial.summary} Nothing was accepted, and what comes after it may need more hosts.")
             self.stdout.write(trial.summary)
             accepts = accepts and trial.has_proposal
         if accepts:
             recipe_checks.accept_hosts(project, OWNER)
             self._tell_allowed(project.name)
 
-    def do_allow(self, name: str, hosts: list[str], **options: Any) -> None:
-        projects.allow_hosts(projects.find(name), hosts, OWNER)
+    def do_allow(self, name: str, hosts: list[str], remove: bool, **options: Any) -> None:
+        (projects.disallow_hosts if remove else projects.allow_hosts)(projects.find(name), hosts, OWNER)
         self._tell_allowed(name)
 
     def _tell_allowed(self, name: str) -> None:

@@ -87,6 +87,11 @@ def test_a_login_that_runs_out_during_a_run_is_renewed(claude, model, confined, 
     assert model.requests[-1].headers["authorization"] == "Bearer dummy-new"
 
 
+def test_a_token_that_is_refused_before_its_time_is_renewed(claude, model, unconfined, stored_login, renewals):
+    model.script = lambda body: DONE if renewals else Refuse(401, "authentication_error")
+    assert claude.run(request_in(unconfined)).reply and model.requests[-1].headers["authorization"].endswith("-new")
+
+
 def test_a_login_that_cannot_be_renewed_is_left_alone(claude, model, unconfined, stored_login, renewals):
     change(stored_login, expiresAt=1, refreshToken="dummy-revoked")
     before, model.script = stored_login.read_text(), [Refuse(401, "authentication_error")]

@@ -18,7 +18,7 @@ import pytest
 from agents.gates.services import running_services
 from agents.network import namespace
 from agents.sandbox import SandboxError
-from tests.support.loopback import LoopbackServer, Response, json_response
+from tests.support.loopback import LoopbackServer, Response, free_port, json_response
 from tests.support.networks import Site, owners_proxy, resolve_names_to_loopback
 from tests.support.sandboxes import gate, shown_by
 
@@ -117,6 +117,24 @@ def test_a_call_to_its_own_server_before_that_is_up_is_no_refusal(restricted):
             f"{CURL} {taken.url}; python3 -m http.server {taken.port} & {CURL} --retry 9 --retry-all-errors {taken.url}"
         )
         assert not gate(restricted(), f"{script}; false").refused
+
+
+def test_a_missed_port_is_noticed_after_many_connections_and_on_either_loopback_address(restricted):
+    busy = """import socket; s = socket.create_server(("127.0.0.1", 0))
+for _ in range(3000): socket.create_connection(s.getsockname()).close(); s.accept()[0].close()"""
+    with socket.create_server(("::1", 0), family=socket.AF_INET6) as server:
+        address = f"localhost:{server.getsockname()[1]}"
+        assert list(map(str, gate(restricted(), f"python3 -c '{busy}'; {CURL} {address}").refused)) == [address]
+        gate(restricted(address), f"curl -m 0.5 {address}")
+        server.settimeout(30)
+        server.accept()[0].close()
+
+
+def test_an_allowed_port_that_is_closed_here_or_wanted_by_a_service_is_named(restricted):
+    sandbox = restricted(address := f"127.0.0.1:{(port := free_port())}")
+    assert f"nothing listens on {address} on this machine" in gate(sandbox, f"{CURL} {address}").output
+    with running_services([f"python3 -m http.server {port}"], sandbox, should_stop=lambda: False) as first_death:
+        assert f"allowed_hosts takes {address}" in first_death().output
 
 
 def test_nothing_runs_without_a_namespace(restricted, monkeypatch):

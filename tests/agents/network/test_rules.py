@@ -14,6 +14,8 @@ from agents.network.rules import Destination, Rule, index_rules, is_private
         ("postgres://127.0.0.1:5432/app", "127.0.0.1:5432"),
         ("[0:0::1]:5432", "[::1]:5432"),
         ("::ffff:10.0.0.1", "10.0.0.1"),
+        ("5432", "127.0.0.1:5432"),
+        ("http://0.0.0.0:8000/", "127.0.0.1:8000"),
         ("10.1.2.3/8", "10.0.0.0/8"),
     ],
 )
@@ -58,6 +60,6 @@ def test_only_a_package_tools_variables_name_an_index():
         "GOPROXY": "https://d.test,direct",
         "CARGO_REGISTRIES_OWN_INDEX": "sparse+https://e.test/",
         "SEARCH_INDEX_URL": "http://127.0.0.1:9200",
-        "GOOGLE_REPORT_URL": "https://f.test",
+        "PIPELINE_REPORT_URL": "https://f.test",
     }
     assert list(map(str, index_rules(env))) == ["a.test:443", "b.test:81", "c.test:443", "d.test:443", "e.test:443"]

@@ -1,5 +1,6 @@
 """The kinds of setting. Each is a model field that also knows how its value is typed and shown."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -85,6 +86,14 @@ class TextSetting(Setting[str], models.TextField):
 
 class IntegerSetting(Setting[int], models.PositiveIntegerField):
     pass
+
+
+class MegabytesSetting(IntegerSetting):
+    def normalise(self, text: str) -> str:
+        """Also takes 900M and 2 GB."""
+        if not (size := re.fullmatch(r"(?i)([0-9]{1,9}(?:\.[0-9]+)?) ?(?:(g)|m)i?b?", text)):
+            return text
+        return str(round(float(size[1]) * (1024 if size[2] else 1)))
 
 
 class SmallIntegerSetting(Setting[int], models.PositiveSmallIntegerField):

@@ -23,6 +23,7 @@ from tickets.models.settings.fields import (
     FloatSetting,
     IntegerSetting,
     ListSetting,
+    MegabytesSetting,
     PromptSetting,
     SecretSetting,
     SmallIntegerSetting,
@@ -32,6 +33,7 @@ from tickets.models.settings.fields import (
 
 A_MONTH = 30 * 86400
 DURATION = [MinValueValidator(0.05), MaxValueValidator(A_MONTH)]
+USUAL_MAX_PROCESSES = 1000
 AT_LEAST_ONE = [MinValueValidator(1)]
 
 
@@ -387,10 +389,10 @@ class ConfinementSettings(models.Model):
     allowed_hosts = ListSetting(
         blank=True, parser=parsers.hosts, help_text="Such as pypi.org, *.example.com or 127.0.0.1:5432"
     )
-    memory_mb = IntegerSetting(
+    memory_mb = MegabytesSetting(
         "memory in MB", default=0, help_text="For a command with its services. With 0, only the machine's is the limit"
     )
-    max_processes = IntegerSetting(default=1000, help_text="For each command. 0 is no limit")
+    max_processes = IntegerSetting(default=USUAL_MAX_PROCESSES, help_text="For each command. 0 is no limit")
 
     class Meta:
         abstract = True

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from agents.gates.runner import Failure, run_commands
 from agents.gates.services import running_services
 from agents.git.diffs import changed_paths
-from agents.limits import Resource
 from agents.process import Sink, Stopped
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
@@ -67,7 +66,8 @@ def run_gates(context: StepContext, gates: Sequence[str], sandbox: Sandbox) -> F
         if death := first_death():
             return death
         failure = first_failure(context, gates, sandbox)
-        return failure and (first_death() or failure)
+        death = first_death()
+        return death if death and (failure or death.excess) else failure
 
 
 def report(failure: Failure) -> str:
@@ -86,11 +86,6 @@ def network_note(failure: Failure) -> str:
     """Empty, or a sentence with a space before it."""
     refused = one_line(", ".join(dict.fromkeys(map(str, failure.refused))), 400)
     return refused and f" The restricted network refused {refused}, which allowed_hosts lacks."
-
-
-def cause_of(failure: Failure) -> str:
-    """The same, for all that Forge itself did to the command."""
-    return (f" It was stopped, as {failure.excess.text}." if failure.excess else "") + network_note(failure)
 
 
 def gates_for(context: StepContext, tree: str, since: str = "") -> list[str]:
@@ -119,7 +114,7 @@ def on_clean_checkout(context: StepContext, commit: str, commands: Sequence[str]
 def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
     """Whether the same command, or what it needs, fails on a commit of the base. That holds only for the moment."""
     project, command = context.project, failure.command
-    if _filled_the_disk(failure):  # the base would meet the full disk, and seem to be at fault
+    if failure.excess:  # as an outage it would be tried for ever, and use up the machine each time
         return False
     if command in project.gate_commands:  # a gate may need what those before it have built
         gates = project.gate_commands[: project.gate_commands.index(command) + 1]
@@ -130,11 +125,7 @@ def fails_on(context: StepContext, commit: str, failure: Failure) -> bool:
     else:
         return False
     on_base = on_clean_checkout(context, commit, gates)
-    return bool(on_base and (on_base.command in (command, project.setup) or on_base.is_service))
-
-
-def _filled_the_disk(failure: Failure) -> bool:
-    return bool(failure.excess and failure.excess.resource is Resource.DISK)
+    return bool(on_base and not on_base.excess and (on_base.command in (command, project.setup) or on_base.is_service))
 
 
 def blame(run: Callable[[], Failure | None], fails_on_base: Callable[[Failure], bool]) -> tuple[Failure | None, bool]:

@@ -33,7 +33,7 @@ def wait_for_gates(context: StepContext, fork: str, failure: Failure) -> NoRetur
     (tip,), gate = context.fetch(), one_line(failure.command)
     with context.writing():
         ticket, reason = context.ticket, f"`{gate}` fails on its base too, so no agent is paid to fix it."
-        reason += (cause := commands.cause_of(failure))
+        reason += (cause := commands.network_note(failure))
         ticket.awaits_base = ticket.stage != Stage.AGENT
         ticket.base_waits = min(ticket.base_waits + 1, 1000)
         if fork != tip:

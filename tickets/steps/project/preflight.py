@@ -26,6 +26,7 @@ def preflight(context: StepContext) -> None:
             project.preflights.create(worker=context.job.worker, fingerprint=project.preflight_fingerprint)
             return
         remedy = REMEDY_FOR_REFUSALS.format(project) if result.failure.refused else REMEDY
+        remedy = result.failure.excess.remedy if result.failure.excess else remedy
         reason = (
             f"{project} is paused: the preflight failed on the untouched {project.base}. "
             f"{remedy} {commands.report(result.failure)}"

@@ -120,6 +120,7 @@ def finish(trial: RecipeTrial, project: Project, result: Result, notes: Sequence
     trial.summary = f"{count} gate{'s' * (count > 1)} passed on {project.base}." if count else NO_GATES
     if result.failure:
         trial.summary = commands.report(result.failure).partition("\n")[0]
+        trial.summary += f" {result.failure.excess.remedy}" if result.failure.excess else ""
     trial.recipe, trial.notes, trial.hosts = result.recipe, "\n".join(notes), "\n".join(result.hosts)
     trial.fingerprint, trial.changed_at = project.preflight_fingerprint, timezone.now()
     trial.save()
