@@ -15,6 +15,7 @@ class DevelopReply(BaseModel):
     pr_body: str = Field(description="What changed and why, in Markdown")
     needs_human: Question | None = Field(None, description="Null, unless only the owner can unblock the work")
     answer: str | None = Field(None, description="Words for a person, in Markdown: an answer, or a plan. Else null")
+    preview_paths: list[str] = Field([], description="Pages of the app that show the change, if the prompt asks")
 
 
 class Criterion(BaseModel):

@@ -54,6 +54,7 @@ class Environment(BaseModel, allow_inf_nan=False):
     FORGE_PUBLIC_URL: str = ""
     FORGE_WORKTREES: int = Field(6, ge=0, le=MAX_WORKTREES)
     FORGE_CLAUDE_BIN: str = "claude"
+    FORGE_CHROMIUM_BIN: str = ""
     FORGE_SANDBOX: Annotated[Literal["auto", "on", "off"], BeforeValidator(str.lower)] = "auto"
     FORGE_GATEWAY: Annotated[Literal["on", "off"], BeforeValidator(str.lower)] = "on"
     FORGE_DAILY_USD: float | None = Field(None, gt=0)
@@ -68,7 +69,7 @@ class Environment(BaseModel, allow_inf_nan=False):
     def absolute_folder(cls, home: Path) -> Path:
         return home.expanduser().resolve()
 
-    @field_validator("FORGE_CLAUDE_BIN")
+    @field_validator("FORGE_CLAUDE_BIN", "FORGE_CHROMIUM_BIN")
     @classmethod
     def program_found_from_any_folder(cls, program: str) -> str:
         return str(Path(program).expanduser().absolute()) if os.sep in program else program

@@ -20,7 +20,7 @@ CONTENT_SECURITY_POLICY = (
 def security_headers(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         # An htmx fragment has the same URL as its page. If it were cached, the back button would show it.
         response.headers.setdefault(
             "Cache-Control", "no-store" if "HX-Request" in request.headers else "private, no-cache"

@@ -11,6 +11,7 @@ from forgeweb.views import (
     activity,
     board,
     bootstrap,
+    changes,
     devices,
     inbox,
     notifications,
@@ -42,7 +43,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 ticket_urls = [
     path("", ticket.ticket, name="ticket"),
-    path("file/", ticket.changed_file, name="file"),
+    path("file/", changes.changed_file, name="file"),
+    path("pages/<int:pair_id>/", changes.page_pair, name="page-pair"),
     path("attachments/<int:file_id>/", ticket.attachment, name="attachment"),
     path("runs/<int:run_id>/", ticket.run, name="run"),
     path("do/<slug:verb>/", ticket_actions.ticket_action, name="ticket-action"),
@@ -82,6 +84,7 @@ urlpatterns = [
     path("new/", board.new_ticket, name="new-ticket"),
     path("adopt/", board.adopt, name="adopt"),
     path("t/<slug:project>/<ticket_key:key>/", include(ticket_urls)),
+    path("pictures/<slug:digest>/", changes.picture, name="picture"),
     path("sprints/", include("forgeweb.views.sprints")),
     path("activity/", activity.activity, name="activity"),
     path("settings/", include(settings_urls)),

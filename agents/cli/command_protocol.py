@@ -10,7 +10,9 @@ from agents.replies import DevelopReply, PlanReply, RecipeReply, RetrospectReply
 
 Fields = dict[str, object]
 
-KEYWORD = re.compile(r"^(COMMIT|PR-BODY|ANSWER|NEEDS-HUMAN|OPTION|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE)
+KEYWORD = re.compile(
+    r"^(COMMIT|PR-BODY|ANSWER|NEEDS-HUMAN|OPTION|PREVIEW-PATH|VERDICT|DECISION):", re.IGNORECASE | re.MULTILINE
+)
 PLAN_KEYWORD = re.compile(r"^(PLAN|TICKET|GOAL|CRITERION|DONE|DEPENDS):", re.IGNORECASE | re.MULTILINE)
 BULLET = re.compile(r"^(?:[-*]|\d+[.)])\s+")
 PLACE = re.compile(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):?\s+(?P<defect>.+)")
@@ -40,7 +42,9 @@ def _develop(output: str) -> Fields | None:
         return None
     options = [option.splitlines()[0] for option in _sections(output, "OPTION") if option]
     needs_human = {"question": question, "options": options} if question else None
-    return {"commit": commit, "pr_body": _last(output, "PR-BODY"), "needs_human": needs_human, "answer": answer or None}
+    paths = [path.splitlines()[0] for path in _sections(output, "PREVIEW-PATH") if path]
+    texts = {"commit": commit, "pr_body": _last(output, "PR-BODY"), "answer": answer or None}
+    return {**texts, "needs_human": needs_human, "preview_paths": paths}
 
 
 def _review(output: str) -> Fields | None:
@@ -107,7 +111,7 @@ ROLES: dict[type[BaseModel], Role] = {
         "`PR-BODY: <what changed and why>`, which may go on for several lines. If only the owner can unblock you, "
         "end with `NEEDS-HUMAN: <question>` instead, then a line `OPTION: <short answer>` for each choice. "
         "Put words for a person, such as an answer or a plan, last, after `ANSWER:`. If you changed no file, they "
-        "are reply enough.",
+        "are reply enough. If you are asked for pages to photograph, add a line `PREVIEW-PATH: <path>` for each.",
     ),
     ReviewReply: Role(
         "review",

@@ -1,18 +1,19 @@
 """Keeps a project's services, such as a database, running beside an agent or the gates."""
 
 import math
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from agents import process
+from agents.gates import listening
 from agents.gates.runner import OUTPUT_CHARACTERS, Failure, refused_in, verdict_on
+from agents.limits.memory import tree_of
 from agents.output import Tail
 from agents.process import CannotStart, Cause, Launch, Stopped
 from agents.sandbox import Sandbox, launch_in
@@ -20,44 +21,48 @@ from agents.sandbox import Sandbox, launch_in
 SECONDS_TO_LISTEN = 60
 SECONDS_TO_REST = 5
 POLL_SECONDS = 0.1
-TCP_LISTEN = "0A"  # a state in /proc/net/tcp
+
+Measure = TypeVar("Measure")
 
 
 class Service:
-    def __init__(self, command: str, launch: Launch, ending: threading.Event) -> None:
-        self.command = command
+    def __init__(self, command: str, launch: Launch) -> None:
+        self.command, self.output = command, Tail(OUTPUT_CHARACTERS)
         self.failure: Failure | None = None
-        self._pid = 0
-        self.thread = threading.Thread(target=self._run, args=(launch, ending), daemon=True)
+        self._pid, self.ending = 0, threading.Event()
+        self.thread = threading.Thread(target=self._run, args=[launch], daemon=True)
 
-    def _run(self, launch: Launch, ending: threading.Event) -> None:
-        output = Tail(OUTPUT_CHARACTERS)
+    def _run(self, launch: Launch) -> None:
+        feed, should_stop = self.output.feed, self.ending.is_set
         try:
             end = process.run(
-                launch, on_stdout=output.feed, total_seconds=math.inf, should_stop=ending.is_set, on_start=self._note
+                launch, on_stdout=feed, total_seconds=math.inf, should_stop=should_stop, on_start=self._note
             )
         except CannotStart as error:
             self.failure = Failure(self.command, str(error), is_service=True)
             return
         if end.cause is not Cause.STOPPED:
             verdict = "[it must stay in the foreground]" if end.code == 0 else verdict_on(end)
-            said = f"{output.text()}\n{verdict}".lstrip()
+            said = f"{self.output.text()}\n{verdict}".lstrip()
             self.failure = Failure(self.command, said, is_service=True, excess=end.excess)
 
     def _note(self, pid: int) -> None:
         self._pid = pid
 
-    def listens(self) -> bool:
-        """Whether one of its processes listens on a port, or has made a Unix socket."""
-        return self._any(_listens if psutil.LINUX else _listens_in_this_namespace)
+    def ports(self) -> set[int]:
+        """Those on which its processes listen. A Unix socket counts as port 0."""
+        return set().union(*self._each(listening.ports_of))
 
     def rests(self) -> bool:
-        return not self._any(lambda child: child.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP))
+        return not {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} & set(self._each(psutil.Process.status))
 
-    def _any(self, test: Callable[[psutil.Process], bool]) -> bool:
-        with suppress(psutil.Error, OSError):
-            return bool(self._pid) and any(map(test, psutil.Process(self._pid).children(recursive=True)))
-        return False
+    def cpu_seconds(self) -> float:
+        return sum(self._each(lambda child: sum(child.cpu_times()[:4])))
+
+    def _each(self, measure: Callable[[psutil.Process], Measure]) -> Iterator[Measure]:
+        for child in tree_of(self._pid) if self._pid else ():
+            with suppress(psutil.Error, OSError):
+                yield measure(child)
 
 
 def _explained(death: Failure, sandbox: Sandbox) -> Failure:
@@ -66,60 +71,52 @@ def _explained(death: Failure, sandbox: Sandbox) -> Failure:
     return replace(death, output=death.output + remark, refused=list(refused_in(sandbox)))
 
 
-def _listens(child: psutil.Process) -> bool:
-    """psutil reads the tables of Forge's own network namespace, and a restricted service is in another."""
-    folder, listening = Path("/proc", str(child.pid)), set[str]()
-    for table in ("tcp", "tcp6", "unix"):
-        with suppress(OSError):
-            rows = [line.split() for line in (folder / "net" / table).read_text(errors="replace").splitlines()[1:]]
-            if table == "unix":
-                listening |= {row[6] for row in rows if len(row) > 7}  # it has a path
-            else:
-                listening |= {row[9] for row in rows if row[3] == TCP_LISTEN}
-    for descriptor in folder.glob("fd/*"):
-        with suppress(OSError):
-            if str(descriptor.readlink()).removeprefix("socket:[").removesuffix("]") in listening:
-                return True
-    return False
+class Services:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox, self.started = sandbox, list[Service]()
+
+    def first_death(self) -> Failure | None:
+        death = next((service.failure for service in self.started if service.failure), None)
+        return death and _explained(death, self._sandbox)
+
+    def ports(self) -> set[int]:
+        return set().union(*(service.ports() for service in self.started))
 
 
-def _listens_in_this_namespace(child: psutil.Process) -> bool:
-    opened = child.net_connections("all")
-    return any(each.status == psutil.CONN_LISTEN or (each.family == socket.AF_UNIX and each.laddr) for each in opened)
+@contextmanager
+def started(command: str, sandbox: Sandbox) -> Iterator[Service]:
+    sandbox = replace(sandbox, limits=replace(sandbox.limits, own_folders=()))  # their new files may be a gate's
+    service = Service(command, launch_in(sandbox, ["/bin/sh", "-c", command]))
+    service.thread.start()
+    try:
+        yield service
+    finally:
+        service.ending.set()
+        service.thread.join()
 
 
 @contextmanager
 def running_services(
     commands: Sequence[str], sandbox: Sandbox, *, should_stop: Callable[[], bool]
-) -> Iterator[Callable[[], Failure | None]]:
-    """Starts each once the one before it listens. Yields a function that gives the first that has died, if any.
+) -> Iterator[Services]:
+    """Starts each once the one before it listens, and ends them in the opposite order.
 
     A service that listens on nothing, such as a queue's worker, is waited for only so long.
     """
-    ending, started = threading.Event(), list[Service]()
-    sandbox = replace(sandbox, limits=replace(sandbox.limits, own_folders=()))  # their new files may be a gate's
+    services = Services(sandbox)
 
-    def first_death() -> Failure | None:
-        death = next((service.failure for service in started if service.failure), None)
-        return death and _explained(death, sandbox)
-
-    def wait(condition: Callable[[], bool], seconds: float) -> None:
+    def wait(condition: Callable[[], object], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
             if should_stop():
                 raise Stopped("A service was starting.")
-            if first_death() or condition():
+            if services.first_death() or condition():
                 return
 
-    try:
+    with ExitStack() as running:
         for command in commands:
-            started.append(service := Service(command, launch_in(sandbox, ["/bin/sh", "-c", command]), ending))
-            service.thread.start()
-            wait(service.listens, SECONDS_TO_LISTEN)
+            services.started.append(service := running.enter_context(started(command, sandbox)))
+            wait(service.ports, SECONDS_TO_LISTEN)
             wait(service.rests, SECONDS_TO_REST)  # a database opens its port before it takes queries
-        yield first_death
-    finally:
-        ending.set()
-        for service in started:
-            service.thread.join()
+        yield services

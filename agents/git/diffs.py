@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from agents.git.binaries import from_wide_text, is_binary
 from agents.git.clone import Clone
 from agents.git.objects import ABSENT, LARGEST_FILE_BYTES, LINK, SUBMODULE, Entry, Objects, objects_of
-from agents.git.patches import AS_TEXT, Difference, differences, file_headers, hunks, lines_with, patches
+from agents.git.patches import AS_TEXT, NO_ENTRY, Difference, differences, file_headers, hunks, lines_with, patches
 from agents.git.runner import GitError, error_text, printable
 
 MOST_BYTES = 100_000_000  # of all files together, before and after. Beyond it, the largest get no patch.
@@ -39,6 +39,7 @@ class FileChange:
     binary: bool = False
     link: bool = False  # the file is now a symbolic link or a submodule
     size: int = 0  # in bytes, after the change
+    entries: tuple[Entry, Entry] = (NO_ENTRY, NO_ENTRY)  # before and after
 
     @property
     def added_lines(self) -> list[str]:
@@ -145,6 +146,7 @@ def _file_change(clone: Clone, objects: Objects, found: Difference, patch: str |
         binary=binary,
         link=found.after.mode in (LINK, SUBMODULE),
         size=objects.size(found.after),
+        entries=(found.before, found.after),
     )
 
 

@@ -41,7 +41,7 @@ class Watch:
 
     def excess_behind(self, code: int | None) -> Excess | None:
         """Of a command that has ended by itself, or by the kernel. None is the code of a sandbox that was killed."""
-        if code != 0 and self._group and cgroup.has_counted(self._group, "memory.events", "oom"):
+        if code != 0 and self._group and cgroup.has_counted(self._group, "memory.events", "oom_kill"):
             return self._over_cap()
         if code != 0 and self._group and cgroup.has_counted(self._group, "pids.events", "max"):
             return Excess("it had too many processes and threads (max_processes)", "Raise max_processes.")

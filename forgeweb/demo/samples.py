@@ -48,6 +48,9 @@ def _settings(merge: str) -> dict[str, str]:
     return {
         "merge": merge,
         "gates": f"{shlex.quote(python)} -B -m unittest -q",
+        "preview_command": f"{shlex.quote(python)} -m http.server --bind 127.0.0.1 --directory site $FORGE_PORT",
+        "preview_paths": "/, /checkout.html",
+        "preview_when": "site/",
         "sandbox_paths": sys.base_prefix,
         "agent_command": shlex.join([python, "-I", "-u", str(AGENT), str(SCRIPT)]),
         **{f"{role}_agent": "command" for role in ("dev", "review", "triage")},

@@ -19,7 +19,13 @@ STAGES = {
     Stage.GATES: "Gates",
     Stage.PUBLISH: "Pushing",
 }
-STEPS = {Step.CHECK: "Checks", Step.REVIEW: "Review", Step.MERGE: "Merging", Step.UPDATE: "Updating"}
+STEPS = {
+    Step.CHECK: "Checks",
+    Step.PREVIEW: "Preview",
+    Step.REVIEW: "Review",
+    Step.MERGE: "Merging",
+    Step.UPDATE: "Updating",
+}
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,8 @@ class FirstSettingsForm(forms.Form):
     branch_prefix = forms.CharField(label="Branches start with", widget=verbatim())
     commit_style = forms.ChoiceField(label="Commit subjects", choices=_menu(SETTINGS["commit_style"]))
     sign_off = forms.ChoiceField(label="Signed-off-by", choices=[("on", "Add it to commits"), ("off", "Leave it out")])
-    ONLY_IF_PROPOSED = ("branch_prefix", "commit_style", "sign_off")
+    preview_command = forms.CharField(required=False, widget=code())
+    ONLY_IF_PROPOSED = ("branch_prefix", "commit_style", "sign_off", "preview_command")
 
     def __init__(self, host: str, *args: Any, advice: Sequence[Advice] = (), **options: Any) -> None:
         super().__init__(*args, **options)

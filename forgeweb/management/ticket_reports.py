@@ -12,6 +12,7 @@ from tickets.core.lifecycle import MAY_HOLD_WORKTREE, Cause, Status
 from tickets.core.text import visible
 from tickets.core.wording import plainly, status_words
 from tickets.models import Ticket, TranscriptStep
+from tickets.models.preview_summary import Preview
 from tickets.owner import history, overview
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -46,6 +47,7 @@ def as_json(ticket: Ticket) -> dict[str, object]:
         "plan": ticket.plan or None,
     }
     work["refused_hosts"] = _refused_hosts(ticket)
+    work["preview"] = _preview_as_json(pull.preview) if pull and pull.previewed_with else None
     return facts | more | work | {"options": ticket.offered_answers, "conversation": said}
 
 
@@ -60,7 +62,13 @@ def as_text(ticket: Ticket) -> Iterator[str]:
         yield f"\nRefused by the restricted network. {remedy}\n" + _indented("\n".join(hosts))
     if pull:
         yield f"\nPull request {pull.number}, {pull.state}, at {pull.head[:8]}  {pull.url}".rstrip()
-        yield from (_indented(f"{file.path}  +{file.added} -{file.removed}") for file in pull.files.defer("patch"))
+        yield from (
+            _indented(f"{file.path}  +{file.added} -{file.removed}") for file in pull.files.defer("patch", "text")
+        )
+    if pull and (preview := pull.preview).summary:
+        changed = [f"{path} changed" for path in preview.changed_paths]
+        found = [preview.note or preview.summary, *changed, *map(": ".join, preview.problems)]
+        yield from ("\nPreview", *map(_indented, found))
     for heading, text in (("Ticket", ticket.body), ("Approved plan", ticket.plan)):
         if text:
             yield f"\n{heading}\n{_indented(text)}"
@@ -93,6 +101,12 @@ def log(ticket: Ticket, *, follow: bool) -> Iterator[str]:
             return
         last_event, last_step = events[-1].pk if events else last_event, steps[-1].pk if steps else last_step
         time.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+def _preview_as_json(preview: Preview) -> dict[str, object]:
+    errors = [{"path": path, "text": text} for path, text in preview.problems]
+    pages = {"changed": preview.changed_paths, "unchanged": preview.unchanged}
+    return {"summary": preview.summary, **pages, "errors": errors, "note": preview.note or None}
 
 
 def _refused_hosts(ticket: Ticket) -> list[str]:

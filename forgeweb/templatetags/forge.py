@@ -8,7 +8,7 @@ from django.templatetags.static import static
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
-from forgeweb.display import code, markdown, sprints
+from forgeweb.display import diffs, markdown, sprints
 from forgeweb.display.notices import Notices
 from forgeweb.display.remedies import reword_for_web
 from forgeweb.display.tickets import needing_the_owner, spend_of
@@ -125,8 +125,8 @@ def _time_element(moment: datetime, kind: str, text: str) -> str:
 
 
 @register.filter
-def diff_rows(file: FileDiff) -> list[code.Row]:
-    return code.diff_rows(file.path, file.patch)
+def diff_rows(file: FileDiff) -> list[diffs.Row]:
+    return diffs.diff_rows(file.path, file.patch, diffs.length_of(file.text))
 
 
 @register.filter

@@ -21,7 +21,9 @@ def inbox(request: HttpRequest) -> HttpResponse:
     waiting = display.needing_the_owner().select_related("project").order_by("changed_at", "pk")
     page = Paginator(waiting, CARDS_PER_PAGE).get_page(request.GET.get("page"))
     open_pulls = (
-        display.pulls().filter(ticket__in=list(page), state="open", withdrawn=False).prefetch_related("project")
+        display.pulls()
+        .filter(ticket__in=list(page), state="open", withdrawn=False)
+        .prefetch_related("project", "pairs")
     )
     pulls = {pull.ticket_id: pull for pull in open_pulls.reverse()}
     active = display.listed().filter(status__in=(Status.IN_PROGRESS, Status.IN_REVIEW)).order_by("started_at")

@@ -5,10 +5,11 @@ from io import BytesIO
 from django.core.paginator import Paginator
 from django.db.models.functions import Length
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
 
+from forgeweb.display import criteria
 from forgeweb.display import tickets as display
-from forgeweb.views.common import find_ticket, is_htmx, live_page
+from forgeweb.views.common import find_ticket, live_page
 from forgeweb.views.way_back import way_back
 from tickets.core.lifecycle import ACTIVE, FINISHED, Status
 from tickets.models import Brief, ChangedFile, PullRequest
@@ -55,7 +56,7 @@ def ticket(request: HttpRequest, project: str, key: str) -> HttpResponse:
 
 def _diff_context(pull: PullRequest, page_number: str | None) -> dict[str, object]:
     """The diff and the review. Small files' patches come with the page, and the others load when opened."""
-    files = Paginator(pull.files.defer("patch"), FILES_PER_PAGE).get_page(page_number)
+    files = Paginator(pull.files.defer("patch", "text"), FILES_PER_PAGE).get_page(page_number)
     lines_left, small = MAX_INLINE_LINES, []
     for file in files:
         if file.added + file.removed <= lines_left:
@@ -63,21 +64,14 @@ def _diff_context(pull: PullRequest, page_number: str | None) -> dict[str, objec
             small.append(file.pk)
     short = ChangedFile.objects.alias(size=Length("patch")).filter(pk__in=small, size__lte=MAX_INLINE_PATCH_LENGTH)
     sent = short.in_bulk()
+    review = pull.reviews.prefetch_related("criteria").first()
     return {
         "files": files,
         "diffs": [(sent.get(file.pk, file), file.pk in sent) for file in files],
         "reworked": pull.reworked_files.all() if pull.is_reworked and pull.is_open else (),
-        "review": pull.reviews.prefetch_related("criteria").first(),
+        "review": review,
+        "criteria": criteria.with_links(review, pull) if review else [],
     }
-
-
-def changed_file(request: HttpRequest, project: str, key: str) -> HttpResponse:
-    ticket = find_ticket(project, key)
-    # The URL names the change's content hash, so that a newer change's file never appears among an older one's.
-    wanted = {"pull__content": request.GET.get("content", ""), "path": request.GET.get("path", "")}
-    file = ChangedFile.objects.select_related("pull").filter(pull__ticket=ticket, **wanted).last()
-    template = "ticket/patch.html" if is_htmx(request) else "ticket/file.html"
-    return render(request, template, {"ticket": ticket, "file": file, "pull": file and file.pull})
 
 
 def attachment(request: HttpRequest, project: str, key: str, file_id: int) -> FileResponse:

@@ -44,9 +44,13 @@ def test_files_in_memory_count(confined, folder):
 @pytest.mark.parametrize(("service", "command"), [(40, 80), (80, 40)])
 def test_services_share_the_cap_and_the_largest_is_stopped(confined, service, command):
     sandbox, listens = limited(confined, memory_mb=120), 's = socket.create_server(("127.0.0.1", 0))'
-    with running_services([holds(service, then=listens)], sandbox, should_stop=lambda: False) as first_death:
+    with running_services([holds(service, then=listens)], sandbox, should_stop=lambda: False) as running:
         failure = gate(sandbox, holds(command, 60 if command > service else 3))
-        assert bool(failure and failure.excess) == (command > service) != bool(first_death() and first_death().excess)
+        assert (
+            bool(failure and failure.excess)
+            == (command > service)
+            != bool((death := running.first_death()) and death.excess)
+        )
     assert not sandbox.limits.sizes
 
 
@@ -118,9 +122,9 @@ def test_an_idle_service_is_not_stopped_for_its_gates_files(unconfined, small_di
         limited(unconfined, min_free_gb=0.08),
         holds(1, then='s = socket.create_server(("127.0.0.1", 0))'),
     )
-    with running_services([service], sandbox, should_stop=lambda: False) as first_death:
+    with running_services([service], sandbox, should_stop=lambda: False) as running:
         assert gate(sandbox, "fallocate -l 30M a.big; sleep 60").excess and not gate(sandbox, "sleep 0.5")
-        assert not first_death()
+        assert not running.first_death()
 
 
 def test_a_limit_on_forges_own_group_counts_as_the_machines(tmp_path, monkeypatch):

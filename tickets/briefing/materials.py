@@ -79,7 +79,7 @@ def _add_instructions(materials: Materials, found: Instructions) -> None:
 def _offer(materials: Materials, when: str, document: Document) -> None:
     # Not under its own path, from which a CLI would load a nested `.claude` folder.
     copy = materials.folder / "instructions" / f"{len(materials.to_read) + 1}-{Path(document.path).name}"
-    materials.to_read.append((when, document.path, _write(copy, document.text.encode())))
+    materials.to_read.append((when, document.path, write(copy, document.text.encode())))
 
 
 def _add_tools(materials: Materials, project: Project, tree: Tree) -> None:
@@ -104,10 +104,10 @@ def _add_tools(materials: Materials, project: Project, tree: Tree) -> None:
 
 def _write_file(folder: Path, file: Attachment) -> Path:
     content = Attachment.objects.values_list("content", flat=True).get(pk=file.pk)
-    return _write(folder / "files" / str(file.pk) / file.name, bytes(content))
+    return write(folder / "files" / str(file.pk) / file.name, bytes(content))
 
 
-def _write(path: Path, content: bytes) -> Path:
+def write(path: Path, content: bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     path.chmod(0o444)

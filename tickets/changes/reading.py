@@ -6,7 +6,7 @@ from agents.git import history
 from agents.git.clone import Clone
 from agents.git.diffs import FileChange, changed_files
 from agents.git.leaks import find_leaks, too_large_to_scan
-from agents.secrets.detection import scrub
+from tickets.changes import shown_files
 from tickets.changes.concerns import concerns_about
 from tickets.changes.rework import Rework
 from tickets.core.evidence import Paths
@@ -23,7 +23,7 @@ class Change:
     fork: str  # where it leaves its base
     head: str
     files: list[FileChange]
-    patches: list[str]  # as the pages show them
+    shown: list[ChangedFile]  # not saved
     concerns: list[str]  # why the owner must see it, by its files
     leaks: list[str]  # where it has what looks like a credential
     scan: PullRequest.Scan
@@ -35,17 +35,9 @@ class Change:
         if self.rework:
             self.rework.keep_on(pull)
         pull.files.all().delete()
-        ChangedFile.objects.bulk_create(
-            ChangedFile(
-                pull=pull,
-                path=file.path,
-                old_path="" if file.old_path == file.path else file.old_path,
-                added=file.added,
-                removed=file.removed,
-                patch=patch,
-            )
-            for file, patch in zip(self.files, self.patches, strict=True)
-        )
+        for row in self.shown:
+            row.pk, row.pull = None, pull
+        shown_files.keep(self.shown)
 
 
 def read_change(project: Project, clone: Clone, kind: str, fork: str, head: str) -> Change:
@@ -57,8 +49,10 @@ def read_change(project: Project, clone: Clone, kind: str, fork: str, head: str)
     is_whole = all(path in unscanned for path in too_large_to_scan(files))
     scan = PullRequest.Scan.FOUND if leaks else PullRequest.Scan.CLEAN if is_whole else PullRequest.Scan.PARTIAL
     concerns = concerns_about(project, clone, fork, head, files) if Vetting.FILES in policy.vetting else []
-    patches = [scrub(file.patch) if file.patch and len(file.patch) <= LONGEST_KEPT_PATCH else "" for file in files]
-    return Change(fork, head, files, patches, concerns, leaks, scan)
+    ordered = shown_files.in_reading_order(files, project.limits.tests)
+    shown = shown_files.rows_for(ChangedFile, clone, ordered, LONGEST_KEPT_PATCH)
+    shown_files.add_texts(shown, clone, ordered)
+    return Change(fork, head, files, shown, concerns, leaks, scan)
 
 
 def fork_of(clone: Clone, pull: PullRequest, head: str) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from agents.gates.recipes import Recipe, propose
+from agents.gates.recipes.preview import preview_command
+from agents.gates.recipes.repository import Repository
 from agents.git.clone import Clone
 from agents.git.objects import objects_of
 from tickets.models import Project
@@ -14,6 +16,11 @@ SETTINGS = ("setup", "gates", "test_command")
 def proposals(clone: Clone, tip: str) -> list[Recipe]:
     with objects_of(clone.git) as objects:
         return propose(objects.files(tip), lambda path: clone.read(tip, path))
+
+
+def proposed_preview_command(clone: Clone, tip: str) -> str:
+    with objects_of(clone.git) as objects:
+        return preview_command(Repository(objects.files(tip), lambda path: clone.read(tip, path)))
 
 
 def adopt(project: Project, recipe: Recipe) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agents.git.clone import Clone
 from agents.git.diffs import changed_files
-from agents.secrets.detection import scrub
+from tickets.changes import shown_files
 from tickets.models import PullRequest, ReworkedFile
 
 MOST_FILES = 50
@@ -21,7 +21,7 @@ class Rework:
             pull.reworked_files.all().delete()
             for file in self.files:
                 file.pull = pull
-            ReworkedFile.objects.bulk_create(self.files)
+            shown_files.keep(self.files)
 
 
 def read_rework(clone: Clone, pull: PullRequest | None, fork: str, head: str) -> Rework | None:
@@ -32,14 +32,5 @@ def read_rework(clone: Clone, pull: PullRequest | None, fork: str, head: str) ->
     if clone.lacks(seen, pull.owner_saw_fork):
         return Rework(seen, [])  # an earlier rework's files would pass for all that is new
     before = seen if pull.owner_saw_fork == fork else clone.merge(pull.owner_saw_fork, fork, seen).tree
-    files = [
-        ReworkedFile(
-            path=file.path,
-            old_path="" if file.old_path == file.path else file.old_path,
-            added=file.added,
-            removed=file.removed,
-            patch=scrub(file.patch) if file.patch and len(file.patch) <= LONGEST_PATCH else "",
-        )
-        for file in changed_files(clone, before, head)[:MOST_FILES]
-    ]
-    return Rework(seen, files)
+    files = shown_files.in_reading_order(changed_files(clone, before, head), pull.project.limits.tests)
+    return Rework(seen, shown_files.rows_for(ReworkedFile, clone, files[:MOST_FILES], LONGEST_PATCH))

@@ -44,6 +44,7 @@ class PullFacts:
     conflicted: bool = False
     red_base: str = ""  # the checks that fail on its base, unless this is the fix
     excused: bool = False  # all of its failed checks failed on the base too
+    preview_due: bool = False
     reviewed: bool = False
     approved: bool = False
     owner_reason: str = ""  # why the owner must decide, whatever the merge setting
@@ -127,7 +128,7 @@ def needs_owner(pull: PullFacts) -> bool:
 
 
 def is_judged(pull: PullFacts) -> bool:
-    return pull.reviewed and not (needs_owner(pull) or pull.addressed_at or pull.only_reviewed)
+    return pull.reviewed and not (needs_owner(pull) or pull.preview_due or pull.addressed_at or pull.only_reviewed)
 
 
 def may_merge(pull: PullFacts) -> bool:
@@ -179,6 +180,8 @@ def decide(pull: PullFacts, ahead: str = "", *, is_riding: bool = False) -> Deci
         return Run(Step.UPDATE, "Bringing it up to date, to test it alone.")
     if pull.ci is CI.PENDING:
         return _while_pending(pull)
+    if pull.preview_due:
+        return Run(Step.PREVIEW, "Photographing its pages.")
     if not pull.reviewed:
         return Run(Step.REVIEW, "Being reviewed.")
     if needs_owner(pull):

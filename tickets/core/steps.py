@@ -14,6 +14,7 @@ class Step(StrEnum):
     FREE_WORKTREE = "release"
     WATCH = "watch"
     CHECK = "check"
+    PREVIEW = "preview"
     REVIEW = "review"
     MERGE = "merge"
     UPDATE = "update"
@@ -43,7 +44,7 @@ class Pool(Enum):
 def pool_of(step: Step) -> Pool:
     if step is Step.DEVELOP:
         return Pool.WORKTREE
-    in_a_checkout = (Step.PREFLIGHT, Step.TRY_RECIPE, Step.CHECK, *READ_ONLY_AGENT_STEPS)
+    in_a_checkout = (Step.PREFLIGHT, Step.TRY_RECIPE, Step.CHECK, Step.PREVIEW, *READ_ONLY_AGENT_STEPS)
     return Pool.CHECKOUT if step in in_a_checkout else Pool.SHORT
 
 

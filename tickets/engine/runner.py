@@ -26,6 +26,7 @@ from tickets.runtime.context import Blocked, Interrupted, StepContext
 from tickets.state import transitions
 from tickets.steps.develop import stages, triage
 from tickets.steps.gates import in_place_of_ci
+from tickets.steps.preview import compare
 from tickets.steps.project import (
     draft_tickets,
     housekeeping,
@@ -58,6 +59,7 @@ STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.FREE_WORKTREE: housekeeping.free_worktree,
     Step.WATCH: watch.watch,
     Step.CHECK: in_place_of_ci.check_head,
+    Step.PREVIEW: compare.preview,
     Step.REVIEW: review.review,
     Step.MERGE: merge.merge,
     Step.UPDATE: update.update,

@@ -2,8 +2,10 @@ from tickets.models.attachment import Attachment
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
 from tickets.models.note import Note
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
+from tickets.models.picture import Picture
+from tickets.models.preview import BaseShot, PagePair
 from tickets.models.project import Project
-from tickets.models.pull import ChangedFile, Criterion, PullRequest, Review, ReworkedFile
+from tickets.models.pull import ChangedFile, CitedFile, Criterion, PullRequest, Review, ReworkedFile
 from tickets.models.recipe import RecipeTrial
 from tickets.models.records import AgentRun, Brief, Event, HostWrite, TranscriptStep
 from tickets.models.refused_host import RefusedHost
@@ -17,9 +19,11 @@ Chore = StepRequest  # its name in the first release
 __all__ = [
     "AgentRun",
     "Attachment",
+    "BaseShot",
     "Brief",
     "ChangedFile",
     "Chore",
+    "CitedFile",
     "Criterion",
     "Draft",
     "Event",
@@ -32,7 +36,9 @@ __all__ = [
     "LocalPull",
     "Note",
     "Notification",
+    "PagePair",
     "Pause",
+    "Picture",
     "Plan",
     "Preferences",
     "Preflight",

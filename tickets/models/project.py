@@ -25,6 +25,7 @@ class Project(
     groups.CommitSettings,
     groups.GateSettings,
     groups.EvidenceSettings,
+    groups.PreviewSettings,
     groups.ApprovalSettings,
     groups.AgentSettings,
     groups.RuleSettings,

@@ -13,6 +13,8 @@ from tickets.core.snapshot import OpenPull
 from tickets.core.text import one_line
 from tickets.models.fields import choices, lines, reset
 from tickets.models.note import Note
+from tickets.models.picture import picture_column
+from tickets.models.preview_summary import Preview
 from tickets.models.project import Project
 from tickets.models.pull_columns import Clocks, Content, Head, Remarks
 from tickets.models.ticket import Ticket
@@ -96,7 +98,25 @@ class PullRequest(Content, Head, Remarks):
         """Stands for what an approval rests on besides the content, so that a stale page cannot give one."""
         said = (self.objection, self.last_note_shown, self.requests_answered, self.reply)
         shown = (wording(self.ticket.title, self.ticket.body), self.message, self.owner_reason, said)
-        return hashlib.sha256(ascii((*shown, NO_CI) if self.ci_is_absent else shown).encode()).hexdigest()[:16]
+        more = filter(None, [self.ci_is_absent and NO_CI, self.preview_breaks])
+        return hashlib.sha256(ascii((*shown, *more)).encode()).hexdigest()[:16]
+
+    @property
+    def preview_fingerprint(self) -> str:
+        project = self.project
+        settings = (project.preview_command, project.preview_paths, project.preview_script, project.preview_when)
+        return hashlib.sha256(ascii((*settings, self.ticket.preview_paths)).encode()).hexdigest()
+
+    @property
+    def is_preview_due(self) -> bool:
+        """The owner's approval makes pictures needless."""
+        is_wanted = self.project.preview_command and self.policy.has_agent and self.approved_content != self.content
+        return bool(is_wanted) and self.previewed_with != self.preview_fingerprint
+
+    @property
+    def preview(self) -> Preview:
+        pairs = [pair for pair in self.pairs.all() if pair.content == self.content] if self.previewed_with else []
+        return Preview(self.preview_note, pairs)
 
     def move_head(self, head: str, *, same_content: bool = False) -> None:
         reset(self, Head)
@@ -130,7 +150,7 @@ class PullRequest(Content, Head, Remarks):
     def why_the_owner_decides(self) -> str:
         """Only the objection, which comes last, has more than one line."""
         said = f"Last said by {self.last_discussed}" if self.discussers else ""
-        reasons = [self._refusal_by_a_person(), self.owner_reason]
+        reasons = [self._refusal_by_a_person(), self.owner_reason, self.project.preview_command and self.preview_breaks]
         if self.project.ci == Project.CISource.GATES and not self.project.gates and not any(reasons):
             reasons.append(NO_GATES)
         if self.ci_is_absent:
@@ -198,6 +218,7 @@ class PullRequest(Content, Head, Remarks):
             conflicted=self.conflicted,
             red_base=red_base,
             excused=self.ci_excused and not (is_the_fix and self.fork == project.base_checked),
+            preview_due=self.is_preview_due,
             reviewed=self.is_reviewed,
             approved=self.approved_content == self.content,
             owner_reason=self.why_the_owner_decides(),
@@ -224,6 +245,9 @@ class FileDiff(models.Model):
     added = models.PositiveIntegerField()
     removed = models.PositiveIntegerField()
     patch = models.TextField(blank=True, help_text="Empty when it is too large to keep")
+    text = models.TextField(blank=True, help_text="The whole file after the change, if the patch leaves some out")
+    old_picture = picture_column()
+    new_picture = picture_column()
 
     class Meta:
         abstract = True
@@ -231,6 +255,17 @@ class FileDiff(models.Model):
 
     def __str__(self) -> str:
         return self.path
+
+    @property
+    def has_pictures(self) -> bool:
+        return bool(self.old_picture_id or self.new_picture_id)
+
+    @property
+    def is_shown_by_pictures(self) -> bool:
+        """Whether each side that exists has one, and there is no source to read, as an SVG has."""
+        is_added, is_deleted = (f"\n{word} file mode" in self.patch[:2000] for word in ("new", "deleted"))
+        is_whole = (self.old_picture_id or is_added) and (self.new_picture_id or is_deleted)
+        return bool(self.has_pictures and is_whole and not (self.added or self.removed))
 
 
 class ChangedFile(FileDiff):
@@ -275,3 +310,9 @@ class Criterion(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class CitedFile(FileDiff):
+    """A file outside the change that a criterion cites. It has a text, and no patch."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="cited_files")

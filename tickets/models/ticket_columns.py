@@ -116,6 +116,7 @@ class WorkSoFar(models.Model):
     session = models.CharField(max_length=36, blank=True, help_text="The conversation that was interrupted")
     commit_message = models.TextField(blank=True)
     pr_body = models.TextField(blank=True)
+    preview_paths = models.TextField(blank=True, help_text="More pages that the developer named for the preview")
     last_note_shown = models.PositiveBigIntegerField(
         default=0, help_text="The newest note that the developer was given"
     )

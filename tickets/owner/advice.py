@@ -1,6 +1,7 @@
 """What `project add` tells the owner of a repository, and which settings its history and rules propose."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from django.conf import settings
 
 from agents.git.clone import Clone
 from agents.sandbox import restriction_problem
-from tickets.changes import push_rules
+from tickets.changes import push_rules, recipes
 from tickets.core.text import is_conventional
 from tickets.hosts.base import Pull, Repository
 from tickets.hosts.registry import host_of
@@ -33,7 +34,11 @@ class Advice:
     setting: str = ""  # KEY=VALUE. Forge proposes it, and changes nothing unasked
 
     def as_line(self, project: Project) -> str:
-        return f"{self.text} Proposed: forgeweb project set {project} {self.setting}" if self.setting else self.text
+        return (
+            f"{self.text} Proposed: forgeweb project set {project} {shlex.quote(self.setting)}"
+            if self.setting
+            else self.text
+        )
 
 
 def advice_for(project: Project, repository: Repository, tip: str, given: Collection[str]) -> Iterator[Advice]:
@@ -53,6 +58,8 @@ def advice_for(project: Project, repository: Repository, tip: str, given: Collec
         remedy = f"Name them: forgeweb project set {project} trusted_users=..."
         yield Advice(f"The token cannot see who has write access. {remedy}")
     proposals = [*_branch_prefix(project, clone, merged), *_commit_settings(project, repository, clone, tip)]
+    if command := recipes.proposed_preview_command(clone, tip):
+        proposals.append(Advice("Forge can show its pages before and after a change.", f"preview_command={command}"))
     yield from (advice for advice in proposals if advice.setting.partition("=")[0] not in given)
     if problem := push_rules.signing_problem(project, host):
         yield Advice(f"{problem} No ticket starts until then.")

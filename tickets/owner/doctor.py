@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from agents.git.runner import GitError, git_problem, printable
+from agents.preview.session import chromium_problem, find_chromium
 from agents.registry import make_agent
 from agents.sandbox import confinement_problem, restriction_problem
 from agents.secrets.redaction import redact
@@ -54,6 +55,7 @@ def examine() -> Iterator[Finding]:
     yield _finding("git", git_problem(), "Recent enough.")
     yield from _agents()
     yield _finding("sandbox", sandbox_problem(), "Agents and gates run under bubblewrap.", _sandbox_level())
+    yield _chromium()
     yield _disk()
     yield _database()
     yield from _workers()
@@ -96,6 +98,14 @@ def _agents() -> Iterator[Finding]:
         yield _finding(name, health.problem, f"Version {health.version}." if health.version else "Found.")
         if health.payer:
             yield Finding(Level.OK, f"{name} is paid by", health.payer)
+
+
+def _chromium() -> Finding:
+    """It is optional, so its lack matters only to a project with previews."""
+    setting, is_needed = settings.FORGE_CHROMIUM_BIN, any(p.preview_command for p in _projects_of_this_worker())
+    if problem := chromium_problem(setting):
+        return Finding(Level.WARNING if is_needed else Level.OK, "chromium", f"Previews need it. {problem}")
+    return Finding(Level.OK, "chromium", f"Previews use {find_chromium(setting)}.")
 
 
 def _disk() -> Finding:

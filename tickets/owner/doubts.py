@@ -11,6 +11,7 @@ from agents.git.runner import GitError
 from agents.guidance import mcp
 from agents.guidance.tree import Tree
 from agents.network.rules import Destination
+from agents.preview.session import chromium_problem
 from agents.sandbox import restriction_problem
 from tickets.models import Project
 from tickets.models.fields import lines
@@ -18,6 +19,7 @@ from tickets.runtime import paths
 from tickets.sprints import vault
 
 AGENTS_MEMORY_MB = 400
+OF_PREVIEWS = ("preview_paths", "preview_script", "preview_when")
 
 
 def doubts_about(project: Project, changed: Collection[str]) -> Iterator[str]:
@@ -35,6 +37,10 @@ def doubts_about(project: Project, changed: Collection[str]) -> Iterator[str]:
         yield from _about_allowed_hosts(project)
     if "memory_mb" in changed and 0 < project.memory_mb < AGENTS_MEMORY_MB and project.dev_agent != "command":
         yield f"memory_mb applies to the agent too, which can need {AGENTS_MEMORY_MB} MB by itself."
+    if "preview_command" in changed and project.preview_command:
+        yield from filter(None, [chromium_problem(settings.FORGE_CHROMIUM_BIN)])
+    if not project.preview_command and any(name in changed and getattr(project, name) for name in OF_PREVIEWS):
+        yield "There are no previews until you set preview_command."
     if "vault" in changed and (doubt := _about_the_vault(project)):
         yield doubt
     if "promote_to" in changed and project.promote_to and (doubt := _about_promotion(project)):

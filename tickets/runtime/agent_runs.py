@@ -16,7 +16,7 @@ from agents.registry import make_agent
 from agents.sandbox import Sandbox
 from agents.secrets.detection import scrub
 from tickets import prompts
-from tickets.briefing import files, materials, model_choice, related
+from tickets.briefing import files, materials, model_choice, preview, related
 from tickets.briefing.materials import Materials
 from tickets.core.lifecycle import Budget, Cause
 from tickets.core.snapshot import Reach
@@ -69,6 +69,8 @@ def ask(
         files.fetch(context.host, context.ticket, linked)
         variables["dependencies"] = related.merged_dependencies(context.ticket)
     given = _materials(context, sandbox, state, list(context.ticket.attachments.defer("content")))
+    if role == AgentRun.Role.REVIEW:
+        variables["pictures"] = preview.write_pictures(given.folder, context.pull)
     with context.writing():
         ticket = context.ticket
         _check_allowance(context)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.db.models import Sum
 
+from tickets.core import images
 from tickets.core.text import visible
 from tickets.errors import Refused
 from tickets.hosts.base import File
@@ -14,12 +15,6 @@ MOST_FILES = 20
 LARGEST_FILE = 10_000_000
 MOST_BYTES = 30_000_000  # of one ticket
 LONGEST_NAME = 200  # in bytes
-PICTURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-}
 TOO_LARGE = f"it is larger than {LARGEST_FILE // 10**6} MB"
 
 
@@ -49,7 +44,7 @@ def add_uploads(ticket: Ticket, files: Sequence[File], origin: str) -> None:
 
 
 def keep(ticket: Ticket, file: File, origin: str, address: str = "") -> None:
-    image_type = next((kind for kind, start in PICTURES.items() if re.match(start, file.content, re.DOTALL)), "")
+    image_type = images.image_type(file.content)
     name = file_name(file.name)
     if image_type and not re.search(r"(?i)\.(png|jpe?g|gif|webp)$", name):  # an agent goes by the ending
         name = f"{name}.{image_type.removeprefix('image/')}"

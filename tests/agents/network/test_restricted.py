@@ -133,8 +133,8 @@ for _ in range(3000): socket.create_connection(s.getsockname()).close(); s.accep
 def test_an_allowed_port_that_is_closed_here_or_wanted_by_a_service_is_named(restricted):
     sandbox = restricted(address := f"127.0.0.1:{(port := free_port())}")
     assert f"nothing listens on {address} on this machine" in gate(sandbox, f"{CURL} {address}").output
-    with running_services([f"python3 -m http.server {port}"], sandbox, should_stop=lambda: False) as first_death:
-        assert f"allowed_hosts takes {address}" in first_death().output
+    with running_services([f"python3 -m http.server {port}"], sandbox, should_stop=lambda: False) as running:
+        assert f"allowed_hosts takes {address}" in running.first_death().output
 
 
 def test_nothing_runs_without_a_namespace(restricted, monkeypatch):

@@ -1,8 +1,11 @@
 """Rows in the states that the loop leaves them in, for pages to show."""
 
-from django.utils import timezone
+import io
 
-from tickets.models import Project, Ticket, Worker
+from django.utils import timezone
+from PIL import Image
+
+from tickets.models import Picture, Project, PullRequest, Ticket, Worker
 
 CONTENT = "a1b2c3d4" * 5
 PATCH = """diff --git a/cart.py b/cart.py
@@ -49,6 +52,21 @@ def an_approval(**fields):
     review = a_pull(ticket, ci="green", reviewed_content=CONTENT).reviews.create(content=CONTENT, verdict="approve")
     review.criteria.create(text="Shipping is added", met=True, evidence="tests/test_cart.py:8")
     return ticket
+
+
+def a_picture(colour, size):
+    Image.new("RGB", size, colour).save(file := io.BytesIO(), "WEBP")
+    Picture.keep(picture := Picture.of(file.getvalue()))
+    return picture
+
+
+def a_preview(pull):
+    PullRequest.objects.filter(pk=pull.pk).update(previewed_with=pull.preview_fingerprint)
+    for viewport, (width, height) in {"phone": (390, 844), "desktop": (1280, 800)}.items():
+        sides = {"before": a_picture("ivory", (width, height)), "after": a_picture("teal", (width, height))}
+        shown = {"width": width, "height": height, "marks": "M9 9h200v90h-200z", "problems": "/api/rates answered 500"}
+        pull.pairs.create(content=pull.content, path="/cart/", viewport=viewport, is_changed=True, **sides, **shown)
+        pull.pairs.create(content=pull.content, path="/", viewport=viewport, is_changed=False)
 
 
 def a_question(**fields):

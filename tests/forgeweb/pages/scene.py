@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from forgeweb.models import Finding
 from tests.forgeweb.pages import sprint_scene
-from tests.forgeweb.pages.rows import CONTENT, a_project, a_pull, a_question, a_run, a_ticket, an_approval
+from tests.forgeweb.pages.rows import CONTENT, a_preview, a_project, a_pull, a_question, a_run, a_ticket, an_approval
 from tickets.models import Event, Preferences
 
 BODY = """## Goal
@@ -56,7 +56,7 @@ def ago(**span):
 
 def build():
     """Returns each page's address by name."""
-    shop = a_project("shop", env="API_KEY=made-up", promote_to="production", released="v1.4.0")
+    shop = a_project("shop", env="API_KEY=made-up", promote_to="production", network="restricted", released="v1.4.0")
     _history(shop, a_project("blog", merge="auto"))
     approval = _approval(shop)
     question = a_question(
@@ -67,6 +67,7 @@ def build():
         changed_at=ago(minutes=9),
     )
     blocked = a_ticket("blocked", shop, title="Resize product images", cause="attempts", reason=RED_GATE)
+    shop.refused_hosts.create(ticket=blocked, host="images.example.com", port=443, address="10.0.0.7")
     working = _working(shop, "Export orders as CSV", "new", "agent", "The agent is at work.", minutes=4)
     _working(shop, "Accept discount codes", "armed-fix-ci", "gates", "Running the gates.", minutes=1)
     a_pull(a_ticket("in_review", shop, title="Email a receipt", reason="Waiting for CI: test has not finished."))
@@ -85,6 +86,7 @@ def build():
         "board": "/board/",
         "search": "/board/?q=order",
         "approval": approval.get_absolute_url(),
+        "page-pair": f"{approval.get_absolute_url()}pages/{approval.pulls.get().pairs.first().pk}/",
         "question": question.get_absolute_url(),
         "answer": answer.get_absolute_url(),
         "plan-first": plan.get_absolute_url(),
@@ -152,6 +154,7 @@ def _approval(project):
     pull = ticket.pulls.get()
     pull.files.update(path="shop/cart.py", added=7, patch=PATCH)
     pull.files.create(path="uv.lock", added=412, removed=96, patch="@@ -1 +1 @@\n-version = 1\n+version = 2")
+    a_preview(pull)
     asked = {"host_id": "pull-31-1", "place": "shop/cart.py:7", "read_by": "develop", "created_at": ago(minutes=40)}
     ticket.notes.create(author="ann", text="Is it free at exactly $50?", unread=False, **asked)
     ticket.notes.create(

@@ -2,14 +2,17 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import django
 from django.core.management import call_command
 
 from tests.forgeweb.pages.phone import PHONE, chromium, pages_only
+from tests.forgeweb.pages.server import running
 
-FOR_THE_README = {"inbox": "light", "approval": "dark", "activity": "light"}
+DOCS = Path(__file__).parents[3] / "docs/screenshots"
+FOR_THE_README = {"inbox": "light", "activity": "light"}
 EMPTY = ["/", "/board/", "/activity/", "/settings/", "/settings/notifications/", "/settings/health/", "/missing/"]
 
 
@@ -21,6 +24,16 @@ def shoot_whole(page, pages, folder):
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
             page.screenshot(path=folder / f"{name}-{scheme}.png", animations="disabled")
+
+
+def shoot_the_demos_preview(browser):
+    with tempfile.TemporaryDirectory() as folder, running("demo", Path(folder)) as demo:
+        page = browser.new_page(**PHONE, base_url=demo.url, device_scale_factor=2, color_scheme="dark")
+        page.goto(demo.link)
+        page.goto("/t/sample/3/")
+        page.wait_for_selector("#now .page-pair", timeout=180_000)
+        page.reload()
+        page.screenshot(path=DOCS / "preview.png", animations="disabled")
 
 
 def main(folder=None):
@@ -45,7 +58,8 @@ def main(folder=None):
         for name, scheme in FOR_THE_README.items():
             page.emulate_media(color_scheme=scheme)
             page.goto(pages[name])
-            page.screenshot(path=Path(__file__).parents[3] / f"docs/screenshots/{name}.png", animations="disabled")
+            page.screenshot(path=DOCS / f"{name}.png", animations="disabled")
+        shoot_the_demos_preview(browser)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import time
 import httpx
 import pytest
 
+from tests.forgeweb.pages.phone import CHROMIUM
 from tests.forgeweb.pages.server import running
 from tests.support.waiting import until
 
@@ -16,6 +17,7 @@ def submit(phone, page, verb, **values):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_the_demo_takes_each_sample_ticket_to_a_merge_and_leaves_nothing_behind(tmp_path):
     real_database = tmp_path / "real.sqlite3"
     with (
@@ -38,6 +40,7 @@ def test_the_demo_takes_each_sample_ticket_to_a_merge_and_leaves_nothing_behind(
         assert "asks for changes" not in reaches("sample-auto/1", "merged")
         assert "The review asks for changes" in reaches("sample-auto/2", "merged")
         assert "ROUND_DOWN" in reaches("sample-auto/3", "merged")
+        assert "1 of 2 pages changed" in reaches("sample/3", "awaiting_approval")
         assert "Approved " in reaches("sample/1", "merged")
 
     assert "Traceback" not in demo.output

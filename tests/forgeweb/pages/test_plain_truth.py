@@ -14,7 +14,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from forgeweb import signin
-from forgeweb.display import charts, code, markdown, units
+from forgeweb.display import charts, diffs, markdown, units
 from forgeweb.models import Finding
 from tests.forgeweb.pages.forms import form_on
 from tests.forgeweb.pages.rows import a_project, a_run, a_ticket, an_approval
@@ -71,7 +71,7 @@ def test_a_ticket_that_a_gate_blocked_shows_its_output(owner):
 
 def test_a_line_whose_end_alone_changed_says_how():
     patch = "@@ -1,3 +1,3 @@\n-one\r\n-two  \n-three\r\n+one\n+two\n+3\r\n"
-    rows = [str(row.html) for row in code.diff_rows("a.txt", patch)]
+    rows = [str(row.html) for row in diffs.diff_rows("a.txt", patch)]
     assert ["[CRLF]" in rows[0], "[2 spaces, LF]" in rows[1], rows[2], "[LF]" in rows[3]] == [True, True, "three", True]
 
 

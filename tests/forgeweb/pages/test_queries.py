@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.forgeweb.pages import scene
-from tests.forgeweb.pages.rows import a_project, a_pull, a_question, a_run, a_ticket, an_approval
+from tests.forgeweb.pages.rows import a_preview, a_project, a_pull, a_question, a_run, a_ticket, an_approval
 from tickets.hosts import registry
 from tickets.models import Ticket
 
@@ -26,7 +26,11 @@ def test_no_page_calls_a_host_or_makes_more_queries_for_more_tickets(owner, monk
     shown = Ticket.objects.get(status="awaiting_approval", kind="issue")
     for count in range(4):
         project = a_project(f"more-{count}")
-        an_approval(project=project), a_question(project=project), a_pull(a_ticket("in_review", project))
+        (
+            a_preview(an_approval(project=project).pulls.get()),
+            a_question(project=project),
+            a_pull(a_ticket("in_review", project)),
+        )
         for status in ("backlog", "ready", "in_progress", "merged"):
             a_ticket(status, project, title="An order").events.create(kind="moved", new_status=status, text="Moved.")
         a_run(shown, ("said", "More."))

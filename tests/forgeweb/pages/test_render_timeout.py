@@ -1,7 +1,7 @@
 import pytest
 
 from forgeweb.display import render_timeout
-from forgeweb.display.code import diff_rows
+from forgeweb.display.diffs import diff_rows
 from forgeweb.display.markdown import markdown
 from tests.forgeweb.pages.rows import a_ticket
 from tests.support.waiting import until

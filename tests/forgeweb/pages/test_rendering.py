@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forgeweb.display.code import diff_rows
+from forgeweb.display.diffs import diff_rows
 from forgeweb.display.markdown import markdown
 from tests.forgeweb.pages.rows import PATCH
 

@@ -204,6 +204,26 @@ class EvidenceSettings(models.Model):
         return bool(self.test_command) and self.proof != self.ProofPolicy.OFF
 
 
+class PreviewSettings(models.Model):
+    settings_section = "Previews"
+
+    preview_command = TextSetting(blank=True, help_text="Serves the app on $FORGE_PORT, for pictures before and after")
+    preview_paths = ListSetting(
+        blank=True, parser=parsers.app_paths, help_text="The pages to photograph, in place of /"
+    )
+    preview_script = TextSetting(blank=True, help_text="A file of the base, or a command, that signs in or seeds data")
+    preview_when = ListSetting(
+        blank=True, parser=parsers.path_patterns, help_text="Only a change to one of these files gets a preview"
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def pages_to_preview(self) -> list[str]:
+        return lines(self.preview_paths) or ["/"]
+
+
 class ApprovalSettings(models.Model):
     settings_section = "Changes that need you"
 

@@ -15,6 +15,7 @@ from django.core.exceptions import ValidationError
 from agents.git.runner import Git
 from agents.git.signing import key_problem
 from agents.network.rules import Rule
+from tickets.core import previews
 from tickets.core.evidence import Paths
 
 MOST_HOSTS = 200
@@ -99,6 +100,17 @@ def path_patterns(text: str) -> str:
     except ValueError as error:
         raise ValidationError(f"Write patterns as in .gitignore. {error}") from None
     return patterns
+
+
+def app_paths(text: str) -> str:
+    """A comma in a query belongs to its path, unless a space or a slash follows."""
+    written = entries(re.sub(r"(\?[^\s,]*(?:,[^\s,/]+)*)|[,\s]+", lambda found: found[1] or "\n", text), "\n")
+    written = entries(text) if text.startswith("[") else written
+    if wrong := next((entry for entry in written if not previews.app_path(entry)), ""):
+        raise ValidationError(f"{wrong} is not a page of the app. Give its path, such as /cart/.")
+    if len(paths := dict.fromkeys(map(previews.app_path, written))) > previews.MOST_PATHS:
+        raise ValidationError(f"Give at most {previews.MOST_PATHS}.")
+    return "\n".join(paths)
 
 
 def package_folders(text: str) -> str:

@@ -6,6 +6,7 @@ from agents.replies import DevelopReply, Question
 from agents.secrets.detection import scrub
 from tickets.core.classify import Mode
 from tickets.core.lifecycle import Cause, Repair, Stage
+from tickets.core.previews import extra_paths
 from tickets.core.text import one_line, shorten, visible
 from tickets.models import Note, PullRequest, Ticket
 from tickets.models.note import DEVELOPER
@@ -120,6 +121,7 @@ def _mends_the_commit(ticket: Ticket, pull: PullRequest, reply: DevelopReply, fi
 def _keep_description(ticket: Ticket, reply: DevelopReply) -> None:
     """Each reply describes the whole change as it now is."""
     ticket.pr_body = _clean(reply.pr_body) or ticket.pr_body
+    ticket.preview_paths = "\n".join(extra_paths(map(scrub, reply.preview_paths))) or ticket.preview_paths
     _keep_message(ticket, reply)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 
 from agents.gates.runner import Failure, run_commands
-from agents.gates.services import running_services
+from agents.gates.services import Services, running_services
 from agents.git.diffs import changed_paths
 from agents.process import Sink, Stopped
 from agents.sandbox import Sandbox
@@ -29,15 +29,14 @@ def first_failure(
 
 
 @contextmanager
-def services(context: StepContext, sandbox: Sandbox) -> Iterator[Callable[[], Failure | None]]:
-    """Runs the project's services. Yields a function that gives the first that has died."""
+def services(context: StepContext, sandbox: Sandbox) -> Iterator[Services]:
     with ExitStack() as stack:
         try:
-            running = running_services(context.project.service_commands, sandbox, should_stop=context.should_stop)
-            first_death = stack.enter_context(running)
+            starting = running_services(context.project.service_commands, sandbox, should_stop=context.should_stop)
+            running = stack.enter_context(starting)
         except Stopped:
             raise context.stopped() from None
-        yield first_death
+        yield running
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def beside_services(context: StepContext) -> Iterator[Sandbox]:
     watching = context.worktree.running_only_services if context.project.services else nullcontext
     with context.in_worktree() as sandbox, ExitStack() as running:
         with watching():
-            first_death = running.enter_context(services(context, sandbox))
+            first_death = running.enter_context(services(context, sandbox)).first_death
         try:
             yield sandbox
         finally:
@@ -62,11 +61,11 @@ def run_gates(context: StepContext, gates: Sequence[str], sandbox: Sandbox) -> F
     """With the services beside them. One that has died is the failure, as a gate would only show its effect."""
     if not gates:
         return None
-    with services(context, sandbox) as first_death:
-        if death := first_death():
+    with services(context, sandbox) as running:
+        if death := running.first_death():
             return death
         failure = first_failure(context, gates, sandbox)
-        death = first_death()
+        death = running.first_death()
         return death if death and (failure or death.excess) else failure
 
 

@@ -17,10 +17,26 @@ from agents.worktrees.worktree import Worktree
 from tickets.core.lifecycle import FINISHED, Status
 from tickets.core.steps import Step
 from tickets.hosts.base import PullState
-from tickets.models import Attachment, Brief, ChangedFile, Job, Project, ReworkedFile, Ticket, TranscriptStep, Worker
+from tickets.models import (
+    Attachment,
+    BaseShot,
+    Brief,
+    ChangedFile,
+    CitedFile,
+    Job,
+    PagePair,
+    Picture,
+    Project,
+    ReworkedFile,
+    Ticket,
+    TranscriptStep,
+    Worker,
+    locked,
+)
 from tickets.runtime import paths
 from tickets.runtime.context import StepContext
 from tickets.state import transitions
+from tickets.steps.preview.sides import BASE_KEPT_FOR
 
 log = logging.getLogger(__name__)
 
@@ -108,10 +124,18 @@ def tidy(context: StepContext) -> None:
     cutoff = now - timedelta(days=settings.FORGE_KEEP_DAYS)
     old = Ticket.objects.filter(status__in=FINISHED, changed_at__lt=cutoff)
     TranscriptStep.objects.filter(run__finished_at__lt=cutoff).delete()
-    ChangedFile.objects.filter(pull__ticket__in=old).exclude(patch="").update(patch="")
+    with_content = ChangedFile.objects.filter(pull__ticket__in=old).exclude(
+        patch="", old_picture=None, new_picture=None
+    )
+    with_content.update(patch="", text="", old_picture=None, new_picture=None)
+    CitedFile.objects.filter(review__pull__ticket__in=old).delete()
+    PagePair.objects.filter(pull__ticket__in=old).delete()
+    BaseShot.objects.filter(taken_at__lt=max(cutoff, now - BASE_KEPT_FOR)).delete()
     Brief.objects.filter(run__finished_at__lt=cutoff).delete()
     Attachment.objects.filter(ticket__in=old).exclude(address="").delete()  # a new start fetches them again
     ReworkedFile.objects.filter(pull__ticket__in=old).delete()
+    with locked():
+        Picture.unused().delete()
     Task.objects.filter(stopped__lt=cutoff).delete()
 
     checkouts = list(paths.folder("checkouts").glob("*"))

@@ -98,11 +98,11 @@ def _attempt_in(
     if recipe.setup:
         end_setup()
     dropped, of_packages = [], commands.gates_for(context, tip)[len(context.project.gate_commands) :]
-    with commands.services(context, sandbox) as first_death:
+    with commands.services(context, sandbox) as services:
         for gate in [*recipe.gates, *of_packages]:
-            if not (failure := first_death() or _run(context, gate, sandbox, log)):
+            if not (failure := services.first_death() or _run(context, gate, sandbox, log)):
                 continue
-            if death := first_death():
+            if death := services.first_death():
                 log.feed(f"$ {death.command}\n{death.output}\n".encode())
             is_optional = may_drop and recipe.test_command and gate not in (recipe.test_command, *of_packages)
             if death or not is_optional or is_forges_doing(failure):

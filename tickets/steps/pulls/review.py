@@ -2,17 +2,19 @@
 
 from django.utils import timezone
 
+from agents.git.objects import objects_of
 from agents.replies import Finding, ReviewReply
 from agents.secrets.detection import scrub
 from tickets.briefing import history
-from tickets.changes import vetting
+from tickets.changes import shown_files, vetting
 from tickets.changes.reading import Change
+from tickets.core.citations import citations
 from tickets.core.comments import wording
 from tickets.core.kinds import Reviewer
 from tickets.core.lifecycle import Cause, Repair
 from tickets.core.review_diff import for_reviewer
 from tickets.core.text import one_line, shorten
-from tickets.models import AgentRun, Review
+from tickets.models import AgentRun, CitedFile, Review
 from tickets.runtime import agent_runs
 from tickets.runtime.context import StepContext
 from tickets.state import comments, transitions, verdicts
@@ -21,6 +23,7 @@ from tickets.steps.gates import proof
 
 MOST_FINDINGS = 3
 MOST_CRITERIA = 50
+MOST_CITED_FILES = 10
 LONGEST_FINDINGS = 1900
 VERDICTS_ASKED_FOR = 3
 
@@ -55,6 +58,7 @@ def review(context: StepContext) -> None:
             left_out=diff.left_out,
             earlier_findings=history.findings(context.ticket),
         )
+    cited = _cited_files(context, change, outcome.reply) if outcome.reply else []
 
     with context.writing():
         pull = context.pull
@@ -62,7 +66,7 @@ def review(context: StepContext) -> None:
         if pull.content != content or is_reworded:
             return
         if outcome.reply and (findings := findings_of(outcome.reply)) is not None:
-            _record(context, outcome.reply, findings)
+            _record(context, outcome.reply, findings, cited)
             return
         pull.verdicts_missed += 1
         if pull.verdicts_missed >= VERDICTS_ASKED_FOR:
@@ -92,6 +96,19 @@ def _establish_facts(context: StepContext, change: Change) -> bool:
     return not shortfall
 
 
+def _cited_files(context: StepContext, change: Change, reply: ReviewReply) -> list[CitedFile]:
+    """Those outside the change, so that the page can show their lines too."""
+    evidence, changed = "\n".join(each.evidence[:1000] for each in reply.criteria[:MOST_CRITERIA]), change.shown
+    if not evidence.strip():
+        return []
+    with objects_of(context.clone.git) as objects:
+        tree = objects.files(change.head)
+        paths = dict.fromkeys(cited.path for cited in citations(evidence, tree))
+        others = [path for path in paths if path not in {file.path for file in changed}][:MOST_CITED_FILES]
+        texts = {path: shown_files.text_of(objects, tree[path]) for path in others}
+    return [CitedFile(path=path, text=text, added=0, removed=0) for path, text in texts.items() if text]
+
+
 def findings_of(reply: ReviewReply) -> str | None:
     """What must be fixed: empty for an approval, and None for a rejection that names nothing."""
     unmet = [Finding(defect=f"Not met: {c.text}", consequence=c.evidence) for c in reply.criteria if not c.met]
@@ -110,13 +127,14 @@ def _sentence(finding: Finding) -> str:
     return one_line(scrub(" ".join([finding.defect, place, finding.consequence, expected])), LONGEST_FINDINGS)
 
 
-def _record(context: StepContext, reply: ReviewReply, findings: str) -> None:
+def _record(context: StepContext, reply: ReviewReply, findings: str, cited: list[CitedFile]) -> None:
     pull = context.pull
     verdict = Review.Verdict.REQUEST_CHANGES if findings else Review.Verdict.APPROVE
     row = pull.reviews.create(content=pull.content, verdict=verdict, findings=findings)
     for criterion in reply.criteria[:MOST_CRITERIA]:
         text, evidence = (one_line(scrub(words), 1000) for words in (criterion.text, criterion.evidence))
         row.criteria.create(text=text, met=criterion.met, evidence=evidence)
+    row.cited_files.set(cited, bulk=False)
     pull.verdicts_missed = 0
     verdicts.announce(pull)
     if findings and pull.policy.only_reviewed:

@@ -1,0 +1,1 @@
+"""Starts a checkout's app, and photographs its pages."""

@@ -1,0 +1,1 @@
+"""Photographs a pull request's pages, on its base and with its change."""
