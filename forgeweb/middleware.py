@@ -37,7 +37,7 @@ def page_for_405(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if response.status_code == 405 and request.method == "GET":
+        if response.status_code == 405 and request.method == "GET" and "html" in response["Content-Type"]:
             return HttpResponse(render_to_string("405.html"), status=405, headers={"Allow": response["Allow"]})
         return response
 

@@ -1,4 +1,6 @@
 from django.db import models
+from django.utils import timezone
+from django.utils.text import get_text_list
 
 
 class SignInLink(models.Model):
@@ -9,6 +11,37 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"Sign-in link until {self.expires_at}"
+
+
+class ApiToken(models.Model):
+    class Scope(models.TextChoices):
+        READ = "read", "Read tickets and events"
+        WRITE = "write", "File, answer, send back, cancel and pause"
+        APPROVE = "approve", "Approve and undo merges"
+
+    name = models.CharField(max_length=50, unique=True)
+    digest = models.CharField(max_length=64, unique=True)
+    scopes = models.CharField(max_length=30, help_text="With spaces between them")
+    project = models.ForeignKey(
+        "tickets.Project", models.CASCADE, null=True, related_name="+", help_text="Empty for all"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def actor(self) -> str:
+        """As events name it. The one that is not stored is the local MCP server's."""
+        return f"token:{self.name}" if self.pk else self.name
+
+    @property
+    def may(self) -> str:
+        return f"{get_text_list(list(self.scopes.split()), 'and')} in {self.project or 'all projects'}"
 
 
 class Finding(models.Model):

@@ -1,10 +1,11 @@
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, URLResolver, include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, re_path, register_converter
 from django.urls.converters import StringConverter
 
 import tickets.admin  # noqa: F401  registers the models
+from forgeweb import api
 from forgeweb.metrics import metrics
 from forgeweb.signin import LINK_PATH
 from forgeweb.views import (
@@ -17,11 +18,13 @@ from forgeweb.views import (
     notifications,
     projects,
     recipes,
+    schedules,
     settings,
     shipping,
     signin,
     ticket,
     ticket_actions,
+    tokens,
 )
 from forgeweb.webhooks import webhook
 from tickets.models import Worker
@@ -64,6 +67,8 @@ settings_urls: list[URLPattern | URLResolver] = [
     path("projects/<slug:name>/check/<int:trial>/accept/", recipes.accept, name="accept-recipe"),
     path("projects/<slug:name>/check/<int:trial>/hosts/", recipes.accept_hosts, name="accept-hosts"),
     path("projects/<slug:name>/allow/", projects.allow_hosts, name="allow-hosts"),
+    path("projects/<slug:name>/schedules/", schedules.page, name="schedules"),
+    path("projects/<slug:name>/schedules/<int:schedule_id>/", schedules.act, name="schedule-action"),
     path("projects/<slug:name>/ship/", shipping.shipping, name="shipping"),
     path("projects/<slug:name>/promote/", shipping.promote, name="promote"),
     path("projects/<slug:name>/release/", shipping.release, name="release"),
@@ -72,6 +77,8 @@ settings_urls: list[URLPattern | URLResolver] = [
     path("notifications/test/", notifications.send_test, name="send-test"),
     path("notifications/remove/", notifications.remove_channel, name="remove-channel"),
     path("notifications/push/", notifications.subscribe, name="subscribe"),
+    path("tokens/", tokens.page, name="tokens"),
+    path("tokens/<int:token_id>/remove/", tokens.remove, name="remove-token"),
     path("devices/", devices.devices, name="devices"),
     path("devices/invite/", devices.invite, name="invite"),
     path("devices/remove-password/", devices.remove_password, name="remove-password"),
@@ -93,6 +100,7 @@ urlpatterns = [
     path("sign-in/", signin.sign_in, name="sign-in"),
     path(LINK_PATH, signin.follow_link, name="sign-in-link"),
     path("sign-out/", devices.sign_out, name="sign-out"),
+    re_path(r"^api/v1(?:/|$)", api.serve),
     path("healthz", healthz),
     path("metrics", metrics),
     path("metrics/", metrics),

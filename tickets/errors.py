@@ -9,6 +9,20 @@ class Refused(Exception):
     """What the owner asked for cannot be done. The message is one line, with the cause and the remedy."""
 
 
+class Invalid(Refused):
+    """What was typed is at fault, whatever the state of things."""
+
+
+class Unknown(Refused):
+    """What was named does not exist."""
+
+
+class TooOften(Refused):
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds  # until it would be done
+
+
 class NothingToDo(Refused):
     """Worth telling an owner who asked, and nobody otherwise."""
 

@@ -9,6 +9,7 @@ REWORDINGS = {
     r"with `forgeweb project check \S+(?: --learn)?`": "from the project's settings",
     r"Ask with `project check .*`": "Ask for a new one",
     r"`forgeweb drafts show \d+` lists them": "Look at the plan again",
+    r" `forgeweb status` lists those that `serve` has read\.": "",
     r"with `project set`": "in Settings",
     r"Put it in a variable, and name that with --token-env": "Paste it in the token field",
     r"with --token-env": "in the token field",

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from forgeweb.display.ticket_json import refused_hosts
 from forgeweb.display.tickets import spend_of, with_facts
 from tickets.core.lifecycle import MAY_HOLD_WORKTREE, Cause, Status
 from tickets.core.text import visible
 from tickets.core.wording import plainly, status_words
 from tickets.models import Ticket, TranscriptStep
-from tickets.models.preview_summary import Preview
-from tickets.owner import history, overview
+from tickets.owner import history
 
 SECONDS_BETWEEN_LOOKS = 0.5
 NEXT_STEPS: dict[str, str] = {
@@ -23,41 +23,13 @@ NEXT_STEPS: dict[str, str] = {
 MOVING = {Status.READY, *MAY_HOLD_WORKTREE}
 
 
-def as_json(ticket: Ticket) -> dict[str, object]:
-    """What `status --json` has for it, and more."""
-    ((kind, facts),) = overview.facts_of(Ticket.objects.filter(pk=ticket.pk))
-    pull = ticket.shown_pull()
-    said = [
-        {
-            "at": each.at.isoformat(),
-            "author": each.author,
-            "by_person": each.is_by_a_person,
-            "kind": each.kind,
-            "source": each.source,
-            "place": each.place or None,
-            "text": each.text,
-            "read": bool(each.read_by) if each.is_by_a_person else None,
-        }
-        for each in history.conversation(ticket)
-    ]
-    more = {"kind": kind, "body": ticket.body, "issue": (ticket.is_issue and ticket.url) or None}
-    work: dict[str, object] = {
-        "branch": ticket.own_branch or None,
-        "head": pull and pull.head,
-        "plan": ticket.plan or None,
-    }
-    work["refused_hosts"] = _refused_hosts(ticket)
-    work["preview"] = _preview_as_json(pull.preview) if pull and pull.previewed_with else None
-    return facts | more | work | {"options": ticket.offered_answers, "conversation": said}
-
-
 def as_text(ticket: Ticket) -> Iterator[str]:
     spend, pull = spend_of(with_facts(Ticket.objects.all()).get(pk=ticket.pk)), ticket.shown_pull()
     yield f"{ticket}  {status_words(ticket.status)}  {spend}  {ticket.title}"
     yield _indented("\n- ".join([plainly(ticket.reason), *ticket.offered_answers]))
     if ticket.cause in NEXT_STEPS:
         yield NEXT_STEPS[ticket.cause].format(f"{ticket.project} {ticket.key}")
-    if hosts := _refused_hosts(ticket):
+    if hosts := refused_hosts(ticket):
         remedy = f"Allow one that it needs with `forgeweb project allow {ticket.project} HOST`."
         yield f"\nRefused by the restricted network. {remedy}\n" + _indented("\n".join(hosts))
     if pull:
@@ -101,16 +73,6 @@ def log(ticket: Ticket, *, follow: bool) -> Iterator[str]:
             return
         last_event, last_step = events[-1].pk if events else last_event, steps[-1].pk if steps else last_step
         time.sleep(SECONDS_BETWEEN_LOOKS)
-
-
-def _preview_as_json(preview: Preview) -> dict[str, object]:
-    errors = [{"path": path, "text": text} for path, text in preview.problems]
-    pages = {"changed": preview.changed_paths, "unchanged": preview.unchanged}
-    return {"summary": preview.summary, **pages, "errors": errors, "note": preview.note or None}
-
-
-def _refused_hosts(ticket: Ticket) -> list[str]:
-    return list(dict.fromkeys(entry for row in ticket.hosts_still_refused for entry in row.call.entries))
 
 
 def _time(moment: datetime) -> str:

@@ -154,6 +154,6 @@ class TickPlan:
 
 def reach_of_requested(step: Step) -> Reach | None:
     """The narrowest pause that holds a requested step. The owner tries a recipe in order to end one."""
-    if step is Step.TRY_RECIPE:
+    if step in (Step.TRY_RECIPE, Step.FILE):  # a pause holds a new ticket, and not its filing
         return None
     return Reach.AGENTS if step in READ_ONLY_AGENT_STEPS else Reach.EVERYTHING

@@ -30,6 +30,7 @@ class Step(StrEnum):
     TRY_RECIPE = "recipe"
     MEND_RECIPE = "mend"
     TRAIN = "train"
+    FILE = "file"
 
 
 READ_ONLY_AGENT_STEPS = {Step.REVIEW, Step.TRIAGE, Step.PLAN, Step.RETROSPECT, Step.MEND_RECIPE}

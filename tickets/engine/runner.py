@@ -29,6 +29,7 @@ from tickets.steps.gates import in_place_of_ci
 from tickets.steps.preview import compare
 from tickets.steps.project import (
     draft_tickets,
+    file_ticket,
     housekeeping,
     mend_recipe,
     merge_note,
@@ -74,6 +75,7 @@ STEPS: dict[Step, Callable[[StepContext], object]] = {
     Step.TAG: release.tag,
     Step.TRY_RECIPE: recipe_trials.try_as_asked,
     Step.MEND_RECIPE: mend_recipe.mend,
+    Step.FILE: file_ticket.file_ticket,
     Step.TRAIN: train_departure.depart,
 }
 DISCONNECTED = (db.OperationalError, db.InterfaceError)

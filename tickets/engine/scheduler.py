@@ -20,7 +20,7 @@ from tickets.models import HostWrite, Job, Pause, Preflight, Project, PullReques
 from tickets.models.scheduling import contained
 from tickets.notify import outbox as notifications
 from tickets.runtime import clock, jobs, key_exchange, paths, task_queue, workers
-from tickets.state import conversation, order, pauses, sprint_progress, trains, transitions
+from tickets.state import conversation, order, pauses, schedules, sprint_progress, trains, transitions
 
 
 def tick() -> None:
@@ -34,6 +34,8 @@ def tick() -> None:
             jobs.recover(worker, now)
             workers.notice_losses(worker)
             pauses.update_pauses(now)
+            if worker.is_main:  # the machines may be in different zones
+                schedules.follow_the_clock(now)
             again = faults.run_without_culprits(partial(_run, worker, now), _tickets_read, worker, now)
 
 

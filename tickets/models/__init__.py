@@ -1,4 +1,5 @@
 from tickets.models.attachment import Attachment
+from tickets.models.filing import Filing, Schedule
 from tickets.models.local import LocalComment, LocalIssue, LocalPull
 from tickets.models.note import Note
 from tickets.models.notify import Notification, Preferences, PushKey, PushSubscription
@@ -27,6 +28,7 @@ __all__ = [
     "Criterion",
     "Draft",
     "Event",
+    "Filing",
     "HostWrite",
     "Installation",
     "Job",
@@ -50,6 +52,7 @@ __all__ = [
     "RefusedHost",
     "Review",
     "ReworkedFile",
+    "Schedule",
     "Seat",
     "Sprint",
     "StepRequest",

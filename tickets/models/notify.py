@@ -1,6 +1,6 @@
 """The owner's notification preferences, Web Push subscriptions, and the outbox of notifications."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import Any, Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -82,6 +82,11 @@ class Preferences(models.Model):
     def clean(self) -> None:
         if self.quiet_hours and self.quiet_start == self.quiet_end:
             raise ValidationError({"quiet_end": "Quiet hours begin and end at the same time. Change one of the two."})
+
+    @property
+    def clock_zone(self) -> tzinfo:
+        """The owner's, or else this machine's."""
+        return self.zone or timezone.get_default_timezone()
 
     @property
     def urls(self) -> list[str]:

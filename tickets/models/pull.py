@@ -119,11 +119,16 @@ class PullRequest(Content, Head, Remarks):
         return Preview(self.preview_note, pairs)
 
     def move_head(self, head: str, *, same_content: bool = False) -> None:
+        self.earlier_heads += f"{self.head}\n"
         reset(self, Head)
         self.head = head
         if not same_content:
             reset(self, Content)
             self.content = head
+
+    def has_had_content_at(self, head: str) -> bool:
+        """Whether that head has the present content, which Forge's own updates keep."""
+        return head in (self.head, self.content, *lines(self.earlier_heads))
 
     def note_owners_look(self, sent_back_with: str = "") -> None:
         """From here on, the owner is shown what is new."""

@@ -28,6 +28,7 @@ class Content(models.Model):
         FOUND = "found", "something looks like a credential"
 
     content = models.CharField(max_length=64)
+    earlier_heads = models.TextField(blank=True, help_text="Those between `content` and the present head")
     reviewed_content = models.CharField(max_length=64, blank=True)
     approved_content = models.CharField(max_length=64, blank=True)
     owner_reason = models.TextField(blank=True, help_text="Why the owner must decide, whatever the merge setting")

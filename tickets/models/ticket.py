@@ -185,6 +185,11 @@ class Ticket(
         return self.pulls.filter(is_revert=True).first()
 
     @property
+    def is_unattended(self) -> bool:
+        """A schedule filed it, and no person has had a word in it since."""
+        return self.filings.filter(is_scheduled=True).exists() and not any(n.is_by_a_person for n in self.notes.all())
+
+    @property
     def hosts_still_refused(self) -> "list[RefusedHost]":
         return self.project.hosts_still_refused(self)
 

@@ -13,7 +13,7 @@ from tickets.core.lifecycle import ACTIVE, AWAIT_A_REPLY, UNDER_REVIEW, Budget, 
 from tickets.core.steps import Step
 from tickets.core.text import LONGEST_TITLE, one_line, visible
 from tickets.core.wording import status_words
-from tickets.errors import Refused, check_seen, refusing
+from tickets.errors import Invalid, Refused, check_seen, refusing
 from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
 from tickets.models import HostWrite, Pause, Project, Sprint, Ticket, locked
@@ -49,10 +49,17 @@ def editing(
 def words(text: str, what: str, *, required: bool = True) -> str:
     """Cleans text that the owner typed, or refuses it. `what` names it in the refusal."""
     if len(text) > LONGEST_TEXT:
-        raise Refused(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
+        raise Invalid(f"The {what} is longer than {LONGEST_TEXT:,} characters. Shorten it.")
     if not (text := visible(text).strip()) and required:
-        raise Refused(f"The {what} is empty. Write something.")
+        raise Invalid(f"The {what} is empty. Write something.")
     return text
+
+
+def ticket_text(title: str, body: str) -> tuple[str, str]:
+    title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
+    if len(title) > LONGEST_TITLE:
+        raise Invalid(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
+    return title, body
 
 
 def add_ticket(
@@ -68,9 +75,7 @@ def add_ticket(
 ) -> Ticket:
     """Creates the issue on the host, and starts it unless it is for the backlog. The files stay in Forge."""
     attachments.check_room(None, files)
-    title, body = one_line(words(title, "title"), LONGEST_TEXT), words(body, "body", required=False)
-    if len(title) > LONGEST_TITLE:
-        raise Refused(f"The title is longer than {LONGEST_TITLE} characters. Move the rest into the body.")
+    title, body = ticket_text(title, body)
     with refusing():
         issue = host_of(project).create_issue(title, body)
         if labels:

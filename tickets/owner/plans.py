@@ -15,6 +15,7 @@ from tickets.sprints import drafts
 
 State = Plan.State
 OPEN = (State.PLANNING, State.FAILED, State.DRAFTED, State.ACCEPTING)
+MOST_OPEN_FOR_A_PROGRAM = 10
 
 
 def ask(project: Project, specification: str, actor: str) -> Plan:
@@ -23,6 +24,15 @@ def ask(project: Project, specification: str, actor: str) -> Plan:
     with locked():
         plan, _ = project.plans.get_or_create(specification=text, state=State.PLANNING, defaults={"title": title})
         _request_step(plan, actor)
+    return plan
+
+
+def ask_for_a_program(project: Project, specification: str, actor: str) -> Plan:
+    """Each plan costs money, and a program can ask in a loop."""
+    with locked():
+        plan = ask(project, specification, actor)
+        if project.plans.filter(state__in=OPEN).count() > MOST_OPEN_FOR_A_PROGRAM:
+            raise Refused(f"{project} has {MOST_OPEN_FOR_A_PROGRAM} plans open. Accept or discard one first.")
     return plan
 
 

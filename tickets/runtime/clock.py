@@ -7,7 +7,7 @@ from django.apps import apps
 from django.db.models import DateTimeField, F, Model, Q
 
 from tickets.core.steps import LONGEST_BACKOFF
-from tickets.models import AgentRun, Event, LocalIssue, Note, Project, PullRequest, Review, Sprint, Worker
+from tickets.models import AgentRun, Event, LocalIssue, Note, Project, PullRequest, Review, Schedule, Sprint, Worker
 from tickets.state import pauses
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ SKEW = timedelta(minutes=5)  # allowed for a time that another machine may have 
 
 # Every column of times moves, a new one too, but for these.
 HISTORY = (Event, LocalIssue, Note, Review)
+BY_THE_CALENDAR = (Schedule,)
 ONLY_WHILE: dict[type[Model], Q] = {AgentRun: Q(finished_at=None), Sprint: Q(ended_at=None)}
 BY_THE_DATABASES_CLOCK = ("beat_at", "steady_since")  # tickets.runtime.workers keeps these
 
@@ -50,6 +51,7 @@ def _set_back(step: timedelta, now: datetime, worker: Worker) -> None:
     # What changed on a host around the step may be in no list of changes, so everything is read again.
     Project.objects.update(sync_at=now, full_sync_at=now, pulls_at=now)
     PullRequest.objects.filter(state="open").update(poll_at=now)
+    Schedule.objects.update(zone="")  # the next tick works their times out again
     pauses.check_daily_cap()
     length = timedelta(seconds=round(step.total_seconds()))
     text = f"The clock of the worker {worker} was set back by about {length}. Forge has moved its deadlines to match."
@@ -59,4 +61,6 @@ def _set_back(step: timedelta, now: datetime, worker: Worker) -> None:
 
 def _columns(model: type[Model]) -> list[str]:
     times = [field.name for field in model._meta.concrete_fields if isinstance(field, DateTimeField)]
-    return [] if model in HISTORY else [name for name in times if name not in BY_THE_DATABASES_CLOCK]
+    return (
+        [] if model in (*HISTORY, *BY_THE_CALENDAR) else [name for name in times if name not in BY_THE_DATABASES_CLOCK]
+    )

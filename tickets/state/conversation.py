@@ -79,6 +79,14 @@ def end_with_reply(ticket: Ticket, cause: Cause, text: str) -> None:
     transitions.block(ticket, cause, text)
 
 
+def close_with_reply(ticket: Ticket) -> None:
+    """For a schedule's ticket with nothing to do. Nobody waits for the answer, so nobody is told."""
+    text, ticket.unposted_reply, ticket.stage = ticket.unposted_reply, "", Stage.PREPARE
+    outbox.comment(ticket, f"**Forge:** {text}", outbox.LONGEST_ANSWER)
+    outbox.request(HostWrite.Kind.CLOSE_ISSUE, ticket)
+    transitions.close(ticket, f"There was nothing to do. {one_line(text, 300)}")
+
+
 def post_reply(ticket: Ticket, pull: PullRequest, news: str, since: int) -> None:
     """After a push. Save both rows.
 

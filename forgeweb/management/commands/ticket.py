@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from forgeweb.display import ticket_json
 from forgeweb.management import ticket_reports
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser, read_text
 from tickets.core.comments import quoted
@@ -15,8 +16,8 @@ from tickets.core.wording import status_words
 from tickets.errors import Refused
 from tickets.hosts.base import File, HostError
 from tickets.hosts.registry import host_of
-from tickets.models import Project, Ticket
-from tickets.owner import actions, projects, reverts, talk
+from tickets.models import Ticket
+from tickets.owner import actions, lookup, projects, reverts, talk
 from tickets.runtime import jobs, paths
 from tickets.state import attachments, comments
 from tickets.state.trust import Trust
@@ -118,9 +119,9 @@ class Command(ForgeCommand):
             self.stdout.write(f"{ticket} is {status_words(ticket.status)}.")
             return
         named = options["number"]
-        ticket = _find(project, named, asks_host=verb in ("start", "show", "tell"))
+        ticket = lookup.find_ticket(project, named, asks_host=verb in ("start", "show", "tell"))
         if verb == "show" and options["as_json"]:
-            self.stdout.write(json.dumps(ticket_reports.as_json(ticket)))
+            self.stdout.write(json.dumps(ticket_json.as_json(ticket)))
         elif verb == "show":
             self.stdout.write("\n".join(ticket_reports.as_text(ticket)))
         elif verb == "log":
@@ -179,16 +180,6 @@ def _files(names: list[str]) -> list[File]:
         except OSError as error:
             raise Refused(f"Cannot read {name}: {error.strerror}. Check the path.") from error
     return files
-
-
-def _find(project: Project, named: str, *, asks_host: bool) -> Ticket:
-    # On GitHub and Gitea, no issue has a pull request's number, so a bare one names either.
-    for wanted in (named, f"pr{named.removeprefix('pr')}") if project.host in ("github", "gitea") else (named,):
-        if ticket := project.tickets.filter(Ticket.with_key(wanted)).first():
-            return ticket
-    if asks_host and named.isdecimal():
-        return actions.fetch_ticket(project, int(named))
-    raise Refused(f"{project} has no ticket {named}. `forgeweb status` lists those that `serve` has read.")
 
 
 def _quiet_worktree(ticket: Ticket) -> str:

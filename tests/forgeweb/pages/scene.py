@@ -5,10 +5,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from forgeweb import tokens
 from forgeweb.models import Finding
 from tests.forgeweb.pages import sprint_scene
 from tests.forgeweb.pages.rows import CONTENT, a_preview, a_project, a_pull, a_question, a_run, a_ticket, an_approval
 from tickets.models import Event, Preferences
+from tickets.owner import schedules
 
 BODY = """## Goal
 
@@ -81,6 +83,8 @@ def build():
     working.notes.create(author="ann", text="Dates must be in ISO 8601.", host_id="1", read_by="develop")
     working.notes.create(author="owner", text="Leave out cancelled orders.", awaits_reply=True)
     _settings()
+    tokens.add("laptop", ["read", "write"], shop, "owner")
+    schedules.add(shop, "tidy", "0 9 * * 1", "Remove dead code", "Delete what nothing calls.", "owner", ["chore"])
     return {
         "inbox": "/",
         "board": "/board/",
@@ -107,6 +111,8 @@ def build():
         "project": "/settings/projects/shop/",
         "add-project": "/settings/add-project/",
         "notifications": "/settings/notifications/",
+        "tokens": "/settings/tokens/",
+        "schedules": "/settings/projects/shop/schedules/",
         "devices": "/settings/devices/",
         "health": "/settings/health/",
         "admin": "/admin/",

@@ -43,7 +43,10 @@ def follow(ticket: Ticket, mode: Mode, reply: DevelopReply, files: Files) -> Non
         conversation.keep_reply(ticket, answer, Note.Kind.REPLY)
     elif (answer and pull) or (files.change_nothing and not pull):
         conversation.keep_reply(ticket, answer, Note.Kind.ANSWER)
-        conversation.end_with_reply(ticket, Cause.ANSWER, ticket.unposted_reply)
+        if ticket.is_unattended and not ticket.open_pull():
+            conversation.close_with_reply(ticket)
+        else:
+            conversation.end_with_reply(ticket, Cause.ANSWER, ticket.unposted_reply)
     elif pull:
         try_again(ticket, NO_CHANGE)
     else:

@@ -5,7 +5,7 @@ from itertools import count
 from agents.interface import Ending, Outcome
 from agents.replies import PlanReply
 from agents.secrets.detection import scrub
-from tickets.core.text import one_line
+from tickets.core.text import LONGEST_TITLE, one_line
 from tickets.errors import Refused
 from tickets.hosts.base import Unavailable
 from tickets.models import AgentRun, Event, Plan
@@ -13,7 +13,7 @@ from tickets.owner import sprints
 from tickets.runtime import agent_runs
 from tickets.runtime.context import Interrupted, StepContext
 from tickets.sprints import drafts, issues
-from tickets.state import pauses
+from tickets.state import outbox, pauses
 
 State = Plan.State
 MOST_TRIES = 3
@@ -78,7 +78,7 @@ def _notify_owner(row: Plan, state: State, kind: Event.Kind, text: str) -> None:
 def _open_issues(context: StepContext, row: Plan) -> None:
     for number in drafts.in_order(drafts.dependencies_of(row)):
         draft = row.drafts.get(number=number)
-        issues.open_once(context, draft, draft.title, drafts.body_of(draft))
+        issues.open_once(context, draft, outbox.postable(draft.title, LONGEST_TITLE), drafts.body_of(draft))
     with context.writing():
         row.state = State.ACCEPTED
         opened = context.project.issues.filter(opened_for_draft__plan=row).order_by("number")

@@ -23,6 +23,7 @@ from tickets.models import (
     Brief,
     ChangedFile,
     CitedFile,
+    Filing,
     Job,
     PagePair,
     Picture,
@@ -134,6 +135,7 @@ def tidy(context: StepContext) -> None:
     Brief.objects.filter(run__finished_at__lt=cutoff).delete()
     Attachment.objects.filter(ticket__in=old).exclude(address="").delete()  # a new start fetches them again
     ReworkedFile.objects.filter(pull__ticket__in=old).delete()
+    Filing.objects.filter(created_at__lt=min(cutoff, now - timedelta(days=1)), is_scheduled=False).delete()
     with locked():
         Picture.unused().delete()
     Task.objects.filter(stopped__lt=cutoff).delete()

@@ -5,7 +5,7 @@ from django.utils import timezone
 from agents.interface import Ending
 from agents.replies import RetrospectReply
 from agents.secrets.detection import scrub
-from tickets.core.text import one_line, shorten, under_headings
+from tickets.core.text import LONGEST_TITLE, one_line, shorten, under_headings
 from tickets.hosts.base import PullState
 from tickets.models import AgentRun, Event, Installation, Review, Sprint, Ticket
 from tickets.owner import sprints
@@ -32,7 +32,7 @@ def retrospect(context: StepContext) -> None:
         sprint.save()
     while not sprint.advised:
         _ask_for_suggestions(context, sprint)
-    issues.open_once(context, sprint, f"Retrospective: {sprint}", _body(sprint))
+    issues.open_once(context, sprint, outbox.postable(f"Retrospective: {sprint}", LONGEST_TITLE), _body(sprint))
     _announce(context, sprint)
     _write_note(sprint)
 

@@ -1,0 +1,9 @@
+"""Files the ticket of a schedule that was due."""
+
+from tickets.owner import filings
+from tickets.runtime.context import StepContext
+
+
+def file_ticket(context: StepContext) -> None:
+    if filing := context.project.filings.filter(pk=context.step_request.subject, is_done=False).first():
+        filings.carry_out(filing)
