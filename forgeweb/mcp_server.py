@@ -1,6 +1,7 @@
 """Forge's tools for an agent, over MCP. They are calls of the API, and none of them approves or undoes anything."""
 
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -12,8 +13,8 @@ from mcp.types import ToolAnnotations
 
 from forgeweb.api import PREFIX
 from forgeweb.api.access import IN_PROCESS
+from forgeweb.api.schemas import TypedStatus
 from forgeweb.models import ApiToken
-from tickets.core.lifecycle import Status
 
 Json = dict[str, Any]
 
@@ -47,12 +48,14 @@ class Tools:
 
     def __init__(self, client: httpx.Client) -> None:
         self._client = client
+        self._keys: dict[str, str] = {}  # for each new ticket that may or may not have been filed
+        self._read_at: dict[tuple[str, ...], str] = {}  # each ticket's `changed_at`, as this agent last read it
 
     def list_projects(self) -> Json:
         """The projects that tickets can be filed in."""
         return self._call("GET", "projects", params={"limit": 100})
 
-    def list_tickets(self, project: str, status: Status | None = None, offset: int = 0) -> Json:
+    def list_tickets(self, project: str, status: TypedStatus | None = None, offset: int = 0) -> Json:
         """A project's tickets, newest first, 50 at a time."""
         query = {"offset": offset} | ({"status": status.value} if status else {})
         return _briefly(self._call("GET", "projects", project, "tickets", params=query))
@@ -63,7 +66,9 @@ class Tools:
 
     def read_ticket(self, project: str, number: int | str) -> Json:
         """A ticket, with why it waits and its conversation. Give pr12 for a pull request that has no issue."""
-        return self._call("GET", *_ticket(project, number))
+        ticket = self._call("GET", *_ticket(project, number))
+        self._read_at[_ticket(project, number)] = ticket["changed_at"]
+        return ticket
 
     def read_diff(self, project: str, number: int | str, offset: int = 0) -> Json:
         """The files of a ticket's change with their patches, 10 at a time."""
@@ -73,14 +78,24 @@ class Tools:
         """A plan's state, and its draft tickets once they are made."""
         return self._call("GET", "projects", project, "plans", plan_id)
 
-    def add_ticket(self, project: str, title: str, body: str = "", backlog: bool = False) -> Json:
+    def add_ticket(
+        self,
+        project: str,
+        title: str,
+        body: str = "",
+        labels: Sequence[str] = (),
+        backlog: bool = False,
+        plan_first: bool = False,
+    ) -> Json:
         """Files a ticket, and starts it unless it is for the backlog.
 
         Its developer sees nothing of this conversation. Give the goal and acceptance criteria in the body, in Markdown.
         """
-        return self._call(
-            "POST", "projects", project, "tickets", json={"title": title, "body": body, "backlog": backlog}
-        )
+        new = {"title": title, "body": body, "labels": list(labels), "backlog": backlog, "plan_first": plan_first}
+        key = self._keys.setdefault(wish := ascii((project, new)), uuid.uuid4().hex)
+        filed = self._call("POST", "projects", project, "tickets", json=new, headers={"Idempotency-Key": key})
+        self._keys.pop(wish, None)
+        return filed
 
     def tell(self, project: str, number: int | str, text: str) -> Json:
         """Says something to a ticket's developer, in the owner's name."""
@@ -88,7 +103,8 @@ class Tools:
 
     def answer(self, project: str, number: int | str, text: str) -> Json:
         """Gives the owner's answer to a blocked ticket's question."""
-        return self._call("POST", *_ticket(project, number), "answer", json={"text": text})
+        said = {"text": text, "changed_at": self._read_at.get(_ticket(project, number))}
+        return self._call("POST", *_ticket(project, number), "answer", json=said)
 
     def plan(self, project: str, specification: str) -> Json:
         """Has an agent split a specification into draft tickets, which takes minutes. The owner accepts them."""
@@ -117,8 +133,19 @@ class Tools:
         return answer
 
 
+class StrictServer(MCPServer):
+    """The package drops an unknown argument, so a `description` for `body` would start a ticket with no text."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [each for each in arguments if each not in known]):
+                raise ToolError(f"There is no argument {unknown[0]!r}. {name} takes {', '.join(known) or 'none'}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def server_for(client: httpx.Client) -> MCPServer:
-    server, tools = MCPServer("forge", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(client)
+    server, tools = StrictServer("forge", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(client)
     reading = (
         tools.list_projects,
         tools.list_tickets,
@@ -135,7 +162,7 @@ def server_for(client: httpx.Client) -> MCPServer:
 
 
 def _ticket(project: str, number: int | str) -> tuple[str, ...]:
-    return "projects", project, "tickets", str(number).strip().removeprefix("#")
+    return "projects", project.strip().lower(), "tickets", str(number).strip().removeprefix("#")
 
 
 def _briefly(page: Json) -> Json:

@@ -15,9 +15,9 @@ class SignInLink(models.Model):
 
 class ApiToken(models.Model):
     class Scope(models.TextChoices):
-        READ = "read", "Read tickets and events"
-        WRITE = "write", "File, answer, send back, cancel and pause"
-        APPROVE = "approve", "Approve and undo merges"
+        READ = "read", "Read: tickets and events"
+        WRITE = "write", "Write: file, answer, cancel, pause"
+        APPROVE = "approve", "Approve: merge and undo"
 
     name = models.CharField(max_length=50, unique=True)
     digest = models.CharField(max_length=64, unique=True)

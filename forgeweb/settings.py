@@ -27,7 +27,7 @@ FORGE_KEEP_DAYS = _env.FORGE_KEEP_DAYS
 FORGE_NOTIFY_URLS = _env.FORGE_NOTIFY_URLS
 FORGE_METRICS_TOKEN = _env.FORGE_METRICS_TOKEN
 FORGE_WORKER = _worker_config.name if _worker_config else "main"
-FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, preflight and ci=gates
+FORGE_CHECKOUTS = 3  # temporary checkouts at once: reviews, triage, previews, preflight and ci=gates
 FORGE_SHORT_STEPS = 6  # short steps at once: calls to a host, and clean-up
 
 _own_key = prepare_home(FORGE_HOME)

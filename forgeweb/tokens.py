@@ -19,6 +19,8 @@ def add(name: str, scopes: Collection[str], project: Project | None, actor: str)
     """Returns the token, which cannot be shown again."""
     if not re.fullmatch(r"\w[\w .-]{0,49}", name := name.strip()):
         raise Invalid("A token's name has up to 50 letters, digits, spaces, dots and dashes.")
+    if unknown := [scope for scope in scopes if scope not in ApiToken.Scope.values]:
+        raise Invalid(f"There is no scope {unknown[0]!r}. Use read, write or approve.")
     secret, listed = f"forge_{secrets.token_hex(24)}", " ".join(scope for scope in ApiToken.Scope if scope in scopes)
     with locked():
         if _named(name):

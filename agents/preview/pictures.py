@@ -34,6 +34,10 @@ def small(picture: Pillow.Image) -> Image:
     return Image(file=name, width=picture.width, height=picture.height)
 
 
+def is_blank(picture: Pillow.Image) -> bool:
+    return picture.getcolors(maxcolors=1) is not None
+
+
 def difference(before: Pillow.Image, after: Pillow.Image, scale: int, shape: float) -> Difference | None:
     """None if they look the same. `shape` is an excerpt's height over its width."""
     if not (changed := _changed_pixels(before, after)).getbbox():

@@ -15,7 +15,7 @@ from agents.files import find_program
 from agents.gates.runner import OUTPUT_CHARACTERS, Failure, run_commands, verdict_on
 from agents.gates.services import POLL_SECONDS, Service, started
 from agents.output import Tail
-from agents.preview.shots import ORDER, RESULT, Order, Result, Shot
+from agents.preview.shots import ORDER, RESULT, VIEWPORTS, Order, Result, Shot
 from agents.process import Cause, Stopped
 from agents.sandbox import Sandbox, launch_in
 
@@ -23,7 +23,7 @@ CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrom
 GET_CHROMIUM = "Install it (apt install chromium), or set FORGE_CHROMIUM_BIN to its path."
 IDLE_SECONDS = 30  # a command that has done nothing for this long will not open its port any more
 LONGEST_START = 600
-SECONDS_PER_PATH = 150
+SECONDS_PER_PICTURE = 120
 COOKIES = "preview-cookies"
 
 
@@ -45,7 +45,6 @@ class Take:
     shots: Sequence[Shot] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)  # by `Image.file`
     failure: Failure | None = None
-    is_cameras_fault: bool = False  # the failure says nothing about the app
 
 
 def find_chromium(setting: str) -> Path | None:
@@ -127,15 +126,17 @@ def _run_camera(plan: Plan, order: Order, app: Sandbox, folder: Path, should_sto
     argv, output = [sys.executable, "-P", "-m", "agents.preview.camera"], Tail(OUTPUT_CHARACTERS)
     env = {"PYTHONPATH": os.pathsep.join([str(source.parent), *libraries]), "NODE_OPTIONS": ""}
     launch = launch_in(sandbox, argv, env=env, programs=[Path(sys.executable), plan.chromium])
-    seconds = SECONDS_PER_PATH * (len(plan.paths) + 1)
-    end = process.run(launch, on_stdout=output.feed, total_seconds=seconds, should_stop=should_stop)
+    total = SECONDS_PER_PICTURE * (len(plan.paths) * len(VIEWPORTS) + 1)
+    end = process.run(
+        launch, on_stdout=output.feed, total_seconds=total, silence_seconds=SECONDS_PER_PICTURE, should_stop=should_stop
+    )
     if end.cause in (Cause.STOPPED, Cause.KILLED):
         raise Stopped("The camera was at work.")
     if end.code != 0:
         is_scripts = bool(order.script) and order.script in output.text()
         command = "prepare(page)" if is_scripts else shlex.quote(plan.chromium.name)
-        verdict = f"[timed out after {seconds} seconds]" if end.cause is Cause.TIMED_OUT else verdict_on(end)
-        failure = Failure(command, f"{output.text()}\n{verdict}".lstrip(), excess=end.excess)
-        return Take(failure=failure, is_cameras_fault=not is_scripts)
+        is_late = end.cause in (Cause.TIMED_OUT, Cause.SILENT)
+        said = f"{output.text()}\n{'[it did not finish]' if is_late else verdict_on(end)}".lstrip()
+        return Take(failure=Failure(command, said, timed_out=is_late, excess=end.excess))
     shots = Result.model_validate_json((folder / RESULT).read_bytes()).shots
     return Take(shots, {file.name: file.read_bytes() for file in folder.glob("*.webp") if not file.is_symlink()})

@@ -42,6 +42,12 @@ class Shot(BaseModel):
     exact: Image | None = None
     picture: Image | None = None  # small enough for a phone's connection
     difference: Difference | None = None
+    has_gone_blank: bool = False
+
+    @property
+    def is_error_page(self) -> bool:
+        """An app's own 404 page is worth seeing."""
+        return self.status >= 400 and self.status != 404
 
     @property
     def key(self) -> str:

@@ -12,7 +12,6 @@ from forgeweb.api.schemas import (
     Answer,
     Approval,
     NewTicket,
-    Note,
     Paused,
     PlanApproval,
     PlanOut,
@@ -20,10 +19,11 @@ from forgeweb.api.schemas import (
     Scope,
     Specification,
     TicketNumber,
+    Undo,
     Words,
 )
 from tickets.errors import Invalid, check_seen
-from tickets.models import Installation, Project, Ticket, locked
+from tickets.models import Installation, Pause, Project, PullRequest, Ticket, locked
 from tickets.owner import actions, filings, plans, reverts, talk
 from tickets.state import pauses
 
@@ -93,18 +93,20 @@ def pause(request: HttpRequest, scope: Scope = Scope(), project: str = "") -> ob
 
 @writes("/resume", Paused)
 def resume(request: HttpRequest, scope: Scope = Scope(), project: str = "") -> object:  # noqa: B008
-    """A project stays paused while all of Forge is."""
-    actions.resume(only := _project_or_all(request, scope.project or project), actor_of(request))
+    """A project stays paused while all of Forge is. A red base is not overruled, as a repeat must be harmless."""
+    only = _project_or_all(request, scope.project or project)
+    with locked():
+        if (only.pauses if only else Pause.objects).exclude(cause=Pause.Cause.RED_BASE).exists():
+            actions.resume(only, actor_of(request))
     return {"paused": (pauses.affecting(only) if only else pauses.on_this_machine()).exists()}
 
 
 @approves(f"{TICKET}/approve")
 def approve(request: HttpRequest, project: str, number: TicketNumber, seen: Approval) -> object:
     """409 if that head's content is no longer the one to approve."""
-    ticket, head = ticket_named(request, project, number), seen.head.strip().lower()
-    pull = ticket.pulls.first()
-    content = pull.content if pull and pull.has_had_content_at(head) else head
-    actions.approve_as_seen(ticket, actor_of(request), content, seen.card or cards.last_shown(ticket))
+    ticket = ticket_named(request, project, number)
+    card = seen.card or cards.last_shown(ticket, token_of(request))
+    actions.approve_as_seen(ticket, actor_of(request), _content_at(seen.head, ticket.pulls.first()), card)
     return _receipt(ticket)
 
 
@@ -120,10 +122,18 @@ def approve_plan(request: HttpRequest, project: str, number: TicketNumber, seen:
 
 
 @approves(f"{TICKET}/revert")
-def revert(request: HttpRequest, project: str, number: TicketNumber, note: Note = Note()) -> object:  # noqa: B008
+def revert(request: HttpRequest, project: str, number: TicketNumber, undo: Undo = Undo()) -> object:  # noqa: B008
     """Undoes its merge."""
-    reverts.revert(ticket := ticket_named(request, project, number), note.text, actor_of(request))
+    ticket = ticket_named(request, project, number)
+    ticket.seen_change = _content_at(undo.head, ticket.shown_pull())
+    reverts.revert(ticket, undo.text, actor_of(request))
     return _receipt(ticket)
+
+
+def _content_at(written: str, pull: PullRequest | None) -> str:
+    """A head that does not have the present content stands for itself, and so is refused."""
+    head = written.strip().lower()
+    return pull.content if pull and pull.has_had_content_at(head) else head
 
 
 def _project_or_all(request: HttpRequest, name: str) -> Project | None:

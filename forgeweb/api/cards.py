@@ -1,23 +1,31 @@
-"""The card that the API last showed of a ticket. It stands in for one that an approval leaves out.
+"""The card with which a ticket was last read. It stands in for one that an approval leaves out.
 
-An approval covers the comments on a change, so one that no caller has been shown must not be approved away.
+An approval overrules what people have said against a change, so its caller must have been shown that.
 """
 
 from collections.abc import Mapping
 
 from django.core.cache import cache
 
+from forgeweb.models import ApiToken
 from tickets.models import Ticket
 
 KEPT_SECONDS = 7 * 86400
 
 
-def remember(ticket: Ticket, shown: Mapping[str, object]) -> None:
+def remember(ticket: Ticket, token: ApiToken, shown: Mapping[str, object]) -> None:
     if shown["awaits"] == "approval":
-        cache.set(f"api-card-{ticket.pk}", shown["card"], KEPT_SECONDS)
+        cache.set_many(dict.fromkeys(_keys(ticket, token), shown["card"]), KEPT_SECONDS)
 
 
-def last_shown(ticket: Ticket) -> str:
-    """Empty if the change has no comment that an approval would overrule."""
+def last_shown(ticket: Ticket, token: ApiToken) -> str:
+    """Empty if nobody has spoken against the change."""
     pull = ticket.open_pull()
-    return str(cache.get(f"api-card-{ticket.pk}", "never shown")) if pull and pull.objection else ""
+    if not (pull and (pull.objection or pull.refused_content == pull.content)):
+        return ""
+    return str(next(filter(None, map(cache.get, _keys(ticket, token))), "never shown"))
+
+
+def _keys(ticket: Ticket, token: ApiToken) -> tuple[str, str]:
+    """The token's own reading comes first. A program may also read with one token and approve with another."""
+    return f"api-card-{ticket.pk}-{token.pk}", f"api-card-{ticket.pk}"

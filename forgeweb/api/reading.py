@@ -27,7 +27,7 @@ from forgeweb.api.schemas import (
 from forgeweb.display import ticket_json
 from forgeweb.display.tickets import needing_the_owner
 from tickets.errors import Unknown
-from tickets.models import Event, Installation, Pause, Project, Ticket
+from tickets.models import Event, Installation, Pause, Project
 
 
 @reads("/projects", Page[ProjectOut])
@@ -39,7 +39,7 @@ def list_projects(request: HttpRequest, paging: Query[Paging]) -> object:
 def inbox(request: HttpRequest, paging: Query[Paging]) -> object:
     """The tickets that need the owner, oldest first."""
     waiting = needing_the_owner().filter(project__in=projects_of(request))
-    return _page(waiting.order_by("changed_at", "pk"), paging, _ticket)
+    return _page(waiting.order_by("changed_at", "pk"), paging, ticket_json.as_json)
 
 
 @reads("/events", Page[EventOut])
@@ -55,12 +55,14 @@ def list_events(request: HttpRequest, paging: Query[EventPaging]) -> object:
 def list_tickets(request: HttpRequest, project: str, paging: Query[TicketPaging]) -> object:
     """Newest first."""
     tickets = project_named(request, project).tickets.filter(Q(status=paging.status) if paging.status else Q())
-    return _page(tickets.order_by("-number", "-pk"), paging, _ticket)
+    return _page(tickets.order_by("-number", "-pk"), paging, ticket_json.as_json)
 
 
 @reads("/projects/{project}/tickets/{number}", TicketOut)
 def read_ticket(request: HttpRequest, project: str, number: TicketNumber) -> object:
-    return _ticket(ticket_named(request, project, number))
+    ticket = ticket_named(request, project, number)
+    cards.remember(ticket, token_of(request), shown := ticket_json.as_json(ticket))
+    return shown
 
 
 @reads("/projects/{project}/tickets/{number}/diff", Diff)
@@ -87,11 +89,6 @@ def _project(project: Project) -> dict[str, object]:
     pause = Pause.objects.filter(Q(project=None) | Q(project=project)).first()
     facts = {name: getattr(project, name) for name in ("name", "host", "source", "base", "merge")}
     return facts | {"paused": pause and pause.reason.partition("\n")[0]}
-
-
-def _ticket(ticket: Ticket) -> dict[str, object]:
-    cards.remember(ticket, shown := ticket_json.as_json(ticket))
-    return shown
 
 
 def _event(event: Event) -> dict[str, object]:

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Annotated, Generic, TypeVar
 
 from ninja import Field, Path, Schema
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from tickets.core.lifecycle import Status
 
 Item = TypeVar("Item")
 
 LONGEST_PAGE, LARGEST_ID = 100, 2**31 - 1
+TypedStatus = Annotated[Status, BeforeValidator(lambda typed: "_".join(str(typed).lower().split()))]
 TicketNumber = Annotated[str, Path(pattern=r"^([pP][rR])?[0-9]{1,9}$", description="Such as 12, or pr12")]
 
 
@@ -24,7 +25,7 @@ class Paging(Schema):
 
 
 class TicketPaging(Paging):
-    status: Status | None = None
+    status: TypedStatus | None = None
 
 
 class EventPaging(Schema):
@@ -39,6 +40,11 @@ class Page(BaseModel, Generic[Item]):
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt `backlog` must not start a ticket
+
+    @model_validator(mode="before")
+    @classmethod
+    def without_nulls(cls, given: object) -> object:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 class NewTicket(Request):
@@ -57,8 +63,9 @@ class Answer(Words):
     changed_at: str = Field("", description="The ticket's, to be refused if it has moved on since you read it")
 
 
-class Note(Request):
+class Undo(Request):
     text: str = ""
+    head: str = Field("", description="The ticket's `head` as you read it, to be refused if it has merged anew")
 
 
 class Approval(Request):
@@ -111,7 +118,7 @@ class Message(BaseModel):
     read: bool | None
 
 
-class PageError(BaseModel):
+class AboutPage(BaseModel):
     path: str
     text: str
 
@@ -120,7 +127,8 @@ class PreviewOut(BaseModel):
     summary: str
     changed: list[str]
     unchanged: list[str]
-    errors: list[PageError]
+    errors: list[AboutPage]
+    remarks: list[AboutPage]
     note: str | None
 
 

@@ -5,7 +5,7 @@ import logging
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from ninja import NinjaAPI
-from ninja.errors import AuthenticationError, ValidationError
+from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from agents.secrets.redaction import redact
 from forgeweb.api import PREFIX, acting, reading, refusal  # noqa: F401  the two modules add their routes
@@ -16,6 +16,11 @@ from tickets.hosts.base import NotFound, Unavailable
 
 log = logging.getLogger(__name__)
 
+PLAINLY = {
+    "missing": "It is missing",
+    "extra_forbidden": "There is no such field",
+    "string_pattern_mismatch": "It has a character that is not allowed",
+}
 api = NinjaAPI(title="Forge", version="1", docs_url=None, urls_namespace="api")
 api.add_router("", router)
 
@@ -38,9 +43,17 @@ def unknown_caller(request: HttpRequest, error: AuthenticationError) -> HttpResp
     return refusal(401, sentence, **{"WWW-Authenticate": "Bearer"})
 
 
+@api.exception_handler(HttpError)
+def turned_away(request: HttpRequest, error: HttpError) -> HttpResponse:
+    if isinstance(error.__cause__, ValueError):
+        return refusal(400, f'The body is not JSON: {error.__cause__}. Send one such as {{"text": "Yes"}}.')
+    return refusal(error.status_code, str(error))
+
+
 @api.exception_handler(ValidationError)
 def malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return refusal(422, " ".join(f"{_place(fault['loc'])}: {fault['msg']}." for fault in error.errors[:3]))
+    faults = (f"{_place(fault['loc'])}: {PLAINLY.get(fault['type'], fault['msg'])}." for fault in error.errors[:3])
+    return refusal(422, f"{' '.join(faults)} /{PREFIX}openapi.json describes the request.")
 
 
 def _place(location: tuple[object, ...]) -> str:

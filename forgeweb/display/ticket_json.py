@@ -40,9 +40,11 @@ def as_json(ticket: Ticket) -> dict[str, object]:
 
 
 def _preview_as_json(preview: Preview) -> dict[str, object]:
-    errors = [{"path": path, "text": text} for path, text in preview.problems]
+    errors, remarks = (
+        [{"path": path, "text": text} for path, text in each] for each in (preview.problems, preview.notes)
+    )
     pages = {"changed": preview.changed_paths, "unchanged": preview.unchanged}
-    return {"summary": preview.summary, **pages, "errors": errors, "note": preview.note or None}
+    return {"summary": preview.summary, **pages, "errors": errors, "remarks": remarks, "note": preview.note or None}
 
 
 def refused_hosts(ticket: Ticket) -> list[str]:

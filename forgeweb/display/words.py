@@ -9,7 +9,7 @@ Spans = list[tuple[int, int]]
 
 WORD = re.compile(r"\w+|\s+|.")
 LONGEST_LINE, LINES_AHEAD = 500, 4
-LEAST_ALIKE = 0.5  # below this it is another line, and marks would only clutter it
+LEAST_ALIKE = 0.4  # below this it is another line, and marks would only clutter it
 
 
 def changed_words(lines: Sequence[tuple[str, str]]) -> dict[int, Spans]:

@@ -1,4 +1,7 @@
+import re
+from collections.abc import Collection
 from datetime import time
+from itertools import chain, count
 
 from django import forms
 from django.utils.text import slugify
@@ -41,10 +44,12 @@ class ScheduleForm(forms.Form):
         days = {"daily": "* * *", "weekly": f"* * {given['weekday'] or 1}", "monthly": f"{given['day'] or 1} * *"}
         return f"{given['at'].minute} {given['at'].hour} {days[given['repeat']]}"
 
-    def name_given(self, taken: int) -> str:
-        """`taken` is how many schedules there are, for a title that has no letter from a to z."""
-        given = self.cleaned_data
-        return given["name"] or slugify(given["title"])[:50].strip("-_") or f"schedule-{taken + 1}"
+    def name_given(self, taken: Collection[str]) -> str:
+        """One that is made from the title is never among the `taken`, which are in lower case."""
+        slug = slugify(self.cleaned_data["title"])[:45].strip("-_")
+        stem = slug if re.search("[a-z]", slug) else "schedule"
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        return self.cleaned_data["name"] or next(name for name in names if name not in taken)
 
     def label_names(self) -> list[str]:
         return entries(self.cleaned_data["labels"])

@@ -39,7 +39,7 @@ def as_text(ticket: Ticket) -> Iterator[str]:
         )
     if pull and (preview := pull.preview).summary:
         changed = [f"{path} changed" for path in preview.changed_paths]
-        found = [preview.note or preview.summary, *changed, *map(": ".join, preview.problems)]
+        found = [preview.note or preview.summary, *changed, *map(": ".join, preview.problems + preview.notes)]
         yield from ("\nPreview", *map(_indented, found))
     for heading, text in (("Ticket", ticket.body), ("Approved plan", ticket.plan)):
         if text:

@@ -20,7 +20,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         text, actor = (form.cleaned_data["title"], form.cleaned_data["body"]), request.user.get_username()
         try:
-            named = form.name_given(project.schedules.count())
+            named = form.name_given([schedule.name.lower() for schedule in project.schedules.all()])
             added = schedules.add(project, named, form.expression(), *text, actor, form.label_names())
         except Refused as refusal:
             form.add_error(None, str(refusal))

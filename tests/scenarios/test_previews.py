@@ -4,10 +4,14 @@ import io
 import json
 import re
 import shlex
+from unittest.mock import Mock
 
 import pytest
+from django.db.models import F
 from PIL import Image
 
+from agents.git.runner import GitError
+from agents.preview import session
 from tests.forgeweb.pages.forms import form_on
 from tests.forgeweb.pages.phone import CHROMIUM
 from tests.scenarios.test_recipes import forge
@@ -32,17 +36,21 @@ APP = """\
 import http.server, os
 class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
+        if os.path.exists("site/only-the-address") and "localhost" in self.headers["host"]:
+            return self.send_error(400)
         if os.path.exists("site/crash") or self.path == "/api":
             return self.send_error(500)
         if self.path == "/private.html" and "who=owner" not in self.headers.get("cookie", ""):
             return self.send_error(403)
         self.path = "/site" + self.path
         super().do_GET()
+    do_HEAD = do_GET
 http.server.ThreadingHTTPServer(("127.0.0.1", int(os.environ["FORGE_PORT"])), Handler).serve_forever()
 """
 HEAD = '<!doctype html><meta name="viewport" content="width=device-width">'
 RESTLESS = """<style>@keyframes spin { to { rotate: 1turn } } h1 { animation: spin 1s infinite }</style>
-<h1>Hello</h1><input autofocus><p id="a"></p><script>console.error("known"); const luck = Math.random();
+<h1>Hello</h1><form><input autofocus name="username"><input type="password"><input name="email"></form>
+<p id="a"></p><script>console.error("known"); const luck = Math.random();
 setInterval(() => a.textContent = new Date() + luck, 100)</script>"""
 TEAL = "sed -i s/white/teal/ site/index.html"
 
@@ -105,11 +113,14 @@ def test_the_reviewer_gets_the_pictures_and_the_new_errors_of_a_page_that_the_de
             return reply(verdict="approve", criteria=[], findings=[])
         return Call("Read", {"file_path": re.search(r"after (\S+\.webp)", model.requests[0].text)[1]})
 
-    model.script, page = script, """<script>console.error("new"); fetch("/api"); fetch("http://a.example.test/"); x()"""
+    model.script, page = (
+        script,
+        r"""<script>console.error("new\ud83d"); fetch("/api"); fetch("http://a.example.test/"); x()""",
+    )
     start(world, review_agent="claude", network="restricted")
     names = "\necho 'PREVIEW-PATH: /still.html'; echo 'PREVIEW-PATH: //a.example.test/'"
-    n = world.issue(develop=[does(f"{FEATURE}; {TEAL}; echo '{page}</script>' >> site/still.html") + names])
-    errors = {"Console error: new", "/api answered 500", "Uncaught error: x is not defined"}
+    n = world.issue(develop=[does(f"{FEATURE}; {TEAL}; printf %s '{page}</script>' >> site/still.html") + names])
+    errors = {"Console error: new?", "/api answered 500", "Uncaught error: x is not defined"}
     preview = preview_of(world, n)
     assert errors <= {text for path, text in preview.problems if path == "/still.html"} and "known" not in str(
         preview.problems
@@ -123,10 +134,11 @@ def test_the_reviewer_gets_the_pictures_and_the_new_errors_of_a_page_that_the_de
     [
         ("touch site/crash", "/ answers 500 with the change, and 200"),
         ("echo 'exit(\"no db\")' > app.py", "works on the base"),
+        ("sed -i 's/Shop/<script>draw()<\\/script>/' site/index.html", "/ is blank with the change"),
     ],
 )
 def test_a_change_that_breaks_the_app_needs_the_owner(world, owner, shell, reason):
-    start(world, merge="auto")
+    start(world, merge="auto", preview_script="python3 -m py_compile app.py" * ("app.py" in shell))
     preview = preview_of(world, n := changing(world, shell))
     assert reason in world.ticket(n).reason and (preview.changed or "no db" in preview.note)
     form_on(owner, "/", "Approve")()
@@ -167,7 +179,59 @@ def test_the_bases_script_signs_in_beside_a_service_that_has_the_first_port(worl
     world.site.push("main", {file: text})
     start(world, preview_script=setting, preview_paths="/private.html", services="python3 -m http.server $FORGE_PORT")
     preview = preview_of(world, changing(world, f"echo 'exit(1)' > {file}; echo more >> site/private.html"))
-    assert (preview.note, preview.changed_paths, preview.notes) == ("", ["/private.html"], [])
+    remark = ("/private.html", f"It was taken with the base's {file}.")
+    assert (preview.note, preview.changed_paths, preview.notes) == ("", ["/private.html"], [remark])
+
+
+def test_a_break_outweighs_an_early_approval_and_outlasts_a_preview_that_is_not_made(world, settings):
+    start(world, merge="auto")
+    job = world.until_due(Step.PREVIEW, n := changing(world, "touch site/crash"))
+    world.ticket(n).pulls.update(approved_content=F("content"))
+    runner.run(job.pk)
+    world.reaches(n, "awaiting_approval")
+    settings.FORGE_CHROMIUM_BIN = "/no/chromium"
+    world.set(preview_paths="/,/still.html")
+    world.until(lambda: "no preview" in world.ticket(n).pulls.get().preview_note)
+    assert "answers 500" in world.settles(n, "awaiting_approval").reason
+
+
+def test_a_page_that_hangs_the_browser_needs_the_owner(world, monkeypatch):
+    def hangs_with_the_change(plan, *others):
+        monkeypatch.setattr(session, "SECONDS_PER_PICTURE", 8 if plan.earlier else 120)
+        return photograph(plan, *others)
+
+    photograph = session.photograph
+    monkeypatch.setattr(session, "photograph", hangs_with_the_change)
+    start(world, merge="auto")
+    n = changing(world, "echo '<script>onload = () => setTimeout(() => { for (;;); })</script>' >> site/index.html")
+    assert "timed out" in preview_of(world, n).note and "works on the base" in world.ticket(n).reason
+
+
+def test_a_script_that_cannot_sign_in_with_the_change_needs_the_owner(world):
+    script = "def prepare(page):\n    page.goto('/')\n    page.get_by_text('Shop').click(timeout=2000)"
+    world.site.push("main", {"in.py": script})
+    start(world, merge="auto", preview_script="in.py")
+    preview_of(world, n := changing(world, "sed -i s/Shop/Gone/ site/index.html"))
+    assert "`prepare(page)` failed" in world.ticket(n).reason
+
+
+def test_the_end_of_a_pane_is_compared_and_an_error_on_both_sides_is_not(world, owner):
+    pane = "<body style='margin: 0'><main style='height: 100vh; overflow: auto'><p style='height: 1000px'></p>Old"
+    world.site.push("main", {"site/pane.html": HEAD + pane, "site/only-the-address": ""})
+    start(world, preview_paths="/pane.html /private.html")
+    preview = preview_of(world, changing(world, "sed -i s/Old/New/ site/pane.html"))
+    assert (preview.changed_paths, preview.unchanged) == (["/pane.html"], [])
+    assert "1 did not load" in preview.summary and "It answers 403 on both sides" in owner.get("/").text
+
+    BaseShot.objects.filter(path="/pane.html").first().delete()
+    assert not preview_of(world, changing(world, "true")).changed
+
+
+def test_a_fault_that_stays_is_noted_after_one_more_try(world, monkeypatch):
+    monkeypatch.setattr(session, "photograph", tries := Mock(side_effect=GitError("bad object")))
+    start(world, merge="auto")
+    world.lands(n := changing(world, TEAL))
+    assert tries.call_count == 2 and "bad object" in world.ticket(n).pulls.get().preview_note
 
 
 def test_an_outage_since_the_base_was_photographed_is_not_held_against_the_change(world):

@@ -8,6 +8,7 @@ import pytest
 from django.test import Client
 from PIL import Image
 
+from forgeweb.display.words import changed_words
 from tests.support.model_api import reply
 from tests.support.world import FEATURE, does
 from tickets.models import Picture
@@ -44,6 +45,13 @@ def test_source_comes_first_and_changed_words_are_marked_and_context_opens(world
     [rest] = found(r'hx-get="([^"]+)"', below)
     assert rest.endswith("124-200") and "line 200 of" in owner.get(rest.partition("&lines")[0]).text
     assert "moved on" in owner.get(rest.replace("content=", "content=0"), headers=HTMX).text
+
+
+def test_a_short_line_has_its_words_marked():
+    assert changed_words([("-", "<h1>Get started</h1>"), ("+", "<h1>Start shipping</h1>")]) == {
+        0: [(4, 15)],
+        1: [(4, 18)],
+    }
 
 
 @pytest.mark.postgresql

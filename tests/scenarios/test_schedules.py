@@ -1,14 +1,17 @@
 """Tickets that the calendar files."""
 
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.utils import timezone
 
 from tests.forgeweb.pages.forms import form_on
 from tests.scenarios.test_recipes import forge
 from tests.support.world import answers, does
 from tickets.core.steps import Step
 from tickets.engine import scheduler
+from tickets.hosts.base import HostError, Unavailable
 from tickets.models import Event, Preferences, Schedule, StepRequest, Ticket
 from tickets.notify.message import topic_of
 from tickets.owner import actions, filings, talk
@@ -92,7 +95,9 @@ def test_the_page_needs_no_cron_and_its_time_follows_the_owners_zone(world, owne
     world.start()
     add = form_on(owner, PAGE, "Add the schedule")
     assert "Every Friday at 17:30" in add(title="Écrire le journal", weekday="5", at="17:30").text
-    assert "has a schedule ecrire-le-journal already" in add(title="Écrire le journal").text
+    assert "has a schedule ecrire-le-journal already" in add(title="Other", name="ecrire-le-journal").text
+    add(title="Проверить 2", weekday="2"), add(title="Проверить 2", weekday="3")
+    assert [forge("schedule", "remove", "app", name)[1] for name in ("schedule", "schedule-2")] == ["", ""]
     assert "five parts" in add(title="Other", repeat="cron", cron="daily at 9").text
     for zone in ("Asia/Kolkata", "America/New_York"):
         Preferences(time_zone=zone).save()
@@ -100,13 +105,46 @@ def test_the_page_needs_no_cron_and_its_time_follows_the_owners_zone(world, owne
         world.step()
         assert f"{Schedule.objects.get().next_at.astimezone(ZoneInfo(zone)):%a %H:%M}" == "Fri 17:30"
 
-    run, stale = (form_on(owner, PAGE, "Run now") for _ in range(2))
-    assert "Filed app #1" in run().text and "is not finished" in form_on(owner, PAGE, "Run now")().text
+    run, again, stale = (form_on(owner, PAGE, "Run now") for _ in range(3))
+    assert "Filed app #1" in run().text and "Run now" not in owner.get(PAGE).text
+    again()
     form_on(owner, PAGE, "Remove ecrire-le-journal")()
     assert "has been removed" in stale().text and Ticket.objects.count() == 1
 
 
-def test_a_clock_that_is_set_back_does_not_move_its_time_of_day(world):
+@pytest.mark.parametrize("seconds", [100, 5 * HOUR + 100])
+def test_a_clock_that_is_set_back_keeps_its_time_of_day_and_a_small_step_repeats_none(world, seconds):
     hourly(world)
-    world.step(), world.wait(-100), world.idle(2)
-    assert f"{Schedule.objects.get().next_at.astimezone():%M:%S}" == "00:00"
+    due = Schedule.objects.get().next_at
+    assert after(world, (due - timezone.now()).total_seconds() + 1) == 1
+    world.wait(-seconds), world.idle(2)
+    next_at = Schedule.objects.get().next_at
+    assert f"{next_at.astimezone():%M:%S}" == "00:00" and (next_at > due) == (seconds < HOUR)
+
+
+def test_work_that_was_given_up_is_not_closed_as_nothing_to_do(world):
+    hourly(world, gates="test ! -e bad")
+    world.script(1, develop=[does("touch bad"), "rm -f bad\n" + answers("It breaks the tests, so I took it out.")])
+    forge("schedule", "run", "app", "tidy")
+    assert "took it out" in world.reaches(1, "blocked").reason
+
+
+@pytest.mark.hosts("github")
+def test_refused_labels_leave_the_ticket_in_the_backlog_and_the_owner_hears_once_that_it_is_in_the_way(
+    world, monkeypatch
+):
+    hourly(world, "--label", "chore")
+    monkeypatch.setattr(type(world.site.host()), "change_labels", Mock(side_effect=HostError("No such label.")))
+    assert [after(world, HOUR) for _ in range(3)] == [1, 1, 1] and Ticket.objects.get().status == "backlog"
+    waits, refused = Event.objects.filter(kind=Event.Kind.TROUBLE)
+    assert "No such label" in refused.text and "until you start or cancel" in waits.text and topic_of(waits)
+
+
+@pytest.mark.hosts("github")
+def test_one_that_is_removed_during_an_outage_files_nothing_afterwards(world, monkeypatch):
+    hourly(world)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(world.site.host()), "create_issue", Mock(side_effect=Unavailable("It is down.")))
+        assert forge("schedule", "run", "app", "tidy")[1]
+    forge("schedule", "remove", "app", "tidy")
+    assert after(world, HOUR) == 0

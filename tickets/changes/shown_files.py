@@ -21,8 +21,8 @@ IMAGE_NAME = re.compile(r"(?i)\.(png|jpe?g|gif|webp|avif|ico|bmp|svg)\Z")
 
 
 def in_reading_order(files: Sequence[FileChange], tests: Paths) -> list[FileChange]:
-    """Source comes before tests, and generated files last."""
-    return sorted(files, key=lambda file: (file.generated or is_lock_file(file), file.path in tests))
+    """Source comes before images and tests, and generated files last."""
+    return sorted(files, key=lambda file: (file.generated or is_lock_file(file), file.path in tests, _is_image(file)))
 
 
 def rows_for(kind: type[Row], clone: Clone, files: Sequence[FileChange], longest_patch: int) -> list[Row]:
@@ -35,7 +35,7 @@ def rows_for(kind: type[Row], clone: Clone, files: Sequence[FileChange], longest
             rows.append(
                 row := kind(path=file.path, old_path=old_path, added=file.added, removed=file.removed, patch=patch)
             )
-            if IMAGE_NAME.search(file.path) and room > 0 and not file.link:
+            if _is_image(file) and room > 0 and not file.link:
                 row.old_picture, row.new_picture = (_picture(objects, entry, file.path) for entry in file.entries)
                 room -= sum(len(picture.content) for picture in (row.old_picture, row.new_picture) if picture)
     return rows
@@ -67,6 +67,10 @@ def keep(rows: Sequence[FileDiff]) -> None:
     Picture.keep(*(picture for row in rows for picture in (row.old_picture, row.new_picture)))
     if rows:
         type(rows[0])._default_manager.bulk_create(rows)
+
+
+def _is_image(file: FileChange) -> bool:
+    return bool(IMAGE_NAME.search(file.path))
 
 
 def _picture(objects: Objects, entry: Entry, path: str) -> Picture | None:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from cronsim import CronSim, CronSimError
 
 ALIASES = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
+ALIASES |= {"midnight": "0 0 * * *", "yearly": "0 0 1 1 *", "annually": "0 0 1 1 *"}
 WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 LONGEST = 100
 
@@ -14,6 +15,7 @@ def parse(written: str) -> str:
     """As it is stored. Raises ValueError with the cause."""
     expression = " ".join(written.strip().strip("'\"").split())
     expression = ALIASES.get(expression.lower().removeprefix("@"), expression)
+    expression = re.sub(r"([A-Za-z]{3})[A-Za-z]+", r"\1", expression)  # monday is mon
     if len(expression.split()) != 5 or len(expression) > LONGEST or not expression.isascii():
         raise ValueError("it must have five parts: minute, hour, day, month and weekday")
     try:
@@ -37,4 +39,5 @@ def in_words(expression: str) -> str:
     minute, hour, weekday, day = found.groups()
     days = f"Every {'day' if weekday == '*' else WEEKDAYS[int(weekday) % 7]}" if weekday else ""
     days = days or ("On the last day of each month" if day == "L" else f"On day {day} of each month")
+    days += " that has one" * (day not in (None, "L") and int(day) > 28)
     return f"{days} at {int(hour):02}:{int(minute):02}"

@@ -46,7 +46,7 @@ class Schedule(models.Model):
     @property
     def obstacle(self) -> str:
         """Why it would file nothing now."""
-        if not (last := self.last_filing) or (last.is_done and (not last.issue or last.issue.status in FINISHED)):
+        if not (last := self.last_filing) or (last.issue.status in FINISHED if last.issue else last.is_done):
             return ""
         return f"Its last ticket, {last.issue}, is not finished." if last.issue else "Its last ticket is being filed."
 

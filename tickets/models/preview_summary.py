@@ -1,5 +1,6 @@
 """A pull request's preview, as the pages, the commands and the reviewer's prompt tell of it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -31,7 +32,8 @@ class Preview:
     @property
     def problems(self) -> list[tuple[str, str]]:
         """Each with its page's path."""
-        return list(dict.fromkeys((pair.path, problem) for pair in self.pairs for problem in pair.problem_lines))
+        found = ((pair.path, problem) for pair in self.pairs for problem in pair.problem_lines)
+        return list(dict.fromkeys((path, re.sub(rf"^{re.escape(path)} ", "It ", text)) for path, text in found))
 
     @property
     def notes(self) -> list[tuple[str, str]]:
@@ -45,5 +47,7 @@ class Preview:
         changed, total, errors = len(self.changed_paths), len({pair.path for pair in self.pairs}), len(self.problems)
         pages = f"{changed} of {total} page{'s' * (total > 1)} changed" if changed else "No page has changed"
         failed = len({pair.path for pair in self.pairs if not pair.has_loaded})
+        if failed == total and not changed:
+            return "No page could be shown."
         more = [errors and f"{errors} new error{'s' * (errors > 1)}", failed and f"{failed} did not load"]
         return ", ".join([pages, *map(str, filter(None, more))]) + "."

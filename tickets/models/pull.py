@@ -109,8 +109,9 @@ class PullRequest(Content, Head, Remarks):
 
     @property
     def is_preview_due(self) -> bool:
-        """The owner's approval makes pictures needless."""
-        is_wanted = self.project.preview_command and self.policy.has_agent and self.approved_content != self.content
+        """Once the reviewer and the owner have both judged it, pictures are needless."""
+        is_settled = self.is_reviewed and self.approved_content == self.content
+        is_wanted = self.project.preview_command and self.policy.has_agent and not is_settled
         return bool(is_wanted) and self.previewed_with != self.preview_fingerprint
 
     @property
@@ -127,8 +128,9 @@ class PullRequest(Content, Head, Remarks):
             self.content = head
 
     def has_had_content_at(self, head: str) -> bool:
-        """Whether that head has the present content, which Forge's own updates keep."""
-        return head in (self.head, self.content, *lines(self.earlier_heads))
+        """Whether that head has the present content, which Forge's own updates keep. It may be shortened."""
+        heads = (self.head, self.content, *lines(self.earlier_heads))
+        return len(head) >= 7 and any(each.startswith(head) for each in heads)
 
     def note_owners_look(self, sent_back_with: str = "") -> None:
         """From here on, the owner is shown what is new."""

@@ -186,8 +186,11 @@ class Ticket(
 
     @property
     def is_unattended(self) -> bool:
-        """A schedule filed it, and no person has had a word in it since."""
-        return self.filings.filter(is_scheduled=True).exists() and not any(n.is_by_a_person for n in self.notes.all())
+        """A schedule filed it, nothing has gone wrong, and no person has had a hand in it since."""
+        if not self.filings.filter(is_scheduled=True).exists() or self.gate_fixes_used or self.dev_attempts_used > 1:
+            return False
+        has_stopped = self.events.filter(new_status__in=(Status.BLOCKED, Status.CLOSED, Status.IN_REVIEW)).exists()
+        return not (has_stopped or any(note.is_by_a_person for note in self.notes.all()))
 
     @property
     def hosts_still_refused(self) -> "list[RefusedHost]":

@@ -10,11 +10,12 @@ from django.utils import timezone
 from filelock import FileLock
 
 from tickets.core.lifecycle import Status
+from tickets.core.steps import Step
 from tickets.core.text import one_line
 from tickets.errors import Invalid, TooOften, refusing
-from tickets.hosts.base import Host
+from tickets.hosts.base import BadToken, Host, HostError, Unavailable
 from tickets.hosts.registry import host_of
-from tickets.models import Filing, Project, Ticket, locked
+from tickets.models import Event, Filing, Project, StepRequest, Ticket, locked
 from tickets.models.fields import lines
 from tickets.owner import actions
 from tickets.runtime import paths, task_queue
@@ -57,8 +58,16 @@ def add(
         if not earlier:
             _check_rate(actor)
             wanted.save()
+    filing = earlier or wanted
     with refusing():
-        return carry_out(earlier or wanted)
+        try:
+            return carry_out(filing)
+        except Unavailable:
+            if not filing.issue:
+                raise
+    with locked():  # only its labels are missing, and a caller that heard of a failure would file it again
+        StepRequest.ask(project, Step.FILE, filing.pk, actor)
+    return filing.issue
 
 
 def label_lines(labels: Sequence[str]) -> str:
@@ -77,13 +86,23 @@ def carry_out(filing: Filing) -> Ticket:
         is_repeatable = bool(filing.name or filing.is_scheduled)
         issue = issues.open_once(_Opener(project, host), filing, filing.title, filing.body, marked=is_repeatable)
         if not filing.is_done:
-            if filing.labels:
-                host.change_labels(issue.number, lines(filing.labels), ())
-            _finish(filing, issue)
+            _finish(filing, issue, _label(host, issue, lines(filing.labels)))
     return Ticket.objects.get(pk=issue.pk)
 
 
-def _finish(filing: Filing, issue: Ticket) -> None:
+def _label(host: Host, issue: Ticket, labels: Sequence[str]) -> str:
+    """The host's words, if it refuses for good."""
+    try:
+        if labels:
+            host.change_labels(issue.number, labels, ())
+    except (Unavailable, BadToken):
+        raise
+    except HostError as error:
+        return str(error)
+    return ""
+
+
+def _finish(filing: Filing, issue: Ticket, refusal: str) -> None:
     with locked():
         ticket = Ticket.objects.get(pk=issue.pk)
         if not Filing.objects.filter(pk=filing.pk, is_done=False).update(is_done=True):
@@ -91,7 +110,10 @@ def _finish(filing: Filing, issue: Ticket) -> None:
         ticket.plan_first = filing.plan_first
         ticket.save()
         is_untouched = ticket.status == Status.BACKLOG and ticket.issue_open and not ticket.started_at
-        if filing.backlog or not is_untouched:  # a person or a label may have come first
+        if refusal:  # a label may be what holds its merge
+            text = f"Filed, and not started, as the host refused its labels. {refusal}"
+            transitions.record(ticket, text, filing.actor, Event.Kind.TROUBLE)
+        elif filing.backlog or not is_untouched:  # a person or a label may have come first
             transitions.record(ticket, "Filed.", filing.actor)
         else:
             transitions.start(ticket, "Filed, and started.", filing.actor)

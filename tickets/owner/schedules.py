@@ -55,9 +55,9 @@ def run(schedule: Schedule, actor: str) -> Ticket:
 
 
 def remove(schedule: Schedule, actor: str) -> None:
-    """Its tickets stay. One that the host may already have is still finished."""
+    """Its tickets stay. One whose reply was lost shows up in the backlog."""
     with locked():
-        untried = schedule.filings.filter(tried_at=None, issue=None)
-        schedule.project.step_requests.filter(step=Step.FILE, subject__in=untried.values("pk")).delete()
+        unfiled = schedule.filings.filter(issue=None)
+        schedule.project.step_requests.filter(step=Step.FILE, subject__in=unfiled.values("pk")).delete()
         schedule.project.events.create(text=f"Removed the schedule {schedule}.", actor=actor)
         Schedule.objects.filter(pk=schedule.pk).delete()

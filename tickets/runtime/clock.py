@@ -44,14 +44,15 @@ def _set_back(step: timedelta, now: datetime, worker: Worker) -> None:
 
     The other workers' last ticks move too, so a step that all the clocks take is mended once.
     """
-    for model in apps.get_models():
+    for model in (model for model in apps.get_models() if model is not Schedule):
         rows = model._base_manager.filter(ONLY_WHILE.get(model, Q()))
         for column in _columns(model):
             rows.filter(**{f"{column}__gt": now}).update(**{column: F(column) - step})
     # What changed on a host around the step may be in no list of changes, so everything is read again.
     Project.objects.update(sync_at=now, full_sync_at=now, pulls_at=now)
     PullRequest.objects.filter(state="open").update(poll_at=now)
-    Schedule.objects.update(zone="")  # the next tick works their times out again
+    if step > timedelta(hours=3):  # as in cron. After a smaller step, a time that has just come must not come again
+        Schedule.objects.update(zone="")  # the next tick works their times out again
     pauses.check_daily_cap()
     length = timedelta(seconds=round(step.total_seconds()))
     text = f"The clock of the worker {worker} was set back by about {length}. Forge has moved its deadlines to match."

@@ -56,7 +56,8 @@ def _create(context: Opener, row: Row, title: str, body: str) -> Issue:
     with context.writing():
         if not type(row).objects.filter(pk=row.pk, tried_at=row.tried_at).exists():
             raise Unavailable("Another process is opening the same issue.")
-        row.tried_at, row.look_since = timezone.now(), row.look_since or context.project.synced_to
+        row.tried_at = now = timezone.now()
+        row.look_since = row.look_since or context.project.synced_to or now - timedelta(days=1)
         row.save(update_fields=["tried_at", "look_since"])
     try:
         return context.host.create_issue(title, body)

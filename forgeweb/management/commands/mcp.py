@@ -1,7 +1,10 @@
 import os
 import re
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
+
+from django.db import connection
 
 from forgeweb import mcp_server
 from forgeweb.management.base import ForgeCommand
@@ -25,6 +28,14 @@ class Command(ForgeCommand):
         if bool(url) != bool(token) or not re.fullmatch(r"[!-~]*", token):
             raise Refused("A remote Forge needs both --url and FORGE_TOKEN. `forgeweb token add` there makes a token.")
         if not url:
+            _check_that_there_is_a_forge()
             super().prepare()
         with mcp_server.remote_client(url, token) if url else mcp_server.local_client() as client:
             mcp_server.server_for(client).run()
+
+
+def _check_that_there_is_a_forge() -> None:
+    """An agent starts this without the shell's variables, and must not get a new and empty Forge."""
+    file = Path(connection.settings_dict["NAME"])
+    if "FORGE_HOME" not in os.environ and connection.vendor == "sqlite" and not file.exists():
+        raise Refused(f"There is no Forge in {file.parent}. Set FORGE_HOME, or give --url.")

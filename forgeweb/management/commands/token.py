@@ -6,6 +6,7 @@ from django.utils import timezone
 from forgeweb import tokens
 from forgeweb.management.base import OWNER, ForgeCommand, OneLineParser
 from forgeweb.models import ApiToken
+from tickets.models.settings.parsers import entries
 from tickets.owner import projects
 
 
@@ -16,8 +17,8 @@ class Command(ForgeCommand):
         verbs = parser.add_subparsers(dest="verb", required=True, parser_class=OneLineParser)
         add = verbs.add_parser("add", help="Make a token, and print it this once")
         add.add_argument("name")
-        scope = {"choices": ApiToken.Scope.values, "help": "Repeat it for each. Without it, read"}
-        add.add_argument("--scope", action="append", default=[], type=str.lower, **scope)  # type: ignore[arg-type]
+        explained = "read, write or approve. Repeat it for each. Without it, read"
+        add.add_argument("--scope", action="extend", default=[], type=lambda s: entries(s.lower()), help=explained)
         add.add_argument("--project", help="The only one that it is for")
         verbs.add_parser("list", help="List the tokens")
         verbs.add_parser("remove", help="End a token at once").add_argument("name")

@@ -50,6 +50,7 @@
     if (open && !field(open, "text").value.trim()) return open.remove();
     if (!open) row.after(editorFor({ place: placeOf(row), quote: quoteOf(row), text: "" }));
     field(row.nextElementSibling, "text").focus();
+    row.nextElementSibling.scrollIntoView({ block: "nearest" });
   });
   document.addEventListener("input", ({ target }) => {
     if (!target.closest(".line-comment")) return;

@@ -43,6 +43,7 @@ def results_of(script, line, folder, **variables):
 def test_claude_code_files_and_steers_a_ticket_and_has_no_tool_to_approve(tmp_path, is_remote):
     ticket = {"project": "app", "number": 1}
     script = [
+        tool("add_ticket", project="app", title="Misspelt", description="Goal: add it."),
         tool("add_ticket", project="app", title="Add a café", body="Goal: add it.", backlog=True),
         tool("tell", **ticket, text="With oat milk."),
         tool("read_ticket", project="app", number="#1"),
@@ -56,13 +57,14 @@ def test_claude_code_files_and_steers_a_ticket_and_has_no_tool_to_approve(tmp_pa
     line = re.findall(r"(?m)^claude mcp add .*", MANUAL.read_text())[is_remote]
     with running("serve", tmp_path) as forge:
         forge.cli("project", "add", "app", str(sample_checkout(tmp_path / "app")), "--gate", "true")
-        token = forge.cli("token", "add", "laptop", "--scope=read", "--scope=write").strip()
+        token = forge.cli("token", "add", "laptop", "--scope=Read,write").strip()
         line = line.replace("https://forge.example.com", forge.url).replace("=TOKEN", f"={token}")
         home = {} if is_remote else {"FORGE_HOME": forge.env["FORGE_HOME"]}
         results, tools = results_of(script, line, tmp_path / "desk", **home)
         log = forge.cli("ticket", "log", "app", "1")
 
     wanted = ["backlog", "backlog", "oat milk", "Add a caf", "is blocked", "names no", "closed", "planning", "Orders"]
+    wanted.insert(0, "no argument 'description'")
     assert [words for words, result in zip(wanted, results, strict=True) if words not in result] == []
     assert "mcp__forge__add_ticket" in tools and not re.search("approv|revert|resume", " ".join(tools))
     assert f"{'token:laptop' if is_remote else 'mcp'}  closed" in log
@@ -74,3 +76,8 @@ def test_half_of_a_remote_address_is_refused_and_never_taken_for_the_local_data(
             [*MANAGE, "mcp"], env={"FORGE_HOME": str(tmp_path), **given}, capture_output=True, text=True
         )
         assert done.returncode == 1 and "needs both" in done.stderr and not done.stdout
+
+
+def test_a_forgotten_home_makes_no_new_forge(tmp_path):
+    done = subprocess.run([*MANAGE, "mcp"], env={"HOME": str(tmp_path)}, capture_output=True, text=True)
+    assert "There is no Forge in" in done.stderr and not list(tmp_path.rglob("*.sqlite3"))

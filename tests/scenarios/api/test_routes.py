@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
+from mcp.server.mcpserver.exceptions import ToolError
 
+from forgeweb import mcp_server
 from tests.scenarios.test_recipes import forge
 from tests.support.world import FEATURE, answers, asks, does
-from tickets.models import Event, Ticket
-from tickets.owner import filings, plans
+from tickets.models import Event, Pause, Ticket, locked
+from tickets.owner import actions, filings, plans
+from tickets.state import pauses
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
 TICKETS = "/projects/app/tickets"
@@ -43,7 +46,8 @@ def test_a_program_takes_a_ticket_from_filing_to_its_merge_and_back(world, calle
     )
     assert api.send(f"{TICKETS}/{n}/approve", head=api.read(f"{TICKETS}/{n}").json()["head"]).status_code == 200
     world.lands(n)
-    assert api.send(f"{TICKETS}/{n}/revert").json()["status"] == "in_review"
+    assert api.send(f"{TICKETS}/{n}/revert", head=first["head"]).status_code == 409
+    assert api.send(f"{TICKETS}/{n}/revert", head=world.ticket(n).pulls.get().head).json()["status"] == "in_review"
     assert set(world.ticket(n).events.values_list("actor", flat=True)) == {"token:script", "forge"}
 
 
@@ -54,7 +58,7 @@ def test_a_head_that_forge_has_only_brought_up_to_date_is_still_the_one_to_appro
         pull.move_head(head, same_content=True)
     pull.save()
     assert (api := caller()).send(f"{TICKETS}/{n}/approve", head="").status_code == 409
-    assert api.send(f"{TICKETS}/{n}/approve", head="A" * 40).status_code == 200
+    assert api.send(f"{TICKETS}/{n}/approve", head="A" * 8).status_code == 200
 
 
 @pytest.mark.hosts("github")
@@ -63,10 +67,50 @@ def test_a_comment_that_no_caller_was_shown_is_not_approved_away(world, caller):
     seen = (api := caller()).read(f"{TICKETS}/{n}").json()
     world.site.comment(n, "Wait, this breaks billing.")
     world.until(lambda: world.ticket(n).pulls.get().objection)
+    (other := caller("dashboard", "read")).read("/inbox"), other.read(f"{TICKETS}/{n}")
     assert api.send(f"{TICKETS}/{n}/approve", head=seen["head"]).status_code == 409
     assert "breaks billing" in api.read(f"{TICKETS}/{n}").text
     assert api.send(f"{TICKETS}/{n}/approve", head=seen["head"], card=seen["card"]).status_code == 409
     assert api.send(f"{TICKETS}/{n}/approve", head=seen["head"]).status_code == 200
+
+
+def test_a_change_that_was_sent_back_since_it_was_read_is_not_approved(world, caller):
+    world.reaches(n := world.start(merge="ask").issue(develop=[does(), answers("It is fine.")]), "awaiting_approval")
+    head = (api := caller()).read(f"{TICKETS}/{n}").json()["head"]
+    world.owner(actions.reject, n, "It loses data.")
+    world.reaches(n, "awaiting_approval")
+    assert api.send(f"{TICKETS}/{n}/approve", head=head).status_code == 409
+    api.read(f"{TICKETS}/{n}")
+    assert api.send(f"{TICKETS}/{n}/approve", head=head).status_code == 200
+
+
+def test_a_repeated_resume_does_not_overrule_a_red_base(world, caller):
+    world.start()
+    with locked():
+        pauses.pause(Pause.Cause.RED_BASE, "The base is red.", world.project)
+    (api := caller()).send("/pause"), api.send("/resume"), api.send("/resume")
+    assert Pause.objects.get().cause == Pause.Cause.RED_BASE
+
+
+@pytest.mark.hosts("github")
+def test_labels_that_meet_an_outage_are_added_later(world, caller):
+    world.start(merge="ask").site.proxy.lose_reply("POST", r"/issues/\d+/labels$")
+    made = file(world, caller(), labels=["docs"])
+    assert (made.status_code, made.json()["status"]) == (201, "backlog")
+    assert world.reaches(made.json()["number"], "awaiting_approval").has_label("docs")
+
+
+@pytest.mark.hosts("github")
+def test_an_agent_files_once_after_a_lost_reply_and_answers_only_the_question_that_it_read(world):
+    world.start().site.proxy.lose_reply("POST", "/issues$")
+    tools = mcp_server.Tools(mcp_server.local_client())
+    with pytest.raises(ToolError):
+        tools.add_ticket("app", "Add a feature")
+    n = world.script(tools.add_ticket("app", "Add a feature")["number"], develop=[asks("Keep?"), asks("Drop?")])
+    world.reaches(n, "blocked"), tools.read_ticket("app", n), world.owner(actions.answer, n, "No")
+    assert world.reaches(n, "blocked") == Ticket.objects.get()
+    with pytest.raises(ToolError, match="since"):
+        tools.answer("app", n, "Yes")
 
 
 def test_only_the_scope_approve_lets_a_plan_begin(world, caller):
@@ -114,8 +158,10 @@ def test_refusals_are_json_with_one_sentence(world, caller):
         (file(world, api, title=" \u200b"), 422, "The title is empty"),
         (file(world, api, body="x" * 60_001), 422, "longer than 60,000"),
         (file(world, api, body="x" * 1_000_001), 413, "over 1,000,000 bytes"),
-        (file(world, api, backlogg=True), 422, "backlogg: Extra inputs"),
-        (api.post(f"/api/v1{TICKETS}", "{", "application/json"), 400, "Cannot parse"),
+        (file(world, api, backlogg=True), 422, "backlogg: There is no such field"),
+        (api.send("/pause?projects=app"), 422, "This route takes project."),
+        (api.read(TICKETS, state="blocked"), 422, "no parameter 'state'"),
+        (api.post(f"/api/v1{TICKETS}", "{", "application/json"), 400, "not JSON: Expecting property name"),
         (api.send(f"{TICKETS}/1/retry"), 409, "You can retry a ticket that is blocked"),
         (api.read(f"{TICKETS}/2"), 404, "app has no ticket 2."),
         (api.read("/projects/ap/tickets"), 404, "Use one of: app"),
@@ -144,8 +190,8 @@ def test_lists_come_in_pages_and_hold_no_secret(world, caller):
     world.start(env="API_KEY=a-dummy-secret")
     api = caller()
     for backlog in (True, False, False):
-        file(world, api, backlog=backlog)
-    page = api.read(TICKETS, status="ready", limit=1, offset=1).json()
+        file(world, api, backlog=backlog, labels=None)
+    page = api.read(TICKETS, status="Ready", limit=1, offset=1).json()
     assert ([ticket["number"] for ticket in page["items"]], page["count"]) == ([2], 2)
     seen = []
     while events := api.read("/events", after=seen[-1] if seen else 0, limit=2).json()["items"]:

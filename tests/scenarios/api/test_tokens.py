@@ -61,6 +61,7 @@ def test_a_token_is_shown_once_and_ends_when_it_is_removed(world, owner):
     ]
     assert secret not in str(kept) and "may read in all projects  last used" in kept[1]
     assert "already" in forge("token", "add", "TÉLÉPHONE")[1] and "no token" in forge("token", "remove", "tele")[1]
+    assert "no scope 'wrote'" in forge("token", "add", "other", "--scope=wrote")[1]
 
     stale = form_on(owner, "/settings/tokens/", "Remove Téléphone")
     assert not forge("token", "remove", "téléphone")[1] and api.read("/projects").status_code == 401

@@ -14,7 +14,8 @@ PARIS = ZoneInfo("Europe/Paris")
         (" '30  9 * * 1' ", "Every Monday at 09:30"),
         ("@Daily", "Every day at 00:00"),
         ("0 7 L * *", "On the last day of each month at 07:00"),
-        ("0 9 * * mon-fri", "At 09:00 on Monday through Friday"),
+        ("0 7 31 * *", "On day 31 of each month that has one at 07:00"),
+        ("0 9 * * Monday-friday", "At 09:00 on Monday through Friday"),
     ],
 )
 def test_an_expression_is_taken_as_people_write_it(written, words):

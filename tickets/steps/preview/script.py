@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agents.git.clone import Clone
 from agents.git.objects import Entry, objects_of
+from tickets.models import Project
 
 INTERPRETERS = {"py": "python3", "js": "node", "mjs": "node", "cjs": "node"}
 DRIVES_A_PAGE = re.compile(r"^def prepare\(", re.MULTILINE)
@@ -18,15 +19,15 @@ class Script:
     files: tuple[tuple[str, Entry], ...] = ()
 
 
-def read(setting: str, clone: Clone, base: str) -> Script:
+def read(project: Project, clone: Clone, base: str) -> Script:
     """The setting is a file of the repository, or a command that may name some."""
-    if not setting:
+    if not (setting := project.preview_script):
         return Script()
-    words = {setting, *re.findall(r"[^\s'\"<>|&;=()]+", setting)}
     with objects_of(clone.git) as objects:
         tree = objects.files(base)
-    named = {path: tree[path] for path in sorted(word.removeprefix("./") for word in words) if path in tree}
-    files, path = tuple(named.items()), setting.removeprefix("./")
+    named, path = _words(setting) & tree.keys(), setting.removeprefix("./")
+    # A file that `preview_command` also names is the app, which must be the change's.
+    files = tuple((each, tree[each]) for each in sorted(named - _words(project.preview_command)))
     if path not in named:
         is_only_a_path = re.fullmatch(r"[\w./-]+\.\w+", path)  # a change must not be able to supply it
         missing = f"echo {shlex.quote(f'The base branch has no {path}.')}; exit 1"
@@ -37,3 +38,7 @@ def read(setting: str, clone: Clone, base: str) -> Script:
     own = text.partition("\n")[0].removeprefix("#!").strip() if text.startswith("#!") else ""
     interpreter = own or INTERPRETERS.get(path.rpartition(".")[2], "sh")
     return Script(f"{interpreter} {shlex.quote(f'./{path}')}", files=files)
+
+
+def _words(command: str) -> set[str]:
+    return {word.removeprefix("./") for word in (command, *re.findall(r"[^\s'\"<>|&;=()]+", command))}

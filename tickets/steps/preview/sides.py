@@ -1,6 +1,7 @@
 """Photographs one side of a preview on a clean checkout. The base's pictures are kept for the next preview."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from django.utils import timezone
 from agents.gates.runner import Failure
 from agents.preview import session
 from agents.preview.session import Plan, Take
-from agents.preview.shots import Image, Shot
+from agents.preview.shots import VIEWPORTS, Image, Shot
 from agents.process import Stopped
 from agents.secrets.detection import scrub
 from tickets.core.text import one_line
@@ -39,7 +40,8 @@ def of_base(context: StepContext, fork: str, wanted: Sequence[str], script: Scri
     stored = context.project.base_shots.filter(basis=basis)
     kept = [] if afresh else list(stored.filter(taken_at__gt=since).select_related("exact", "picture"))
     clock = kept[0].taken_at if kept else now.replace(microsecond=0)
-    missing = [path for path in wanted if path not in {shot.path for shot in kept}]
+    widths = Counter(shot.path for shot in kept)
+    missing = [path for path in wanted if widths[path] < len(VIEWPORTS)]
     take = photograph(context, fork, missing, script, clock) if missing else Take()
     new = [_base_shot(context, shot, take, basis, clock) for shot in take.shots]
     with context.writing():

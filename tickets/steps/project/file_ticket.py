@@ -1,4 +1,4 @@
-"""Files the ticket of a schedule that was due."""
+"""Files the ticket of a schedule that was due, or finishes one that an outage cut short."""
 
 from tickets.owner import filings
 from tickets.runtime.context import StepContext

@@ -131,7 +131,8 @@ def _apply(ticket: Ticket, issue: Issue, findings: Findings) -> None:
     follow_text(ticket, issue, author_trusted=findings.author_trusted)
 
     if findings.pull_has_merged:  # the ticket's next step looks for the change on the base, and finishes it
-        ticket.jobs.filter(step__in=(Step.DEVELOP, Step.CHECK, *READ_ONLY_AGENT_STEPS)).update(stop_asked=True)
+        long_steps = (Step.DEVELOP, Step.CHECK, Step.PREVIEW, *READ_ONLY_AGENT_STEPS)
+        ticket.jobs.filter(step__in=long_steps).update(stop_asked=True)
         ticket.pulls.filter(state=PullState.OPEN).update(poll_at=timezone.now())
     elif not issue.is_open and ticket.status not in FINISHED and not _is_being_reopened(ticket):
         transitions.close(ticket, "Its issue was closed.")
