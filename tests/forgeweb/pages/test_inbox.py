@@ -16,7 +16,7 @@ def test_the_first_visit_offers_the_sample_and_one_tap_adds_it(owner):
     for _ in range(2):
         page = owner.post("/settings/add-samples/", follow=True)
     assert "agent is scripted" in page.text
-    assert (Project.objects.count(), Ticket.objects.filter(status="ready").count()) == (2, 6)
+    assert (Project.objects.count(), Ticket.objects.filter(status="ready").count()) == (2, 7)
 
 
 def test_each_decision_and_outage_has_a_card_and_counts_on_every_page(owner):
