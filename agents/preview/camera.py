@@ -94,7 +94,7 @@ def _shoot(browser: Browser, order: Order, state: StorageState, path: str, viewp
             shot.status = 0
             shot.problems = [f"It did not load: {_without_origin(error.message.splitlines()[0], order.origin)}"]
             return shot
-        shot.problems = list(problems)[:MOST_PROBLEMS]
+        shot.problems = list(problems)
         if unquote((final := urlsplit(page.url)).path) != unquote(urlsplit(path).path):
             shot.notes.append(f"It leads to {_without_origin(final._replace(query='').geturl(), order.origin)}.")
     shot.exact, shot.picture = pictures.exact(picture), pictures.small(picture)

@@ -29,7 +29,7 @@ class Image(BaseModel):
 class Difference(BaseModel):
     share: float  # of the pixels
     boxes: list[Box]
-    before: Image  # an excerpt around the first box
+    before: Image  # an excerpt around the largest box
     after: Image  # the same, with the boxes drawn in
 
 

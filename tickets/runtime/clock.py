@@ -44,7 +44,7 @@ def _set_back(step: timedelta, now: datetime, worker: Worker) -> None:
 
     The other workers' last ticks move too, so a step that all the clocks take is mended once.
     """
-    for model in (model for model in apps.get_models() if model is not Schedule):
+    for model in apps.get_models():
         rows = model._base_manager.filter(ONLY_WHILE.get(model, Q()))
         for column in _columns(model):
             rows.filter(**{f"{column}__gt": now}).update(**{column: F(column) - step})

@@ -63,8 +63,8 @@ def preview(context: StepContext) -> None:
 
 def _compare(context: StepContext, fork: str, head: str) -> Result:
     project, clone = context.project, context.clone
-    changed = changed_paths(clone, fork, head)
-    if project.preview_when and not any(path in Paths(lines(project.preview_when)) for path in changed):
+    changed, affecting_pages = changed_paths(clone, fork, head), Paths(lines(project.preview_when))
+    if project.preview_when and not any(path in affecting_pages for path in changed):
         return Result("There is no preview, as the change has no file of preview_when.", [])
     if problem := session.chromium_problem(settings.FORGE_CHROMIUM_BIN):
         return Result(f"There is no preview. {problem}")
