@@ -125,17 +125,19 @@ class TickTimer:
 
 
 class Supervisor:
+    """It takes over the stop signals when it is made. Make it before saying that Forge is running."""
+
     def __init__(self, worker: Worker, is_outdated: Callable[[], bool] = lambda: False) -> None:
         self.worker, self.is_outdated = worker, is_outdated
         self.stopping = self.outdated = False
-
-    def run(self) -> None:
-        """Runs clusters until a signal asks it to stop, or `is_outdated` says that the process must restart."""
-        logging.getLogger("tickets").setLevel(logging.INFO)
         signal.signal(signal.SIGINT, self.ask_to_stop)
         signal.signal(signal.SIGTERM, self.ask_to_stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores SIGHUP, and that must stay so
             signal.signal(signal.SIGHUP, self.ask_to_stop)
+
+    def run(self) -> None:
+        """Runs clusters until a signal asks it to stop, or `is_outdated` says that the process must restart."""
+        logging.getLogger("tickets").setLevel(logging.INFO)
         while not (self.stopping or self.outdated):
             with tolerating_database_errors():
                 self.run_one_cluster()

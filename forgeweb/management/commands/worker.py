@@ -54,12 +54,12 @@ class Command(ForgeCommand):
                 worker_config.write(settings.FORGE_HOME)
                 restart()
             os.environ["FORGE_WORKTREES"] = str(worktrees)  # the cluster's settings size its pool from this
-            self.say(f"The worker {name} is running, with {worktrees} worktree{'s' * (worktrees > 1)}.")
-            for warning in doctor.start_up_warnings(worker):
-                self.stderr.write(warning)
             supervisor = Supervisor(
                 worker, is_outdated=lambda: worker_registration.shared_settings_version() != version
             )
+            self.say(f"The worker {name} is running, with {worktrees} worktree{'s' * (worktrees > 1)}.")
+            for warning in doctor.start_up_warnings(worker):
+                self.stderr.write(warning)
             supervisor.run()
         if not supervisor.stopping:
             restart()

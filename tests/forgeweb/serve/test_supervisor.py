@@ -1,12 +1,18 @@
 import os
 import signal
+import subprocess
+import sys
 from datetime import timedelta
 
+import psutil
 import pytest
+from django.db import connection
 from django.utils import timezone
 from django_q.models import OrmQ
 
 from forgeweb.supervisor import POLLS_BEFORE_RESTART, POLLS_BETWEEN_IDLE_TICKS, POLLS_BETWEEN_TICKS, TickTimer
+from forgeweb.web_server import LIMITS
+from tests.support.served import MANAGE, PATIENCE_SECONDS
 from tests.support.waiting import until
 from tickets import tasks
 from tickets.models import Job, Project, Worker, locked
@@ -33,6 +39,39 @@ def test_serve_refuses_rivals_outlives_its_terminal_under_nohup_and_is_healthy_o
     os.killpg(cluster.pid, signal.SIGCONT)
     until("ticks are back", lambda: served.health() == 200)
     assert served.cluster() == cluster
+
+
+@pytest.mark.hosts("local")
+@pytest.mark.postgresql
+def test_the_web_threads_keep_no_connection_at_rest(served):
+    served.serve()
+    serve = psutil.Process(served.process.pid)
+    assert [served.health() for _ in range(16)] == [200] * 16
+
+    def connections():
+        files = [file for file in serve.open_files() if file.path == str(connection.settings_dict["NAME"])]
+        return files or [c for c in serve.net_connections() if c.raddr and c.laddr.port != int(served.port)]
+
+    assert 0 < len(connections()) < LIMITS["threads"]
+
+
+STOPPED_AS_IT_SPEAKS = """
+import io, runpy, signal, sys
+
+class Output(io.StringIO):
+    def write(self, text):
+        if " is running" in text:
+            signal.raise_signal(signal.SIGTERM)
+
+sys.stdout = Output()
+runpy.run_module("forgeweb", run_name="__main__")
+"""
+
+
+@pytest.mark.hosts("local")
+def test_serve_stops_cleanly_from_the_moment_that_it_says_it_is_running(served):
+    command = [sys.executable, "-c", STOPPED_AS_IT_SPEAKS, "serve", "--port", str(served.port)]
+    assert subprocess.run(command, env=served.env, cwd=MANAGE.parent, timeout=PATIENCE_SECONDS).returncode == 0
 
 
 @pytest.fixture
