@@ -7,6 +7,7 @@ import pytest
 from forgeweb.display import charts
 from tests.forgeweb.pages.forms import form_on
 from tests.support.git import commit, git, sample_checkout
+from tests.support.sites import READY
 from tests.support.world import FEATURE, asks, does
 from tickets.changes.rework import read_rework
 from tickets.core.steps import Step
@@ -108,6 +109,22 @@ def test_each_merge_of_a_ticket_keeps_its_own_figures(world, owner):
     assert "$4.00" in again and "Undone" not in again and "?undo" in again
     assert "$2.00" in first and "Undone" in first and "?undo" not in first
     assert [chart.headline for chart in charts.figures(7).charts][::3] == ["2", "100%"]
+
+
+@pytest.mark.hosts("github")
+def test_a_new_ticket_that_its_label_starts_first_is_not_refused(world, monkeypatch):
+    world.start()
+    actions.pause(None, "owner")
+    change_labels = type(world.site.host()).change_labels
+
+    def label_and_sync(*arguments):
+        monkeypatch.setattr(type(arguments[0]), "change_labels", change_labels)
+        change_labels(*arguments)
+        world.until(Ticket.objects.filter(status="ready").exists)
+
+    monkeypatch.setattr(type(world.site.host()), "change_labels", label_and_sync)
+    ticket = actions.add_ticket(world.project, "Tidy up", "", "owner", [READY], plan_first=True)
+    assert ticket.status == "ready" and ticket.plan_first
 
 
 def test_a_ticket_at_the_top_keeps_a_slot_through_its_projects_preflight(world, settings, tmp_path):

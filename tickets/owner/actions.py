@@ -85,7 +85,7 @@ def add_ticket(
         attachments.add_uploads(ticket, files, "the ticket")
         ticket.plan_first = plan_first
         ticket.save()
-        if not backlog:
+        if not backlog and ticket.status == Status.BACKLOG:  # a sync may have seen a label first
             start(ticket, actor)
     return Ticket.objects.get(pk=ticket.pk)
 
