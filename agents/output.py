@@ -60,6 +60,9 @@ class Tail:
         text = readable(self._bytes.decode(errors="replace")).strip()
         return text if len(text) <= self._characters else "…" + text[1 - self._characters :]
 
+    def followed_by(self, verdict: str) -> str:
+        return f"{self.text()}\n{verdict}".lstrip()
+
 
 class LineSplitter:
     """Splits a stream into lines. One that is too long is dropped whole, since a part could hold half a secret."""

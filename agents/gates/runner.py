@@ -60,7 +60,7 @@ def run_commands(
         verdict = f"[timed out after {seconds:g} seconds]" if timed_out else verdict_on(end)
         if dead := ", ".join(map(str, sandbox.network.dead_ends() if sandbox.network else ())):
             verdict += f" [nothing listens on {dead} on this machine]"
-        return Failure(command, f"{output.text()}\n{verdict}".lstrip(), timed_out, excess=end.excess, refused=refused)
+        return Failure(command, output.followed_by(verdict), timed_out, excess=end.excess, refused=refused)
     return None
 
 

@@ -43,8 +43,7 @@ class Service:
             return
         if end.cause is not Cause.STOPPED:
             verdict = "[it must stay in the foreground]" if end.code == 0 else verdict_on(end)
-            said = f"{self.output.text()}\n{verdict}".lstrip()
-            self.failure = Failure(self.command, said, is_service=True, excess=end.excess)
+            self.failure = Failure(self.command, self.output.followed_by(verdict), is_service=True, excess=end.excess)
 
     def _note(self, pid: int) -> None:
         self._pid = pid

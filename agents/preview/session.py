@@ -92,7 +92,7 @@ def _wait_for_port(app: Service, plan: Plan, should_stop: Callable[[], bool]) ->
         if time.monotonic() > min(busy_at + IDLE_SECONDS, began + min(plan.seconds, LONGEST_START)):
             others = ", ".join(map(str, sorted(filter(None, app.ports()))))
             verdict = f"[it did not listen on $FORGE_PORT ({plan.port}){others and f', but on {others}'}]"
-            return Failure(plan.command, f"{app.output.text()}\n{verdict}".lstrip(), timed_out=True)
+            return Failure(plan.command, app.output.followed_by(verdict), timed_out=True)
     return app.failure
 
 
@@ -136,7 +136,7 @@ def _run_camera(plan: Plan, order: Order, app: Sandbox, folder: Path, should_sto
         is_scripts = bool(order.script) and order.script in output.text()
         command = "prepare(page)" if is_scripts else shlex.quote(plan.chromium.name)
         is_late = end.cause in (Cause.TIMED_OUT, Cause.SILENT)
-        said = f"{output.text()}\n{'[it did not finish]' if is_late else verdict_on(end)}".lstrip()
+        said = output.followed_by("[it did not finish]" if is_late else verdict_on(end))
         return Take(failure=Failure(command, said, timed_out=is_late, excess=end.excess))
     shots = Result.model_validate_json((folder / RESULT).read_bytes()).shots
     return Take(shots, {file.name: file.read_bytes() for file in folder.glob("*.webp") if not file.is_symlink()})
