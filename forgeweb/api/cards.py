@@ -11,21 +11,22 @@ from forgeweb.models import ApiToken
 from tickets.models import Ticket
 
 KEPT_SECONDS = 7 * 86400
+ANY_TOKEN = "any"
 
 
 def remember(ticket: Ticket, token: ApiToken, shown: Mapping[str, object]) -> None:
     if shown["awaits"] == "approval":
-        cache.set_many(dict.fromkeys(_keys(ticket, token), shown["card"]), KEPT_SECONDS)
+        cache.set_many(dict.fromkeys((_key(ticket, token.pk), _key(ticket, ANY_TOKEN)), shown["card"]), KEPT_SECONDS)
 
 
 def last_shown(ticket: Ticket, token: ApiToken) -> str:
-    """Empty if nobody has spoken against the change."""
+    """Empty if nobody has questioned the change. A token that may not read relies on the reading of another."""
     pull = ticket.open_pull()
-    if not (pull and (pull.objection or pull.refused_content == pull.content)):
+    if not (pull and (pull.objection or pull.reply or pull.refused_content == pull.content)):
         return ""
-    return str(next(filter(None, map(cache.get, _keys(ticket, token))), "never shown"))
+    reader = token.pk if ApiToken.Scope.READ in token.scopes.split() else ANY_TOKEN
+    return str(cache.get(_key(ticket, reader), "never shown"))
 
 
-def _keys(ticket: Ticket, token: ApiToken) -> tuple[str, str]:
-    """The token's own reading comes first. A program may also read with one token and approve with another."""
-    return f"api-card-{ticket.pk}-{token.pk}", f"api-card-{ticket.pk}"
+def _key(ticket: Ticket, reader: object) -> str:
+    return f"api-card-{ticket.pk}-{reader}"

@@ -91,6 +91,13 @@ def test_it_files_during_a_pause_and_not_once_it_is_removed(world):
     assert after(world, 0) == 1
 
 
+def test_one_that_is_added_again_waits_for_the_ticket_of_the_old_one(world):
+    hourly(world)
+    forge("schedule", "run", "app", "tidy"), forge("schedule", "remove", "app", "tidy")
+    forge("schedule", "add", "app", "tidy", "--cron", "@daily", "--title", "Tidy up")
+    assert "app #1, is not finished" in forge("schedule", "run", "app", "tidy")[0]
+
+
 def test_the_page_needs_no_cron_and_its_time_follows_the_owners_zone(world, owner):
     world.start()
     add = form_on(owner, PAGE, "Add the schedule")

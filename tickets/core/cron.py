@@ -1,5 +1,6 @@
 """When a schedule is due. Across a change of summer time, a time of day comes once, as in Debian's cron."""
 
+import calendar
 import re
 from datetime import UTC, datetime, tzinfo
 
@@ -15,7 +16,7 @@ def parse(written: str) -> str:
     """As it is stored. Raises ValueError with the cause."""
     expression = " ".join(written.strip().strip("'\"").split())
     expression = ALIASES.get(expression.lower().removeprefix("@"), expression)
-    expression = re.sub(r"([A-Za-z]{3})[A-Za-z]+", r"\1", expression)  # monday is mon
+    expression = re.sub(r"[A-Za-z]{4,}", lambda word: _short_name(word[0]), expression)
     if len(expression.split()) != 5 or len(expression) > LONGEST or not expression.isascii():
         raise ValueError("it must have five parts: minute, hour, day, month and weekday")
     try:
@@ -25,6 +26,11 @@ def parse(written: str) -> str:
     except StopIteration:
         raise ValueError("it names no day that exists") from None
     return expression
+
+
+def _short_name(word: str) -> str:
+    """Monday is Mon, and Sept is Sep. Another word, such as MonWed, stays and is refused."""
+    return word[:3] if any(name.startswith(word.capitalize()) for name in (*WEEKDAYS, *calendar.month_name)) else word
 
 
 def next_time(expression: str, after: datetime, zone: tzinfo) -> datetime:

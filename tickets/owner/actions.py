@@ -112,6 +112,11 @@ def start(stale: Ticket, actor: str) -> None:
             raise Refused(f"The issue of {ticket} is closed. Reopen it first.")
         if Sprint.objects.filter(issue=ticket).exists():
             raise Refused(sprint_progress.NOT_WORK)
+        unfinished = ticket.filings.filter(is_done=False).values("pk")
+        if ticket.project.step_requests.filter(step=Step.FILE, subject__in=unfinished).exists():
+            raise Refused(
+                f"{ticket} is still being filed, and may lack its labels. Wait until the host has taken them."
+            )
         transitions.start(ticket, "Started by the owner.", actor)
 
 

@@ -33,7 +33,10 @@ def add(
             raise Refused(f"{project} has {MOST_SCHEDULES} schedules, which is the most. Remove one.")
         next_at = cron.next_time(expression, timezone.now(), zone)
         project.events.create(text=f"Added the schedule {name}.", actor=actor)
-        return project.schedules.create(name=name, cron=expression, next_at=next_at, zone=str(zone), **wish)
+        schedule = project.schedules.create(name=name, cron=expression, next_at=next_at, zone=str(zone), **wish)
+        # A schedule is changed by removing it and adding it again, which must not double its unfinished ticket.
+        schedule.filings.add(*project.filings.filter(is_scheduled=True, schedule=None, title=title).exclude(issue=None))
+        return schedule
 
 
 def find(project: Project, name: str) -> Schedule:

@@ -6,9 +6,11 @@ from django.utils import timezone
 
 from tickets.core.comments import wording
 from tickets.core.lifecycle import ACTIVE, Cause, Kind
+from tickets.core.markers import is_forges_own
+from tickets.core.steps import Step
 from tickets.core.text import as_seen, one_line
 from tickets.hosts.base import Issue
-from tickets.models import Project, Ticket
+from tickets.models import Project, StepRequest, Ticket
 from tickets.state import conversation, transitions
 
 
@@ -20,6 +22,17 @@ def ticket_for(project: Project, issue: Issue) -> Ticket:
     fields = {"url": issue.url, "author": issue.author, "reason": "Nobody has started it."}
     text = {"title": one_line(issue.title), "body": as_seen(issue.body), "text_digest": text_digest(issue)}
     return project.tickets.get_or_create(kind=Kind.ISSUE, number=issue.number, defaults=fields | text)[0]
+
+
+def resume_filing(ticket: Ticket, issue: Issue) -> None:
+    """A program's issue that a sync sees first, as after a lost reply, still gets its labels and its start."""
+    if not is_forges_own(issue.body):
+        return
+    for filing in ticket.project.filings.filter(issue=None, is_done=False).exclude(is_scheduled=True, schedule=None):
+        if str(filing.key) in issue.body:
+            filing.issue = ticket
+            filing.save(update_fields=["issue"])
+            StepRequest.ask(ticket.project, Step.FILE, filing.pk, filing.actor)
 
 
 def follow_text(ticket: Ticket, issue: Issue, *, author_trusted: bool) -> None:

@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.core.cache import cache
 from django.db import connection
 from mcp.server.mcpserver.exceptions import ToolError
 
@@ -11,7 +12,7 @@ from forgeweb import mcp_server
 from tests.scenarios.test_recipes import forge
 from tests.support.world import FEATURE, answers, asks, does
 from tickets.models import Event, Pause, Ticket, locked
-from tickets.owner import actions, filings, plans
+from tickets.owner import actions, filings, plans, talk
 from tickets.state import pauses
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.hosts("local")]
@@ -74,12 +75,18 @@ def test_a_comment_that_no_caller_was_shown_is_not_approved_away(world, caller):
     assert api.send(f"{TICKETS}/{n}/approve", head=seen["head"]).status_code == 200
 
 
-def test_a_change_that_was_sent_back_since_it_was_read_is_not_approved(world, caller):
+@pytest.mark.parametrize("speak", [actions.reject, talk.tell])
+def test_a_change_that_was_questioned_since_it_was_read_is_not_approved(world, caller, speak):
     world.reaches(n := world.start(merge="ask").issue(develop=[does(), answers("It is fine.")]), "awaiting_approval")
     head = (api := caller()).read(f"{TICKETS}/{n}").json()["head"]
-    world.owner(actions.reject, n, "It loses data.")
+    world.owner(speak, n, "Does it lose data?")
     world.reaches(n, "awaiting_approval")
     assert api.send(f"{TICKETS}/{n}/approve", head=head).status_code == 409
+    cache.clear()  # as a restart does
+    assert (button := caller("button", "approve")).send(f"{TICKETS}/{n}/approve", head=head).status_code == 409
+    caller("dashboard", "read").read(f"{TICKETS}/{n}")
+    assert api.send(f"{TICKETS}/{n}/approve", head=head).status_code == 409
+    assert button.send(f"{TICKETS}/{n}/approve", head=head).status_code == 200
     api.read(f"{TICKETS}/{n}")
     assert api.send(f"{TICKETS}/{n}/approve", head=head).status_code == 200
 
@@ -95,8 +102,9 @@ def test_a_repeated_resume_does_not_overrule_a_red_base(world, caller):
 @pytest.mark.hosts("github")
 def test_labels_that_meet_an_outage_are_added_later(world, caller):
     world.start(merge="ask").site.proxy.lose_reply("POST", r"/issues/\d+/labels$")
-    made = file(world, caller(), labels=["docs"])
+    made = file(world, api := caller(), labels=["docs"])
     assert (made.status_code, made.json()["status"]) == (201, "backlog")
+    assert "still being filed" in api.send(f"{TICKETS}/{made.json()['number']}/start").json()["detail"]
     assert world.reaches(made.json()["number"], "awaiting_approval").has_label("docs")
 
 
@@ -149,6 +157,15 @@ def test_a_repeat_finds_the_issue_whose_reply_was_lost(world, caller):
     assert file(world, api, "once").json()["status"] == "ready"
     world.idle(5)
     assert Ticket.objects.count() == 1
+
+
+@pytest.mark.postgresql
+@pytest.mark.hosts("gitea", "github", "gitlab")
+def test_a_ticket_whose_reply_was_lost_gets_its_labels_and_its_plan_without_a_repeat(world, caller):
+    world.start().site.proxy.lose_reply("POST", "/issues$")
+    assert file(world, caller(), "once", labels=["hold"], plan_first=True).status_code == 503
+    world.script(n := world.until(Ticket.objects.first).number, develop=[answers("The plan.")])
+    assert world.reaches(n, "blocked").planning and world.ticket(n).has_label("hold")
 
 
 def test_refusals_are_json_with_one_sentence(world, caller):

@@ -15,6 +15,8 @@ PARIS = ZoneInfo("Europe/Paris")
         ("@Daily", "Every day at 00:00"),
         ("0 7 L * *", "On the last day of each month at 07:00"),
         ("0 7 31 * *", "On day 31 of each month that has one at 07:00"),
+        ("0 9 * * 5L", "At 09:00 on the last Friday of the month"),
+        ("0 9 1 sept *", "At 09:00 on September 1"),
         ("0 9 * * Monday-friday", "At 09:00 on Monday through Friday"),
     ],
 )
@@ -23,7 +25,18 @@ def test_an_expression_is_taken_as_people_write_it(written, words):
 
 
 @pytest.mark.parametrize(
-    "written", ["", "* * * *", "* * * * * *", "61 * * * *", "0 0 30 2 *", "*/0 * * * *", "² * * * *"]
+    "written",
+    [
+        "",
+        "* * * *",
+        "* * * * * *",
+        "61 * * * *",
+        "0 0 30 2 *",
+        "*/0 * * * *",
+        "² * * * *",
+        "0 9 * * MonWed",
+        "0 9 * * FRIL",
+    ],
 )
 def test_one_that_cannot_work_is_refused(written):
     with pytest.raises(ValueError):

@@ -14,7 +14,7 @@ from tickets.hosts.base import BadToken, HostError, Issue, Labelling, NotFound, 
 from tickets.models import HostWrite, Project, Ticket
 from tickets.runtime.context import StepContext
 from tickets.state import comments, transitions
-from tickets.state.intake import follow_text, text_digest, ticket_for
+from tickets.state.intake import follow_text, resume_filing, text_digest, ticket_for
 from tickets.state.trust import Trust, refusal_of
 from tickets.steps.sync import base_branch, board, bots, dependencies
 
@@ -102,6 +102,7 @@ def _sync_issue(context: StepContext, trust: Trust, issue: Issue, ticket: Ticket
     if not ticket or findings.labelling or seen != (ticket.text_digest, tuple(ticket.label_names), ticket.issue_open):
         with context.writing():
             ticket = ticket_for(context.project, issue)
+            resume_filing(ticket, issue)
             _apply(ticket, issue, findings)
     # The older comments of a ticket that has not begun are read when it does.
     has_begun = ticket.status in ACTIVE and (ticket.has_work or ticket.status != Status.READY)
