@@ -22,7 +22,8 @@ def run(tickets, options):
         with rig() as forge:
             counter = GitCounter(forge.folder.with_name("counter"))
             forge.env["PATH"] = counter.path
-            forge.start(poll_seconds=options.poll or 1, **shell_agent(forge))
+            _, settings = shell_agent(forge)
+            forge.start(poll_seconds=options.poll or 1, **settings)
             first, *later = [count(forge, counter) for _ in range(1 + tickets)]
         own, helpers = max(later)
         yield Figure(f"{name}: the most for a ticket", own, at_most=MOST_FOR_A_TICKET, note=f"of {tickets}")
